@@ -1,0 +1,25 @@
+"""What the checker has to say about a spec."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from scraper.lang.source import Span
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    code: str
+    message: str
+    span: Span
+    hint: str | None = None
+    notes: tuple[str, ...] = ()
+    severity: Literal["error", "warning"] = "error"
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str | None:
+    from difflib import get_close_matches
+
+    by_folded = {name.casefold(): name for name in known}
+    close = get_close_matches(word.casefold(), by_folded, n=1)
+    return f"did you mean `{by_folded[close[0]]}`?" if close else None

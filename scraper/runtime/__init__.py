@@ -1,0 +1,1 @@
+"""Running a typed program as flows on trio."""

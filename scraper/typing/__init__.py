@@ -1,0 +1,1 @@
+"""Declaring nodes and functions, and checking a spec against them."""

@@ -1,0 +1,1 @@
+"""What flows carry: types, conversions, failures, secrets and pages."""

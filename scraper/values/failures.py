@@ -1,0 +1,30 @@
+"""The three ways that things go wrong: for one flow, before a run, and under a run."""
+
+from typing import Literal, get_args
+
+Kind = Literal[
+    "http", "network", "missing", "convert", "index", "arithmetic", "io", "late", "overrun", "user"
+]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+
+class Failure(Exception):
+    """A declared business failure. It ends one flow, never the run.
+
+    `cause` is the message without what differs from flow to flow (a URL, a value), so that
+    failures can be grouped by it.
+    """
+
+    def __init__(self, kind: Kind, message: str, *, cause: str | None = None) -> None:
+        super().__init__(message)
+        self.kind: Kind = kind
+        self.message = message
+        self.cause = cause or message
+
+
+class Refused(Exception):
+    """A run cannot begin or resume. Nothing has been touched, and the message says what to do."""
+
+
+class StorageError(Exception):
+    """The journal or an output cannot be written. The run stops at its last checkpoint."""
