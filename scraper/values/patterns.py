@@ -1,0 +1,146 @@
+"""Regexes that cannot hang a run or fill its memory.
+
+Python's own parser decides what is valid. The `regex` package does the matching, because it can be
+given a timeout and `re` cannot.
+"""
+
+from __future__ import annotations
+
+import re
+import warnings
+from functools import lru_cache
+from re import _parser  # type: ignore[attr-defined]
+from typing import TYPE_CHECKING, Any
+
+from scraper.values.failures import Failure
+from scraper.values.limits import MAX_TEXT, check_items, check_text
+
+if TYPE_CHECKING:
+    import regex
+
+MAX_LENGTH = 50_000
+MAX_UNROLLED = 100_000
+_CHARACTERS_A_SECOND = 1_000_000
+_RUNAWAY = (TimeoutError, MemoryError)
+# `regex` reads `a{e}` as a fuzzy match, where Python reads plain braces.
+_ESCAPE_OR_FUZZY_BRACE = re.compile(r"(\\N\{|\\.)|\{(?=[deis]|\d+[<deis])", re.DOTALL)
+
+
+class Pattern:
+    """A compiled regex. Build it with `compile_regex`."""
+
+    def __init__(self, text: str, compiled: regex.Pattern[str]) -> None:
+        self.text = text
+        self._compiled = compiled
+        self._wanted_group = min(compiled.groups, 1)
+
+    def matches(self, text: str) -> bool:
+        """Whether the regex is found anywhere in the text."""
+        return self._search(text) is not None
+
+    def find(self, text: str) -> str | None:
+        """The first match: its first group if the regex has groups, or else all of it."""
+        match = self._search(text)
+        return match[self._wanted_group] if match else None
+
+    def find_all(self, text: str) -> list[str]:
+        """Every match, as in `find`. A group that took no part gives empty text."""
+        found: list[str] = []
+        length = 0
+        try:
+            for match in self._compiled.finditer(text, timeout=_seconds_for(text)):
+                found.append(match[self._wanted_group] or "")
+                # Groups in a lookahead overlap, and may add up to far more than the text.
+                length += len(found[-1])
+                check_text(length)
+                check_items(len(found))
+        except _RUNAWAY:
+            raise self._overrun() from None
+        return found
+
+    def replace_all(self, text: str, replacement: str) -> str:
+        r"""Replace every match. In the replacement, `\1` and `\g<name>` stand for groups."""
+        references = replacement.count("\\")
+        if references:
+            _check_replacement(replacement, self._compiled)
+        length = len(text)
+
+        def expand_within_limit(match: regex.Match[str]) -> str:
+            nonlocal length
+            check_text(references * max(end - start for start, end in match.regs))
+            expanded = match.expand(replacement) if references else replacement
+            length += len(expanded) - (match.end() - match.start())
+            check_text(length)
+            return expanded
+
+        # Each position can end one match and hold an empty one.
+        at_most = length + (2 * length + 1) * (len(replacement) + references * length)
+        try:
+            return self._compiled.sub(
+                replacement if at_most <= MAX_TEXT else expand_within_limit,
+                text,
+                timeout=_seconds_for(text),
+            )
+        except _RUNAWAY:
+            raise self._overrun() from None
+
+    def _search(self, text: str) -> regex.Match[str] | None:
+        try:
+            return self._compiled.search(text, timeout=_seconds_for(text))
+        except _RUNAWAY:
+            raise self._overrun() from None
+
+    def _overrun(self) -> Failure:
+        return Failure("overrun", f"the regex `{self.text[:80]}` backtracks too much on this text")
+
+
+@lru_cache(maxsize=256)
+def compile_regex(text: str) -> Pattern:
+    """Compile a regex in Python's syntax, or raise a `convert` failure that says what is wrong."""
+    import regex
+
+    if len(text) > MAX_LENGTH:
+        raise _bad_regex(f"it is longer than {MAX_LENGTH:,} characters")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            if _unrolled_size(_parser.parse(text)) > MAX_UNROLLED:
+                raise _bad_regex("its counted repeats are too large; use `+` or `*`")
+        plain = _ESCAPE_OR_FUZZY_BRACE.sub(lambda found: found[1] or r"\{", text)
+        return Pattern(text, regex.compile(plain, regex.VERSION0, cache_pattern=False))
+    except RecursionError:
+        raise _bad_regex("it is nested too deeply") from None
+    except (re.error, regex.error, OverflowError, ValueError) as error:
+        raise _bad_regex(str(error)) from None
+
+
+def _bad_regex(why: str) -> Failure:
+    return Failure("convert", f"not a valid regex: {why}", cause="not a valid regex")
+
+
+@lru_cache(maxsize=256)
+def _check_replacement(replacement: str, compiled: regex.Pattern[str]) -> None:
+    try:
+        with warnings.catch_warnings(action="error"):
+            _parser.parse_template(replacement, compiled)
+    except (re.error, IndexError, DeprecationWarning) as error:
+        cause = "not a valid replacement"
+        raise Failure("convert", f"{cause}: {error}", cause=cause) from None
+
+
+def _unrolled_size(node: Any) -> int:
+    """The size of a parsed regex once `x{3}` is written out as `xxx`, as the compiler will."""
+    match node:
+        case (
+            _parser.MAX_REPEAT | _parser.MIN_REPEAT | _parser.POSSESSIVE_REPEAT,
+            (least, _, body),
+        ):
+            return int(least + 1) * _unrolled_size(body)
+        case (_parser.LITERAL, _):
+            return 1
+        case tuple() | list() | _parser.SubPattern():
+            return 1 + sum(map(_unrolled_size, node))
+    return 0
+
+
+def _seconds_for(text: str) -> float:
+    return 1 + len(text) / _CHARACTERS_A_SECOND
