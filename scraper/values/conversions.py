@@ -1,0 +1,357 @@
+"""Data coming in through a shape, and values going out as text."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from datetime import UTC, date, datetime, timedelta
+from math import isfinite
+from typing import Any
+
+from scraper.values import lazy
+from scraper.values.failures import Failure
+from scraper.values.page import Page
+from scraper.values.secrets import Secret
+from scraper.values.types import (
+    BOOL,
+    DATE,
+    FLOAT,
+    INT,
+    INT_MAX,
+    INT_MIN,
+    JSON,
+    NEVER,
+    PAGE,
+    SECRET,
+    STR,
+    TIME,
+    URL,
+    ListOf,
+    MapOf,
+    Nullable,
+    Record,
+    Type,
+)
+from scraper.values.urls import absolute
+
+# Deep enough for any real document, and shallow enough for every recursive reader and writer.
+MAX_JSON_DEPTH = 200
+
+Converter = Callable[[Any, str | None], Any]
+
+_DECIMAL = re.compile(r"\s*[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,4})?\s*")
+_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789{", b"000000000[")
+_LONG_NUMBER = b"0" * 19
+
+
+def to_text(scalar: Any) -> str:
+    """A scalar as a template's hole prints it."""
+    if isinstance(scalar, bool):
+        return "true" if scalar else "false"
+    if isinstance(scalar, datetime):
+        return scalar.isoformat().replace("+00:00", "Z")
+    return str(scalar)
+
+
+def to_json(value: Any) -> str:
+    """Compact JSON, with times in ISO 8601."""
+    orjson = lazy.orjson
+    try:
+        return orjson.dumps(value, option=orjson.OPT_UTC_Z).decode()
+    except TypeError as error:
+        raise Failure("convert", f"cannot be written as JSON: {error}") from None
+
+
+def parse_json(text: str | bytes) -> Any:
+    """The value of a JSON text. An integer too long for 64 bits comes as text, with every digit."""
+    orjson = lazy.orjson
+    data = text.encode(errors="surrogatepass") if isinstance(text, str) else text
+    data = data.removeprefix(b"\xef\xbb\xbf")
+    try:
+        value = orjson.loads(data)
+    except orjson.JSONDecodeError as error:
+        near = data.decode(errors="replace")[max(error.pos - 20, 0) : error.pos + 40]
+        raise Failure(
+            "convert",
+            f"not JSON at line {error.lineno}, column {error.colno}: {error.msg}, "
+            f"near {describe(near)}",
+            cause="not JSON",
+        ) from None
+    outline = data.translate(_DIGITS_AS_ZEROS)
+    if outline.count(b"[") > MAX_JSON_DEPTH:
+        _check_depth(value)
+    if _LONG_NUMBER in outline:
+        # orjson would round such an integer to a float, and has no hook for it.
+        import json
+
+        return json.loads(data, parse_int=_int_or_digits)
+    return value
+
+
+def _check_depth(value: Any) -> None:
+    # orjson refuses to write past 255 levels, which is far quicker than a walk in Python.
+    for _ in range(255 - MAX_JSON_DEPTH):
+        value = [value]
+    try:
+        lazy.orjson.dumps(value)
+    except TypeError:
+        raise Failure("overrun", f"JSON is nested more than {MAX_JSON_DEPTH} deep") from None
+
+
+def _int_or_digits(digits: str) -> int | str:
+    return int(digits) if len(digits) <= 20 and INT_MIN <= int(digits) <= INT_MAX else digits
+
+
+def describe(value: Any) -> str:
+    """A value, short enough for a message."""
+    if isinstance(value, list | dict):
+        return "a list" if isinstance(value, list) else "an object"
+    if not isinstance(value, str):
+        return "null" if value is None else to_text(value)
+    shown = repr(value[:80])
+    return shown if len(value) <= 80 else f"{shown}…"
+
+
+def conforms(value: Any, type_: Type) -> bool:
+    """Whether a run-time value is a value of the type."""
+    if isinstance(type_, Nullable):
+        return value is None or conforms(value, type_.item)
+    if isinstance(type_, ListOf):
+        return isinstance(value, list) and all(conforms(item, type_.item) for item in value)
+    if isinstance(type_, MapOf):
+        return isinstance(value, dict) and all(
+            isinstance(key, str) and conforms(item, type_.item) for key, item in value.items()
+        )
+    if isinstance(type_, Record):
+        return (
+            isinstance(value, dict)
+            and value.keys() == type_.fields.keys()
+            and all(conforms(value[name], field) for name, field in type_.fields.items())
+        )
+    return _IS_VALUE_OF[type_.type](value)
+
+
+def _is_int(value: Any) -> bool:
+    return type(value) is int and INT_MIN <= value <= INT_MAX
+
+
+def _is_float(value: Any) -> bool:
+    return (type(value) is float and isfinite(value)) or _is_int(value)
+
+
+def _is_json(value: Any, depth: int = MAX_JSON_DEPTH) -> bool:
+    if isinstance(value, dict):
+        return all(isinstance(key, str) for key in value) and _is_json([*value.values()], depth)
+    if isinstance(value, list):
+        return depth > 0 and all(_is_json(item, depth - 1) for item in value)
+    return value is None or isinstance(value, str | bool) or _is_float(value)
+
+
+_IS_VALUE_OF: dict[Type, Callable[[Any], bool]] = {
+    STR: lambda value: isinstance(value, str),
+    INT: _is_int,
+    FLOAT: _is_float,
+    BOOL: lambda value: isinstance(value, bool),
+    TIME: lambda value: isinstance(value, datetime) and value.utcoffset() == timedelta(0),
+    JSON: _is_json,
+    PAGE: lambda value: isinstance(value, Page),
+    SECRET: lambda value: isinstance(value, Secret | str),
+    NEVER: lambda value: False,
+}
+
+
+class _Misfit(Exception):
+    """A value that its shape refuses. Each container on the way out adds its step to the path."""
+
+    def __init__(self, wanted: object, found: str) -> None:
+        self.wanted = wanted
+        self.found = found
+        self.steps: list[tuple[str, str]] = []
+
+    def within(self, step: str, any_step: str) -> _Misfit:
+        self.steps.insert(0, (step, any_step))
+        return self
+
+    def failure(self) -> Failure:
+        path = "".join(step for step, _ in self.steps).removeprefix(".")
+        any_path = "".join(any_step for _, any_step in self.steps).removeprefix(".")
+        wanted = f"expected {self.wanted}"
+        return Failure(
+            "convert",
+            f"`{path}`: {wanted}, got {self.found}" if path else f"{wanted}, got {self.found}",
+            cause=f"`{any_path}`: {wanted}" if path else wanted,
+        )
+
+
+def converter(shape: Type) -> Converter:
+    """A function from parsed JSON or plain text, and the base of its URLs, to the shape's value."""
+    convert = _converter(shape)
+
+    def checked(value: Any, base: str | None = None) -> Any:
+        try:
+            return convert(value, base)
+        except _Misfit as misfit:
+            raise misfit.failure() from None
+
+    return checked
+
+
+def _converter(shape: Type) -> Converter:
+    if isinstance(shape, Nullable):
+        return _nullable(shape)
+    if isinstance(shape, ListOf):
+        return _list(shape)
+    if isinstance(shape, MapOf):
+        return _map(shape)
+    if isinstance(shape, Record):
+        return _record(shape)
+    if shape not in _SCALARS:
+        raise Failure("convert", f"data cannot be converted to `{shape}`")
+    return _SCALARS[shape]
+
+
+def _nullable(shape: Nullable) -> Converter:
+    convert = _converter(shape.item)
+    # Empty text is how a form, a cell or a command line leaves out a number or a date.
+    absent = (None,) if shape.item is STR else (None, "")
+    return lambda value, base: None if value in absent else convert(value, base)
+
+
+def _list(shape: ListOf) -> Converter:
+    convert = _converter(shape.item)
+
+    def to_list(value: Any, base: str | None) -> list[Any]:
+        if not isinstance(value, list):
+            raise _Misfit("a list", describe(value))
+        items: list[Any] = []
+        try:
+            for item in value:
+                items.append(convert(item, base))
+        except _Misfit as misfit:
+            raise misfit.within(f"[{len(items)}]", "[*]") from None
+        return items
+
+    return to_list
+
+
+def _map(shape: MapOf) -> Converter:
+    convert = _converter(shape.item)
+
+    def to_map(value: Any, base: str | None) -> dict[str, Any]:
+        if not isinstance(value, dict):
+            raise _Misfit("an object", describe(value))
+        entries = {}
+        try:
+            for key, item in value.items():
+                entries[key] = convert(item, base)
+        except _Misfit as misfit:
+            raise misfit.within(f"[{describe(key)}]", "[*]") from None
+        return entries
+
+    return to_map
+
+
+def _record(shape: Record) -> Converter:
+    fields = [(name, _converter(field)) for name, field in shape.fields.items()]
+
+    def to_record(value: Any, base: str | None) -> dict[str, Any]:
+        if not isinstance(value, dict):
+            raise _Misfit("an object", describe(value))
+        record = {}
+        try:
+            for name, convert in fields:
+                record[name] = convert(value.get(name), base)
+        except _Misfit as misfit:
+            if name not in value:
+                misfit.found = "no such field"
+            raise misfit.within(f".{name}", f".{name}") from None
+        return record
+
+    return to_record
+
+
+def _str(value: Any, base: str | None) -> str:
+    if isinstance(value, str):
+        return value
+    if type(value) in (int, float):
+        return str(value)
+    raise _Misfit(STR, describe(value))
+
+
+def _int(value: Any, base: str | None) -> int:
+    number = value
+    if isinstance(value, str):
+        if len(value) < 19 and value.isdecimal():
+            return int(value)
+        if _DECIMAL.fullmatch(value):
+            # Exact, where a float would round the last digits of an id.
+            number = lazy.decimal.Decimal(value)
+    if isinstance(number, str | bool | list | dict | datetime | None):
+        raise _Misfit(INT, describe(value))
+    if not INT_MIN <= number <= INT_MAX:
+        raise _Misfit("an int of at most 64 bits", describe(value))
+    if number != (whole := int(number)):
+        raise _Misfit(INT, describe(value))
+    return whole
+
+
+def _float(value: Any, base: str | None) -> float:
+    if type(value) in (str, float, int):
+        try:
+            number = float(value)
+        except (ValueError, OverflowError):
+            pass
+        else:
+            # Python alone reads `1_000`, `nan` and `inf` as numbers.
+            if isfinite(number) and not (isinstance(value, str) and "_" in value):
+                return number
+    raise _Misfit(FLOAT, describe(value))
+
+
+def _bool(value: Any, base: str | None) -> bool:
+    if isinstance(value, bool):
+        return value
+    if isinstance(value, str) and (word := value.strip().lower()) in ("true", "false"):
+        return word == "true"
+    raise _Misfit("true or false", describe(value))
+
+
+def _time(value: Any, base: str | None) -> datetime:
+    try:
+        time = value if isinstance(value, datetime) else _from_iso(value)
+        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise _Misfit("a time such as 2024-03-01T09:30:00Z", describe(value)) from None
+
+
+def _date(value: Any, base: str | None) -> str:
+    # The day is the one written, whatever day that instant falls on in UTC.
+    try:
+        return date.isoformat(value if isinstance(value, date) else _from_iso(value))
+    except ValueError:
+        raise _Misfit("a date such as 2024-03-01", describe(value)) from None
+
+
+def _from_iso(value: Any) -> datetime:
+    # `fromisoformat` would read some runs of digits, such as Unix times, as dates.
+    if not isinstance(value, str) or (len(text := value.strip()) != 8 and text.isdigit()):
+        raise ValueError
+    return datetime.fromisoformat(text.upper())
+
+
+def _url(value: Any, base: str | None) -> str:
+    if isinstance(value, str) and value.strip() and (url := absolute(value, base)):
+        return url
+    raise _Misfit("a URL" if base else "an absolute URL", describe(value))
+
+
+_SCALARS: dict[Type, Converter] = {
+    STR: _str,
+    INT: _int,
+    FLOAT: _float,
+    BOOL: _bool,
+    TIME: _time,
+    DATE: _date,
+    URL: _url,
+    JSON: lambda value, base: value,
+}

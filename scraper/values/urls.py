@@ -1,0 +1,47 @@
+"""URLs as browsers read them (the WHATWG URL Standard).
+
+`absolute` gives a URL's one spelling, its href. The other functions take hrefs, which are regular
+enough to be cut up without a second parse.
+"""
+
+from scraper.values import lazy
+
+
+def absolute(reference: str, base: str | None = None) -> str | None:
+    """The href that `reference` means on a page at `base`, or None if it is no URL."""
+    try:
+        if base is None:
+            return lazy.ada_url.URL(reference).href
+        return lazy.ada_url.join_url(base, reference)
+    except ValueError:
+        return None
+
+
+def without_fragment(url: str) -> str:
+    return url.partition("#")[0]
+
+
+def is_web(url: str) -> bool:
+    return url.startswith(("https://", "http://"))
+
+
+def origin(url: str) -> str:
+    """The scheme, host and port, as in `https://example.com:8443`."""
+    return f"{url.partition(':')[0]}://{_host_and_port(url)}"
+
+
+def host(url: str) -> str:
+    """The host without its port, empty if there is none. An IPv6 address keeps its brackets."""
+    both = _host_and_port(url)
+    return both.rpartition(":")[0] if ":" in both and both[-1] != "]" else both
+
+
+def same_site(a: str, b: str) -> bool:
+    """Whether two URLs have one host, `www.` aside."""
+    return host(a).removeprefix("www.") == host(b).removeprefix("www.")
+
+
+def _host_and_port(url: str) -> str:
+    if is_web(url):
+        return url.split("/", 3)[2].rpartition("@")[2]
+    return lazy.ada_url.URL(url).host
