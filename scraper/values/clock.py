@@ -1,0 +1,12 @@
+"""The time of day, as specs see it."""
+
+from collections.abc import Callable
+from contextvars import ContextVar
+from datetime import UTC, datetime
+
+# Set this to a function that gives an aware time in UTC, and every task started later has it too.
+CLOCK: ContextVar[Callable[[], datetime]] = ContextVar("clock", default=lambda: datetime.now(UTC))
+
+
+def now() -> datetime:
+    return CLOCK.get()()
