@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 MAX_LENGTH = 50_000
 MAX_UNROLLED = 100_000
+# Compiling takes time that grows with the square of the number of groups.
+_COST_OF_A_GROUP = 20
 _CHARACTERS_A_SECOND = 1_000_000
 _RUNAWAY = (TimeoutError, MemoryError)
 # `regex` reads `a{e}` as a fuzzy match, where Python reads plain braces.
@@ -104,7 +106,7 @@ def compile_regex(text: str) -> Pattern:
     try:
         with warnings.catch_warnings(action="ignore"):
             if _unrolled_size(_parser.parse(text)) > MAX_UNROLLED:
-                raise _bad_regex("its counted repeats are too large; use `+` or `*`")
+                raise _bad_regex("it is too large once its counted repeats are written out")
         plain = _ESCAPE_OR_FUZZY_BRACE.sub(lambda found: found[1] or r"\{", text)
         return Pattern(text, regex.compile(plain, regex.VERSION0, cache_pattern=False))
     except RecursionError:
@@ -135,6 +137,8 @@ def _unrolled_size(node: Any) -> int:
             (least, _, body),
         ):
             return int(least + 1) * _unrolled_size(body)
+        case (_parser.SUBPATTERN, (int(), _, _, body)):
+            return _COST_OF_A_GROUP + _unrolled_size(body)
         case (_parser.LITERAL, _):
             return 1
         case tuple() | list() | _parser.SubPattern():

@@ -1,0 +1,108 @@
+"""Functions that turn a value into another type or encoding."""
+
+import binascii
+from datetime import datetime
+from typing import Any, TypeVar
+
+from scraper.api import (
+    FLOAT,
+    INT,
+    Failure,
+    Json,
+    check_int,
+    check_text,
+    converter,
+    describe,
+    function,
+    parse_json,
+    to_json,
+    to_text,
+)
+from scraper.functions.generics import T
+
+# As one of a variable's choices, `Json` means `json` itself and not whatever fits it. So a list,
+# or a value that may be null, is refused by the checker.
+Printable = TypeVar("Printable", str, int, float, bool, datetime, Json)
+Numeric = TypeVar("Numeric", str, int, float, bool, Json)
+
+_to_int, _to_float = converter(INT), converter(FLOAT)
+_FROM_URL_SAFE = bytes.maketrans(b"-_", b"+/")
+
+
+@function(example="str(12) == '12'", fails={"convert"})
+def str_(value: Printable) -> str:
+    """A scalar as text."""
+    if value is None or isinstance(value, list | dict):
+        cause = "expected a scalar"
+        raise Failure("convert", f"{cause}, got {describe(value)}", cause=cause)
+    return to_text(value)
+
+
+@function(example="int('12') == 12 and int(2.9) == 2", fails={"convert", "arithmetic"})
+def int_(value: Numeric) -> int:
+    """The whole number in a plain text, or a number without its fraction."""
+    if isinstance(value, int | float):
+        return check_int(int(value))
+    return int(_to_int(value, None))
+
+
+@function(example="float('1.5') == 1.5", fails={"convert"})
+def float_(value: Numeric) -> float:
+    """The number in a plain text, with a point for decimals and nothing between thousands."""
+    return float(value if isinstance(value, bool) else _to_float(value, None))
+
+
+@function(example="to_json([1, null]) == '[1,null]'", fails={"convert", "overrun"})
+def to_json_(value: T) -> str:
+    """The value as compact JSON."""
+    if isinstance(value, list | dict):
+        check_text(_least_json_length(value, {}))
+    text = to_json(value)
+    check_text(len(text))
+    return text
+
+
+@function(example="int(from_json('[4, 5]')[1]) == 5", fails={"convert", "overrun"})
+def from_json(text: str) -> Json:
+    """The value of a JSON text."""
+    return parse_json(text)
+
+
+@function(example="base64('café') == 'Y2Fmw6k='", fails={"overrun"})
+def base64(text: str) -> str:
+    """The text's UTF-8 bytes in Base64."""
+    data = text.encode()
+    check_text((len(data) + 2) // 3 * 4)
+    return binascii.b2a_base64(data, newline=False).decode()
+
+
+@function(example="from_base64('Y2Fmw6k=') == 'café'", fails={"convert"})
+def from_base64(text: str) -> str:
+    """The UTF-8 text in Base64 of either alphabet, padded or not."""
+    data = text.encode().translate(_FROM_URL_SAFE, delete=b" \t\r\n").rstrip(b"=")
+    try:
+        return binascii.a2b_base64(data + b"=" * (-len(data) % 4), strict_mode=True).decode()
+    except ValueError:
+        cause = "expected UTF-8 text in Base64"
+        raise Failure("convert", f"{cause}, got {describe(text)}", cause=cause) from None
+
+
+@function(example="sha256('abc').starts_with('ba7816bf')")
+def sha256(text: str) -> str:
+    """The SHA-256 digest of the text's UTF-8 bytes, in hexadecimal."""
+    import hashlib
+
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _least_json_length(container: list[Any] | dict[str, Any], known: dict[int, int]) -> int:
+    """A small value can hold one part many times over, and so have a JSON text of any size."""
+    if id(container) not in known:
+        length = 1 + len(container)
+        for part in [*container, *container.values()] if isinstance(container, dict) else container:
+            if isinstance(part, list | dict):
+                length += _least_json_length(part, known)
+            else:
+                length += len(part) + 2 if isinstance(part, str) else 1
+        known[id(container)] = length
+    return known[id(container)]

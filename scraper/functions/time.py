@@ -1,0 +1,119 @@
+"""Functions on times, which are all in UTC."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from typing import Annotated
+
+from scraper.api import TIME, Failure, Parsed, converter, describe, function, now
+
+MAX_FORMAT = 1_000
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_DIRECTIVE = re.compile(r"%-?.?", re.DOTALL)
+_READ = frozenset(f"%{letter}" for letter in "aAbBcdfGHIjmMpSuUVwWxXyYzZ%")
+_UNPADDED = frozenset(f"%-{letter}" for letter in "dHIjmMS")
+_WRITTEN = _READ | _UNPADDED | {f"%{letter}" for letter in "DeFRsT"}
+_to_time = converter(TIME)
+
+
+def _checked_format(format: str, known: frozenset[str]) -> str:
+    # The C library would take more, but what it makes of them differs from system to system.
+    if len(format) > MAX_FORMAT:
+        raise Failure("convert", f"a time format has at most {MAX_FORMAT:,} characters")
+    for directive in _DIRECTIVE.findall(format):
+        if directive not in known:
+            raise Failure(
+                "convert",
+                f"`{directive}` means nothing in this time format; use {' '.join(sorted(known))}",
+                cause="not a valid time format",
+            )
+    return format
+
+
+def _format_to_read(format: str) -> str:
+    try:
+        datetime.strptime("", _checked_format(format, _READ))
+    except re.error:
+        raise Failure("convert", "the time format names one part twice") from None
+    except ValueError:
+        pass  # The format is sound, and only the empty text does not match it.
+    return format
+
+
+def _format_to_write(format: str) -> str:
+    return _checked_format(format, _WRITTEN)
+
+
+@function(example="now() > parse_time('1960-01-01')")
+def now_() -> datetime:
+    """The current time."""
+    return now()
+
+
+@function(example="from_millis(1500) == parse_time('1970-01-01T00:00:01.5Z')", fails={"arithmetic"})
+def from_millis(milliseconds: float) -> datetime:
+    """The time so many milliseconds after the start of 1970."""
+    return _after_epoch(milliseconds, "milliseconds")
+
+
+@function(example="from_seconds(86400) == parse_time('1970-01-02')", fails={"arithmetic"})
+def from_seconds(seconds: float) -> datetime:
+    """The time so many seconds after the start of 1970."""
+    return _after_epoch(seconds, "seconds")
+
+
+@function(example="to_millis(from_seconds(2)) == 2000")
+def to_millis(time: datetime) -> int:
+    """The whole milliseconds from the start of 1970 to a time."""
+    return (time - _EPOCH) // timedelta(milliseconds=1)
+
+
+@function(
+    name="parse_time",
+    example="str(parse_time('2024-03-01T10:30+01:00')) == '2024-03-01T09:30:00Z'",
+    fails={"convert"},
+)
+def parse_iso_time(text: str) -> datetime:
+    """The time in an ISO 8601 text, taken as UTC if it has no offset."""
+    time: datetime = _to_time(text, None)
+    return time
+
+
+@function(
+    example="parse_time('1 March 2024', '%d %B %Y') == parse_time('2024-03-01')", fails={"convert"}
+)
+def parse_time(
+    text: str, format: Annotated[str, Parsed(_format_to_read, "bad-time-format")]
+) -> datetime:
+    """The time in a text with this `strptime` format, taken as UTC if it has no offset."""
+    try:
+        time = datetime.strptime(text.strip(), format.strip())
+        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        cause = f"expected a time in the format {describe(format)}"
+        raise Failure("convert", f"{cause}, got {describe(text)}", cause=cause) from None
+
+
+@function(example="format_time(from_seconds(0), '%-d %b %Y') == '1 Jan 1970'", fails={"convert"})
+def format_time(
+    time: datetime, format: Annotated[str, Parsed(_format_to_write, "bad-time-format")]
+) -> str:
+    """The time in UTC, written in this `strftime` format."""
+
+    def part(found: re.Match[str]) -> str:
+        directive = found[0]
+        if directive == "%s":  # The C library would count from the local time zone's 1970.
+            return str(to_millis(time) // 1000)
+        if directive in _UNPADDED:
+            return str(int(time.strftime(directive.replace("-", ""))))
+        return time.strftime(directive)
+
+    return _DIRECTIVE.sub(part, format)
+
+
+def _after_epoch(count: float, unit: str) -> datetime:
+    try:
+        return _EPOCH + timedelta(**{unit: count})
+    except OverflowError:
+        cause = f"{unit} from 1970 is outside the years 1 to 9999"
+        raise Failure("arithmetic", f"{count} {cause}", cause=f"a count of {cause}") from None
