@@ -2,20 +2,34 @@
 
 from __future__ import annotations
 
+import re
+from codecs import BOM_UTF8
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
+from urllib.parse import quote
 
 from scraper.values import lazy
-from scraper.values.urls import absolute
+from scraper.values.html_tree import parse_html
+from scraper.values.mirror import Mirror
+from scraper.values.urls import absolute, is_web
+from scraper.values.xml_tree import Tags, is_xml, parse_xml
 
 if TYPE_CHECKING:
-    from selectolax.lexbor import LexborHTMLParser
+    from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+_AROUND_QUERY = re.compile(r"([^?#]*\?)([^#]*)(.*)", re.DOTALL)
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 
 
 class Page:
     """A response. Header names are in lower case; `public` says it came from a public address."""
 
-    __slots__ = ("_base_url", "_text", "_tree", "body", "headers", "public", "status", "url")
+    _text: str | None = None
+    _tree: LexborHTMLParser | None = None
+    _root: LexborNode | None = None
+    _xml_tags: Tags | None = None
+    _mirror: Mirror | None = None
+    _base_url: str | None = None
 
     def __init__(
         self, url: str, status: int, headers: Mapping[str, str], body: bytes, public: bool = False
@@ -25,13 +39,15 @@ class Page:
         self.headers = headers
         self.body = body
         self.public = public
-        self._text: str | None = None
-        self._tree: LexborHTMLParser | None = None
-        self._base_url: str | None = None
+
+    @property
+    def encoding(self) -> str:
+        """The charset that a browser would choose, by its Python name."""
+        content_type = self.headers.get("content-type")
+        return lazy.encoding.html_encoding(content_type, self.body, url=self.url)
 
     @property
     def text(self) -> str:
-        """The body, in the charset that a browser would choose."""
         if self._text is None:
             content_type = self.headers.get("content-type")
             _, self._text = lazy.encoding.html_to_unicode(content_type, self.body, url=self.url)
@@ -39,20 +55,79 @@ class Page:
 
     @property
     def tree(self) -> LexborHTMLParser:
+        """The parsed page, HTML or XML. It is shared, so leave it as it is."""
         if self._tree is None:
-            self._tree = lazy.lexbor.LexborHTMLParser(self.text)
+            content_type = self.headers.get("content-type", "")
+            if self.encoding == "utf-8":
+                utf8 = self.body.removeprefix(BOM_UTF8)
+            else:
+                utf8 = self.text.encode()
+            if is_xml(content_type, utf8):
+                self._tree, self._xml_tags = parse_xml(self.text.encode())
+            else:
+                self._tree = parse_html(utf8)
         return self._tree
+
+    @property
+    def root(self) -> LexborNode:
+        """The outermost element."""
+        if self._root is None:
+            self._root = self.tree.root
+            assert self._root
+        return self._root
+
+    @property
+    def is_xml(self) -> bool:
+        return self.tree is not None and self._xml_tags is not None
+
+    @property
+    def mirror(self) -> Mirror:
+        if self._mirror is None:
+            self._mirror = Mirror(self.root, self._xml_tags)
+        return self._mirror
 
     @property
     def base_url(self) -> str:
         """What the page's relative URLs are relative to."""
         if self._base_url is None:
-            base = self.tree.css_first("base[href]")
-            self._base_url = (base and absolute(base.attrs.sget("href"), self.url)) or self.url
+            declared = self._declared_base()
+            base = declared and absolute(declared, self.url)
+            self._base_url = base if base and is_web(base) else self.url
         return self._base_url
 
     @property
     def language(self) -> str | None:
         """The language that the page declares, such as `de-CH`."""
-        root = self.tree.root
-        return (root and root.attrs.get("lang")) or self.headers.get("content-language")
+        attributes = self.root.attrs
+        declared = attributes.get("lang") or attributes.get("xml:lang")
+        if not declared and (
+            element := self.root.css_first(
+                "meta[http-equiv=content-language i], rss > channel > language"
+            )
+        ):
+            declared = element.attrs.get("content") or element.text()
+        declared = (declared or self.headers.get("content-language", "")).strip()
+        return declared if declared and "," not in declared else None
+
+    def resolve(self, reference: str) -> str | None:
+        """The URL that a link on this page leads to, or None if it is no URL."""
+        if not reference.isascii() and (parts := _AROUND_QUERY.match(reference)):
+            reference = parts[1] + self._in_own_charset(parts[2]) + parts[3]
+        return absolute(reference, self._base_url or self.base_url)
+
+    def _declared_base(self) -> str | None:
+        if self.is_xml:
+            return self.root.attrs.get("xml:base")
+        for base in self.tree.tags("base"):
+            if "href" in base.attrs:
+                return base.attrs["href"]
+        return None
+
+    def _in_own_charset(self, query: str) -> str:
+        """A browser sends a link's query in the charset of the page, and old sites expect that."""
+        encoding = self.encoding
+        if encoding.startswith("utf"):
+            return query
+        return _NOT_ASCII.sub(
+            lambda found: quote(found[0], "", encoding, "xmlcharrefreplace"), query
+        )

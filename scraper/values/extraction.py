@@ -1,0 +1,267 @@
+"""Records from pages. The fields are prepared once, into one function of a page."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Final, TypeAlias
+
+from scraper.values.conversions import converter, describe
+from scraper.values.elements import markup, reference, visible_text
+from scraper.values.failures import Failure
+from scraper.values.page import Page
+from scraper.values.patterns import Pattern
+from scraper.values.printed import reader
+from scraper.values.selectors import Match, Query, Selector
+from scraper.values.types import (
+    FLOAT,
+    INT,
+    STR,
+    URL,
+    ListOf,
+    Nullable,
+    Record,
+    Type,
+    non_null,
+    nullable,
+)
+from scraper.values.xpath import XPath
+
+if TYPE_CHECKING:
+    from selectolax.lexbor import LexborNode
+
+__all__ = ["NO_DEFAULT", "Field", "Selector", "XPath", "extractor"]
+
+NO_DEFAULT: Final[Any] = object()
+_ABSENT: Final[Any] = object()
+
+# The element that a field is relative to, or None for the whole page.
+Row: TypeAlias = "LexborNode | None"
+_Getter: TypeAlias = Callable[[Page, Row], Any]
+_Notify: TypeAlias = Callable[[str], object]
+
+
+@dataclass(frozen=True)
+class Field:
+    selector: Selector | XPath | None = None
+    regex: Pattern | None = None
+    shape: Type = STR
+    format: str | None = None
+    all: bool = False
+    optional: bool = False
+    default: Any = NO_DEFAULT
+    fields: Mapping[str, Field] | None = None
+    html: bool = False
+
+    @property
+    def type(self) -> Type:
+        one = self.shape.type
+        if self.fields is not None:
+            one = Record({name: field.type for name, field in self.fields.items()})
+        found = ListOf(one) if self.all else non_null(one)
+        return nullable(found) if self.fallback is None else found
+
+    @property
+    def fallback(self) -> Any:
+        """The value when nothing matches, or `NO_DEFAULT` if that is a failure."""
+        if self.default is not NO_DEFAULT:
+            return self.default
+        if self.all:
+            return []
+        return None if self.optional or isinstance(self.shape, Nullable) else NO_DEFAULT
+
+
+def extractor(
+    fields: Mapping[str, Field],
+    rows: Selector | XPath | None = None,
+    rows_optional: bool = False,
+    *,
+    on_fallback: _Notify = lambda name: None,
+) -> Callable[[Page], dict[str, Any] | list[dict[str, Any]]]:
+    """A function from a page to its record or, with `rows`, to a record for each row.
+
+    Fields that cannot work raise a `convert` failure here, before any page is read. `on_fallback`
+    is told the name of each field that matched nothing, and became null, empty or its default.
+    """
+    record = _record(fields, "", on_fallback)
+    if rows is None:
+        return lambda page: record(page, None)
+    if not rows.gives_elements:
+        raise Failure("convert", f"`rows` must select elements, and `{rows.text}` gives text")
+
+    def records(page: Page) -> list[dict[str, Any]]:
+        found: list[dict[str, Any]] = []
+        matches = rows.matches(page)
+        if not matches and not rows_optional:
+            raise Failure("missing", f"`rows`: nothing matches `{rows.text}`")
+        try:
+            for row in matches:
+                found.append(record(page, _element(row)))
+        except Failure as failure:
+            message = f"row {len(found) + 1} of {len(matches)}: {failure.message}"
+            raise Failure(failure.kind, message, cause=failure.cause) from None
+        return found
+
+    return records
+
+
+def _record(
+    fields: Mapping[str, Field], prefix: str, on_fallback: _Notify
+) -> Callable[[Page, Row], dict[str, Any]]:
+    getters = [(name, _getter(field, prefix + name, on_fallback)) for name, field in fields.items()]
+    return lambda page, row: {name: get(page, row) for name, get in getters}
+
+
+class _Nested(Failure):
+    """A failure that names its field already."""
+
+
+def _getter(field: Field, name: str, on_fallback: _Notify) -> _Getter:
+    label = f"field `{name}`" + (f" (`{field.selector.text}`)" if field.selector else "")
+
+    def named(failure: Failure) -> Failure:
+        if isinstance(failure, _Nested):
+            return failure
+        message, cause = f"{label}: {failure.message}", f"{label}: {failure.cause}"
+        return _Nested(failure.kind, message, cause=cause)
+
+    try:
+        _check(field)
+        fallback = field.fallback
+        if fallback is not NO_DEFAULT:
+            fallback = _checked_default(fallback, field.type)
+        if field.fields is None:
+            find = _values(field)
+        else:
+            find = _records(field, _record(field.fields, f"{name}.", on_fallback))
+    except Failure as failure:
+        raise named(failure) from None
+
+    def get(page: Page, row: Row) -> Any:
+        try:
+            value = find(page, row)
+        except Failure as failure:
+            raise named(failure) from None
+        if value is not _ABSENT:
+            return value
+        if fallback is NO_DEFAULT:
+            raise named(_missing(field, page, row))
+        on_fallback(name)
+        return fallback
+
+    return get
+
+
+def _check(field: Field) -> None:
+    gives_text = field.selector is not None and not field.selector.gives_elements
+    if field.fields is not None:
+        if field.regex or field.format or field.html or field.shape is not STR:
+            raise Failure("convert", "`fields` does not go with `regex`, `as`, `format` or `html`")
+        if field.all and field.selector is None:
+            raise Failure("convert", "`fields` with `all` needs a selector")
+    if gives_text and (field.html or field.fields is not None):
+        option = "html" if field.html else "fields"
+        raise Failure("convert", f"`{option}` needs elements, and this selector gives text")
+
+
+def _checked_default(default: Any, type_: Type) -> Any:
+    try:
+        return converter(type_)(default, None)
+    except Failure as failure:
+        raise Failure("convert", f"its `default` does not fit: {failure.message}") from None
+
+
+class _Here(Query):
+    """Stands in for a field's selector where it has none: the row, or the page's source."""
+
+    def matches(self, page: Page, row: Row = None) -> list[Match]:
+        return [page.text if row is None else row]
+
+
+def _records(field: Field, record: _Getter) -> _Getter:
+    query = field.selector
+    if query is None:
+        return record
+
+    def first(page: Page, row: Row) -> Any:
+        match = query.first(page, row)
+        return _ABSENT if match is None else record(page, _element(match))
+
+    def every(page: Page, row: Row) -> Any:
+        return [record(page, _element(match)) for match in query.matches(page, row)] or _ABSENT
+
+    return every if field.all else first
+
+
+def _element(match: Match) -> LexborNode:
+    if isinstance(match, str):
+        cause = "the selector must give elements"
+        raise Failure("convert", f"{cause}, and it gave {describe(match)}", cause=cause)
+    return match
+
+
+def _values(field: Field) -> _Getter:
+    query, regex = field.selector or _Here(), field.regex
+    text_of = _text_of(field)
+    # What XPath has calculated is in nobody's local notation.
+    calculated = isinstance(query, XPath) and query.gives_number and field.shape.holds(INT, FLOAT)
+    read = reader(field.shape, "1,000.0" if calculated else field.format)
+    keeps_blank = non_null(field.shape) is STR
+    keeps_null = isinstance(field.shape, Nullable)
+
+    def value(text: str | None, page: Page) -> Any:
+        if text is None or keeps_blank:
+            return _ABSENT if text is None else text
+        found = read(text, page) if text and not text.isspace() else None
+        return _ABSENT if found is None else found
+
+    def first(page: Page, row: Row) -> Any:
+        match = query.first(page, row)
+        return _ABSENT if match is None else value(text_of(match, page), page)
+
+    def first_with_regex(page: Page, row: Row) -> Any:
+        assert regex
+        for match in query.matches(page, row):
+            if (text := regex.find(text_of(match, page) or "")) is not None:
+                return value(text, page)
+        return _ABSENT
+
+    def every(page: Page, row: Row) -> Any:
+        texts = [text_of(match, page) for match in query.matches(page, row)]
+        if regex:
+            texts = [part for text in texts for part in regex.find_all(text or "")]
+        if keeps_blank:
+            return texts or _ABSENT
+        values = [value(text, page) for text in texts]
+        if keeps_null:
+            return [None if each is _ABSENT else each for each in values] or _ABSENT
+        return [each for each in values if each is not _ABSENT] or _ABSENT
+
+    return every if field.all else first_with_regex if regex else first
+
+
+def _text_of(field: Field) -> Callable[[Match, Page], str | None]:
+    shape = non_null(field.shape)
+    read: Callable[[LexborNode, Page], str | None] = visible_text
+    if field.html:
+        read = markup
+    elif shape is URL and not field.regex:
+        read = reference
+    elif shape in (INT, FLOAT):
+        return lambda match, page: (
+            match if isinstance(match, str) else visible_text(match, page, sup_apart=True)
+        )
+    return lambda match, page: match if isinstance(match, str) else read(match, page)
+
+
+def _missing(field: Field, page: Page, row: Row) -> Failure:
+    match = (field.selector or _Here()).first(page, row)
+    if match is None:
+        return Failure("missing", "nothing matches")
+    text = _text_of(field)(match, page)
+    if text is None:
+        return Failure("missing", "the match has no `href` or `src`")
+    if field.regex and field.regex.find(text) is None:
+        cause = f"the regex `{field.regex.text}` finds nothing"
+        return Failure("missing", f"{cause} in {describe(text)}", cause=cause)
+    return Failure("missing", f"the match is empty, where {field.shape} is wanted")

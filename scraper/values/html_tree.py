@@ -1,0 +1,104 @@
+"""A browser's tree of an HTML page, in bounded time and memory.
+
+The HTML parsing algorithm is quadratic in the depth of a page and in the attributes of one tag,
+so half a megabyte can hold the process for minutes. No scan of the source can tell such a page
+from a sloppy one, and selectolax cannot interrupt a parse. So all but small pages are fed in
+chunks, through lexbor's own C interface, and the tree is inspected between two chunks.
+"""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+from time import thread_time
+from typing import TYPE_CHECKING
+
+from scraper.values import lazy
+from scraper.values.failures import Failure
+
+if TYPE_CHECKING:
+    from ctypes import CDLL
+
+    from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+MAX_DEPTH = 5_000
+MAX_ATTRIBUTES = 5_000
+_SMALL_PAGE = 20_000
+_CHUNK = 4096
+_BYTES_A_SECOND = 2_000_000
+# Mutation events only fill `<selectedcontent>`, and make a long `<select>` quadratic.
+_WITHOUT_EVENTS = 1
+
+_TAG_START = re.compile(rb"<[a-zA-Z]")
+_CROWDED_TAG = re.compile(
+    rb"""<[^\s/>]++(?:[\s/]*+[^\s/>][^\s/>=]*+(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s>]*+))?+){%d}"""
+    % (MAX_ATTRIBUTES + 1)
+)
+
+
+def parse_html(utf8: bytes) -> LexborHTMLParser:
+    if len(utf8) <= _SMALL_PAGE or (lexbor := _c_interface()) is None:
+        return lazy.lexbor.LexborHTMLParser(utf8, options=_WITHOUT_EVENTS)
+    tree = lazy.lexbor.LexborHTMLParser(b"", options=_WITHOUT_EVENTS)
+    assert tree.root and tree.root.parent
+    document = tree.root.parent
+    watch = _Watch(document, utf8)
+    _check(lexbor.lxb_html_document_parse_chunk_begin(document.mem_id))
+    for start in range(0, len(utf8), _CHUNK):
+        chunk = utf8[start : start + _CHUNK]
+        _check(lexbor.lxb_html_document_parse_chunk(document.mem_id, chunk, len(chunk)))
+        watch.after_chunk(start)
+    _check(lexbor.lxb_html_document_parse_chunk_end(document.mem_id))
+    return tree
+
+
+def too_deep() -> Failure:
+    return Failure("overrun", f"the page nests elements more than {MAX_DEPTH:,} deep")
+
+
+class _Watch:
+    """Ends a parse that is getting out of hand."""
+
+    def __init__(self, document: LexborNode, source: bytes) -> None:
+        self._document = document
+        self._source = source
+        self._began = thread_time()
+        self._newest = 0
+
+    def after_chunk(self, start: int) -> None:
+        node, depth = self._document, 0
+        while child := node.last_child:
+            node, depth = child, depth + 1
+        if depth > MAX_DEPTH + node.is_text_node:
+            raise too_deep()
+        self._check_time(start)
+        if node.mem_id == self._newest and node.tag not in ("script", "style"):
+            # A chunk that added nothing may lie within one tag, whose cost comes at its end.
+            for tag in _TAG_START.finditer(self._source, start - _CHUNK, start + 1):
+                if _CROWDED_TAG.match(self._source, tag.start()):
+                    raise Failure("overrun", f"a tag has more than {MAX_ATTRIBUTES:,} attributes")
+                self._check_time(start)
+        self._newest = node.mem_id
+
+    def _check_time(self, parsed: int) -> None:
+        if thread_time() - self._began > 1 + parsed / _BYTES_A_SECOND:
+            raise Failure("overrun", "the page's markup is too tangled to parse")
+
+
+def _check(status: int) -> None:
+    if status != 0:
+        raise Failure("overrun", "there is not enough memory to parse the page")
+
+
+@cache
+def _c_interface() -> CDLL | None:
+    """The lexbor inside selectolax, unless its build hides the functions, as on Windows."""
+    ctypes = lazy.ctypes
+    lexbor = ctypes.CDLL(lazy.lexbor.__file__)
+    if not hasattr(lexbor, "lxb_html_document_parse_chunk"):
+        return None
+    document = ctypes.c_void_p
+    lexbor.lxb_html_document_parse_chunk_begin.argtypes = [document]
+    lexbor.lxb_html_document_parse_chunk.argtypes = [document, ctypes.c_char_p, ctypes.c_size_t]
+    lexbor.lxb_html_document_parse_chunk_end.argtypes = [document]
+    return lexbor

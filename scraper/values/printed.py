@@ -1,0 +1,69 @@
+"""From the text on a page to the value of a shape."""
+
+from collections.abc import Callable
+from typing import Any
+
+from scraper.values.conversions import converter, describe, parse_json
+from scraper.values.failures import Failure
+from scraper.values.page import Page
+from scraper.values.printed_dates import check_date_format, read_date, read_time
+from scraper.values.printed_numbers import decimal_mark_of, read_number
+from scraper.values.types import BOOL, DATE, FLOAT, INT, STR, TIME, URL, Type, non_null
+
+Reader = Callable[[str, Page], Any]
+
+
+def check_format(shape: Type, format_: str) -> None:
+    """Raise a `convert` failure if the format is no format for this shape."""
+    shape = non_null(shape)
+    try:
+        if shape in (INT, FLOAT):
+            decimal_mark_of(format_)
+        elif shape in (DATE, TIME):
+            check_date_format(format_)
+        else:
+            raise ValueError("`format` goes with `as: int`, `float`, `date` or `time`")
+    except ValueError as error:
+        raise Failure("convert", str(error)) from None
+
+
+def reader(shape: Type, format_: str | None = None) -> Reader:
+    """A function from a text and its page to a value, which raises a `convert` failure."""
+    shape = non_null(shape)
+    if format_ is not None:
+        check_format(shape, format_)
+    convert = converter(shape)
+    if shape is STR:
+        return lambda text, page: text
+    if shape is BOOL:
+        return lambda text, page: convert(text, None)
+    if shape is URL:
+        return lambda text, page: page.resolve(text) or convert(text, page.base_url)
+    if shape in (INT, FLOAT):
+        mark = decimal_mark_of(format_) if format_ else None
+        return _printed(shape, read_number, mark)
+    if shape in (DATE, TIME):
+        return _printed(shape, read_date if shape is DATE else read_time, format_)
+    has_urls = shape.holds(URL)
+    return lambda text, page: convert(parse_json(text), page.base_url if has_urls else None)
+
+
+def _printed(shape: Type, read: Callable[..., Any], format_: str | None) -> Reader:
+    convert = converter(shape)
+
+    def read_printed(text: str, page: Page) -> Any:
+        try:
+            return convert(read(text.strip(), format_, lambda: page.language), None)
+        except ValueError as error:
+            why = str(error)
+        except Failure as failure:
+            if failure.kind != "convert":
+                raise
+            why = failure.cause
+        raise Failure(
+            "convert",
+            f"cannot read {describe(text)} as {shape}: {why}",
+            cause=f"cannot read the text as {shape}: {why}",
+        )
+
+    return read_printed

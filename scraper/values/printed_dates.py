@@ -1,0 +1,146 @@
+"""Dates as sites print them. A text that could mean two dates raises ValueError, with why.
+
+The libraries for this fill in what a text leaves out and pick an order of day and month, which
+is how wrong dates get into data unnoticed.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from datetime import UTC, date, datetime, time, timedelta, timezone
+
+from scraper.values.locales import date_order, month_numbers
+
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.,]*(?:Z|[-+][\d:]+)?)?")
+_CLOCK = re.compile(
+    r"(?<![\d:])(?P<hour>\d\d?)"
+    r"(?:(?::|h(?=\d))(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?(?!\d)"
+    r"|(?= ?(?i:[ap]\.? ?m)\b(?! \d\d?\.)))"
+    r"(?: ?(?P<half>(?i:[ap]))\.? ?[mM]\b\.?)?"
+    r"(?: Uhr)?(?: ?\(?(?P<zone>Z|[A-Z]{1,4}T|UTC|MES?Z|MSK)(?![A-Za-z])\)?)?"
+    r"(?:(?(zone)| ?)(?P<sign>[-+])(?P<hours>\d\d|(?(zone)\d|(?!)))(?::?(?P<minutes>\d\d))?(?!\d))?"
+)
+_NUMERIC = re.compile(r"(?<!\d)(\d{1,4}) ?[-/.年년] ?(\d\d?) ?[-/.月월] ?(\d{1,4})(?!\d)")
+_WORD_OR_NUMBER = re.compile(r"\d+|[^\s\d.,/'’()-]+")
+_HALF_DAY_WORD = re.compile("[上下][午]|午[前後]|晚上|오[전후]")
+# Those that name one offset. `IST` is Indian, Irish and Israeli time.
+_ZONE_HOURS = {
+    **dict.fromkeys(("Z", "UT", "UTC", "GMT", "WET"), 0),
+    **dict.fromkeys(("CET", "MEZ", "BST", "WEST"), 1),
+    **dict.fromkeys(("CEST", "MESZ", "EET"), 2),
+    **{"EEST": 3, "MSK": 3, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11},
+    **{"EDT": -4, "EST": -5, "CDT": -5, "CST": -6, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8},
+}
+_MAX_LENGTH = 1000
+_NO_DATE = "it is not one date with day, month and year; pick it with `regex`, or give a `format`"
+
+Language = Callable[[], str | None]
+
+
+def check_date_format(format_: str) -> None:
+    sample = datetime(2013, 11, 22, tzinfo=UTC)
+    try:
+        read = datetime.strptime(sample.strftime(format_), format_)
+    except (ValueError, re.error) as error:
+        raise ValueError(f"a date's `format` is strptime's, such as `%d/%m/%Y`: {error}") from None
+    if read.date() != sample.date():
+        raise ValueError("a date's `format` needs a day, a month and a year, as in `%d/%m/%Y`")
+
+
+def read_date(text: str, format_: str | None, language: Language) -> date:
+    """The day as it is written, whatever the time zone."""
+    if exact := _exact(text, format_):
+        return exact.date()
+    return _day(_CLOCK.sub(" ", text, count=1), language)
+
+
+def read_time(text: str, format_: str | None, language: Language) -> datetime:
+    """An instant, which is naive if the text names no zone."""
+    if exact := _exact(text, format_):
+        return exact
+    clock = _CLOCK.search(text)
+    if _HALF_DAY_WORD.search(text):
+        raise ValueError("its time of day needs a `format`")
+    day = _day(_CLOCK.sub(" ", text, count=1), language)
+    return datetime.combine(day, _time_of_day(clock) if clock else time())
+
+
+def _exact(text: str, format_: str | None) -> datetime | None:
+    if len(text) > _MAX_LENGTH:
+        raise ValueError(_NO_DATE)
+    try:
+        if format_:
+            return datetime.strptime(text, format_)
+        return datetime.fromisoformat(text) if _ISO.fullmatch(text) else None
+    except ValueError:
+        why = f"it does not fit the `format` `{format_}`" if format_ else "there is no such date"
+        raise ValueError(why) from None
+
+
+def _time_of_day(clock: re.Match[str]) -> time:
+    hour = int(clock["hour"])
+    if clock["half"] and hour <= 12:
+        hour = hour % 12 + (12 if clock["half"] in "pP" else 0)
+    if clock["sign"]:
+        offset = timedelta(hours=int(clock["hours"]), minutes=int(clock["minutes"] or 0))
+        offset = -offset if clock["sign"] == "-" else offset
+    elif (zone := clock["zone"] or "UTC") in _ZONE_HOURS:
+        offset = timedelta(hours=_ZONE_HOURS[zone])
+    else:
+        raise ValueError("its time zone has no single offset; leave it out with `regex`")
+    minute, second = int(clock["minute"] or 0), int(clock["second"] or 0)
+    microsecond = int((clock["fraction"] or "").ljust(6, "0")[:6])
+    try:
+        return time(hour, minute, second, microsecond, timezone(offset))
+    except ValueError:
+        raise ValueError("there is no such time of day") from None
+
+
+def _day(text: str, language: Language) -> date:
+    numbers = re.findall(r"\d+", text)
+    if len(numbers) == 3 and _NUMERIC.search(text):
+        return _numeric_day(numbers, language)
+    if len(numbers) != 2:
+        raise ValueError(_NO_DATE)
+    months = month_numbers(language())
+    words = [w for w in _WORD_OR_NUMBER.findall(text.casefold()) if w.isdecimal() or w in months]
+    kinds = "".join("m" if w in months else "y" if len(w) == 4 else "d" for w in words)
+    # A weekday may be spelt like a month ("mar. 5 avril 2024"), so the nearest name counts.
+    for order in ("dmy", "mdy", "ymd"):
+        if (at := kinds.find(order)) >= 0:
+            parts = [months.get(word) or int(word) for word in words[at : at + 3]]
+            if day := _real_day(order, parts):
+                return day
+            raise ValueError("there is no such date")
+    raise ValueError(_NO_DATE)
+
+
+def _numeric_day(numbers: list[str], language: Language) -> date:
+    readings = {}
+    for order in ("dmy", "mdy", "ymd"):
+        year = numbers[order.index("y")]
+        parts = [int(number) for number in numbers]
+        if len(year) == 2:
+            parts[order.index("y")] += 1900 if int(year) > 68 else 2000
+        if len(year) in (2, 4) and (day := _real_day(order, parts)):
+            readings[order] = day
+    days = set(readings.values())
+    if not days:
+        raise ValueError("there is no such date")
+    if len(days) == 1:
+        return days.pop()
+    if (usual := date_order(language())) in readings:
+        return readings[usual]
+    raise ValueError(
+        "the order of day and month is unclear; say it with "
+        '`format: "%d/%m/%Y"` or `format: "%m/%d/%Y"`'
+    )
+
+
+def _real_day(order: str, parts: list[int]) -> date | None:
+    part = dict(zip(order, parts, strict=True))
+    try:
+        return date(part["y"], part["m"], part["d"])
+    except (ValueError, OverflowError):
+        return None

@@ -1,0 +1,117 @@
+"""XPath 1.0 over HTML and XML, with the two functions that Scrapy's users rely on."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING, Any
+
+from scraper.values import lazy
+from scraper.values.conversions import to_text
+from scraper.values.failures import Failure
+from scraper.values.mirror import namespace_of
+from scraper.values.page import Page
+from scraper.values.patterns import compile_regex
+from scraper.values.selectors import Match, Query
+
+if TYPE_CHECKING:
+    from selectolax.lexbor import LexborNode
+
+_STRING = re.compile(r""""[^"]*"|'[^']*'""")
+_PREFIX = re.compile(r"([^\W\d][\w.-]*+):(?!:)")
+_CALL = re.compile(r"([^\W\d][\w.-]*+(?::[\w.-]++)?+)\s*\(")
+_ENDS_IN_TEXT = re.compile(r"(?:@[\w:.*-]+|(?:text|comment)\(\s*\))[\s)]*(?:\[[^\[\]]*]\s*)*\Z")
+_STEP_OR_BRACKET = re.compile(rf"{_STRING.pattern}|[\[\]]|(?:^|[(|,])\s*(?=//)")
+_CALLABLE = re.compile(
+    "and|or|div|mod|node|text|comment|processing-instruction|last|position|count|id|local-name"
+    "|namespace-uri|name|string|concat|starts-with|contains|substring(-before|-after)?"
+    "|string-length|normalize-space|translate|boolean|not|true|false|lang|number|sum|floor"
+    "|ceiling|round|has-class|re:test"
+)
+
+
+class XPath(Query):
+    """An XPath expression. A bad one raises a `convert` failure that says why."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        etree = lazy.etree
+        code = _STRING.sub("''", text)
+        for name in _CALL.findall(code):
+            if not _CALLABLE.fullmatch(name):
+                raise self._invalid(f"XPath 1.0 has no function `{name}`")
+        if "$" in code:
+            raise self._invalid("it has a variable")
+        try:
+            self._on_page, self._in_row = (
+                etree.XPath(
+                    expression,
+                    namespaces={prefix: namespace_of(prefix) for prefix in _PREFIX.findall(code)},
+                    extensions={
+                        (None, "has-class"): _has_class,
+                        (namespace_of("re"), "test"): _test,
+                    },
+                    regexp=False,
+                    smart_strings=False,
+                )
+                for expression in (text, _relative(text))
+            )
+            sample = self._on_page(etree.Element("html"))
+        except (etree.XPathError, ValueError, TypeError) as error:
+            raise self._invalid(str(error).lower()) from None
+        self.gives_number = isinstance(sample, float)
+        self.gives_elements = isinstance(sample, list) and not _ENDS_IN_TEXT.search(code)
+
+    def matches(self, page: Page, row: LexborNode | None = None) -> list[Match]:
+        mirror = page.mirror
+        try:
+            if row is None:
+                result = self._on_page(mirror.root)
+            else:
+                result = self._in_row(mirror.copy_of(row))
+        except (lazy.etree.XPathError, TypeError) as error:
+            raise self._invalid(str(error).lower()) from None
+        if not isinstance(result, list):
+            return _computed(result)
+        found: list[Match] = []
+        for item in result:
+            if isinstance(item, str):
+                if text := item.strip():
+                    found.append(text)
+            elif lazy.etree.iselement(item):
+                found.append(mirror.original_of(item) or item.text or "")
+        return found
+
+    def _invalid(self, why: str) -> Failure:
+        return Failure("convert", f"`{self.text[:200]}` is not valid XPath: {why}")
+
+
+def _relative(text: str) -> str:
+    """With `.//` for each `//` that begins a path, which would give every row the same value."""
+    depth = 0
+
+    def anchor(found: re.Match[str]) -> str:
+        nonlocal depth
+        token = found[0]
+        depth += (token == "[") - (token == "]")
+        return token if depth or token.endswith(("]", "'", '"')) else f"{token}."
+
+    return _STEP_OR_BRACKET.sub(anchor, text)
+
+
+def _computed(result: str | float | bool) -> list[Match]:
+    """XPath says "nothing there" with empty text, or with NaN."""
+    if result == "" or result != result:
+        return []
+    return [to_text(int(result) if isinstance(result, float) and result.is_integer() else result)]
+
+
+def _has_class(context: Any, *names: str) -> bool:
+    node = context.context_node
+    return set(names) <= set((node.get("class") or "").split())
+
+
+def _test(context: Any, subject: Any, regex: str, flags: str = "") -> bool:
+    if isinstance(subject, list):
+        subject = subject[0] if subject else ""
+    text = "".join(subject.itertext()) if lazy.etree.iselement(subject) else str(subject)
+    return compile_regex(f"(?i){regex}" if "i" in flags else regex).matches(text)
