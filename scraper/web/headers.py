@@ -1,0 +1,74 @@
+"""Header fields: those we send, checked, and those we get, read on demand."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from scraper.web.settings import Request
+
+Field = tuple[bytes, bytes]
+
+_is_token = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII).fullmatch
+_has_break = re.compile(r"[\r\n\0]").search
+# The transport frames the body. Stale values, pasted from a browser, would corrupt it.
+_FRAMING = ("content-length", "transfer-encoding")
+_ACCEPT = (b"Accept", b"*/*")
+_ACCEPT_ENCODING = (b"Accept-Encoding", b"gzip, deflate, br, zstd")
+
+
+def outgoing(request: Request) -> dict[str, Field]:
+    """The fields to send, by lower-case name. Raises ValueError for what HTTP cannot carry."""
+    if not _is_token(request.method):
+        raise ValueError(f"{request.method!r} is not an HTTP method")
+    fields = {
+        "user-agent": _field("User-Agent", request.policy.user_agent),
+        "accept": _ACCEPT,
+        "accept-encoding": _ACCEPT_ENCODING,
+    }
+    for name, value in request.headers.items():
+        if not _is_token(name):
+            raise ValueError(f"{name!r} is not a header name")
+        if name.lower() not in _FRAMING:
+            fields[name.lower()] = _field(name, value)
+    return fields
+
+
+def _field(name: str, value: str) -> Field:
+    if _has_break(value):
+        raise ValueError(f"the header {name} holds a line break or a NUL")
+    return name.encode(), value.strip(" \t").encode(errors="replace")
+
+
+class Headers(Mapping[str, str]):
+    """A response's fields, by lower-case name; repeated ones are joined by a comma.
+
+    Most pages are asked for one or two fields, so each is searched for and the rest stay unparsed.
+    """
+
+    __slots__ = ("_head", "_lowered")
+
+    def __init__(self, head: bytes) -> None:
+        """`head` is a status line and then fields, each line ending in a line feed."""
+        self._head = head
+        self._lowered = head.lower()
+
+    def raw(self, name: bytes) -> list[bytes]:
+        """Each value of a field, as it was sent."""
+        label = b"\n%b:" % name
+        values = []
+        end = 0
+        while (start := self._lowered.find(label, end)) >= 0:
+            end = self._lowered.find(b"\n", start + 1)
+            values.append(self._head[start + len(label) : end].strip())
+        return values
+
+    def __getitem__(self, name: str) -> str:
+        if values := self.raw(name.lower().encode("latin-1", "replace")):
+            return b", ".join(values).decode(errors="replace")
+        raise KeyError(name)
+
+    def __iter__(self) -> Iterator[str]:
+        names = re.findall(rb"\n([ -9;-~]+):", self._lowered)
+        return (name.decode() for name in dict.fromkeys(names))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)

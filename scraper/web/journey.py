@@ -1,0 +1,134 @@
+"""One request on its way through redirects: where it is now, and what it may still carry."""
+
+from urllib.parse import quote_from_bytes
+
+from scraper.values import urls
+from scraper.web.cookies import Jar
+from scraper.web.headers import Field, outgoing
+from scraper.web.retries import DEFAULT_RETRIES, IDEMPOTENT
+from scraper.web.settings import Request
+from scraper.web.wire import Exchange, Fault, Reply
+
+MAX_REDIRECTS = 20
+
+_REDIRECTS = frozenset({301, 302, 303, 307, 308})
+_CREDENTIALS = ("authorization", "proxy-authorization", "cookie", "host")
+_ABOUT_THE_BODY = ("content-type", "content-encoding", "content-language", "content-location")
+_ASCII = bytes(range(128))
+
+
+class BadRedirect(Fault):
+    def __init__(self, cause: str, detail: str = "") -> None:
+        super().__init__("http", cause, detail=detail)
+
+
+class Journey:
+    def __init__(self, request: Request) -> None:
+        if not urls.is_web(request.url):
+            raise Fault("network", "only http and https URLs are fetched")
+        try:
+            self._fields = outgoing(request)
+        except ValueError as error:
+            raise Fault("http", str(error)) from None
+        self.request = request
+        self.method = request.method.upper()
+        self.public_only = request.public_only
+        self.agent = self._fields["user-agent"][1].decode()
+        self.time_left = request.policy.timeout
+        self.retries = 0
+        self._body = request.body
+        self._hops = 0
+        self._permanent = True
+        self._go_to(request.url)
+
+    @property
+    def retries_allowed(self) -> int:
+        if self.request.policy.retries is not None:
+            return self.request.policy.retries
+        return DEFAULT_RETRIES if self.method in IDEMPOTENT else 0
+
+    def exchange(self, jar: Jar) -> Exchange:
+        """What to send now, with the cookies of this moment."""
+        fields = self._fields
+        if cookies := jar.matching(self.url, self.host):
+            by_hand = self._cookies_by_hand()
+            pairs = [
+                (f"{cookie.name}={cookie.value}" if cookie.name else cookie.value).encode("latin-1")
+                for cookie in cookies
+                if cookie.name not in by_hand
+            ]
+            fields = {**fields, "cookie": _cookie_field([*by_hand.values(), *pairs])}
+        return Exchange(
+            self.method,
+            self.url,
+            list(fields.values()),
+            self._body,
+            self.time_left,
+            self.request.policy.max_size,
+            self.public_only,
+            self.method in IDEMPOTENT,
+        )
+
+    def take_cookies(self, reply: Reply, jar: Jar) -> None:
+        for line in reply.headers.raw(b"set-cookie"):
+            cookie = jar.receive(line, self.url)
+            # The site has replaced a cookie that was set by hand, and expects its own back.
+            if cookie and cookie.name in (by_hand := self._cookies_by_hand()):
+                del by_hand[cookie.name], self._fields["cookie"]
+                if by_hand:
+                    self._fields["cookie"] = _cookie_field(list(by_hand.values()))
+
+    def is_redirected_by(self, reply: Reply) -> bool:
+        return (
+            reply.status in _REDIRECTS
+            and reply.status not in self.request.allow
+            and any(reply.headers.raw(b"location"))
+        )
+
+    def follow(self, reply: Reply) -> None:
+        # Escaping the bytes themselves keeps them, whatever charset the server had in mind.
+        location = quote_from_bytes(next(filter(None, reply.headers.raw(b"location"))), _ASCII)
+        target = urls.absolute(location, self.url)
+        if target is None or not urls.is_web(target):
+            raise BadRedirect(
+                "redirected to something that is no http or https URL", location[:200]
+            )
+        self._hops += 1
+        if self._hops > MAX_REDIRECTS:
+            raise BadRedirect(f"more than {MAX_REDIRECTS} redirects")
+        if (reply.status == 303 and self.method != "HEAD") or (
+            reply.status in (301, 302) and self.method == "POST"
+        ):
+            self.method, self._body = "GET", None
+            self._fields = {k: v for k, v in self._fields.items() if k not in _ABOUT_THE_BODY}
+        # The same site over TLS is no stranger.
+        if urls.origin(target) not in (self.origin, self.origin.replace("http:", "https:", 1)):
+            self._drop_credentials()
+        self.public_only |= reply.public
+        self._permanent &= reply.status in (301, 308)
+        self._go_to(target)
+        if self.request.on_redirect:
+            self.request.on_redirect(target, self._permanent)
+
+    def _go_to(self, url: str) -> None:
+        self.url = url
+        self.origin = urls.origin(url)
+        self.host = urls.host(url)
+
+    def _drop_credentials(self) -> None:
+        self._fields = {
+            name: field
+            for name, field in self._fields.items()
+            if name not in _CREDENTIALS and name not in self.request.secret_headers
+        }
+        self.agent = self._fields.get("user-agent", (b"", b""))[1].decode()
+
+    def _cookies_by_hand(self) -> dict[str, bytes]:
+        if "cookie" not in self._fields:
+            return {}
+        pairs = (pair.strip() for pair in self._fields["cookie"][1].split(b";"))
+        return {pair.partition(b"=")[0].decode("latin-1"): pair for pair in pairs if pair}
+
+
+def _cookie_field(pairs: list[bytes]) -> Field:
+    return b"Cookie", b"; ".join(pairs)

@@ -1,0 +1,53 @@
+"""What a caller says about a request. The checker loads this, so it imports nothing slow."""
+
+from collections.abc import Callable, Container, Mapping
+from dataclasses import dataclass, field
+
+USER_AGENT = "Scraper/0.1"
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    """How carefully a request is made. Times are in seconds, sizes in bytes."""
+
+    robots: bool = True
+    retries: int | None = None
+    """None means 3, or 0 for a method that is not safe to repeat."""
+    timeout: float = 30.0
+    """For one attempt, redirects included. Waiting for a turn does not count."""
+    max_size: int = 64_000_000
+    delay: float = 0.0
+    """The least time since the start of the host's previous request."""
+    per_host: int | None = None
+    """Requests in flight to one host. None adapts it to how the host copes."""
+    user_agent: str = USER_AGENT
+
+
+@dataclass(slots=True)
+class Request:
+    url: str
+    """Absolute and in WHATWG form."""
+    policy: Policy
+    method: str = "GET"
+    headers: Mapping[str, str] = field(default_factory=dict)
+    body: bytes | None = None
+    allow: Container[int] = ()
+    """Statuses that are an answer as they stand: not failed, retried or followed."""
+    public_only: bool = False
+    """Refuse private addresses from the first hop, not only after a public one."""
+    on_redirect: Callable[[str, bool], None] | None = None
+    """Told each next URL, and whether all hops so far were permanent. It may raise."""
+    secret_headers: Container[str] = ()
+    """Lower-case names that stay with the first origin, as Authorization and Cookie do."""
+
+
+class Skipped(Exception):
+    """robots.txt forbids the URL."""
+
+    def __init__(self, url: str) -> None:
+        super().__init__(f"robots.txt forbids {url}")
+        self.url = url
+
+
+class BudgetSpent(Exception):
+    """The client has made all the requests that it was allowed."""
