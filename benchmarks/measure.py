@@ -1,0 +1,62 @@
+"""Timing whole processes, and the environment in which the peers run."""
+
+import os
+import subprocess
+import sys
+import time
+import venv
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+REQUIREMENTS = Path(__file__).with_name("requirements.txt")
+PEERS = Path(__file__).parents[1] / ".venv" / "peers"
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+
+
+def peers_python() -> Path:
+    """The Python that has the peers, which are installed first if need be."""
+    python, installed = PEERS / "bin" / "python", PEERS / REQUIREMENTS.name
+    wanted = REQUIREMENTS.read_text()
+    if not installed.exists() or installed.read_text() != wanted:
+        print(f"Installing the peers in {PEERS}", file=sys.stderr)
+        venv.create(PEERS, with_pip=True, symlinks=True)
+        subprocess.run([python, "-m", "pip", "install", "-q", "-r", REQUIREMENTS], check=True)
+        installed.write_text(wanted)
+    return python
+
+
+def measure(command: Sequence[str | Path], folder: Path) -> Cost:
+    """Run a command in a folder, from its start to its exit. It must succeed."""
+    log = folder / "output.log"
+    with log.open("wb") as output:
+        started = time.perf_counter()
+        with subprocess.Popen(command, cwd=folder, stdout=output, stderr=output) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+            seconds = time.perf_counter() - started
+    if code := os.waitstatus_to_exitcode(status):
+        sys.exit(f"{' '.join(map(str, command))} exited with {code}:\n{log.read_text()[-4000:]}")
+    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
+
+
+def table(costs: Mapping[str, Sequence[Cost]]) -> str:
+    """The medians in Markdown, with each time as a multiple of the first contestant's."""
+    medians = {name: Cost(*map(median, zip(*runs, strict=True))) for name, runs in costs.items()}
+    first, baseline = next(iter(medians.items()))
+    lines = [
+        f"| | Seconds | Range | CPU seconds | Peak MB | Time against {first} |",
+        "|---|--:|--:|--:|--:|--:|",
+    ]
+    for name, cost in medians.items():
+        spread = f"{min(costs[name]).seconds:.2f}–{max(costs[name]).seconds:.2f}"
+        lines.append(
+            f"| {name} | {cost.seconds:.2f} | {spread} | {cost.cpu_seconds:.2f} "
+            f"| {cost.megabytes:.0f} | {cost.seconds / baseline.seconds:.2f}× |"
+        )
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""The shop crawl: one site, crawled by Scraper and by its peers."""

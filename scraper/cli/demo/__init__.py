@@ -1,0 +1,1 @@
+"""A practice shop, and a spec that crawls it."""
