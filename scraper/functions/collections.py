@@ -38,6 +38,12 @@ class Entry(TypedDict, Generic[T]):
     value: T
 
 
+@function(name="len", example="len('café') == 4")
+def len_of_text(text: str) -> int:
+    """The number of characters in a text."""
+    return len(text)
+
+
 @function(name="len", example="len([4, 5]) == 2")
 def len_of_list(items: list[T]) -> int:
     """The number of items in a list."""

@@ -83,12 +83,6 @@ def pad(value: Padded, width: int, fill: str = " ") -> str:
     return text.rjust(width, fill)
 
 
-@function(example="len('café') == 4")
-def len_(text: str) -> int:
-    """The number of characters in a text."""
-    return len(text)
-
-
 def _within_limit(text: str) -> str:
     # A change of case can lengthen a text, as from `ß` to `SS`.
     check_text(len(text))
