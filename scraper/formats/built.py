@@ -1,0 +1,134 @@
+"""A file that is built whole: JSON, and any file with `unique`."""
+
+from __future__ import annotations
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing
+from itertools import chain
+
+from scraper.formats import disk, paths
+from scraper.formats.disk import Extent
+from scraper.formats.files import File
+from scraper.formats.format import Entry, Unfit
+from scraper.formats.output import Output, State, changed_by_hand
+
+
+class BuiltFile(File):
+    """Rows collect in a spool. Publishing merges it with the file into a draft, and renames that.
+
+    The journal learns of a rename only at the next checkpoint. Until then a receipt tells: it is
+    written once the draft is whole, so a receipt without a draft means that the rename happened.
+    """
+
+    _spooled = Extent()
+    _base: Extent | None = None  # the file whose rows the next build starts from
+    _published = 0  # rows
+
+    def state(self) -> State:
+        return super().state() | {
+            "spooled": self._spooled,
+            "base": self._base,
+            "published": self._published,
+        }
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self._spooled, self._published = Extent(*state["spooled"]), state["published"]
+        self._base = state["base"] and Extent(*state["base"])
+        try:
+            with open(self._receipt, "rb") as file:
+                rows, built = json.load(file)
+        except FileNotFoundError:
+            return
+        if rows == self.committed and not os.path.exists(self._draft):
+            self._settle(Extent(*built))
+            self.context.changed[self] = None
+
+    def inspect(self, forerunner: Output | None) -> None:
+        if self._adopt(forerunner):
+            self._base = disk.extent(self.place.real)
+
+    def verify(self) -> None:
+        paths.require_writable(self.place.real, in_place=False)
+        self._verify_base()
+        how = self._spooled.length and disk.difference(self._spool, self._spooled, self.pending)
+        if how:
+            raise Unfit(f"its rows were waiting in {self._spool}, which was {how}")
+
+    def _verify_base(self) -> None:
+        if self._base is None:
+            if self.layout.extends and not self._is_blank():
+                raise changed_by_hand("written by something else")
+        elif how := disk.difference(self.place.real, self._base):
+            raise changed_by_hand(how)
+
+    @property
+    def _spool(self) -> str:
+        return os.path.join(self.context.folder, "spool", self.context.token, self.key)
+
+    @property
+    def _receipt(self) -> str:
+        return f"{self._spool}.receipt"
+
+    def apply(self) -> list[str]:
+        folder = os.path.dirname(self._spool)
+        made = []
+        if not self._spooled.length:
+            made = [*disk.make_folder(folder), folder]
+            disk.remove(self._spool)
+        disk.write_at(self._spool, self._spooled.length, self.pending)
+        self._spooled = self._spooled.plus(self.pending)
+        return [self._spool, *made]
+
+    def publish(self) -> bool:
+        if not self.committed:
+            self._publish_blank()
+        if self._published == self.committed:
+            return False
+        self._verify_base()
+        if os.path.exists(self._receipt):
+            os.unlink(self._receipt)
+            disk.sync([os.path.dirname(self._receipt)])
+        with ExitStack() as stack:
+            entries = self._format.spooled(stack.enter_context(open(self._spool, "rb")))
+            if self._base:
+                entries = chain(self._format.entries(stack.enter_context(self._reading())), entries)
+            self._draft_from(self._latest(entries) if self.layout.unique else _rows(entries))
+        built = disk.extent(self._draft)
+        disk.sync([self.folder, *([] if self._published else self._keep())])
+        self._write_receipt(built)
+        self._rename_draft()
+        self._settle(built)
+        os.unlink(self._spool)
+        return True
+
+    def _write_receipt(self, built: Extent) -> None:
+        partial = f"{self._receipt}.tmp"
+        with open(partial, "w", encoding="ascii") as file:
+            json.dump([self.committed, built], file)
+        disk.sync([partial])
+        os.replace(partial, self._receipt)
+        disk.sync([os.path.dirname(self._receipt)])
+
+    def _settle(self, built: Extent) -> None:
+        self._base, self._published = built, self.committed
+        self._spooled, self.pending = Extent(), b""
+
+    def _latest(self, entries: Iterable[Entry]) -> Iterator[bytes]:
+        """The last row with each key, where the first one stood."""
+        # A nameless database lives in memory while it is small, and then in a temporary file.
+        with closing(sqlite3.connect("")) as scratch:
+            scratch.execute("CREATE TABLE latest (key TEXT UNIQUE, row BLOB)")
+            scratch.executemany(
+                "INSERT INTO latest VALUES (?, ?) ON CONFLICT DO UPDATE SET row = excluded.row",
+                ((self._format.key(values), row) for values, row in entries),
+            )
+            for (row,) in scratch.execute("SELECT row FROM latest ORDER BY rowid"):
+                yield row
+
+
+def _rows(entries: Iterable[Entry]) -> Iterator[bytes]:
+    return (row for _, row in entries)

@@ -1,0 +1,157 @@
+"""CSV and TSV."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from types import SimpleNamespace
+from typing import IO, Any
+
+from scraper.formats.format import BOM, Dialect, Entry, Format, Unfit, utf8
+from scraper.formats.layout import Layout
+from scraper.values.conversions import to_json, to_text
+from scraper.values.types import FLOAT, non_null
+
+# A spreadsheet runs such a cell unless an apostrophe precedes it. Text that has apostrophes there
+# already gets one more, so that the guard can be taken off again.
+_FORMULA = re.compile(r"'*\s*(?![-+]\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?\Z)[-+=@].", re.DOTALL)
+_SUSPECT = frozenset("'-+=@ \t\r\n\v\f\xa0")
+_DECIMAL_COMMA = re.compile(r"-?\d+,\d+")
+_SAMPLE_ROWS = 1000
+
+# The default of 128 KiB is less than the text of many a page.
+csv.field_size_limit(2**31 - 1)
+
+
+def guarded(text: str) -> str:
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+class Csv(Format):
+    delimiters = ",;\t|"
+
+    def __init__(self, layout: Layout, dialect: Dialect | None = None) -> None:
+        super().__init__(layout, dialect)
+        if dialect is None:
+            self.dialect = self.dialect._replace(delimiter=self.delimiters[0])
+        # `writerow` returns what `write` does, here the line. Before Python 3.13 it quotes only
+        # the line breaks that its terminator holds, hence one with both, which is then cut off.
+        self._line = csv.writer(
+            SimpleNamespace(write=str), delimiter=self.dialect.delimiter, lineterminator="\r\n"
+        ).writerow
+        if dialect is None:
+            header = self.encode([{name: name for name in self.dialect.columns}])
+            self.dialect = self.dialect._replace(head=header.decode())
+        self._floats = {name for name, type_ in layout.fields.items() if non_null(type_) is FLOAT}
+
+    def encode(self, rows: Sequence[Any]) -> bytes:
+        columns, _, newline, _, decimal = self.dialect
+        text = ""
+        for row in rows:
+            cells = []
+            for name in columns:
+                cell = row[name]
+                kind = type(cell)
+                if kind is str:
+                    if cell and cell[0] in _SUSPECT:
+                        cell = guarded(cell)
+                elif kind is float:
+                    if decimal != ".":
+                        cell = str(cell).replace(".", decimal)
+                elif kind is not int and cell is not None:
+                    cell = to_json(cell) if kind is list or kind is dict else guarded(to_text(cell))
+                cells.append(cell)
+            text += self._line(cells)[:-2] + newline
+        return utf8(text)
+
+    def sniff(self, file: IO[bytes]) -> Dialect:
+        lines = _lines(file)
+        head = ""
+        for line in lines:
+            head += line
+            if line.removeprefix(BOM).strip():
+                break
+        else:
+            return self.dialect._replace(head=head + self.dialect.head)
+        while head.count('"') % 2 and (line := next(lines, "")):
+            head += line
+        header = head.removeprefix(BOM).strip("\r\n")
+        newline = head[len(head.rstrip("\r\n")) :] or "\n"
+        for delimiter in self.delimiters:
+            if columns := self._columns(header, delimiter):
+                sample = islice(csv.reader(lines, delimiter=delimiter), _SAMPLE_ROWS)
+                decimal = self._decimal(columns, sample) if delimiter != "," else "."
+                return Dialect(columns, head.rstrip("\r\n") + newline, newline, delimiter, decimal)
+        wanted = ", ".join(self.dialect.columns)
+        raise Unfit(f"its header is {header[:200]!r}, but the rows have the columns {wanted}")
+
+    def _columns(self, header: str, delimiter: str) -> tuple[str, ...] | None:
+        """The fields in the order of a header, if it names each of them once."""
+        fields = self.dialect.columns
+        loosely = {name.strip().casefold(): name for name in fields}
+        with suppress(csv.Error):
+            cells = next(csv.reader([header], delimiter=delimiter, skipinitialspace=True))
+            columns = tuple(
+                name if name in fields else loosely.get(name.strip().casefold(), name)
+                for name in map(unguarded, cells)
+            )
+            if sorted(columns) == sorted(fields):
+                return columns
+        return None
+
+    def _decimal(self, columns: Sequence[str], rows: Iterable[list[str]]) -> str:
+        cells = (
+            cell
+            for row in rows
+            for name, cell in zip(columns, row, strict=False)
+            if name in self._floats
+        )
+        return "," if any(map(_DECIMAL_COMMA.fullmatch, cells)) else "."
+
+    def entries(self, file: IO[bytes]) -> Iterator[Entry]:
+        lines = _lines(file)
+        head_lines = len(io.StringIO(self.dialect.head, newline="").readlines())
+        return self._entries(islice(lines, head_lines, None), head_lines)
+
+    def spooled(self, spool: IO[bytes]) -> Iterator[Entry]:
+        return self._entries(_lines(spool), 0)
+
+    def _entries(self, lines: Iterable[str], skipped: int) -> Iterator[Entry]:
+        columns, _, newline, delimiter, decimal = self.dialect
+        keys = [(columns.index(name), name in self._floats) for name in self.layout.unique]
+        taken: list[str] = []
+
+        def remembered() -> Iterator[str]:
+            for line in lines:
+                taken.append(line)
+                yield line
+
+        reader = csv.reader(remembered(), delimiter=delimiter, strict=True)
+        try:
+            for cells in reader:
+                if cells:
+                    cells += [""] * (len(columns) - len(cells))
+                    values = [
+                        cells[at].replace(decimal, ".") if is_float else unguarded(cells[at])
+                        for at, is_float in keys
+                    ]
+                    yield values, ("".join(taken).rstrip("\r\n") + newline).encode()
+                taken.clear()
+        except csv.Error as error:
+            line = skipped + reader.line_num - len(taken) + 1
+            raise Unfit(f"the row at line {line} has a stray or unclosed quote ({error})") from None
+
+
+class Tsv(Csv):
+    delimiters = "\t"
+
+
+def _lines(file: IO[bytes]) -> Iterator[str]:
+    with io.TextIOWrapper(file, "utf-8", newline="") as text:
+        yield from text

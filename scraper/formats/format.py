@@ -1,0 +1,105 @@
+"""What a file format must know. Keeping its files safe through a crash is not its concern."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from importlib import import_module
+from typing import IO, Any, NamedTuple
+
+from scraper.formats.layout import Layout
+from scraper.values.conversions import converter
+from scraper.values.failures import Failure
+from scraper.values.types import BOOL, FLOAT, INT, TIME, non_null
+
+BOM = "\ufeff"
+
+# A row as it stands in a file, after the values of its `unique` columns.
+Entry = tuple[list[Any], bytes]
+
+
+class Unfit(Exception):
+    """An output cannot take the rows. The message is the cause, without the output's name."""
+
+
+class Dialect(NamedTuple):
+    """The habits of one file, which the rows added to it must follow."""
+
+    columns: tuple[str, ...]
+    head: str = ""  # all that precedes the first row
+    newline: str = "\n"
+    delimiter: str = ","
+    decimal: str = "."
+
+
+class Format:
+    """Turns rows into bytes. One instance serves every file of a layout and dialect.
+
+    A format that grows needs `encode` and `entries`; any other also `spooled` and `build`.
+    """
+
+    def __init__(self, layout: Layout, dialect: Dialect | None = None) -> None:
+        self.layout = layout
+        self.dialect = dialect or Dialect(tuple(layout.fields))
+        self._key_converters = [
+            converter(type_) if type_ in (INT, FLOAT, BOOL, TIME) else None
+            for type_ in (non_null(layout.fields[name]) for name in layout.unique)
+        ]
+
+    def encode(self, rows: Sequence[Any]) -> bytes:
+        """Rows as they are added to a growing file or to a spool."""
+        raise NotImplementedError
+
+    def sniff(self, file: IO[bytes]) -> Dialect:
+        """The dialect of someone's file, or `Unfit`."""
+        crlf = file.readline().endswith(b"\r\n")
+        return self.dialect._replace(newline="\r\n" if crlf else "\n")
+
+    def entries(self, file: IO[bytes]) -> Iterator[Entry]:
+        """The rows of a finished file in this dialect, or `Unfit`."""
+        raise NotImplementedError
+
+    def spooled(self, spool: IO[bytes]) -> Iterator[Entry]:
+        """The rows of what `encode` gave."""
+        return self.entries(spool)
+
+    def build(self, rows: Iterable[bytes], file: IO[bytes]) -> None:
+        """Write a whole file from the rows of entries."""
+        file.write(self.dialect.head.encode())
+        file.writelines(rows)
+
+    def key(self, values: list[Any]) -> str:
+        """Text that is the same for equal keys, however a file spells them: `1` and `1.0`."""
+        for index, convert in enumerate(self._key_converters):
+            if convert and values[index] is not None:
+                with suppress(Failure):
+                    values[index] = convert(values[index], None)
+        return _key_text(values)
+
+
+_key_text = json.JSONEncoder(sort_keys=True, default=str).encode
+
+
+def implementation(layout: Layout) -> Any:
+    module, name = layout.traits.code.split(":")
+    return getattr(import_module(f"{__package__}.{module}"), name)
+
+
+def format_for(layout: Layout, dialect: Dialect | None = None) -> Format:
+    return _shared_format(layout, dialect, tuple(layout.fields))
+
+
+@lru_cache(maxsize=256)
+def _shared_format(layout: Layout, dialect: Dialect | None, order: tuple[str, ...]) -> Format:
+    # `order` is here for the cache alone: layouts are equal whatever the order of their fields.
+    format: Format = implementation(layout)(layout, dialect)
+    return format
+
+
+def utf8(text: str) -> bytes:
+    try:
+        return text.encode()
+    except UnicodeEncodeError as error:
+        raise Failure("convert", f"text cannot be written as UTF-8: {error.reason}") from None

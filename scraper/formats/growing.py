@@ -1,0 +1,103 @@
+"""A file that takes rows at its end: CSV, JSON Lines, text."""
+
+from __future__ import annotations
+
+import os
+
+from scraper.formats import disk, paths
+from scraper.formats.disk import Extent
+from scraper.formats.files import File, gzip_member
+from scraper.formats.output import Output, State, changed_by_hand
+
+
+class GrowingFile(File):
+    """Each batch is written at the end of the last one, so writing it again changes nothing."""
+
+    _written = Extent()
+    _lead = ""  # precedes the first row: a header, or the line break that the file lacks
+    _earlier: list[int] | None = None  # the stamp of the file to be replaced
+    _redoing = False
+
+    def state(self) -> State:
+        return super().state() | {
+            "written": self._written,
+            "lead": self._lead,
+            "earlier": self._earlier,
+        }
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self._written = Extent(*state["written"])
+        self._lead, self._earlier = state["lead"], state["earlier"]
+        self._redoing = bool(self.pending)
+
+    def inspect(self, forerunner: Output | None) -> None:
+        if self._adopt(forerunner):
+            self._written = disk.extent(self.place.real)
+            self._lead = self._missing_lead()
+        else:
+            self._lead = self._format.dialect.head
+            self._earlier = self._stamp()
+
+    def _missing_lead(self) -> str:
+        dialect = self._format.dialect
+        with self._reading() as file:
+            length = file.seek(0, os.SEEK_END)
+            file.seek(max(length - 1, 0))
+            last = file.read()
+            head = dialect.head.encode()
+            if length < len(head):
+                return head[length:].decode()
+        return "" if last in b"\r\n" else dialect.newline
+
+    def _stamp(self) -> list[int] | None:
+        try:
+            status = os.stat(self.place.real)
+        except FileNotFoundError:
+            return None
+        return [status.st_size, status.st_mtime_ns]
+
+    def _batch(self) -> bytes:
+        data = self._lead.encode() + self.pending
+        return gzip_member(data) if self.layout.gzip and data else data
+
+    def verify(self) -> None:
+        paths.require_writable(self.place.real, in_place=True)
+        if not self._written.length and (self._stamp() == self._earlier or self._is_blank()):
+            return
+        if how := disk.difference(self.place.real, self._written, self._batch()):
+            raise changed_by_hand(how)
+
+    def prepare(self) -> list[str]:
+        if self._written.length or (self._redoing and self._stamp() != self._earlier):
+            return []
+        if self.layout.append and not self._is_blank():
+            raise changed_by_hand("written by something else")
+        return self._keep()
+
+    def apply(self) -> list[str]:
+        real, start, batch = self.place.real, self._written.length, self._batch()
+        if not start:
+            self._clear()
+        elif not self._redoing and (size := disk.size(real)) != start:
+            raise changed_by_hand("removed" if size is None else "edited")
+        disk.write_at(real, start, batch)
+        self._written, self._lead, self._redoing = self._written.plus(batch), "", False
+        return [real] if start else [real, self.folder]
+
+    def _clear(self) -> None:
+        try:
+            links = os.stat(self.place.real).st_nlink
+        except FileNotFoundError:
+            return
+        if links == 1:
+            os.truncate(self.place.real, 0)
+        else:  # The kept file is this one under another name.
+            with self._drafting():
+                pass
+            os.replace(self._draft, self.place.real)
+
+    def publish(self) -> bool:
+        if not self.committed:
+            self._publish_blank()
+        return False

@@ -1,0 +1,130 @@
+"""JSON Lines, and a JSON array. Earlier rows are carried over as they were written."""
+
+import io
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO, Any
+
+import orjson
+
+from scraper.formats.format import BOM, Entry, Format, Unfit
+from scraper.values.failures import Failure
+
+_AS_LINE = orjson.OPT_UTC_Z | orjson.OPT_APPEND_NEWLINE
+_SPACE = re.compile(r"[ \t\r\n]*")
+
+
+class JsonLines(Format):
+    def encode(self, rows: Sequence[Any]) -> bytes:
+        columns = self.dialect.columns
+        lines = bytearray()
+        try:
+            for row in rows:
+                if columns and type(row) is dict and tuple(row) != columns:
+                    row = {name: row[name] for name in columns if name in row} | row
+                lines += orjson.dumps(row, None, _AS_LINE)
+        except TypeError as error:
+            raise Failure("convert", f"a row cannot be written as JSON: {error}") from None
+        return bytes(lines if self.dialect.newline == "\n" else lines.replace(b"\n", b"\r\n"))
+
+    def entries(self, file: IO[bytes]) -> Iterator[Entry]:
+        bom, newline = BOM.encode(), self.dialect.newline.encode()
+        for number, line in enumerate(file, 1):
+            if line := line.removeprefix(bom).strip():
+                try:
+                    row = orjson.loads(line)
+                except orjson.JSONDecodeError as error:
+                    raise Unfit(f"line {number} is not a whole JSON value: {error.msg}") from None
+                yield self._key_values(row, "line", number), line + newline
+
+    def _key_values(self, row: Any, unit: str, number: int) -> list[Any]:
+        try:
+            return [row[name] for name in self.layout.unique]
+        except (KeyError, TypeError):
+            names = ", ".join(self.layout.unique)
+            raise Unfit(f"{unit} {number} lacks a field that `unique` names ({names})") from None
+
+
+class JsonArray(JsonLines):
+    def entries(self, file: IO[bytes]) -> Iterator[Entry]:
+        with io.TextIOWrapper(file, "utf-8-sig", newline="") as decoded:
+            for number, (row, text) in enumerate(_ArrayReader(decoded), 1):
+                yield self._key_values(row, "element", number), text.encode()
+
+    def spooled(self, spool: IO[bytes]) -> Iterator[Entry]:
+        if self.layout.unique:
+            return super().entries(spool)
+        return (([], line) for line in spool)
+
+    def build(self, rows: Iterable[bytes], file: IO[bytes]) -> None:
+        newline = self.dialect.newline.encode()
+        file.write(b"[")
+        comma = b""
+        for row in rows:
+            file.write(b"%b%b  %b" % (comma, newline, row.rstrip()))
+            comma = b","
+        file.write((newline if comma else b"") + b"]" + newline)
+
+
+class _ArrayReader:
+    """The elements of a JSON array, each with its text, without holding the whole file."""
+
+    def __init__(self, file: IO[str]) -> None:
+        self._file = file
+        self._decode = json.JSONDecoder().raw_decode
+        self._text = ""
+        self._at = 0
+        self._line = 1
+
+    def __iter__(self) -> Iterator[tuple[Any, str]]:
+        if not self._peek():
+            return
+        if not self._take("["):
+            raise Unfit("it does not hold a JSON array")
+        if not self._take("]"):
+            yield self._element()
+            while self._take(","):
+                yield self._element()
+            if not self._take("]"):
+                raise self._broken("Expecting ',' or ']'", self._at)
+        if self._peek():
+            raise self._broken("Text follows the array", self._at)
+
+    def _element(self) -> tuple[Any, str]:
+        self._peek()
+        while True:
+            try:
+                value, end = self._decode(self._text, self._at)
+            except json.JSONDecodeError as error:
+                if not self._read_more():
+                    raise self._broken(error.msg, error.pos) from None
+            except (ValueError, RecursionError):
+                raise self._broken("An element is too large", self._at) from None
+            else:
+                # A number that is cut off by the end of the buffer, even at `1e+`, parses too.
+                if end + 2 < len(self._text) or not self._read_more():
+                    start, self._at = self._at, end
+                    return value, self._text[start:end]
+
+    def _take(self, mark: str) -> bool:
+        found = self._peek() == mark
+        self._at += found
+        return found
+
+    def _peek(self) -> str:
+        while True:
+            if space := _SPACE.match(self._text, self._at):
+                self._at = space.end()
+            if self._at < len(self._text) or not self._read_more():
+                return self._text[self._at : self._at + 1]
+
+    def _read_more(self) -> bool:
+        if more := self._file.read(max(1 << 16, len(self._text) - self._at)):
+            self._line += self._text.count("\n", 0, self._at)
+            self._text, self._at = self._text[self._at :] + more, 0
+        return bool(more)
+
+    def _broken(self, cause: str, at: int) -> Unfit:
+        line = self._line + self._text.count("\n", 0, at)
+        return Unfit(f"it is not JSON at line {line}: {cause}")

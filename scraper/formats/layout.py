@@ -1,0 +1,182 @@
+"""How an output holds its rows. The checker loads this module, so it imports no format."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from scraper.values import types
+from scraper.values.failures import Failure
+from scraper.values.types import NEVER, Record, Type
+
+STDOUT = "-"
+DISCARD = "/dev/null"
+OWN_TABLES = "_scraper_"
+_STREAMS = (STDOUT, DISCARD, "/dev/stdout", "/dev/stderr")
+
+
+class Traits(NamedTuple):
+    extensions: tuple[str, ...]
+    code: str  # `module:Class` in this package, imported when a run first needs it
+    records: bool = False  # whether a row must be a record
+    scalars: bool = False  # whether a row must be a scalar
+    grows: bool = False  # whether rows can be added to the end of a finished file
+    tables: bool = False
+
+
+FORMATS = {
+    "csv": Traits((".csv",), "delimited:Csv", records=True, grows=True),
+    "tsv": Traits((".tsv",), "delimited:Tsv", records=True, grows=True),
+    "jsonl": Traits((".jsonl", ".ndjson"), "jsons:JsonLines", grows=True),
+    "json": Traits((".json",), "jsons:JsonArray"),
+    "text": Traits((".txt",), "text:Text", scalars=True, grows=True),
+    "sqlite": Traits((".db", ".sqlite", ".sqlite3"), "sqlite:Table", records=True, tables=True),
+}
+
+
+@dataclass(frozen=True)
+class Layout:
+    format: str
+    gzip: bool
+    row: Type
+    append: bool
+    table: str | None
+    unique: tuple[str, ...]
+
+    @property
+    def traits(self) -> Traits:
+        return FORMATS[self.format]
+
+    @property
+    def fields(self) -> dict[str, Type]:
+        return dict(self.row.fields) if isinstance(self.row, Record) else {}
+
+    @property
+    def extends(self) -> bool:
+        """Whether the rows that a file held before the run stay in it."""
+        return self.append or bool(self.unique)
+
+    @property
+    def grows(self) -> bool:
+        """Whether a row, once written, is final and can be followed by another."""
+        return self.traits.grows and not self.unique
+
+    def joined(self, other: Layout) -> Layout | None:
+        """The layout of one output that takes the rows of both, or None if there is none."""
+        row = types.join(self.row, other.row)
+        if row is None or self._options() != other._options():
+            return None
+        return replace(self, row=row)
+
+    def _options(self) -> object:
+        return self.format, self.gzip, self.extends or self.traits.tables, set(self.unique)
+
+    def __str__(self) -> str:
+        text = f"{'gzipped ' * self.gzip}{self.format} rows of {self.row}"
+        if self.unique:
+            return f"{text}, unique by {', '.join(self.unique)}"
+        return f"{text}, appended" if self.append else text
+
+    def to_data(self) -> dict[str, Any]:
+        return {**vars(self), "row": _type_to_data(self.row)}
+
+    @staticmethod
+    def from_data(data: dict[str, Any]) -> Layout:
+        row, unique = _type_from_data(data["row"]), tuple(data["unique"])
+        return Layout(**{**data, "row": row, "unique": unique})
+
+
+def layout_for(
+    suffix_or_path: str,
+    row: Type,
+    *,
+    format: str | None = None,
+    append: bool = False,
+    table: str | None = None,
+    unique: Sequence[str] = (),
+) -> Layout:
+    """The layout that a `write` asks for, or a `Failure` that says why it cannot have it."""
+    name = os.path.basename(suffix_or_path).lower()
+    if format is None:
+        format = "jsonl" if suffix_or_path in _STREAMS else _format_of(name.removesuffix(".gz"))
+    elif format not in FORMATS:
+        raise Failure("io", f"`{format}` is not a format; use one of {', '.join(FORMATS)}")
+    layout = Layout(format, name.endswith(".gz"), row, append, table, tuple(dict.fromkeys(unique)))
+    problem = _option_problem(layout) or _row_problem(layout)
+    if not problem and suffix_or_path in _STREAMS and suffix_or_path != DISCARD:
+        problem = stream_problem(layout)
+    if problem:
+        raise Failure("io", problem)
+    return layout
+
+
+def stream_problem(layout: Layout) -> str | None:
+    if layout.grows:
+        return None
+    if not layout.traits.grows:
+        return f"a stream takes rows one by one, which {layout.format} cannot do; use jsonl"
+    return "a stream cannot take back a row, so `unique` needs a file; `once` drops repeats"
+
+
+def table_problem(table: str) -> str | None:
+    if not table or "\0" in table or table.lower().startswith(("sqlite_", OWN_TABLES)):
+        return f"{table!r} cannot be the name of a table; choose another with `table`"
+    return None
+
+
+def _format_of(name: str) -> str:
+    for format, traits in FORMATS.items():
+        if name.endswith(traits.extensions):
+            return format
+    known = ", ".join(extension for traits in FORMATS.values() for extension in traits.extensions)
+    _, dot, extension = name.rpartition(".")
+    found = f"`.{extension}` names no format" if dot else "the path has no extension"
+    raise Failure("io", f"{found}; end the path with one of {known}, or set `format`")
+
+
+def _option_problem(layout: Layout) -> str | None:
+    if not layout.traits.tables:
+        return None if layout.table is None else f"`table` is for databases, not {layout.format}"
+    if layout.gzip:
+        return "a database cannot be gzipped"
+    return None if layout.table is None else table_problem(layout.table)
+
+
+def _row_problem(layout: Layout) -> str | None:
+    row, fields, traits = layout.row, layout.fields, layout.traits
+    if row is NEVER:
+        return None
+    if not types.is_data(row):
+        return f"a page or a secret cannot be written, and a row here is {row}"
+    if traits.records and not fields:
+        return f"{layout.format} needs a record with a field for each column, but a row is {row}"
+    if traits.scalars and types.non_null(row) not in types.SCALARS:
+        return f"{layout.format} holds one text, number, bool or time a line, but a row is {row}"
+    if traits.tables and len({name.encode().lower() for name in fields}) < len(fields):
+        return f"the columns of a table must differ in more than letter case, but a row is {row}"
+    for name in layout.unique:
+        if name not in fields:
+            return f"`unique` names `{name}`, which is not a column: a row is {row}"
+    return None
+
+
+_ATOMS = {atom.name: atom for atom in (*types.SCALARS, types.JSON, NEVER)}
+_CONTAINERS = {kind.__name__: kind for kind in (types.ListOf, types.MapOf, types.Nullable)}
+
+
+def _type_to_data(type_: Type) -> Any:
+    if isinstance(type_, Record):
+        return {name: _type_to_data(field) for name, field in type_.fields.items()}
+    if isinstance(type_, types.Container):
+        return [type(type_).__name__, _type_to_data(type_.item)]
+    return str(type_.type)
+
+
+def _type_from_data(data: Any) -> Type:
+    if isinstance(data, dict):
+        return Record({name: _type_from_data(field) for name, field in data.items()})
+    if isinstance(data, list):
+        return _CONTAINERS[data[0]](_type_from_data(data[1]))
+    return _ATOMS[data]

@@ -1,0 +1,305 @@
+"""All the outputs of a run, kept in step with its journal.
+
+A checkpoint is `cut`, the journal's commit, then `apply`. The journal goes first, so an output
+holds only committed rows, and all that a resumed run has to do is write the last batch again.
+"""
+
+from __future__ import annotations
+
+import errno
+import json
+import os
+import shutil
+import sqlite3
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from scraper.formats import disk, paths
+from scraper.formats.built import BuiltFile
+from scraper.formats.format import Unfit, implementation
+from scraper.formats.growing import GrowingFile
+from scraper.formats.layout import DISCARD, Layout
+from scraper.formats.output import Context, Output, State
+from scraper.formats.replaced import Replaced
+from scraper.formats.streams import Discard, Stream
+from scraper.values.failures import Failure, Refused, StorageError
+from scraper.values.types import NEVER
+
+__all__ = ["Output", "Outputs", "PipeClosed", "Stored"]
+
+_TROUBLE = (Unfit, OSError, sqlite3.Error, UnicodeEncodeError)
+_FAULTS_OF_THE_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EIO, errno.EMFILE)
+_FAULTS_OF_THE_DATABASE = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_BUSY")
+_START_OVER = "or start over with --fresh"
+
+# A file, and a table in it.
+Identity = tuple[str, bytes]
+
+
+class PipeClosed(StorageError):
+    """Whoever was reading an output has gone, as `head` does when it has enough."""
+
+
+class Stored(NamedTuple):
+    """An output in the journal."""
+
+    key: str
+    state: bytes
+    pending: bytes
+
+
+class Outputs:
+    """`apply` and `publish` block, and may run in a thread while rows are opened and added.
+
+    They never run together with each other or with `cut`.
+    """
+
+    def __init__(self, folder: Path, run: int, token: str, stored: Iterable[Stored]) -> None:
+        folder = Path(os.path.realpath(folder))
+        self._context = Context(folder, token, Replaced(folder, run))
+        self._stored = list(stored)
+        self._outputs: dict[Identity, Output] = {}
+        self._files: dict[str, Output] = {}
+        # Outputs from before a resume that have no rows, and so bind the run to nothing.
+        self._forerunners: dict[Identity, Output] = {}
+        # Outputs that have been inspected, but that no node has opened yet.
+        self._planned: set[Output] = set()
+        # The layout is held too, which keeps its id from being reused.
+        self._opened: dict[tuple[str, int], tuple[Output, Layout]] = {}
+        self._new_folders: list[str] = []
+        # The rest is shared by `cut` and the thread, which take turns.
+        self._unsynced: list[str] = []
+        self._unapplied: dict[Output, None] = {}
+        self._unpublished: dict[Output, None] = {}
+        self._advanced: dict[Output, None] = {}
+        # After a failed write only the journal knows where things stand, so nothing may follow.
+        self._error: StorageError | None = None
+
+    @property
+    def buffered(self) -> int:
+        """The bytes added since the last cut."""
+        return self._context.buffered
+
+    @property
+    def replaced(self) -> list[Path]:
+        """Where the files that this run replaced are kept."""
+        return self._context.replaced.files()
+
+    def written(self) -> dict[str, int]:
+        """The rows of this run, by path as the user wrote it."""
+        return self._count(lambda output: output.added - output.rejected)
+
+    def rejected(self) -> dict[str, int]:
+        """The rows that a table refused, which are in `_scraper_rejected` beside it."""
+        return {name: n for name, n in self._count(lambda output: output.rejected).items() if n}
+
+    def _count(self, rows: Callable[[Output], int]) -> dict[str, int]:
+        counts: Counter[str] = Counter()
+        for output in self._outputs.values():
+            if output not in self._planned:
+                counts[output.name] += rows(output)
+        return dict(counts)
+
+    def verify(self, planned: Iterable[tuple[str, Layout]]) -> None:
+        """Raise `Refused` unless the run can begin or go on. Touches nothing."""
+        self._restore()
+        for path, layout in planned:
+            try:
+                if layout.row is not NEVER:
+                    self._find(path, layout)
+            except _TROUBLE as error:
+                raise Refused(_message(path, error)) from None
+
+    def recover(self) -> None:
+        """Write what was committed before a crash, and clear away the spools of other runs."""
+        self._restore()
+        self.apply()
+        for spool in self._context.folder.glob("spool/*"):
+            if spool.name != self._context.token:
+                shutil.rmtree(spool, ignore_errors=True)
+
+    def open(self, path: str, layout: Layout) -> Output:
+        """The output at a path. A `Failure` if it is the path that is wrong, not the disk."""
+        if opened := self._opened.get((path, id(layout))):
+            return opened[0]
+        if layout.row is NEVER:  # No row can come, and nothing says what the columns are.
+            return Discard(self._context, path, paths.Place(DISCARD, is_stream=True), layout)
+        self._restore()
+        try:
+            identity, output = self._find(path, layout)
+            if output in self._planned:
+                self._new_folders += disk.make_folder(output.folder)
+                forerunner = self._forerunners.pop(identity, None)
+                if forerunner and str(forerunner.layout) != str(output.layout):
+                    forerunner.retract()
+                self._planned.remove(output)
+        except _TROUBLE as error:
+            if _is_fault_of_storage(error):
+                raise StorageError(_message(path, error)) from error
+            cause = f"cannot write a file: {getattr(error, 'strerror', None) or error}"
+            raise Failure("io", _message(path, error), cause=cause) from None
+        self._context.changed[output] = None
+        self._opened[path, id(layout)] = output, layout
+        return output
+
+    def cut(self) -> list[Stored]:
+        """What the journal must commit before the next `apply`."""
+        if self._error:
+            raise self._error
+        changed = self._advanced | self._context.changed
+        self._advanced, self._context.changed, self._context.buffered = {}, {}, 0
+        self._unsynced += self._new_folders
+        self._new_folders = []
+        for output in changed:
+            output.cut()
+            self._track(output)
+        return [Stored(output.key, self._state(output), output.pending) for output in changed]
+
+    def apply(self) -> None:
+        """Write and sync the rows of the last cut."""
+        if self._error:
+            raise self._error
+        # Each step is taken for all outputs before any is synced, so that they share the waiting.
+        for step in ("prepare", "apply"):
+            for output in self._unapplied:
+                with self._writing(output.name):
+                    self._unsynced += getattr(output, step)()
+            with self._writing("an output"):
+                disk.sync(self._unsynced)
+            self._unsynced = []
+        for output in self._unapplied:
+            output.pending = b""
+        self._advanced |= self._unapplied
+        self._unapplied = {}
+
+    def publish(self) -> None:
+        """Bring every output into its finished form, with all its committed rows."""
+        self.apply()
+        for output in list(self._unpublished):
+            with self._writing(output.name):
+                if output.publish():
+                    self._advanced[output] = None
+            del self._unpublished[output]
+
+    @contextmanager
+    def _writing(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except BrokenPipeError:
+            self._error = PipeClosed(f"cannot write {name}: its reader has closed the pipe")
+            raise self._error from None
+        except _TROUBLE as error:
+            self._error = StorageError(_message(name, error))
+            raise self._error from error
+
+    def _track(self, output: Output) -> None:
+        self._unpublished[output] = None
+        if output.pending:
+            self._unapplied[output] = None
+
+    def _find(self, path: str, layout: Layout) -> tuple[Identity, Output]:
+        """The output that a path leads to, planned now if it is new."""
+        place = paths.locate(path)
+        if layout.traits.tables and layout.table is None:
+            layout = replace(layout, table=Path(path).stem)
+        identity = _identity(place, layout)
+        output = self._outputs.get(identity)
+        if output is None:
+            self._check_clash(identity[0], layout)
+            output = self._make(path, place, layout)
+            output.inspect(self._forerunners.get(identity))
+            self._register(identity, output)
+            self._planned.add(output)
+        elif not output.take(layout):
+            advice = f"; write to another path, {_START_OVER}" if output.added else ""
+            raise Unfit(f"this run gives it {output.layout}, so it cannot take {layout}{advice}")
+        return identity, output
+
+    def _check_clash(self, file: str, layout: Layout) -> None:
+        other = self._files.get(file)
+        if other and other.layout.format != layout.format:
+            raise Unfit(f"this run gives it {other.layout}, so it cannot take {layout}")
+        # A file that has no committed row yet is not on the disk to be in the way.
+        while file := file.rpartition(os.sep)[0]:
+            if file in self._files:
+                raise Unfit(f"{self._files[file].name} is a file, not a folder")
+
+    def _make(self, name: str, place: paths.Place, layout: Layout) -> Output:
+        kind: type[Output]
+        if place.is_stream:
+            kind = Discard if place.real == DISCARD else Stream
+        elif layout.traits.tables:
+            kind = implementation(layout)
+        else:
+            kind = GrowingFile if layout.grows else BuiltFile
+        return kind(self._context, name, place, layout)
+
+    def _register(self, identity: Identity, output: Output) -> None:
+        self._outputs[identity] = self._files[identity[0]] = output
+
+    def _state(self, output: Output) -> bytes:
+        state = {
+            "name": output.name,
+            "place": output.place,
+            "folder": str(self._context.folder),
+            "layout": output.layout.to_data(),
+            "rows": output.committed,
+            **output.state(),
+        }
+        return json.dumps(state).encode()
+
+    def _restore(self) -> None:
+        for stored in self._stored:
+            state = json.loads(stored.state)
+            try:
+                self._restore_one(stored, state)
+            except _TROUBLE as error:
+                advice = f"; put that right, {_START_OVER}"
+                raise Refused(_message(state["name"], error, "go on with") + advice) from None
+        self._stored = []
+
+    def _restore_one(self, stored: Stored, state: State) -> None:
+        name, layout = state["name"], Layout.from_data(state["layout"])
+        was = paths.Place(*state["place"])
+        if not state["rows"]:
+            self._forerunners[_identity(was, layout)] = self._make(name, was, layout)
+            return
+        place = paths.locate(name)
+        # A project may be moved, if its state folder moves with it.
+        moved = os.path.join(self._context.folder, os.path.relpath(was.real, state["folder"]))
+        if place.real not in (was.real, os.path.normpath(moved)):
+            raise Unfit(
+                f"its rows so far are in {was.real}, but from this working directory "
+                f"the path leads to {place.real}"
+            )
+        output = self._make(name, place, layout)
+        output.key, output.pending = stored.key, stored.pending
+        output.added = output.committed = state["rows"]
+        output.restore(state)
+        output.verify()
+        self._register(_identity(place, layout), output)
+        self._track(output)
+
+
+def _identity(place: paths.Place, layout: Layout) -> Identity:
+    if place.is_stream:
+        return place.real, b""
+    return paths.identity(place.real), (layout.table or "").encode().lower()
+
+
+def _is_fault_of_storage(error: Exception) -> bool:
+    if isinstance(error, OSError):
+        return error.errno in _FAULTS_OF_THE_DISK
+    return getattr(error, "sqlite_errorname", "").startswith(_FAULTS_OF_THE_DATABASE)
+
+
+def _message(name: str, error: Exception, verb: str = "write") -> str:
+    cause = str(error)
+    if isinstance(error, OSError) and error.strerror:
+        elsewhere = error.filename and os.path.realpath(name) != str(error.filename)
+        cause = f"{error.strerror} ({error.filename})" if elsewhere else error.strerror
+    return f"cannot {verb} {name if name.isprintable() and name else ascii(name)}: {cause}"

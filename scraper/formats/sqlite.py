@@ -1,0 +1,276 @@
+"""A table in an SQLite database."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import orjson
+
+from scraper.formats import disk, paths
+from scraper.formats.format import Unfit, format_for
+from scraper.formats.layout import OWN_TABLES, Layout, table_problem
+from scraper.formats.output import Context, Output, State, changed_by_hand
+from scraper.values.types import BOOL, FLOAT, INT, JSON, NEVER, Type, non_null
+
+BATCHES = f"{OWN_TABLES}batches"
+REJECTED = f"{OWN_TABLES}rejected"
+_LOCK_SECONDS = 30
+# Any other type is TEXT. A column without a type stores each value as it comes.
+_COLUMN_TYPES: dict[Type, str] = {
+    INT: "INTEGER",
+    BOOL: "INTEGER",
+    FLOAT: "REAL",
+    JSON: "",
+    NEVER: "",
+}
+# What a statement that compiled raises when the fault lies with one row.
+_ROW_FAULTS = (
+    sqlite3.SQLITE_CONSTRAINT,
+    sqlite3.SQLITE_MISMATCH,
+    sqlite3.SQLITE_TOOBIG,
+    sqlite3.SQLITE_ERROR,
+)
+
+
+class _Column(NamedTuple):
+    position: int
+    name: str
+    type: str
+    not_null: bool
+    default: str | None
+    primary_key: int
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+class Table(Output):
+    """A batch is applied in one transaction with the number of rows that the run has come to.
+
+    A row that the table refuses goes to another table in that transaction, with the reason.
+    """
+
+    _applied = 0  # rows
+
+    def __init__(self, context: Context, name: str, place: paths.Place, layout: Layout) -> None:
+        super().__init__(context, name, place, layout)
+        self._table = layout.table or ""
+        self._encode = format_for(replace(layout, format="jsonl", table=None)).encode
+
+    def state(self) -> State:
+        return {"applied": self._applied, "rejected": self.rejected}
+
+    def restore(self, state: State) -> None:
+        self._applied, self.rejected = state["applied"], state["rejected"]
+
+    def inspect(self, forerunner: Output | None) -> None:
+        if problem := table_problem(self._table):
+            raise Unfit(problem)
+        paths.require_writable(self.place.real, in_place=False)
+        if not disk.size(self.place.real):
+            return
+        with self._connection() as database:
+            if not (isinstance(forerunner, Table) and forerunner._is_blank(database)):
+                self._check_columns(database)
+
+    def verify(self) -> None:
+        paths.require_writable(self.place.real, in_place=False)
+        if not disk.size(self.place.real):
+            if self._applied:
+                raise changed_by_hand("removed")
+            return
+        with self._connection() as database:
+            self._check_progress(database)
+            self._check_columns(database)
+
+    def retract(self) -> None:
+        if disk.size(self.place.real):
+            with self._connection() as database:
+                if self._is_blank(database):
+                    database.execute(f"DROP TABLE {quoted(self._table)}")
+
+    def apply(self) -> list[str]:
+        # The rows are split at line feeds, which JSON never holds otherwise.
+        lines = self.pending.splitlines()
+        with self._connection() as database:
+            faults: dict[int, str] = {}
+            while not self._attempt(database, lines, faults):
+                pass
+        self._applied = self.committed
+        return []
+
+    def publish(self) -> bool:
+        if not self.committed:
+            with self._connection() as database:
+                self._begin(database)
+                database.execute("COMMIT")
+        return False
+
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        is_new = not disk.size(self.place.real)
+        if is_new and self._applied:
+            raise changed_by_hand("removed")
+        connection = sqlite3.connect(self.place.real, _LOCK_SECONDS, isolation_level=None)
+        with closing(connection) as database:
+            if is_new:  # So that someone who looks at the rows does not hold up the run.
+                database.execute("PRAGMA journal_mode = WAL")
+            database.execute("PRAGMA synchronous = EXTRA")
+            yield database
+
+    def _definition(self) -> str:
+        columns = (
+            f"{quoted(name)} {_COLUMN_TYPES.get(non_null(type_), 'TEXT')}".rstrip()
+            for name, type_ in self.layout.fields.items()
+        )
+        return f"CREATE TABLE {quoted(self._table)} ({', '.join(columns)})"
+
+    def _is_blank(self, database: sqlite3.Connection) -> bool:
+        """Whether the table is just what a run without rows leaves."""
+        return _schema(database, self._table) == ("table", self._definition()) and not (
+            database.execute(f"SELECT 1 FROM {quoted(self._table)} LIMIT 1").fetchall()
+        )
+
+    def _check_progress(self, database: sqlite3.Connection) -> int:
+        """The number of this run's rows that the database has seen."""
+        rows = 0
+        if _schema(database, BATCHES):
+            query = f"SELECT rows, rejected FROM {BATCHES} WHERE run = ? AND output = ?"
+            marks = database.execute(query, (self.context.token, self.key)).fetchall()
+            rows, self.rejected = marks[0] if marks else (0, 0)
+        if rows not in (self._applied, self.committed):
+            raise changed_by_hand("replaced by another copy")
+        if rows and not _schema(database, self._table):
+            raise Unfit(f"table `{self._table}` was dropped after this run wrote to it")
+        return rows
+
+    def _check_columns(self, database: sqlite3.Connection) -> None:
+        if not (schema := _schema(database, self._table)):
+            return
+        if schema[0] != "table":
+            raise Unfit(f"`{self._table}` is a {schema[0]}, not a table")
+        listed = database.execute("SELECT * FROM pragma_table_info(?)", (self._table,))
+        columns = [_Column(*column) for column in listed]
+        keys = [column for column in columns if column.primary_key]
+        has_row_id = len(keys) == 1 and not self._indexes(database, "pk")
+        is_strict = "STRICT" in schema[1].rpartition(")")[2].upper()
+        fields = {_folded(name): (name, type_) for name, type_ in self.layout.fields.items()}
+        for column in columns:
+            is_row_id = has_row_id and column.primary_key
+            name, type_ = fields.pop(_folded(column.name), (column.name, None))
+            if type_ is None:
+                if column.not_null and column.default is None and not is_row_id:
+                    raise Unfit(f"table `{self._table}` needs `{name}`, which the rows lack")
+            elif non_null(type_) not in _COLUMN_TYPES and (
+                is_row_id or (is_strict and column.type.upper() not in ("TEXT", "ANY"))
+            ):
+                raise Unfit(f"`{name}` is {type_}, but its column holds only {column.type}")
+        if fields:
+            missing = ", ".join(f"`{name}`" for name, _ in fields.values())
+            raise Unfit(f"table `{self._table}` has no column for {missing}")
+
+    def _indexes(self, database: sqlite3.Connection, origin: str = "%") -> list[list[bytes]]:
+        names = "SELECT name FROM pragma_index_list(?) WHERE origin LIKE ? AND NOT partial"
+        columns = "SELECT coalesce(name, '') FROM pragma_index_info(?) ORDER BY seqno"
+        return [
+            [_folded(column) for (column,) in database.execute(columns, index)]
+            for index in database.execute(names, (self._table, origin)).fetchall()
+        ]
+
+    def _begin(self, database: sqlite3.Connection) -> int:
+        database.execute("BEGIN IMMEDIATE")
+        seen = self._check_progress(database)
+        if not _schema(database, self._table):
+            database.execute(self._definition())
+        unique = set(map(_folded, self.layout.unique))
+        if unique and not any(set(i[: len(unique)]) == unique for i in self._indexes(database)):
+            # Not a UNIQUE index: that would tell nulls apart, and the table may hold repeats.
+            name = quoted(f"{OWN_TABLES}{self._table}({', '.join(self.layout.unique)})")
+            columns = ", ".join(map(quoted, self.layout.unique))
+            database.execute(
+                f"CREATE INDEX IF NOT EXISTS {name} ON {quoted(self._table)} ({columns})"
+            )
+        return seen
+
+    def _attempt(
+        self, database: sqlite3.Connection, lines: Sequence[bytes], faults: dict[int, str]
+    ) -> bool:
+        """Apply the batch, unless a row rolls the transaction back: then note its fault."""
+        if self._begin(database) == self.committed:
+            return True
+        self._write_rows(database, lines, faults)
+        if not database.in_transaction:
+            return False
+        if faults:
+            database.execute(f'CREATE TABLE IF NOT EXISTS {REJECTED} (at, "table", row, reason)')
+            database.executemany(
+                f"INSERT INTO {REJECTED} VALUES (strftime('%Y-%m-%dT%H:%M:%SZ'), ?, ?, ?)",
+                [(self._table, lines[at].decode(), fault) for at, fault in sorted(faults.items())],
+            )
+        rejected = self.rejected + len(faults)
+        database.execute(
+            f"CREATE TABLE IF NOT EXISTS {BATCHES} "
+            "(run TEXT, output TEXT, rows INTEGER, rejected INTEGER, PRIMARY KEY (run, output))"
+        )
+        database.execute(
+            f"REPLACE INTO {BATCHES} VALUES (?, ?, ?, ?)",
+            (self.context.token, self.key, self.committed, rejected),
+        )
+        database.execute("COMMIT")
+        self.rejected = rejected
+        return True
+
+    def _write_rows(
+        self, database: sqlite3.Connection, lines: Sequence[bytes], faults: dict[int, str]
+    ) -> None:
+        names = list(self.layout.fields)
+        insert, update = self._statements(names)
+        # Compile both now, so that a fault of the table is not put down to a row.
+        for statement in filter(None, (insert, update)):
+            database.executemany(statement, ())
+        cursor = database.cursor()
+        for at, line in enumerate(lines):
+            if at in faults:
+                continue
+            row = orjson.loads(line)
+            values = [_value(row[name]) for name in names]
+            key = [_value(row[name]) for name in self.layout.unique]
+            try:
+                if not (update and cursor.execute(update, values + key).rowcount):
+                    cursor.execute(insert, values)
+            except sqlite3.Error as error:
+                if error.sqlite_errorcode & 0xFF not in _ROW_FAULTS:
+                    raise
+                faults[at] = str(error)
+                if not database.in_transaction:
+                    return
+
+    def _statements(self, names: list[str]) -> tuple[str, str | None]:
+        table = quoted(self._table)
+        columns, values = ", ".join(map(quoted, names)), ", ".join("?" * len(names))
+        changes = ", ".join(f"{quoted(name)} = ?" for name in names)
+        same_key = " AND ".join(f"{quoted(name)} IS ?" for name in self.layout.unique)
+        return (
+            f"INSERT INTO {table} ({columns}) VALUES ({values})",
+            f"UPDATE {table} SET {changes} WHERE {same_key}" if same_key else None,
+        )
+
+
+def _value(value: Any) -> Any:
+    return orjson.dumps(value).decode() if type(value) in (list, dict) else value
+
+
+def _folded(name: str) -> bytes:
+    """SQLite ignores the case of ASCII letters only."""
+    return name.encode().lower()
+
+
+def _schema(database: sqlite3.Connection, name: str) -> tuple[str, str] | None:
+    query = "SELECT type, sql FROM sqlite_master WHERE lower(name) = lower(?) AND type != 'trigger'"
+    found: list[tuple[str, str]] = database.execute(query, (name,)).fetchall()
+    return found[0] if found else None

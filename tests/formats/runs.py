@@ -1,0 +1,78 @@
+"""Drives `Outputs` as the engine does, with a dict for a journal."""
+
+import csv
+import gzip
+import io
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from scraper.formats.layout import layout_for
+from scraper.formats.outputs import Outputs
+from scraper.values.types import INT, STR, Record
+
+BOOK = Record({"id": INT, "title": STR})
+
+
+def book(id, title=None):
+    return {"id": id, "title": f"book {id}" if title is None else title}
+
+
+class Run:
+    def __init__(self, path, row=BOOK, *, number=1, folder=".state", **options):
+        self.path, self.row, self.options = path, row, options
+        self.number, self.folder = number, Path(folder)
+        self.token = f"token{number}"
+        self.journal = {}
+
+    def start(self):
+        """Begin, or resume as a new process would."""
+        layout = layout_for(self.path, self.row, **self.options)
+        self.outputs = Outputs(self.folder, self.number, self.token, self.journal.values())
+        self.outputs.verify([(self.path, layout)])
+        self.outputs.recover()
+        self.output = self.outputs.open(self.path, layout)
+        return self
+
+    def commit(self, *rows):
+        self.output.add(rows)
+        self.journal.update({stored.key: stored for stored in self.outputs.cut()})
+        return self
+
+    def checkpoint(self, *rows):
+        self.commit(*rows).outputs.apply()
+        return self
+
+    def finish(self, *rows):
+        self.checkpoint(*rows).outputs.publish()
+        return self.checkpoint()
+
+
+def write(path, rows, row=BOOK, **options):
+    return Run(path, row, **options).start().finish(*rows)
+
+
+def sql(path, statement):
+    with closing(sqlite3.connect(path, isolation_level=None)) as database:
+        return database.execute(statement).fetchall()
+
+
+def books_in(path):
+    """Read with other libraries than those that wrote."""
+    name = str(path)
+    if name.endswith(".db"):
+        return [book(*row) for row in sql(name, f"SELECT id, title FROM {Path(name).stem}")]
+    data = Path(name).read_bytes()
+    text = (gzip.decompress(data) if name.endswith(".gz") else data).decode()
+    if ".jsonl" in name:
+        return [json.loads(line) for line in text.split("\n")[:-1]]
+    if ".json" in name:
+        return json.loads(text)
+    rows = csv.DictReader(io.StringIO(text, newline=""), delimiter="\t" if ".tsv" in name else ",")
+    return [book(int(row["id"]), row["title"]) for row in rows]
+
+
+def snapshot():
+    """Everything under the working directory."""
+    return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
