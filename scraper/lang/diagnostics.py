@@ -17,6 +17,18 @@ class Diagnostic:
     severity: Literal["error", "warning"] = "error"
 
 
+class Refusal(Exception):
+    """Ends the reading of a file, a hole or a shape at a mistake that it cannot get past."""
+
+    def __init__(self, code: str, message: str, span: Span, hint: str | None = None) -> None:
+        self.diagnostic = Diagnostic(code, message, span, hint)
+
+
+def shorten(text: str) -> str:
+    """A user's text, cut to fit in a message."""
+    return text if len(text) <= 60 else text[:59] + "…"
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str | None:
     from difflib import get_close_matches
 

@@ -1,0 +1,118 @@
+"""Runs a hole's tokens through expression.lark, and says why when they do not fit."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from lark import Lark, UnexpectedToken
+
+from scraper.lang.diagnostics import Refusal, shorten
+from scraper.lang.tokens import Token, character_hint
+
+CONSTANTS = {"true": True, "false": False, "null": None}
+_KEYWORDS = {*CONSTANTS, "and", "or", "not", "in", "if", "else", "for", "True", "False", "None"}
+_DECLARED = {
+    **dict.fromkeys(CONSTANTS, "CONSTANT"),
+    **dict.fromkeys(["==", "!=", "<", "<=", ">", ">="], "COMPARE"),
+    **dict.fromkeys(["*", "/", "//", "%"], "MULTIPLY"),
+    **dict.fromkeys([".", "?."], "DOT"),
+    **{kind: kind for kind in ("NAME", "NUMBER", "STRING")},
+}
+_HINTS = {
+    "&&": "write `and`",
+    "&": "write `and`",
+    "||": "write `or`, or `??` for a default",
+    "|": "write `or`; to apply a function, write `x.f()`",
+    "!": "write `not`",
+    "=": "write `==` to compare; arguments have no names, and `let` binds keys",
+    "===": "write `==`",
+    "!==": "write `!=`",
+    "^": "write `**` for a power",
+    "is": "write `== null` or `!= null`",
+    "True": "write `true`",
+    "False": "write `false`",
+    "None": "write `null`",
+    "?": "write `b if a else c` to choose, `a ?? b` for a default, or `a?.b`",
+    "=>": "there are no lambdas; write `[… for x in items]`",
+    "${": "within a hole, write the expression without `${}`",
+    "$": "write a key without `$`",
+    "#": "an expression cannot hold a comment",
+    "`": "a string takes single or double quotes",
+    "\\": "a quote needs no backslash here",
+}
+_HINTS_AFTER = {
+    "lambda": _HINTS["=>"],
+    "f": "there are no f-strings; join text with `+`, or use several holes",
+    "?.": "`?.` takes a name; to index a list that may be null, write `(a ?? [])[i]`",
+}
+_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+
+
+@cache
+def _parser() -> tuple[Lark, dict[str, str]]:
+    """The parser, and its name for each type of token."""
+    grammar = Path(__file__).with_name("expression.lark").read_text(encoding="utf-8")
+    parser = Lark(
+        grammar, parser="lalr", lexer="basic", keep_all_tokens=True, maybe_placeholders=False
+    )
+    return parser, {each.pattern.value: each.name for each in parser.terminals} | _DECLARED
+
+
+def parse(tokens: list[Token]) -> Any:
+    """The lark tree of a hole's tokens, which end with its `}`. Its leaves are tokens."""
+    lark, terminals = _parser()
+    parser: Any = lark.parse_interactive("")
+    tokens = _with_keywords(tokens)
+    for index, token in enumerate(tokens):
+        try:
+            parser.feed_token(token._replace(type=terminals.get(token.type, "UNKNOWN")))
+        except UnexpectedToken as error:
+            raise _explain(tokens, index, error.expected) from None
+    return parser.feed_token(tokens[-1]._replace(type="$END")).children[0]
+
+
+def _with_keywords(tokens: list[Token]) -> list[Token]:
+    """Mark keywords, other than where any word is a name: after a dot, and as a record's key."""
+    marked: list[Token] = []
+    for index, token in enumerate(tokens):
+        if token.text in _KEYWORDS:
+            before = marked[-1].type if marked else None
+            is_key = before in ("{", ",") and tokens[index + 1].type == ":"
+            if (before, token.text) == ("not", "in"):
+                span = marked.pop().span._replace(end=token.span.end)
+                token = Token("not in", "not in", span)
+            elif before not in (".", "?.") and not is_key:
+                token = token._replace(type=token.text)
+        marked.append(token)
+    return marked
+
+
+def _explain(tokens: list[Token], index: int, expected: set[str]) -> Refusal:
+    token, before = tokens[index], tokens[index - 1].text if index else "${"
+    opened: list[Token] = []
+    for earlier in tokens[:index]:
+        if earlier.type in _CLOSERS:
+            opened.append(earlier)
+        elif earlier.type in _CLOSERS.values():
+            opened.pop()
+    inside = opened[-1].type if opened else None
+    hint = _HINTS.get(token.text) or _HINTS_AFTER.get(before) or character_hint(token.text[0])
+    message = f"unexpected `{shorten(token.text)}`"
+    if expected == {"NAME"}:
+        message = f"expected a name after `{before}`"
+    elif "NUMBER" in expected and not hint:
+        message = f"expected a value after `{before}`"
+    elif token.type in _CLOSERS.values() and inside and token.type != _CLOSERS[inside]:
+        message = f"this `{inside}` is never closed"
+        return Refusal("syntax", message, opened[-1].span, f"add `{_CLOSERS[inside]}`")
+    elif "ELSE" in expected and "RBRACE" not in expected and not hint:
+        hint = "an `if` needs its `else`: `a if condition else b`"
+    elif token.type == "," and inside in (None, "("):
+        hint = "there are no tuples; write a list, `[a, b]`"
+    elif token.type == ":" and not inside:
+        hint = hint or "a record needs braces of its own: `${{a: 1}}`"
+    elif token.type == "NUMBER" and token.text[0] == ".":
+        hint = f"write `[{token.text[1:]}]` for an element"
+    elif token.type in ("NAME", "NUMBER", "STRING"):
+        hint = hint or "an operator or a comma is missing before this"
+    return Refusal("syntax", message, token.span, hint)

@@ -1,0 +1,76 @@
+"""A spec's file or text, read into a tree."""
+
+import json
+import os
+
+from scraper.lang.diagnostics import Diagnostic, Refusal
+from scraper.lang.json_reader import read_json
+from scraper.lang.limits import MAX_SIZE
+from scraper.lang.source import Source, Span
+from scraper.lang.tree import Tree
+
+_TOO_LARGE = f"a spec can be at most {MAX_SIZE / 1e6:g} MB; keep data in a file, and `read` it"
+
+
+def read_file(path: str | os.PathLike[str], found: list[Diagnostic]) -> Tree | None:
+    """The file's tree, or None if it has no usable one. Either way, mistakes go to `found`."""
+    name = os.fspath(path)
+    try:
+        with open(path, "rb") as file:
+            data = file.read(MAX_SIZE + 1)
+    except (OSError, ValueError) as error:
+        reason = "it is a folder" if os.path.isdir(path) else getattr(error, "strerror", error)
+        found.append(_about_file(name, "unreadable", f"cannot read this file: {reason}"))
+        return None
+    if len(data) > MAX_SIZE:
+        found.append(_about_file(name, "limit", _TOO_LARGE))
+        return None
+    try:
+        # JSON and YAML allow the same encodings, and tell them apart in the same way.
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        found.append(_undecodable(name, error))
+        return None
+    return read_text(text, name, found)
+
+
+def read_text(text: str, name: str, found: list[Diagnostic]) -> Tree | None:
+    """As `read_file`. A name that ends in `.json` rules out YAML."""
+    if len(text) > MAX_SIZE:
+        found.append(_about_file(name, "limit", _TOO_LARGE))
+        return None
+    try:
+        return _read(Source(name, text.removeprefix("\ufeff")), found)
+    except Refusal as refusal:
+        found.append(refusal.diagnostic)
+        return None
+
+
+def _read(source: Source, found: list[Diagnostic]) -> Tree:
+    if not source.text.strip():
+        raise Refusal("empty-file", "this file is empty", Span(Source(source.name, ""), 0, 0))
+    if source.name.lower().endswith(".json"):
+        return read_json(source, found)
+    found_in_json: list[Diagnostic] = []
+    try:
+        tree = read_json(source, found_in_json)
+    except Refusal:
+        from scraper.lang.yaml_reader import read_yaml
+
+        return read_yaml(source, found)
+    found += found_in_json
+    return tree
+
+
+def _about_file(name: str, code: str, message: str) -> Diagnostic:
+    return Diagnostic(code, message, Span(Source(name, ""), 0, 0))
+
+
+def _undecodable(name: str, error: UnicodeDecodeError) -> Diagnostic:
+    before, whole = (
+        data.decode(error.encoding, "replace").removeprefix("\ufeff")
+        for data in (error.object[: error.start], error.object)
+    )
+    span = Span(Source(name, whole), len(before), len(before) + 1)
+    message = f"the byte 0x{error.object[error.start]:02X} is not {error.encoding.upper()} text"
+    return Diagnostic("bad-character", message, span, "save the file as UTF-8")
