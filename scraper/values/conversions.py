@@ -40,7 +40,9 @@ MAX_JSON_DEPTH = 200
 Converter = Callable[[Any, str | None], Any]
 
 _DECIMAL = re.compile(r"\s*[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,4})?\s*")
-_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789{", b"000000000[")
+_ESCAPE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
+# Every digit as 0 and every opening bracket as `[`, so that one search finds either.
+_OUTLINE = bytes.maketrans(b"123456789{", b"000000000[")
 _LONG_NUMBER = b"0" * 19
 
 
@@ -70,18 +72,21 @@ def parse_json(text: str | bytes) -> Any:
     try:
         value = orjson.loads(data)
     except orjson.JSONDecodeError as error:
-        near = data.decode(errors="replace")[max(error.pos - 20, 0) : error.pos + 40]
-        raise Failure(
-            "convert",
-            f"not JSON at line {error.lineno}, column {error.colno}: {error.msg}, "
-            f"near {describe(near)}",
-            cause="not JSON",
-        ) from None
-    outline = data.translate(_DIGITS_AS_ZEROS)
+        if "depth" in error.msg:
+            raise _too_deep() from None
+        # A site that cuts a text short in the middle of an emoji leaves half of it behind.
+        mended = _ESCAPE.sub(lambda found: rb"\ufffd" if found[1] else found[0], data)
+        if mended != data:
+            return parse_json(mended)
+        near = describe(data.decode(errors="replace")[max(error.pos - 20, 0) : error.pos + 40])
+        where = f"at line {error.lineno}, column {error.colno}"
+        message = f"not JSON {where}: {error.msg}, near {near}"
+        raise Failure("convert", message, cause="not JSON") from None
+    outline = data.translate(_OUTLINE)
     if outline.count(b"[") > MAX_JSON_DEPTH:
         _check_depth(value)
     if _LONG_NUMBER in outline:
-        # orjson would round such an integer to a float, and has no hook for it.
+        # orjson rounds such an integer to a float, and has no hook for it.
         import json
 
         return json.loads(data, parse_int=_int_or_digits)
@@ -89,13 +94,20 @@ def parse_json(text: str | bytes) -> Any:
 
 
 def _check_depth(value: Any) -> None:
-    # orjson refuses to write past 255 levels, which is far quicker than a walk in Python.
-    for _ in range(255 - MAX_JSON_DEPTH):
-        value = [value]
-    try:
-        lazy.orjson.dumps(value)
-    except TypeError:
-        raise Failure("overrun", f"JSON is nested more than {MAX_JSON_DEPTH} deep") from None
+    level = [value] if type(value) in (dict, list) else []
+    for _ in range(MAX_JSON_DEPTH):
+        level = [
+            item
+            for each in level
+            for item in (each.values() if type(each) is dict else each)
+            if type(item) in (dict, list)
+        ]
+    if level:
+        raise _too_deep()
+
+
+def _too_deep() -> Failure:
+    return Failure("overrun", f"the JSON is nested more than {MAX_JSON_DEPTH} deep")
 
 
 def _int_or_digits(digits: str) -> int | str:
@@ -279,6 +291,8 @@ def _str(value: Any, base: str | None) -> str:
 
 
 def _int(value: Any, base: str | None) -> int:
+    if type(value) is int and INT_MIN <= value <= INT_MAX:
+        return value
     number = value
     if isinstance(value, str):
         if len(value) < 19 and value.isdecimal():
@@ -286,11 +300,12 @@ def _int(value: Any, base: str | None) -> int:
         if _DECIMAL.fullmatch(value):
             # Exact, where a float would round the last digits of an id.
             number = lazy.decimal.Decimal(value)
-    if isinstance(number, str | bool | list | dict | datetime | None):
+    if type(number) not in (int, float, lazy.decimal.Decimal):
         raise _Misfit(INT, describe(value))
     if not INT_MIN <= number <= INT_MAX:
         raise _Misfit("an int of at most 64 bits", describe(value))
-    if number != (whole := int(number)):
+    # Past 2**53 a float has lost its last digits, though it looks whole.
+    if number != (whole := int(number)) or (type(number) is float and abs(number) > 2**53):
         raise _Misfit(INT, describe(value))
     return whole
 

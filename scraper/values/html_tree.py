@@ -39,7 +39,8 @@ _CROWDED_TAG = re.compile(
 def parse_html(utf8: bytes) -> LexborHTMLParser:
     if len(utf8) <= _SMALL_PAGE or (lexbor := _c_interface()) is None:
         return lazy.lexbor.LexborHTMLParser(utf8, options=_WITHOUT_EVENTS)
-    tree = lazy.lexbor.LexborHTMLParser(b"", options=_WITHOUT_EVENTS)
+    # The doctype keeps the document out of quirks mode, which a second parse would not undo.
+    tree = lazy.lexbor.LexborHTMLParser(b"<!doctype html>", options=_WITHOUT_EVENTS)
     assert tree.root and tree.root.parent
     document = tree.root.parent
     watch = _Watch(document, utf8)

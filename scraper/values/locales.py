@@ -62,3 +62,7 @@ def month_numbers(language: str | None) -> dict[str, int]:
                     # Catalan has "de març", where the month is the last word.
                     numbers[re.split("[ ’]", name.rstrip(".").casefold())[-1]] = number
     return numbers
+
+
+def is_currency(code: str) -> bool:
+    return code in lazy.babel.Locale("en").currencies

@@ -29,8 +29,20 @@ _ZONE_HOURS = {
     **dict.fromkeys(("Z", "UT", "UTC", "GMT", "WET"), 0),
     **dict.fromkeys(("CET", "MEZ", "BST", "WEST"), 1),
     **dict.fromkeys(("CEST", "MESZ", "EET"), 2),
-    **{"EEST": 3, "MSK": 3, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11},
-    **{"EDT": -4, "EST": -5, "CDT": -5, "CST": -6, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8},
+    "EEST": 3,
+    "MSK": 3,
+    "JST": 9,
+    "KST": 9,
+    "AEST": 10,
+    "AEDT": 11,
+    "EDT": -4,
+    "EST": -5,
+    "CDT": -5,
+    "CST": -6,
+    "MDT": -6,
+    "MST": -7,
+    "PDT": -7,
+    "PST": -8,
 }
 _MAX_LENGTH = 1000
 _NO_DATE = "it is not one date with day, month and year; pick it with `regex`, or give a `format`"
@@ -52,7 +64,7 @@ def read_date(text: str, format_: str | None, language: Language) -> date:
     """The day as it is written, whatever the time zone."""
     if exact := _exact(text, format_):
         return exact.date()
-    return _day(_CLOCK.sub(" ", text, count=1), language)
+    return _day(_CLOCK.sub(" ", text), language)
 
 
 def read_time(text: str, format_: str | None, language: Language) -> datetime:
@@ -62,6 +74,8 @@ def read_time(text: str, format_: str | None, language: Language) -> datetime:
     clock = _CLOCK.search(text)
     if _HALF_DAY_WORD.search(text):
         raise ValueError("its time of day needs a `format`")
+    if clock and clock["sign"] == "-" and not (clock["second"] or clock["zone"]):
+        raise ValueError("it may be a span of time; pick one end with `regex`")
     day = _day(_CLOCK.sub(" ", text, count=1), language)
     return datetime.combine(day, _time_of_day(clock) if clock else time())
 
@@ -98,6 +112,7 @@ def _time_of_day(clock: re.Match[str]) -> time:
 
 
 def _day(text: str, language: Language) -> date:
+    text = text.replace("\N{RIGHT-TO-LEFT MARK}", "").replace("\N{LEFT-TO-RIGHT MARK}", "")
     numbers = re.findall(r"\d+", text)
     if len(numbers) == 3 and _NUMERIC.search(text):
         return _numeric_day(numbers, language)

@@ -6,26 +6,28 @@ import re
 import unicodedata
 from collections.abc import Callable
 
-from scraper.values.locales import decimal_mark
+from scraper.values.locales import decimal_mark, is_currency
 
 # The common case in one step: a price or a count, with nothing in it to weigh up.
 _PLAIN = re.compile(r"[$£€¥]?([0-9]{1,15}(?:\.[0-9]{1,2})?)")
 _SCIENTIFIC = re.compile(r"[-+]?[0-9]+(?:\.[0-9]+)?[eE][-+]?[0-9]{1,3}")
-_LOOK_ALIKES = str.maketrans("’ʼ٬٫，．−–－\u00a0\u2009\u202f", "''',,.---   ", "\u200e\u200f\u061c")
-_LOOK_ALIKES[ord("٫")] = ord("·")
+# `·` stands for the marks that are never for thousands. Marks of writing direction are dropped.
+_LOOK_ALIKES = str.maketrans("’ʼ٬٫，．−–－\u00a0\u2009\u202f", "'''·,.---   ", "\u200e\u200f\u061c")
 _NUMBER = re.compile(
     r"(?:\d{1,3}(?: \d{3}(?!\d))+|\d+|(?<![\w.,])(?=\.\d))(?:[.,'·]\d+)*",
 )
 _GROUPED = re.compile(r"(?!0)\d{1,3}([.,' ])(?:(?:\d{3}\1)*|(?:\d\d\1)+)\d{3}")
 _MAGNITUDE = re.compile(
-    r"(?i:[kmb]|mm(?<=MM))\b|\s?[kKMB]\b|\s?[万萬亿億千百만억천]"
+    r"(?i:[kmb])\b|MM\b|\s?[kKMB]\b|\s?[万萬亿億千百만억천]"
     r"|(?i:\s?(?:[mb]n|mio|mrd|mln|mld|mil|mila|tsd|tys|bin|lakhs?|crores?|cr|hundred|thousand"
     r"|tausend|(?:m|b|tr)il+[ijh]?[oóõaã]\w*|тыс\w*|млн|млрд)\b)"
 )
 _FRACTION = re.compile("[¼-¾⅐-⅞]")
+# A hyphen after a word, as in `SKU-5`, is no sign, unless the word is a currency.
 _MINUS = re.compile(
-    r"(?:^- ?|(?<![\w-])-|(?<=\b[A-Z]{3} )-)(?:[A-Z]{0,3}[^\w\s()-] ?|[A-Z]{3} )?\Z"
+    r"(?:^- ?|(?<![\w-])-)(?:[A-Z]{0,3}[^\w\s()-] ?|(?:[A-Z]{3}|R|Rs|Rp|kr|Fr)\.? ?)?\Z"
 )
+_CODE_AND_HYPHEN = re.compile(r"\b([A-Z]{3})-\Z")
 _SAMPLE = re.compile(r"1([.,' ]?)000(?:([.,])0+)?")
 _MAX_LENGTH = 100
 
@@ -59,7 +61,13 @@ def read_number(text: str, mark: str | None, language: Callable[[], str | None])
     if _may_be_a_debit(before, found[0], after):
         raise ValueError("it may be negative, as accountants write it; pick it with `regex`")
     mark = mark or _evident_mark(found[0]) or _mark_by_language(text, language())
-    return ("-" if _MINUS.search(before) else "") + _digits(found[0], mark)
+    return ("-" if _ends_in_minus(before) else "") + _digits(found[0], mark)
+
+
+def _ends_in_minus(before: str) -> bool:
+    if code := _CODE_AND_HYPHEN.search(before):
+        return is_currency(code[1])
+    return "-" in before and _MINUS.search(before) is not None
 
 
 def _may_be_a_debit(before: str, number: str, after: str) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from scraper.values import lazy
@@ -46,10 +47,7 @@ class XPath(Query):
                 etree.XPath(
                     expression,
                     namespaces={prefix: namespace_of(prefix) for prefix in _PREFIX.findall(code)},
-                    extensions={
-                        (None, "has-class"): _has_class,
-                        (namespace_of("re"), "test"): _test,
-                    },
+                    extensions=_EXTENSIONS,
                     regexp=False,
                     smart_strings=False,
                 )
@@ -115,3 +113,9 @@ def _test(context: Any, subject: Any, regex: str, flags: str = "") -> bool:
         subject = subject[0] if subject else ""
     text = "".join(subject.itertext()) if lazy.etree.iselement(subject) else str(subject)
     return compile_regex(f"(?i){regex}" if "i" in flags else regex).matches(text)
+
+
+_EXTENSIONS: dict[tuple[str | None, str], Callable[..., bool]] = {
+    (None, "has-class"): _has_class,
+    (namespace_of("re"), "test"): _test,
+}
