@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import reprlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -19,6 +20,7 @@ from typing import (
     is_typeddict,
 )
 
+from scraper.values.conversions import conforms
 from scraper.values.failures import Kind
 from scraper.values.page import Page
 from scraper.values.types import (
@@ -115,6 +117,28 @@ class Function:
     fails: frozenset[Kind]
     result_rule: Callable[[Sequence[Argument]], Type] | None
     lazy: Callable[..., range] | None
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.call.__module__.startswith("scraper.")
+
+    @property
+    def is_pure(self) -> bool:
+        """Whether it is known to give the same result every time."""
+        return self.is_built_in and bool(self.signature[0])
+
+    def checked_call(self, result: Type) -> Callable[..., Any]:
+        """The function. A plugin's is held to its word, so that its bug shows where it is."""
+        if self.is_built_in:
+            return self.call
+
+        def call(*arguments: Any) -> Any:
+            value = self.call(*arguments)
+            if not conforms(value, result):
+                raise TypeError(f"`{self.name}` returned {reprlib.repr(value)}, not {result}")
+            return value
+
+        return call
 
     @property
     def summary(self) -> str:

@@ -1,0 +1,150 @@
+"""From a spec's file to a program: built-ins, plugins and imports, handed to the checker."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import pkgutil
+import sys
+import traceback
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from scraper import functions, nodes
+from scraper.lang.diagnostics import Diagnostic
+from scraper.lang.reader import read_file
+from scraper.lang.shapes import parse_named_shapes
+from scraper.lang.tree import Mapping, Scalar, Tree
+from scraper.typing import forms
+from scraper.typing.args import read_args
+from scraper.typing.checker import Program, check
+from scraper.typing.outline import Unit, read_graphs, read_section
+from scraper.typing.registry import Registry
+from scraper.typing.schema import describe, header_schema, validate
+from scraper.typing.signatures import DeclarationError
+
+MAX_IMPORT_DEPTH = 20
+
+
+@cache
+def built_ins() -> Registry:
+    families = [
+        importlib.import_module(module.name)
+        for package in (nodes, functions)
+        for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}.")
+    ]
+    return Registry.of(forms, *families)
+
+
+def load(tree: Tree, path: Path, found: list[Diagnostic]) -> Program | None:
+    """Check the tree of the spec at `path`. The result is None if `found` gains an error."""
+    loader = _Loader(found)
+    if (header := loader.read_header(tree)) is None:
+        return None
+    unit = loader.read_unit(header, path, "", [path.resolve()])
+    if "graphs" not in header or not isinstance(tree, Mapping):
+        return None
+    args = read_args(header["args"], unit.types, found) if "args" in header else {}
+    sections = [
+        read_section(kind, header[name], tree.key_spans[name], unit, found)
+        for name, kind in built_ins().sections.items()
+        if name in header
+    ]
+    name = header["name"].value if "name" in header else path.stem
+    return check(name, unit, args, sections, tree.key_spans["graphs"], found)
+
+
+class _Loader:
+    def __init__(self, found: list[Diagnostic]) -> None:
+        self.found = found
+        self.imported: dict[Path, Unit | None] = {}
+
+    def read_header(self, tree: Tree) -> dict[str, Any] | None:
+        if not isinstance(tree, Mapping):
+            message = f"a spec is a mapping with the key `graphs`, but this is {describe(tree)}"
+            self.found.append(Diagnostic("bad-value", message, tree.span))
+            return None
+        top = tree.span._replace(end=tree.span.start)
+        header = validate(tree, header_schema(built_ins()), "a spec", top, self.found)
+        # A mistake in one graph must not hide those in the others.
+        for key in ("graphs", "args"):
+            if isinstance(tree.values.get(key), Mapping):
+                header[key] = tree.values[key]
+        return header
+
+    def read_unit(self, header: dict[str, Any], path: Path, prefix: str, chain: list[Path]) -> Unit:
+        types = parse_named_shapes(header["types"], self.found) if "types" in header else {}
+        env = {name.value: name.span for name in header["env"].items} if "env" in header else {}
+        unit = Unit(built_ins(), prefix, types, env, {})
+        for plugin in header["plugins"].items if "plugins" in header else ():
+            self._add_plugin(unit, plugin, path.parent)
+        for name, target in header["imports"].values.items() if "imports" in header else ():
+            unit.imports[name] = self._import(target, path.parent, f"{prefix}{name}.", chain)
+        if "graphs" in header:
+            read_graphs(unit, header["graphs"], self.found)
+        return unit
+
+    def _import(self, target: Scalar, folder: Path, prefix: str, chain: list[Path]) -> Unit | None:
+        path = Path(os.path.normpath(folder / str(target.value)))
+        problem = None
+        if not os.path.isfile(path):
+            problem = f"there is no file `{path}`"
+        elif (identity := path.resolve()) in chain:
+            problem = f"`{path}` leads back here: imports cannot form a circle"
+        elif len(chain) > MAX_IMPORT_DEPTH:
+            problem = f"imports are nested more than {MAX_IMPORT_DEPTH} deep"
+        if problem:
+            self.found.append(Diagnostic("bad-import", problem, target.span))
+            return None
+        if identity not in self.imported:
+            tree = read_file(path, self.found)
+            header = tree and self.read_header(tree)
+            unit = self.read_unit(header, path, prefix, [*chain, identity]) if header else None
+            self.imported[identity] = unit
+        return self.imported[identity]
+
+    def _add_plugin(self, unit: Unit, plugin: Scalar, folder: Path) -> None:
+        try:
+            declared = Registry.of(_import_plugin(str(plugin.value), folder))
+            declared.verify()
+            unit.registry |= declared
+        except (Exception, SystemExit) as error:
+            unit.lacks_plugin = True
+            self.found.append(_plugin_problem(plugin, error))
+
+
+def _import_plugin(reference: str, folder: Path) -> ModuleType:
+    is_file = reference.endswith(".py")
+    path = (folder / (reference if is_file else reference.replace(".", "/") + ".py")).resolve()
+    if is_file and not path.is_file():
+        raise DeclarationError(f"there is no file `{folder / reference}`")
+    # As for a script, the modules beside it can be imported.
+    beside = str(path.parent if is_file else folder.resolve())
+    sys.path.insert(0, beside)
+    try:
+        return _run_file(path) if path.is_file() else importlib.import_module(reference)
+    finally:
+        sys.path.remove(beside)
+
+
+def _run_file(path: Path) -> ModuleType:
+    # Run afresh and under a name of its own: two specs may each have a `helpers.py`, and a
+    # long-lived process must see edits.
+    module = sys.modules[f"plugin {path}"] = ModuleType(f"plugin {path}")
+    module.__file__ = str(path)
+    exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    return module
+
+
+def _plugin_problem(plugin: Scalar, error: BaseException) -> Diagnostic:
+    cause = str(error) if isinstance(error, DeclarationError) else f"{type(error).__name__}: {error}"
+    own = str(Path(__file__).parent)
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not frame.filename.startswith((own, "<")) and "importlib" not in frame.filename
+    ]
+    notes = tuple(f"at {frame.filename}:{frame.lineno}: {frame.line}" for frame in frames[-1:])
+    return Diagnostic("bad-plugin", f"cannot load `{plugin.value}`: {cause}", plugin.span, None, notes)

@@ -1,0 +1,121 @@
+"""A spec's args: how they are declared, and how given values are checked against that."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping as Given
+from dataclasses import dataclass
+from typing import Any
+
+from scraper.lang.diagnostics import Diagnostic, did_you_mean
+from scraper.lang.shapes import parse_shape
+from scraper.lang.source import Span
+from scraper.lang.tree import Mapping, Scalar, Sequence, Tree
+from scraper.typing.expressions.access import shared_type
+from scraper.typing.expressions.displays import CONSTANTS
+from scraper.typing.schema import validate
+from scraper.values.conversions import converter, parse_json, to_json
+from scraper.values.failures import Failure, Refused
+from scraper.values.types import (
+    JSON,
+    NEVER,
+    SCALARS,
+    STR,
+    ListOf,
+    Nullable,
+    Record,
+    Type,
+    non_null,
+)
+
+_LONG_FORM = {
+    "properties": {"as": {}, "default": {}, "help": {"type": "string"}},
+    "additionalProperties": False,
+}
+
+
+@dataclass(frozen=True)
+class Arg:
+    shape: Type
+    span: Span
+    required: bool = False
+    default: Any = None
+    help: str = ""
+
+
+def read_args(tree: Mapping, types: dict[str, Type], found: list[Diagnostic]) -> dict[str, Arg]:
+    args = {}
+    for name, written in tree.values.items():
+        span = tree.key_spans[name]
+        parts = {"default": written}
+        if isinstance(written, Mapping) and written.values.keys() & {"as", "default", "help"}:
+            parts = validate(written, _LONG_FORM, f"the arg `{name}`", span, found)
+        if name == "env":
+            found.append(Diagnostic("bad-value", "`env` is kept for environment variables", span))
+        args[name] = _read_arg(parts, span, types, found)
+    return args
+
+
+def _read_arg(
+    parts: dict[str, Tree], span: Span, types: dict[str, Type], found: list[Diagnostic]
+) -> Arg:
+    default = parts.get("default")
+    if "as" in parts:
+        shape = parse_shape(parts["as"], types, found)
+    else:
+        shape = _shape_of(default) if default else STR
+    help = str(parts["help"].plain()) if "help" in parts else ""
+    if default is None or shape.holds(NEVER):
+        return Arg(shape, span, required=not isinstance(shape, Nullable), help=help)
+    try:
+        return Arg(shape, span, default=converter(shape)(default.plain(), None), help=help)
+    except Failure as failure:
+        found.append(Diagnostic("bad-value", f"bad default: {failure.message}", default.span))
+        return Arg(shape, span)
+
+
+def _shape_of(default: Tree) -> Type:
+    def infer(tree: Tree) -> Type:
+        if isinstance(tree, Scalar):
+            return CONSTANTS[type(tree.value)]
+        if isinstance(tree, Sequence):
+            return ListOf(shared_type(map(infer, tree.items)) or JSON)
+        return Record({name: infer(value) for name, value in tree.values.items()})
+
+    def text_where_unknown(type_: Type) -> Type:
+        return STR if type_ is NEVER else type_.map_parts(text_where_unknown)
+
+    return text_where_unknown(infer(default))
+
+
+def bind_args(declared: dict[str, Arg], given: Given[str, Any]) -> dict[str, Any]:
+    """The first flow's map. Text for a list, map or record is read as JSON."""
+    for name in given:
+        if name not in declared:
+            known = ", ".join(f"`{each}`" for each in declared) or "none"
+            hint = did_you_mean(name, declared) or f"its args are: {known}"
+            raise Refused(f"the spec has no arg `{name}`; {hint}")
+    values = {}
+    for name, arg in declared.items():
+        if name in given:
+            values[name] = _convert(name, arg, given[name])
+        elif arg.required:
+            about = f" ({arg.help})" if arg.help else ""
+            raise Refused(f"{arg.span}: the arg `{name}`{about} has no default; give `{name}=…`")
+        else:
+            values[name] = arg.default
+    return values
+
+
+def _convert(name: str, arg: Arg, value: Any) -> Any:
+    is_json = non_null(arg.shape.type) not in SCALARS
+    try:
+        if not isinstance(value, str):
+            value = parse_json(to_json(value))
+        elif not value.isascii() and value.encode(errors="replace").decode() != value:
+            raise Failure("convert", "it is not valid UTF-8")
+        elif is_json or (value == "null" and isinstance(arg.shape, Nullable)):
+            value = parse_json(value)
+        return converter(arg.shape)(value, None)
+    except (Failure, TypeError) as problem:
+        form = ", written as JSON" if is_json else ""
+        raise Refused(f"{arg.span}: the arg `{name}` takes {arg.shape}{form}: {problem}") from None

@@ -1,0 +1,186 @@
+"""From graphs to a typed program, and all that is wrong with it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from scraper.lang.diagnostics import Diagnostic, did_you_mean
+from scraper.lang.source import Span
+from scraper.typing import lints
+from scraper.typing.args import Arg
+from scraper.typing.bindings import Binding, Bindings, meet
+from scraper.typing.outline import Node, Unit
+from scraper.typing.places import Place, Places, TooManyPlaces, in_flow_order
+from scraper.typing.transfer import transfer
+
+_Fact = TypeVar("_Fact")
+
+
+@dataclass(frozen=True)
+class Program:
+    name: str
+    unit: Unit
+    args: dict[str, Arg]
+    start: Place
+    places: list[Place]
+    sections: dict[str, Any]
+
+    def facts(self, kind: type[_Fact]) -> list[_Fact]:
+        return [fact for place in self.places for fact in place.facts if isinstance(fact, kind)]
+
+
+def check(
+    name: str,
+    unit: Unit,
+    args: dict[str, Arg],
+    sections: list[Node],
+    graphs_span: Span,
+    found: list[Diagnostic],
+) -> Program | None:
+    """The program is fit to run only if `found` holds no error afterwards."""
+    given = Bindings({key: Binding(arg.shape.type, arg.span, True, True) for key, arg in args.items()})
+    start = unit.graphs.get("start")
+    if start is None:
+        hint = did_you_mean("start", unit.graphs) and "check the spelling of the graphs' names"
+        message = "there is no graph `start`, so no flow would begin"
+        found.append(Diagnostic("no-start", message, graphs_span, hint))
+    unfolded = Places(found)
+    try:
+        section_places = [unfolded.enter(node) for node in sections]
+        entries = dict.fromkeys(section_places, given)
+        if start and start.top:
+            entries[unfolded.enter(start.top[0])] = given
+        reached = {place.node for place in unfolded.all.values()}
+        if _has_errors(found):
+            # The mistake may be what cuts a graph off. Check it anyway, assuming nothing.
+            for graph in unit.graphs.values():
+                if graph.top and graph.top[0] not in reached:
+                    entries[unfolded.enter(graph.top[0])] = Bindings({}, is_open=True)
+    except TooManyPlaces:
+        return None
+
+    order = in_flow_order(list(entries), _dependents(unfolded.all.values()).__getitem__)
+    targets = {
+        body.entry for node in reached for body in node.bodies if body.receives_urls and body.entry
+    }
+    places = _solve(order, entries, targets)
+    _find_live_keys(places)
+    found.extend(_findings(places))
+    found.extend(_reviews(places))
+    if _has_errors(found) or not start:
+        return None
+    found.extend(lints.warnings(unit, places))
+    plans = {place.node.name: place.plan for place in section_places}
+    return Program(name, unit, args, unfolded.enter(start.top[0]), places, plans)
+
+
+def _has_errors(found: list[Diagnostic]) -> bool:
+    return any(diagnostic.severity == "error" for diagnostic in found)
+
+
+def _dependents(places: Iterable[Place]) -> dict[Place, list[Place]]:
+    dependents = {place: place.successors() for place in places}
+    for join in dependents:
+        for end in join.exits.values():
+            dependents[end].append(join)
+    return dependents
+
+
+def _solve(order: list[Place], entries: dict[Place, Bindings], targets: set[Node]) -> list[Place]:
+    """Sweep over the places until their types hold still, and return those that flows can reach."""
+    rank = {place: index for index, place in enumerate(order)}
+    dependents = _dependents(order)
+    # What comes round a loop is added to what its head knew, never put in its place. Types at the
+    # heads therefore only grow, and as their size is limited, the sweeps end.
+    heads = {to for place in order for to in dependents[place] if rank[to] <= rank[place]}
+    arrivals: defaultdict[Place, dict[Place | None, list[Bindings]]] = defaultdict(dict)
+    for entry, bindings in entries.items():
+        arrivals[entry][None] = [bindings]
+    checked: set[Place] = set()
+    stale = set(entries)
+    while stale:
+        for place in order:
+            if place not in stale:
+                continue
+            stale.remove(place)
+            if not arrivals[place]:
+                continue
+            before = _meet_all(place, arrivals[place])
+            if place.stage == "node" and place.node in targets:
+                before = _arriving_at_target(place.node, before)
+            if place in checked:
+                if place in heads:
+                    before = meet(place.before, place.node.span, before, place.node.span)
+                if before == place.before and not place.exits:
+                    continue
+            checked.add(place)
+            place.before = before
+            transfer(place)
+            for to in dependents[place]:
+                if ways := [way.bindings for way in place.ways if way.to is to]:
+                    arrivals[to][place] = ways
+                stale.add(to)
+    return [place for place in order if place in checked]
+
+
+def _meet_all(place: Place, arrivals: dict[Place | None, list[Bindings]]) -> Bindings:
+    ways = (
+        (bindings, (source or place).node.span)
+        for source, each in arrivals.items()
+        for bindings in each
+    )
+    met, first_way = next(ways)
+    for bindings, way in ways:
+        met = meet(met, first_way, bindings, way)
+    return met
+
+
+def _arriving_at_target(target: Node, bindings: Bindings) -> Bindings:
+    if url := bindings.keys.get("url"):
+        keys = {**bindings.keys, "url": url._replace(targets=frozenset({target}))}
+        return replace(bindings, keys=keys)
+    return bindings
+
+
+def _find_live_keys(places: list[Place]) -> None:
+    """A key is live at a place if a flow from there, or one that it starts, may read it."""
+    is_changing = True
+    while is_changing:
+        is_changing = False
+        for place in reversed(places):
+            live = frozenset(place.reads).union(*(way.to.live - way.sets for way in place.ways))
+            is_changing |= len(live) != len(place.live)
+            place.live = live
+
+
+def _findings(places: list[Place]) -> Iterator[Diagnostic]:
+    """Each error, and each warning that holds however its node is reached."""
+    alike: defaultdict[tuple[Node, str], list[Place]] = defaultdict(list)
+    for place in places:
+        alike[place.node, place.stage].append(place)
+    for group in alike.values():
+        marks = [{(each.code, each.span) for each in place.found} for place in group]
+        everywhere = set.intersection(*marks)
+        for place in group:
+            for diagnostic in place.found:
+                if (diagnostic.code, diagnostic.span) in everywhere:
+                    yield diagnostic
+                elif diagnostic.severity == "error":
+                    yield replace(diagnostic, notes=diagnostic.notes + _callers(place))
+
+
+def _callers(place: Place) -> tuple[str, ...]:
+    calls = [frame.opener for frame in place.frames() if not frame.body.is_inline]
+    return tuple(f"when reached by the `{call.name}` at {call.span}" for call in calls[:3])
+
+
+def _reviews(places: list[Place]) -> Iterator[Diagnostic]:
+    """Let each kind look over the facts of all its nodes together."""
+    kinds = {place.node.kind.declared: 0 for place in places if place.node.kind and place.facts}
+    facts = [fact for place in places for fact in place.facts]
+    for declared in kinds:
+        if review := getattr(declared, "review", None):
+            yield from review(facts)

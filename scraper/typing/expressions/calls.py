@@ -1,0 +1,117 @@
+"""Calling functions."""
+
+import ast
+
+from scraper.lang import syntax
+from scraper.lang.diagnostics import did_you_mean
+from scraper.typing.expressions.context import Context
+from scraper.typing.expressions.emit import NONE, REPORTED, Typed
+from scraper.typing.signatures import Argument, Function, Mismatch, Parameter
+from scraper.values.failures import Failure
+from scraper.values.types import NEVER, Nullable, Type, non_null, nullable
+
+_FOREIGN = {
+    "strip": "trim",
+    "length": "len",
+    "size": "len",
+    "count": "len",
+    "sorted": "sort",
+    "items": "entries",
+    "mean": "avg",
+    "sub": "replace_all",
+    "search": "find",
+    "urljoin": "join_url",
+}
+
+
+def call(cx: Context, term: syntax.Call, lazily: bool = False) -> Typed:
+    values = [cx.infer(argument) for argument in term.arguments]
+    skips_null = term.optional and isinstance(values[0].type, Nullable)
+    if skips_null:
+        values[0] = Typed(values[0].code, non_null(values[0].type))
+    arguments = [
+        Argument(value.type, _literal_text(written))
+        for written, value in zip(term.arguments, values, strict=True)
+    ]
+    chosen = _choose(cx, term, arguments)
+    if chosen is None:
+        return REPORTED
+    function, result = chosen
+    cx.fails |= function.fails
+    cx.is_pure &= function.is_pure
+    codes = [
+        _argument(cx, parameter, written, value.code)
+        for parameter, written, value in zip(
+            function.parameters_for(len(values)) or (), term.arguments, values, strict=True
+        )
+    ]
+    target = function.lazy if lazily and function.lazy else function.checked_call(result)
+    if not skips_null:
+        # Which signature was meant is unknown while an argument has no type.
+        is_moot = any(value.type is NEVER for value in values)
+        return Typed(cx.call(target, *codes), NEVER if is_moot else result)
+    code = cx.if_null(codes[0], NONE, lambda first: cx.call(target, first, *codes[1:]))
+    return Typed(code, nullable(NEVER if values[0].type is NEVER else result))
+
+
+def _literal_text(term: syntax.Syntax) -> str | None:
+    return term.value if isinstance(term, syntax.Constant) and isinstance(term.value, str) else None
+
+
+def _choose(
+    cx: Context, term: syntax.Call, arguments: list[Argument]
+) -> tuple[Function, Type] | None:
+    name, functions = term.function.name, cx.unit.registry.functions
+    if name not in functions:
+        if not cx.unit.lacks_plugin:
+            hint = did_you_mean(_FOREIGN.get(name, name), functions)
+            cx.error("unknown-function", f"there is no function `{name}`", term.function.span, hint)
+        return None
+    misfits: list[tuple[int, Function]] = []
+    for function in functions[name]:
+        if function.parameters_for(len(arguments)) is None:
+            continue
+        try:
+            result = function.result_for(arguments)
+        except Mismatch as mismatch:
+            if all(argument.type is not NEVER for argument in arguments):
+                cx.error("type-mismatch", f"`{name}`: {mismatch}", term.span)
+            return None
+        if not isinstance(result, int):
+            return function, result
+        misfits.append((result, function))
+
+    signatures = [str(function) for function in functions[name]]
+    if not misfits:
+        count = f"{len(arguments)} argument{'s' * (len(arguments) != 1)}"
+        cx.error("wrong-arguments", f"`{name}` cannot take {count}", term.span, None, *signatures)
+        return None
+    index = max(position for position, _ in misfits)
+    given = arguments[index].type
+    without_null = [*arguments[:index], Argument(non_null(given)), *arguments[index + 1 :]]
+    null_is_the_cause = any(_gets_past(index, function, without_null) for _, function in misfits)
+    cx.mismatch(
+        term.arguments[index],
+        given,
+        f"`{name}` takes {' or '.join(s.removeprefix(name).rpartition(' -> ')[0] for s in signatures)}",
+        *([non_null(given)] if null_is_the_cause else []),
+    )
+    return None
+
+
+def _gets_past(index: int, function: Function, arguments: list[Argument]) -> bool:
+    try:
+        return function.result_for(arguments) != index
+    except Mismatch:
+        return False
+
+
+def _argument(cx: Context, parameter: Parameter, term: syntax.Syntax, code: ast.expr) -> ast.expr:
+    if not parameter.parsed:
+        return code
+    if (text := _literal_text(term)) is None:
+        return cx.fallible("convert", parameter.parsed.parse, code)
+    try:
+        return cx.refer(parameter.parsed.parse(text))
+    except Failure as failure:
+        return cx.error(parameter.parsed.code, failure.message, term.span).code

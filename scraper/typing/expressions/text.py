@@ -1,0 +1,73 @@
+"""Text with holes: plain, as a URL and as a path."""
+
+import ast
+import re
+
+from scraper.lang import syntax
+from scraper.typing.expressions.context import Context
+from scraper.typing.expressions.emit import Typed, method
+from scraper.values import holes, operations
+from scraper.values.conversions import to_text
+from scraper.values.types import SCALARS, SECRET, STR, fits
+
+
+def text(cx: Context, term: syntax.Text, is_url: bool = False) -> Typed:
+    """A hole in a URL's query is percent-encoded. Text is a URL by its place, or by its looks."""
+    literal = "\0".join(part if isinstance(part, str) else "" for part in term.parts)
+    is_url = is_url or bool(re.fullmatch(r"https?://\S*", literal))
+    in_query = False
+    parts = []
+    for part in term.parts:
+        if isinstance(part, str):
+            # `${url}&page=${n}` is in a query too, although its `?` is inside a hole.
+            in_query = in_query or (is_url and bool(re.search(r"\?|&[^&=/]+=$", part)))
+            parts.append(Typed(ast.Constant(part), STR))
+            continue
+        code, type_ = _hole(cx, part)
+        if in_query and type_ is SECRET:
+            code = method(code, "percent_encoded")
+        elif in_query:
+            code = cx.call(holes.percent_encoded, code)
+        parts.append(Typed(code, type_))
+    codes = [part.code for part in parts]
+    if any(part.type is SECRET for part in parts):
+        return Typed(cx.call(holes.join_secret, *codes), SECRET)
+    return Typed(cx.fallible("overrun", operations.join_texts, *codes), STR)
+
+
+def path(cx: Context, term: syntax.Syntax) -> Typed:
+    """A path, which only its literal text and unchanged args can lead out of a folder."""
+    if isinstance(term, syntax.Constant):
+        return cx.expect(term, STR, role="a path")
+    codes: list[ast.expr] = []
+    untrusted = set()
+    for index, part in enumerate(term.parts if isinstance(term, syntax.Text) else [term]):
+        if isinstance(part, str):
+            codes.append(ast.Constant(part))
+            continue
+        code, type_ = _hole(cx, part)
+        if type_ is SECRET:
+            return cx.mismatch(part, type_, "a path must be str")
+        codes.append(code)
+        if not _is_unchanged_arg(cx, part):
+            untrusted.add(index)
+    if not untrusted:
+        return Typed(cx.fallible("overrun", operations.join_texts, *codes), STR)
+    return Typed(cx.fallible("io", holes.join_path, cx.refer(untrusted), *codes), STR)
+
+
+def _is_unchanged_arg(cx: Context, term: syntax.Syntax) -> bool:
+    while isinstance(term, syntax.Field):
+        term = term.owner
+    binding = cx.bindings.keys.get(term.name) if isinstance(term, syntax.Name) else None
+    return bool(binding and binding.is_arg)
+
+
+def _hole(cx: Context, term: syntax.Syntax) -> Typed:
+    typed = cx.infer(term)
+    if typed.type in (STR, SECRET):
+        return typed
+    if not any(fits(typed.type, scalar) for scalar in SCALARS):
+        need = "a hole in a text takes a text, number, bool or time"
+        cx.mismatch(term, typed.type, need, *SCALARS)
+    return Typed(cx.call(to_text, typed.code), STR)

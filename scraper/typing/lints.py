@@ -1,0 +1,88 @@
+"""Warnings about specs that are legal, but probably not what was meant."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from scraper.lang.diagnostics import Diagnostic
+from scraper.lang.source import Span
+from scraper.typing.expressions.context import line_of
+from scraper.typing.forms import Goto
+from scraper.typing.outline import Node, Unit
+from scraper.typing.places import Place, Way
+
+
+def warnings(unit: Unit, places: list[Place]) -> Iterator[Diagnostic]:
+    yield from _unreachable(unit, {place.node for place in places if place.stage == "node"})
+    yield from _unread_keys(places)
+    yield from _data_sent_with_urls(places)
+    yield from _loops_after_streams(places)
+
+
+def _warning(code: str, message: str, at: Span, hint: str | None = None) -> Diagnostic:
+    return Diagnostic(code, message, at, hint, severity="warning")
+
+
+def _unreachable(unit: Unit, reached: set[Node]) -> Iterator[Diagnostic]:
+    for graph in unit.graphs.values():
+        if reached.isdisjoint(graph.nodes):
+            yield _warning("unreachable", f"no flow reaches the graph `{graph.name}`", graph.span)
+            continue
+        for node in graph.nodes:
+            if node not in reached and node.index and node.siblings[node.index - 1] in reached:
+                yield _warning("unreachable", "no flow gets as far as this node", node.span)
+
+
+def _unread_keys(places: list[Place]) -> Iterator[Diagnostic]:
+    # A spec without effects is run for its result, which is all that its first flow has set.
+    if not any(place.node.kind and place.node.kind.effect for place in places):
+        return
+    is_read: dict[tuple[Span, str], bool] = defaultdict(bool)
+    for place in places:
+        for way in place.ways:
+            for key in way.sets:
+                origin = way.bindings.keys[key].origin
+                # A request may be made for its own sake, and so on: only what the user asked to
+                # keep is held to being read.
+                if way.to.stage != "wait" and (origin.text == key or key in ("item", "items")):
+                    is_read[origin, key] |= key in way.to.live or place.stage == "wait"
+    for (origin, key), read in is_read.items():
+        if not read:
+            yield _warning("unread-key", f"`{key}` is set here and never read", origin)
+
+
+def _data_sent_with_urls(places: list[Place]) -> Iterator[Diagnostic]:
+    for place in places:
+        targets = [to for body, to in place.bodies.items() if body.receives_urls]
+        for way in (way for way in place.ways if way.to in targets and "url" in way.sets):
+            if key := _varying_key(way):
+                origin = line_of(way.to.before.keys[key].origin, place.node.span)
+                message = f"each URL is sent only once, so the target sees only its first `{key}`"
+                hint = f"`{key}`, set at {origin}, can differ between two sends of one URL"
+                yield _warning("first-send-wins", message, place.node.span, hint)
+
+
+def _varying_key(way: Way) -> str | None:
+    keys = way.to.before.keys
+    return next((key for key in sorted(way.to.live - {"url"}) if not keys[key].is_fixed), None)
+
+
+def _loops_after_streams(places: list[Place]) -> Iterator[Diagnostic]:
+    streams = [place.node for place in places if place.detached]
+    for place in places:
+        goto = place.node.config
+        if not isinstance(goto, Goto) or not (target := goto.goto.entry):
+            continue
+        for stream in streams:
+            if _runs_after(place.node, stream) and (target is stream or _runs_after(stream, target)):
+                message = f"every element of the `{stream.name}` above takes this `goto` back to it"
+                hint = f"give the `{stream.name}` a `do`, to go back once when all are done"
+                yield _warning("goto-after-stream", message, place.node.span, hint)
+
+
+def _runs_after(node: Node, earlier: Node) -> bool:
+    """Whether `node` is, or is nested in, a later node of the list that holds `earlier`."""
+    while node.siblings is not earlier.siblings:
+        if not node.within:
+            return False
+        node = node.within.owner
+    return node.index > earlier.index

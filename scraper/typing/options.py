@@ -1,0 +1,231 @@
+"""A node's options: from a Python annotation to its JSON Schema and its reader.
+
+A reader is only given trees that have passed its schema.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Iterable
+from dataclasses import MISSING, dataclass
+from functools import cache
+from types import NoneType, UnionType
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    Literal,
+    Protocol,
+    Union,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
+
+from scraper.lang.diagnostics import Diagnostic
+from scraper.lang.shapes import parse_shape
+from scraper.lang.source import Span
+from scraper.lang.syntax import Syntax
+from scraper.lang.templates import parse_template
+from scraper.lang.tree import Scalar, Tree
+from scraper.typing.signatures import DeclarationError
+from scraper.values.failures import Failure
+from scraper.values.types import Type
+
+if TYPE_CHECKING:
+    from scraper.typing.outline import Body
+
+Schema = dict[str, Any]
+
+
+class Reading(Protocol):
+    """What a reader may ask of the spec that is being read."""
+
+    found: list[Diagnostic]
+    types: dict[str, Type]
+
+    def body(self, tree: Tree) -> Body: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Form:
+    """How one sort of option is written. `Annotated[T, Form(…)]` declares a new sort."""
+
+    name: str
+    schema: Schema
+    read: Callable[[Any, Reading], Any]
+
+
+class Word(str):
+    """Text from a spec, which remembers where it is written."""
+
+    span: Span
+
+    @classmethod
+    def at(cls, text: str, span: Span) -> Word:
+        word = cls(text)
+        word.span = span
+        return word
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    attribute: str
+    form: Form
+    required: bool
+    default: Any
+    written_default: str | None
+    help: str
+
+
+def option(default: Any = MISSING, *, help: str = "", written: str | None = None) -> Any:
+    """An option with a line of help. `written` is a default in a spec's notation: `${item}`."""
+    if written is not None:
+        default = None
+    return dataclasses.field(default=default, metadata={"help": help, "written": written})
+
+
+def parsed(name: str, parse: Callable[[str], Any], stand_in: str) -> Form:
+    """Text in a notation of its own. After a mistake, checking goes on with `stand_in`."""
+
+    def read(tree: Scalar, reading: Reading) -> Any:
+        try:
+            return parse(str(tree.value))
+        except Failure as failure:
+            hint = "this option is literal, so it cannot hold a template"
+            has_hole = "${" in str(tree.value)
+            reading.found.append(
+                Diagnostic(f"bad-{name}", failure.message, tree.span, hint if has_hole else None)
+            )
+            return parse(stand_in)
+
+    return Form(name, {"type": ["string", "number"]}, read)
+
+
+def _read_word(tree: Scalar, reading: Reading) -> Word:
+    return Word.at(str(tree.value), tree.span)
+
+
+def _read_plain(tree: Tree, reading: Reading) -> Any:
+    return tree.plain()
+
+
+def whole_number(least: int) -> Form:
+    schema = {"type": "integer", "minimum": least}
+    return Form("number", schema, lambda tree, reading: int(tree.value))
+
+
+NAME: Schema = {
+    "type": "string",
+    "pattern": r"^[^\x00-\x40\x5b-\x5e\x60\x7b-\x7f][^\x00-\x2f\x3a-\x40\x5b-\x5e\x60\x7b-\x7f]*$",
+    "title": "a name: letters, digits and `_`, with no digit first",
+}
+NODES: Schema = {"type": "array", "items": {"$ref": "#/$defs/node"}}
+
+Template = Annotated[
+    Syntax, Form("template", {}, lambda tree, reading: parse_template(tree, reading.found))
+]
+Data = Annotated[Any, Form("value", {}, _read_plain)]
+Key = Annotated[str, Form("key", NAME, _read_word)]
+Positive = Annotated[int, whole_number(1)]
+Count = Annotated[int, whole_number(0)]
+
+_PLAIN = {
+    str: Form("text", {"type": "string"}, _read_word),
+    bool: Form("bool", {"type": "boolean"}, _read_plain),
+    int: Form("number", {"type": "integer"}, lambda tree, reading: int(tree.value)),
+    float: Form("number", {"type": "number"}, _read_plain),
+    Type: Form(
+        "shape",
+        {"type": ["string", "array", "object"]},
+        lambda tree, reading: parse_shape(tree, reading.types, reading.found),
+    ),
+}
+
+
+def name_in_specs(attribute: str) -> str:
+    return attribute.removesuffix("_")
+
+
+@cache
+def options_of(declared: type) -> dict[str, Option]:
+    hints = get_type_hints(declared, include_extras=True)
+    return {
+        name_in_specs(field.name): Option(
+            name_in_specs(field.name),
+            field.name,
+            form_of(hints[field.name]),
+            required=field.default is MISSING and field.default_factory is MISSING,
+            default=None if field.default is MISSING else field.default,
+            written_default=field.metadata.get("written"),
+            help=field.metadata.get("help", ""),
+        )
+        for field in dataclasses.fields(declared)
+    }
+
+
+def schema_of(options: Iterable[Option]) -> Schema:
+    options = list(options)
+    return {
+        "type": "object",
+        "properties": {
+            o.name: {**o.form.schema, "description": o.help} if o.help else o.form.schema
+            for o in options
+        },
+        "required": [o.name for o in options if o.required],
+        "additionalProperties": False,
+    }
+
+
+def construct(declared: type, given: dict[str, Tree], span: Span, reading: Reading) -> Any:
+    """An instance of a dataclass of options. Defaults are placed at `span`."""
+    values = {}
+    for name, known in options_of(declared).items():
+        if name in given:
+            values[known.attribute] = known.form.read(given[name], reading)
+        elif known.written_default is not None:
+            values[known.attribute] = known.form.read(Scalar(known.written_default, span), reading)
+    return declared(**values)
+
+
+def form_of(hint: Any) -> Form:
+    origin, arguments = get_origin(hint), get_args(hint)
+    if origin is Annotated and isinstance(arguments[-1], Form):
+        return arguments[-1]
+    if origin in (Union, UnionType) and len(arguments) == 2 and NoneType in arguments:
+        return form_of(arguments[arguments[0] is NoneType])
+    if origin is Literal:
+        return Form(" | ".join(map(str, arguments)), {"enum": list(arguments)}, _read_plain)
+    if origin in (list, tuple):
+        return _list_form(form_of(arguments[0]), origin)
+    if origin is dict:
+        return _mapping_form(form_of(arguments[0]), form_of(arguments[1]))
+    if isinstance(hint, type) and hint in _PLAIN:
+        return _PLAIN[hint]
+    if isinstance(hint, type) and dataclasses.is_dataclass(hint):
+        return Form(
+            "mapping",
+            schema_of(options_of(hint).values()),
+            lambda tree, reading: construct(hint, tree.values, tree.span, reading),
+        )
+    raise DeclarationError(f"an option cannot be annotated `{hint}`")
+
+
+def _list_form(item: Form, collect: Callable[[Iterable[Any]], Any]) -> Form:
+    return Form(
+        f"[{item.name}]",
+        {"type": "array", "items": item.schema},
+        lambda tree, reading: collect(item.read(each, reading) for each in tree.items),
+    )
+
+
+def _mapping_form(key: Form, value: Form) -> Form:
+    return Form(
+        f"{{{key.name}: {value.name}}}",
+        {"type": "object", "propertyNames": key.schema, "additionalProperties": value.schema},
+        lambda tree, reading: {
+            Word.at(name, tree.key_spans[name]): value.read(each, reading)
+            for name, each in tree.values.items()
+        },
+    )

@@ -1,0 +1,230 @@
+"""A spec's graphs, read into nodes whose options are Python values."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+from scraper.lang.diagnostics import Diagnostic, did_you_mean
+from scraper.lang.source import Span
+from scraper.lang.tree import Mapping, Scalar, Sequence, Tree
+from scraper.typing.options import NODES, Form, Reading, construct
+from scraper.typing.registry import NodeKind, Registry
+from scraper.typing.schema import describe, validate
+from scraper.values.types import Type
+
+
+@dataclass(eq=False)
+class Unit:
+    """One spec file."""
+
+    registry: Registry
+    prefix: str
+    types: dict[str, Type]
+    env: dict[str, Span]
+    imports: dict[str, Unit | None]
+    # A plugin failed to load, so an unknown name may be no mistake of its own.
+    lacks_plugin: bool = False
+    graphs: dict[str, Graph] = field(default_factory=dict)
+
+    def with_imports(self) -> list[Unit]:
+        units = [self]
+        for unit in units:
+            units.extend({u: 0 for u in unit.imports.values() if u and u not in units})
+        return units
+
+
+@dataclass(eq=False)
+class Graph:
+    name: str
+    span: Span
+    unit: Unit
+    top: list[Node] = field(default_factory=list)
+    nodes: list[Node] = field(default_factory=list)
+    labels: dict[str, Node] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class Body:
+    """An address or an inline list. `entry` is None if it is empty, or was not found."""
+
+    owner: Node
+    tree: Tree
+    nodes: list[Node] = field(default_factory=list)
+    entry: Node | None = None
+    # Set on the target of `follow` and its like, to which a URL is sent only once.
+    receives_urls: bool = False
+
+    @property
+    def is_inline(self) -> bool:
+        return isinstance(self.tree, Sequence)
+
+
+@dataclass(eq=False)
+class Node:
+    graph: Graph
+    tree: Tree
+    span: Span
+    within: Body | None = None
+    index: int = 0
+    kind: NodeKind | None = None
+    config: Any = None  # None when too much is wrong to make one
+    damaged: bool = False
+    label: str | None = None
+    bodies: list[Body] = field(default_factory=list)
+
+    @property
+    def siblings(self) -> list[Node]:
+        return self.within.nodes if self.within else self.graph.top
+
+    @property
+    def name(self) -> str:
+        return self.kind.name if self.kind else "?"
+
+
+def _read_target(tree: Tree, reading: Reading) -> Body:
+    body = reading.body(tree)
+    body.receives_urls = True
+    return body
+
+
+_BODY = {**NODES, "type": ["string", "array"], "title": "an address or a list of nodes"}
+BodyOption = Annotated[Body, Form("body", _BODY, lambda tree, reading: reading.body(tree))]
+UrlTarget = Annotated[Body, Form("body", _BODY, _read_target)]
+Address = Annotated[
+    Body, Form("address", {"type": "string"}, lambda tree, reading: reading.body(tree))
+]
+
+
+def read_graphs(unit: Unit, graphs: Mapping, found: list[Diagnostic]) -> None:
+    for name, tree in graphs.values.items():
+        graph = unit.graphs[name] = Graph(unit.prefix + name, graphs.key_spans[name], unit)
+        if isinstance(tree, Sequence):
+            _read_list(tree, graph, None, found)
+    for graph in unit.graphs.values():
+        resolve_addresses(graph, found)
+
+
+def read_section(kind: NodeKind, tree: Mapping, at: Span, unit: Unit, found: list[Diagnostic]) -> Node:
+    graph = Graph(kind.name, at, unit)
+    node = Node(graph, tree, at, kind=kind)
+    graph.top.append(node)
+    graph.nodes.append(node)
+    _configure(node, kind, tree, found)
+    resolve_addresses(graph, found)
+    return node
+
+
+@dataclass
+class _NodeReading:
+    node: Node
+    found: list[Diagnostic]
+    types: dict[str, Type]
+
+    def body(self, tree: Tree) -> Body:
+        body = Body(self.node, tree)
+        self.node.bodies.append(body)
+        if isinstance(tree, Sequence):
+            _read_list(tree, self.node.graph, body, self.found)
+            body.entry = body.nodes[0] if body.nodes else None
+        return body
+
+
+def _read_list(tree: Sequence, graph: Graph, within: Body | None, found: list[Diagnostic]) -> None:
+    for index, item in enumerate(tree.items):
+        node = Node(graph, item, item.span, within, index)
+        node.siblings.append(node)
+        graph.nodes.append(node)
+        if not isinstance(item, Mapping) or not item.values:
+            message = f"a node is a mapping such as `fetch: ${{url}}`, not {describe(item)}"
+            found.append(Diagnostic("bad-node", message, item.span))
+            continue
+        _read_label(node, item, found)
+        if kind := _kind_of(item, graph.unit, found):
+            node.kind, node.span = kind, item.key_spans[kind.name]
+            _configure(node, kind, item, found)
+
+
+def _kind_of(tree: Mapping, unit: Unit, found: list[Diagnostic]) -> NodeKind | None:
+    registry = unit.registry
+    names = [key for key in tree.values if key in registry.nodes]
+    if len(names) == 1:
+        return registry.nodes[names[0]]
+    if names:
+        message = f"one node cannot be both `{names[0]}` and `{names[1]}`"
+        hint = "begin a new node here with `- `"
+        found.append(Diagnostic("bad-node", message, tree.key_spans[names[1]], hint))
+        return None
+    if unit.lacks_plugin:
+        return None
+    word = next((key for key in tree.values if key != "label"), "label")
+    owners = [kind.name for kind in registry.nodes.values() if word in kind.option_names]
+    if owners or word == "label":
+        message = f"`{word}` is an option, not a kind of node"
+        advice: str | None = "remove the `- ` to make it part of the node above"
+    else:
+        message, advice = f"there is no kind of node `{word}`", did_you_mean(word, registry.nodes)
+    found.append(Diagnostic("unknown-node", message, tree.key_spans[word], advice))
+    return None
+
+
+def _read_label(node: Node, tree: Mapping, found: list[Diagnostic]) -> None:
+    label = tree.values.get("label")
+    if isinstance(label, Scalar) and isinstance(label.value, str):
+        first = node.graph.labels.setdefault(label.value, node)
+        node.label = label.value
+        if first is not node:
+            message = f"`{node.graph.name}` has a label `{label.value}` at line {first.span.line}"
+            found.append(Diagnostic("duplicate-label", message, label.span))
+
+
+def _configure(node: Node, kind: NodeKind, tree: Mapping, found: list[Diagnostic]) -> None:
+    before = len(found)
+    usable = validate(tree, kind.schema, f"`{kind.name}`", node.span, found)
+    node.damaged = len(found) > before
+    if all(name in usable for name, option in kind.options.items() if option.required):
+        reading = _NodeReading(node, found, node.graph.unit.types)
+        node.config = construct(kind.declared, usable, node.span, reading)
+
+
+def resolve_addresses(graph: Graph, found: list[Diagnostic]) -> None:
+    for node in graph.nodes:
+        for body in node.bodies:
+            if isinstance(body.tree, Scalar):
+                body.entry = _resolve(str(body.tree.value), body.tree.span, graph, found)
+                node.damaged |= body.entry is None
+
+
+def _resolve(address: str, span: Span, graph: Graph, found: list[Diagnostic]) -> Node | None:
+    unit: Unit | None = graph.unit
+    steps = address.split(".")
+    while unit and len(steps) > 1 and steps[0] in unit.imports:
+        unit = unit.imports[steps.pop(0)]
+    named = unit.graphs.get(steps[0]) if unit else None
+    if unit is None or (named and not named.top):
+        return None  # reported where the import or the graph is written
+    meanings = [graph.labels.get(address)]
+    if named:
+        meanings.append(named.labels.get(".".join(steps[1:])) if steps[1:] else named.top[0])
+    match list({meaning: 0 for meaning in meanings if meaning}):
+        case [only]:
+            return only
+        case []:
+            hint = did_you_mean(address, [*graph.labels, *addresses(graph.unit)])
+            if "${" in address:
+                hint = "addresses are literal; choose between them with `switch`"
+            message = f"there is no graph or label `{address}`"
+        case _:
+            message, hint = f"`{address}` is both a graph and a label here", "rename one of them"
+    found.append(Diagnostic("unknown-address", message, span, hint))
+    return None
+
+
+def addresses(unit: Unit) -> Iterator[str]:
+    """The full addresses in a unit and in those that it imports directly."""
+    owners = {"": unit} | {f"{prefix}.": u for prefix, u in unit.imports.items() if u}
+    for prefix, owner in owners.items():
+        for name, graph in owner.graphs.items():
+            yield prefix + name
+            yield from (f"{prefix}{name}.{label}" for label in graph.labels)

@@ -1,0 +1,176 @@
+"""The JSON Schema of specs, and what a breach of it is called."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from scraper.lang.diagnostics import Diagnostic, did_you_mean
+from scraper.lang.source import Span
+from scraper.lang.tree import Mapping, Scalar, Sequence, Tree
+from scraper.typing.options import NAME, NODES, Schema
+from scraper.typing.registry import Registry
+
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
+
+_TEXTS: Schema = {"type": "array", "items": {"type": "string"}}
+_GRAPH_NAME: Schema = {"pattern": r"^[^.\s$]+$", "title": "a name without dots or spaces"}
+_SPEC_NAME: Schema = {
+    "type": "string",
+    "pattern": r"^[^./\\\x00-\x1f][^/\\\x00-\x1f]{0,99}$",
+    "title": "a name that can be a folder's",
+}
+_HEADER: dict[str, Schema] = {
+    "$schema": {"type": "string"},
+    "name": {**_SPEC_NAME, "description": "Names the state folder. Default: the file's stem."},
+    "args": {
+        "description": "The first flow's map: `key: default`, or `key: {as, default, help}`.",
+        "type": "object",
+        "propertyNames": NAME,
+    },
+    "env": {
+        "description": "Environment variables, read as `${env.NAME}`. Their values are secret.",
+        "type": "array",
+        "items": NAME,
+    },
+    "types": {"description": "Named shapes.", "type": "object"},
+    "imports": {
+        "description": "`prefix: path` of another spec, whose graphs become `prefix.graph`.",
+        "type": "object",
+        "propertyNames": _GRAPH_NAME,
+        "additionalProperties": {"type": "string"},
+    },
+    "plugins": {"description": "Python files or modules with functions and nodes.", **_TEXTS},
+    "graphs": {
+        "description": "Lists of nodes, by name. The first flow begins at `start`.",
+        "type": "object",
+        "propertyNames": _GRAPH_NAME,
+        "additionalProperties": {**NODES, "minItems": 1},
+    },
+}
+_WORDS = {
+    "object": "a mapping",
+    "array": "a list",
+    "string": "text",
+    "integer": "a whole number",
+    "number": "a number",
+    "boolean": "`true` or `false`",
+}
+
+
+def spec_schema(registry: Registry) -> Schema:
+    """The whole schema, for editors. The checker validates against it piece by piece."""
+    kinds = registry.nodes
+    any_node = {
+        "type": "object",
+        "anyOf": [{"required": [name]} for name in kinds],
+        "dependentSchemas": {name: {"$ref": f"#/$defs/kind.{name}"} for name in kinds},
+    }
+    whole = header_schema(registry)
+    whole["properties"] |= {name: kind.schema for name, kind in registry.sections.items()}
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "Scraper spec",
+        **whole,
+        "$defs": {"node": any_node} | {f"kind.{name}": kind.schema for name, kind in kinds.items()},
+    }
+
+
+def header_schema(registry: Registry) -> Schema:
+    return {
+        "type": "object",
+        "properties": _HEADER | {name: {"type": "object"} for name in registry.sections},
+        "required": ["graphs"],
+        "additionalProperties": False,
+    }
+
+
+def validate(
+    tree: Mapping, schema: Schema, subject: str, at: Span, found: list[Diagnostic]
+) -> dict[str, Tree]:
+    """Report how a mapping breaks its schema, and return the entries that can still be read."""
+    usable = dict(tree.values)
+    for error in _validator_class()(schema).iter_errors(tree.plain()):
+        found.extend(_describe(error, tree, subject, at))
+        if error.absolute_path and error.validator not in ("additionalProperties", "minItems"):
+            usable.pop(str(error.absolute_path[0]), None)
+    return usable
+
+
+@cache
+def _validator_class() -> Any:
+    from jsonschema import Draft202012Validator, validators
+
+    # The only references are to nested nodes. Each is validated when it is read, against its own
+    # kind alone, which is both faster and gives a sharper message than trying every kind.
+    return validators.extend(Draft202012Validator, {"$ref": lambda *_: ()})  # type: ignore[no-untyped-call]
+
+
+def _describe(
+    error: ValidationError, root: Mapping, subject: str, at: Span
+) -> Iterator[Diagnostic]:
+    tree: Any = root
+    for step in error.absolute_path:
+        if isinstance(tree, Mapping):
+            subject, at, tree = f"`{step}`", tree.key_spans[str(step)], tree.values[str(step)]
+        else:
+            tree = tree.items[step]
+            subject, at = f"each item of {subject}", tree.span
+    schema: Any = error.schema
+    if error.validator == "additionalProperties":
+        known = schema["properties"]
+        for key in (key for key in tree.values if key not in known):
+            hint = did_you_mean(key, known)
+            notes = () if hint else (f"it takes {', '.join(f'`{k}`' for k in known)}",)
+            message = f"{subject} has no option `{key}`"
+            yield Diagnostic("unknown-option", message, tree.key_spans[key], hint, notes)
+    elif error.validator == "required":
+        strays = [key for key in tree.values if key not in schema["properties"]]
+        for key in schema["required"]:
+            if key not in tree.values and not any(did_you_mean(stray, [key]) for stray in strays):
+                yield Diagnostic("missing-option", f"{subject} needs `{key}`", at)
+    elif "propertyNames" in error.absolute_schema_path:
+        message = f"`{error.instance}` must be {schema['title']}"
+        yield Diagnostic("bad-value", message, tree.key_spans[str(error.instance)])
+    else:
+        message = f"{subject} must be {_expectation(error)}, not {describe(tree)}"
+        is_empty = isinstance(tree, Scalar) and tree.value is None
+        yield Diagnostic("bad-value", message, at if is_empty else tree.span, _hint(error))
+
+
+def _expectation(error: ValidationError) -> str:
+    schema: Any = error.schema
+    rule: Any = error.validator_value
+    match error.validator:
+        case _ if "title" in schema:
+            return str(schema["title"])
+        case "type":
+            return " or ".join(_WORDS[name] for name in ([rule] if isinstance(rule, str) else rule))
+        case "enum":
+            return "one of " + ", ".join(f"`{choice}`" for choice in rule)
+        case "minimum":
+            return f"at least {rule}"
+        case _:
+            return "filled in"
+
+
+def _hint(error: ValidationError) -> str | None:
+    given: Any = error.instance
+    rule: Any = error.validator_value
+    if isinstance(given, str) and "${" in given:
+        return "this option is literal, so it cannot hold a template"
+    if error.validator == "enum":
+        return did_you_mean(str(given), map(str, rule))
+    if error.validator == "type" and "array" in rule and given is not None:
+        return "begin each item with `- `" if isinstance(given, dict) else f"write `[{given}]`"
+    return None
+
+
+def describe(tree: Tree) -> str:
+    if isinstance(tree, Scalar):
+        return "empty" if tree.value is None else f"`{tree.span.text.splitlines()[0][:40]}`"
+    if isinstance(tree, Sequence):
+        return "a list" if tree.items else "an empty list"
+    return "a mapping" if tree.values else "an empty mapping"

@@ -1,0 +1,213 @@
+"""What a node's `check` method works with."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol, cast
+
+from scraper.lang import syntax
+from scraper.lang.diagnostics import Diagnostic
+from scraper.lang.source import Span
+from scraper.typing.bindings import Binding
+from scraper.typing.expressions import access, calls, displays, operators, text
+from scraper.typing.expressions.context import Context, Rule, one_of
+from scraper.typing.expressions.emit import REPORTED, Typed, let
+from scraper.typing.expressions.narrowing import narrowing
+from scraper.typing.outline import Body, Node
+from scraper.typing.places import Place, Way
+from scraper.values.operations import Allowance
+from scraper.values.types import NEVER, PAGE, SECRET, Type, fits, is_data
+
+Map = dict[str, Any]
+
+_RULES: dict[type, Rule] = {
+    syntax.Invalid: lambda cx, term: REPORTED,
+    syntax.Constant: displays.constant,
+    syntax.ListDisplay: displays.list_display,
+    syntax.RecordDisplay: displays.record_display,
+    syntax.Comprehension: displays.comprehension,
+    syntax.Text: text.text,
+    syntax.Name: access.name,
+    syntax.Field: access.field,
+    syntax.Index: access.index,
+    syntax.Slice: access.slice_,
+    syntax.Call: calls.call,
+    syntax.Unary: operators.unary,
+    syntax.Binary: operators.binary,
+    syntax.Conditional: operators.conditional,
+}
+
+
+class Expr(Protocol):
+    """A compiled template. Call it with a flow's map."""
+
+    type: Type
+    term: syntax.Syntax
+    is_fixed: bool  # has one value throughout a run
+    is_static: bool  # needs nothing but the args, so its value is known before the run
+
+    def __call__(self, values: Map, /) -> Any: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Route:
+    """A way for a step to start flows: `flow.dispatch(route)` or `flow.visit(route, urls)`."""
+
+    body: Body
+    place: Place
+    extras: dict[str, Expr]
+
+
+class Scope:
+    """One node at one place. Templates see the map as the flow arrives with it."""
+
+    def __init__(self, place: Place) -> None:
+        self.place = place
+        self.node = place.node
+        self.bound: dict[str, Binding] = {}
+        self.narrowed: dict[str, Type] = {}
+
+    def expr(self, term: syntax.Syntax, *wanted: Type) -> Expr:
+        """Compile a template, which must fit one of the `wanted` types if any is given."""
+        return self._compile(term, lambda cx: cx.infer(term), wanted)
+
+    def data(self, term: syntax.Syntax) -> Expr:
+        """A value that is shown or stored, and so holds no secret and no page."""
+        value = self.expr(term)
+        if not is_data(value.type):
+            held = "a secret" if value.type.holds(SECRET) else "a page"
+            hint = None if held == "a secret" else "take one of its fields, such as `page.url`"
+            code = "secret-leak" if held == "a secret" else "type-mismatch"
+            self.error(code, f"`{self.node.name}` cannot take {held}", term, hint)
+            value.type = NEVER
+        return value
+
+    def url(self, term: syntax.Syntax, *wanted: Type) -> Expr:
+        """Like `expr`, with holes in the query percent-encoded."""
+
+        def infer(cx: Context, term: syntax.Syntax) -> Typed:
+            return text.text(cx, term, True) if isinstance(term, syntax.Text) else cx.infer(term)
+
+        return self._compile(term, lambda cx: infer(cx, term), wanted)
+
+    def path(self, term: syntax.Syntax) -> Expr:
+        """A file's path, whose holes cannot lead out of the folder before them."""
+        return self._compile(term, lambda cx: text.path(cx, term))
+
+    def json(self, term: syntax.Syntax) -> Expr:
+        """A value to be sent as JSON: lists written out in it may mix types."""
+
+        def infer(cx: Context) -> Typed:
+            cx.as_json.add(term)
+            typed = cx.infer(term)
+            return cx.mismatch(term, typed.type, "JSON holds no page") if typed.type.holds(PAGE) else typed
+
+        return self._compile(term, infer)
+
+    def sequence(self, term: syntax.Syntax) -> Expr:
+        """Like `expr`, but a call of `range` gives a Python range instead of a list."""
+        if isinstance(term, syntax.Call):
+            return self._compile(term, lambda cx: calls.call(cx, term, lazily=True))
+        return self.expr(term)
+
+    def condition(self, term: syntax.Syntax) -> Expr:
+        return self._compile(term, lambda cx: operators.condition(cx, term))
+
+    def assume(self, condition: Expr) -> None:
+        """Tell the nodes after this one that flows only get there if the condition holds."""
+        self.narrowed.update(self.narrowing(condition, True))
+
+    def narrowing(self, condition: Expr, outcome: bool) -> dict[str, Type]:
+        return narrowing(self._context(), condition.term, outcome)
+
+    def bind(self, key: str, type_: Type, *, is_fixed: bool = False) -> str:
+        """Declare that the step sets a key."""
+        self.bound[str(key)] = self.binding(key, type_, is_fixed)
+        return str(key)
+
+    def binding(self, key: str, type_: Type, is_fixed: bool = False) -> Binding:
+        origin = self._span_of(key)
+        if key == "env":
+            self.error("bad-value", "`env` is kept for environment variables", origin)
+        return Binding(NEVER if self.node.damaged else type_, origin, is_fixed=is_fixed)
+
+    def assignments(self, templates: Mapping[str, syntax.Syntax] | None) -> dict[str, Expr]:
+        """Compile the values for some keys. That of `url` is a URL."""
+        return {
+            key: self.url(term) if key == "url" else self.expr(term)
+            for key, term in (templates or {}).items()
+        }
+
+    def route(
+        self, body: Body, extras: Mapping[str, syntax.Syntax] | None = None, **sets: Type
+    ) -> Route:
+        """Declare that the step starts flows at `body`, with `extras` and the keys that it `sets`."""
+        values = self.assignments(extras)
+        new = {str(key): self.binding(key, e.type, e.is_fixed) for key, e in values.items()}
+        for key in (key for key in values if key in sets):
+            self.error("bad-value", f"`{self.node.name}` sets `{key}` itself", key)
+        new |= {key: self.binding(key, type_) for key, type_ in sets.items()}
+        target = self.place.bodies[body]
+        self.place.ways.append(Way(target, self.place.before.detached().bind(new), frozenset(new)))
+        return Route(body, target, {str(key): value for key, value in values.items()})
+
+    def target_of(self, url: Expr) -> Node | None:
+        """The target of `follow` or `visit` whose own URL this is, if there is just one."""
+        if isinstance(url.term, syntax.Name) and url.term.name == "url":
+            binding = self.place.before.keys.get("url")
+            if binding and len(binding.targets) == 1:
+                return next(iter(binding.targets))
+        return None
+
+    def has_key(self, key: str) -> bool:
+        return key in self.place.before.keys
+
+    def note(self, fact: Any) -> None:
+        """Leave a fact for the kind's `review` method, and for the engine."""
+        self.place.facts.append(fact)
+
+    def error(self, code: str, message: str, at: Any = None, hint: str | None = None) -> None:
+        """Report a mistake at an option's value or name, or by default at the node."""
+        if not self.node.damaged:
+            self.place.found.append(Diagnostic(code, message, self._span_of(at), hint))
+
+    def warn(self, code: str, message: str, at: Any = None, hint: str | None = None) -> None:
+        span = self._span_of(at)
+        self.place.found.append(Diagnostic(code, message, span, hint, severity="warning"))
+
+    def option_span(self, name: str) -> Span:
+        spans: Mapping[str, Span] = getattr(self.node.tree, "key_spans", {})
+        return spans.get(name, self.node.span)
+
+    def _span_of(self, at: Any) -> Span:
+        return at if isinstance(at, Span) else getattr(at, "span", self.node.span)
+
+    def _context(self) -> Context:
+        return Context(_RULES, self.node.graph.unit, self.place.before, self.place.found)
+
+    def _compile(
+        self, term: syntax.Syntax, infer: Callable[[Context], Typed], wanted: tuple[Type, ...] = ()
+    ) -> Expr:
+        cx = self._context()
+        code, type_ = infer(cx)
+        if wanted and not any(fits(type_, each) for each in wanted):
+            need = f"`{self._option_holding(term)}` takes {one_of(wanted)}"
+            code, type_ = cx.mismatch(term, type_, need, *wanted)
+        if cx.allowance:
+            code = let(cx.allowance, cx.call(Allowance), code)
+        self.place.reads |= cx.reads
+        self.place.fails |= cx.fails
+        read = [self.place.before.keys[key] for key in cx.reads]
+        # A plain function with attributes is the cheapest thing to call.
+        compiled = cast(Expr, cx.compile(access.MAP, code))
+        compiled.type, compiled.term = type_, term
+        compiled.is_fixed = cx.is_pure and all(binding.is_fixed for binding in read)
+        compiled.is_static = cx.is_pure and all(binding.is_arg for binding in read)
+        return compiled
+
+    def _option_holding(self, term: syntax.Syntax) -> str:
+        for name, tree in getattr(self.node.tree, "values", {}).items():
+            if tree.span.start <= term.span.start < tree.span.end:
+                return str(name)
+        return self.node.name

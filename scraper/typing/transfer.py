@@ -1,0 +1,201 @@
+"""The typing rule of each place: from what holds before it to what holds on each way out."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, replace
+
+from scraper.lang import syntax
+from scraper.lang.diagnostics import did_you_mean
+from scraper.typing.bindings import Binding, Bindings
+from scraper.typing.forms import Call, Dispatch, Fork, Goto, If, Stream, Switch, Try
+from scraper.typing.outline import Body
+from scraper.typing.places import Place, Way
+from scraper.typing.scope import Expr, Scope
+from scraper.values.types import BOOL, INT, NEVER, STR, ListOf, Record, non_null, nullable
+
+ERROR = Record({"kind": STR, "message": STR, "place": STR})
+# Holds what a stream opened, while its elements run. No template can name it.
+SOURCE = "(source)"
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The plan of an `if` or a `switch`."""
+
+    value: Expr
+    cases: dict[object, Place]
+    otherwise: Place | None
+
+
+def transfer(place: Place) -> None:
+    """Check a place afresh, given `place.before`."""
+    place.ways, place.found, place.facts = [], [], []
+    place.reads, place.fails = set(), set()
+    scope, node = Scope(place), place.node
+    if place.stage == "exit":
+        _exit(scope)
+    elif place.stage == "wait":
+        _wait(scope)
+    elif place.stage == "join":
+        (_join_branches if isinstance(node.config, Fork) else _join_elements)(scope)
+    else:
+        if node.kind:
+            place.fails |= node.kind.fails
+        _node(scope)
+    if node.damaged or node.config is None:
+        place.ways = [replace(way, bindings=_opened(way.bindings, scope)) for way in place.ways]
+
+
+def _opened(bindings: Bindings, scope: Scope) -> Bindings:
+    """A node that could not be read may have set any key, and above all the usual ones."""
+    unknown = Binding(NEVER, scope.node.span)
+    usual = () if scope.node.config else ("page", "item", "items")
+    return replace(bindings.bind(dict.fromkeys(usual, unknown)), is_open=True)
+
+
+def _go(scope: Scope, to: Place | None, bindings: Bindings, **sets: Binding) -> None:
+    if to:
+        scope.place.ways.append(Way(to, bindings.bind(sets), frozenset(sets)))
+
+
+def _go_on(scope: Scope) -> None:
+    place = scope.place
+    if place.next:
+        bindings = place.before.narrow(scope.narrowed).bind(scope.bound)
+        place.ways.append(Way(place.next, bindings, frozenset(scope.bound)))
+
+
+def _node(scope: Scope) -> None:
+    place, config = scope.place, scope.node.config
+    match config:
+        case If():
+            _if(scope, config)
+        case Switch():
+            _switch(scope, config)
+        case Try():
+            _try(scope, config)
+        case Stream():
+            _open_stream(scope, config)
+        case Dispatch():
+            place.plan = scope.route(config.dispatch, config.with_)
+            _go_on(scope)
+        case Call() | Goto() | Fork() | None:
+            _go_on(scope)
+        case _:
+            place.plan = config.check(scope)
+            _go_on(scope)
+
+
+def _if(scope: Scope, form: If) -> None:
+    place = scope.place
+    if not form.then and not form.else_:
+        scope.error("missing-option", "`if` needs `then` or `else`", hint="`keep` only filters")
+    test = scope.condition(form.if_)
+    arms = {True: form.then, False: form.else_}
+    ways = {outcome: place.bodies[body] if body else place.next for outcome, body in arms.items()}
+    for outcome, to in ways.items():
+        _go(scope, to, place.before.narrow(scope.narrowing(test, outcome)))
+    place.plan = Choice(test, {outcome: to for outcome, to in ways.items() if to}, None)
+
+
+def _switch(scope: Scope, form: Switch) -> None:
+    place = scope.place
+    value = scope.expr(form.switch, nullable(STR), nullable(INT), nullable(BOOL))
+    if isinstance(form.switch, syntax.Constant):
+        scope.warn("constant-key", "this is the same for every flow", form.switch, "write `${…}`")
+    cases: dict[object, Place] = {}
+    for written, body in form.cases.items():
+        case: object = str(written)
+        if non_null(value.type) is INT:
+            case = int(written) if re.fullmatch(r"-?[0-9]{1,19}", written) else None
+        elif non_null(value.type) is BOOL:
+            case = {"true": True, "false": False}.get(written)
+        if case is None:
+            message = f"this case can never be taken: the value is {value.type}"
+            scope.error("type-mismatch", message, written)
+        cases[case] = place.bodies[body]
+    place.plan = Choice(value, cases, place.bodies[form.else_] if form.else_ else place.next)
+    for to in place.successors():
+        _go(scope, to, place.before)
+
+
+def _try(scope: Scope, form: Try) -> None:
+    place = scope.place
+    _go(scope, place.bodies[form.try_], place.before)
+    if form.catch:
+        error = Binding(ERROR, scope.option_span("catch"))
+        _go(scope, place.bodies[form.catch], place.before, error=error)
+    elif not form.retries:
+        hint = "`catch: []` goes on as if nothing had happened"
+        scope.error("missing-option", "`try` needs `catch` or `retries`", hint=hint)
+
+
+def _open_stream(scope: Scope, form: Stream) -> None:
+    place = scope.place
+    place.plan = source = form.source(scope)
+    opened = {SOURCE: scope.binding(form.put, source.element)}
+    if form.do:
+        _go(scope, place.next, place.before, **opened)
+    else:
+        _go(scope, place.detached, place.before.detached(), **opened)
+        _go(scope, place.next, place.before)
+    for name, needs, given in (("collect", "do", form.do), ("into", "collect", form.collect)):
+        if not given and scope.option_span(name) != scope.node.span:
+            scope.error("missing-option", f"`{name}` needs `{needs}`", scope.option_span(name))
+
+
+def _wait(scope: Scope) -> None:
+    place, form = scope.place, scope.node.config
+    if isinstance(form, Fork):
+        for branch in place.bodies.values():
+            _go(scope, branch, replace(place.before, set_in_branch=frozenset()))
+        _go(scope, place.next, place.before)
+        return
+    place.reads.add(SOURCE)
+    keys = dict(place.before.keys)
+    element = keys.pop(SOURCE)
+    bindings = replace(place.before, keys=keys)
+    _go(scope, place.elements, bindings.detached(), **{str(form.put): element})
+    _go(scope, place.next, bindings)
+
+
+def _exit(scope: Scope) -> None:
+    place, form = scope.place, scope.node.config
+    role = place.frame and place.frame.role
+    if role == "branch":
+        own = place.before.set_in_branch or ()
+        place.plan = {
+            str(key): scope.expr(syntax.Name(key.span, key)) for key in form.join if key in own
+        }
+    elif role == "element":
+        place.plan = form.collect and scope.expr(form.collect)
+    _go_on(scope)
+
+
+def _join_branches(scope: Scope) -> None:
+    place, form = scope.place, scope.node.config
+    ends: dict[Body, Place] = {body: end for body, end in place.exits.items() if end.plan is not None}
+    for key in form.join:
+        setters = [end for end in ends.values() if key in end.plan]
+        is_certain = len(ends) == len(form.fork) and not any(e.before.is_open for e in ends.values())
+        if len(setters) > 1:
+            lines = " and ".join(f"line {end.before.keys[key].origin.line}" for end in setters[:2])
+            scope.error("bad-join", f"`{key}` is set by more than one branch: at {lines}", key)
+        elif not setters and is_certain:
+            known = [name for end in ends.values() for name in end.before.set_in_branch or ()]
+            scope.error("bad-join", f"no branch sets `{key}`", key, did_you_mean(key, known))
+        if len(setters) == 1:
+            origin = setters[0].before.keys[key].origin
+            scope.bound[str(key)] = Binding(setters[0].plan[key].type, origin)
+        else:
+            scope.bind(key, NEVER)
+    _go_on(scope)
+
+
+def _join_elements(scope: Scope) -> None:
+    form = scope.node.config
+    if form.collect:
+        end = scope.place.exits.get(form.do)
+        scope.bind(form.into, ListOf(end.plan.type if end and end.plan else NEVER))
+    _go_on(scope)

@@ -1,0 +1,104 @@
+"""The operators whose meaning differs from Python's, as compiled templates call them."""
+
+import math
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from scraper.values.failures import Failure
+from scraper.values.limits import check_float, check_int, check_items, check_text
+
+MAX_EXPRESSION_SECONDS = 5
+
+T = TypeVar("T")
+
+
+def divide(operator: Callable[[Any, Any], T], left: float, right: float) -> T:
+    if right == 0:
+        raise Failure("arithmetic", f"{left} is divided by zero", cause="division by zero")
+    return operator(left, right)
+
+
+def int_power(base: int, exponent: int) -> int:
+    if exponent < 0:
+        raise Failure("arithmetic", "an int to a negative power is no int; use a float")
+    # Past 64 only the parity matters: any base but 0, 1 and -1 has overflowed by then.
+    return check_int(base ** min(exponent, 64 + exponent % 2))
+
+
+def float_power(base: float, exponent: float) -> float:
+    try:
+        return check_float(math.pow(base, exponent))
+    except (ValueError, OverflowError):
+        message = f"{base} ** {exponent} is no finite number"
+        raise Failure("arithmetic", message, cause="a power is no finite number") from None
+
+
+def join_texts(*parts: str) -> str:
+    check_text(sum(map(len, parts)))
+    return "".join(parts)
+
+
+def join_lists(left: list[T], right: list[T]) -> list[T]:
+    check_items(len(left) + len(right))
+    return left + right
+
+
+def item_at(items: Sequence[T], index: int) -> T:
+    try:
+        return items[index]
+    except IndexError:
+        message = f"there is no index {index}: the length is {len(items)}"
+        raise Failure("index", message, cause="an index is out of range") from None
+
+
+def slice_of(items: Sequence[T], start: int | None, stop: int | None, step: int | None) -> Any:
+    if step == 0:
+        raise Failure("index", "a slice cannot have the step 0")
+    return items[start:stop:step]
+
+
+def json_at(value: Any, key: str | int) -> Any:
+    if isinstance(value, dict):
+        return value.get(key)
+    if isinstance(value, list) and isinstance(key, int) and -len(value) <= key < len(value):
+        return value[key]
+    return None
+
+
+def json_equal(a: Any, b: Any) -> bool:
+    """Python's equality, except that `true` is not 1."""
+    if isinstance(a, list) and isinstance(b, list):
+        return len(a) == len(b) and all(map(json_equal, a, b))
+    if isinstance(a, dict) and isinstance(b, dict):
+        return a.keys() == b.keys() and all(json_equal(value, b[key]) for key, value in a.items())
+    return bool(a == b) and isinstance(a, bool) == isinstance(b, bool)
+
+
+def json_in(value: Any, items: list[Any]) -> bool:
+    return any(json_equal(value, item) for item in items)
+
+
+class Allowance:
+    """The processor time left to one evaluation, which its comprehensions share.
+
+    Nothing can interrupt an expression, so each has to end by itself.
+    """
+
+    def __init__(self) -> None:
+        self._ends = time.thread_time() + MAX_EXPRESSION_SECONDS
+        self._next_look = time.monotonic() + 0.1
+
+    def walk(self, items: Iterable[T]) -> Iterator[T]:
+        for item in items:
+            # Processor time takes a system call to read, and the wall clock does not.
+            if time.monotonic() > self._next_look:
+                if time.thread_time() > self._ends:
+                    raise Failure("overrun", f"an expression ran for {MAX_EXPRESSION_SECONDS} s")
+                self._next_look = time.monotonic() + 0.1
+            yield item
+
+
+def within_limit(items: list[T]) -> list[T]:
+    check_items(len(items))
+    return items
