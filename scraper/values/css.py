@@ -55,6 +55,14 @@ def translate(text: str) -> list[Alternative]:
     raise Failure("convert", f"`{text[:200]}` is not a CSS selector: {why}")
 
 
+def descents(css: str) -> list[str]:
+    """A selector cut at each descendant combinator: `a > b c` gives `a > b` and `c`."""
+    gaps = {at for at, token in _outermost(css) if token.isspace()}
+    cuts = [gap for gap in re.finditer(r"(?<![\s>+~])\s++(?![>+~])", css) if gap.start() in gaps]
+    starts, ends = [0, *(cut.end() for cut in cuts)], [*(cut.start() for cut in cuts), len(css)]
+    return [css[start:end] for start, end in zip(starts, ends, strict=True)]
+
+
 def _outermost(text: str) -> Iterator[tuple[int, str]]:
     """The tokens outside all brackets, with their offsets."""
     closers: list[str] = []

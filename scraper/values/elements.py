@@ -36,7 +36,8 @@ def visible_text(element: LexborNode, page: Page, *, sup_apart: bool = False) ->
     if node is None:
         return ""
     if node.next is None and (only := node.text_content) is not None:
-        return only if element.tag in _CODE else _collapsed(only)
+        text = _collapsed(only)
+        return text if text == only or element.tag not in _CODE else only
     xml = page.is_xml
     parts: list[str] = []
     # For each open element: where to go on after it, and what it puts between words.
@@ -45,8 +46,8 @@ def visible_text(element: LexborNode, page: Page, *, sup_apart: bool = False) ->
         if node is None:
             node, gap = after.pop()
             parts.append(gap)
-        elif (text := node.text_content) is not None:
-            parts.append(text)
+        elif (part := node.text_content) is not None:
+            parts.append(part)
             node = node.next
         elif (tag := node.tag) in _UNSEEN and not xml:
             node = node.next

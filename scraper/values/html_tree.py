@@ -37,6 +37,7 @@ _CROWDED_TAG = re.compile(
 
 
 def parse_html(utf8: bytes) -> LexborHTMLParser:
+    _keep_freed_memory()
     if len(utf8) <= _SMALL_PAGE or (lexbor := _c_interface()) is None:
         return lazy.lexbor.LexborHTMLParser(utf8, options=_WITHOUT_EVENTS)
     # The doctype keeps the document out of quirks mode, which a second parse would not undo.
@@ -53,8 +54,21 @@ def parse_html(utf8: bytes) -> LexborHTMLParser:
     return tree
 
 
+@cache
+def _keep_freed_memory() -> None:
+    """Stop glibc from handing each tree's memory back to the system, which doubles a parse's cost.
+
+    It keeps up to twice the largest block that it has seen freed (see mallopt(3)).
+    """
+    bytes(8 * 2**20)
+
+
 def too_deep() -> Failure:
     return Failure("overrun", f"the page nests elements more than {MAX_DEPTH:,} deep")
+
+
+def too_many_attributes() -> Failure:
+    return Failure("overrun", f"a tag has more than {MAX_ATTRIBUTES:,} attributes")
 
 
 class _Watch:
@@ -77,7 +91,7 @@ class _Watch:
             # A chunk that added nothing may lie within one tag, whose cost comes at its end.
             for tag in _TAG_START.finditer(self._source, start - _CHUNK, start + 1):
                 if _CROWDED_TAG.match(self._source, tag.start()):
-                    raise Failure("overrun", f"a tag has more than {MAX_ATTRIBUTES:,} attributes")
+                    raise too_many_attributes()
                 self._check_time(start)
         self._newest = node.mem_id
 

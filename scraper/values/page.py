@@ -17,6 +17,7 @@ from scraper.values.xml_tree import Tags, is_xml, parse_xml
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+_DEEP_ELEMENT = "*>" * 40 + ":first-child"
 _AROUND_QUERY = re.compile(r"([^?#]*\?)([^#]*)(.*)", re.DOTALL)
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 
@@ -30,6 +31,7 @@ class Page:
     _xml_tags: Tags | None = None
     _mirror: Mirror | None = None
     _base_url: str | None = None
+    _is_deep: bool | None = None
 
     def __init__(
         self, url: str, status: int, headers: Mapping[str, str], body: bytes, public: bool = False
@@ -81,6 +83,13 @@ class Page:
         return self.tree is not None and self._xml_tags is not None
 
     @property
+    def is_deep(self) -> bool:
+        """Whether elements are nested deeper than on nearly any real page."""
+        if self._is_deep is None:
+            self._is_deep = self.root.css_first(_DEEP_ELEMENT) is not None
+        return self._is_deep
+
+    @property
     def mirror(self) -> Mirror:
         if self._mirror is None:
             self._mirror = Mirror(self.root, self._xml_tags)
@@ -116,9 +125,10 @@ class Page:
         return absolute(reference, self._base_url or self.base_url)
 
     def _declared_base(self) -> str | None:
-        if self.is_xml:
+        tree = self.tree
+        if self._xml_tags is not None:
             return self.root.attrs.get("xml:base")
-        for base in self.tree.tags("base"):
+        for base in tree.tags("base"):
             if "href" in base.attrs:
                 return base.attrs["href"]
         return None

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from scraper.values.locales import decimal_mark, is_currency
 
 # The common case in one step: a price or a count, with nothing in it to weigh up.
-_PLAIN = re.compile(r"[$£€¥]?([0-9]{1,15}(?:\.[0-9]{1,2})?)")
+_PLAIN = re.compile(r"[$£€¥]?([0-9]{1,15}(?:\.[0-9]{1,2})?|[1-9][0-9]{0,2}(?:,[0-9]{3})+\.[0-9]+)")
 _SCIENTIFIC = re.compile(r"[-+]?[0-9]+(?:\.[0-9]+)?[eE][-+]?[0-9]{1,3}")
 # `·` stands for the marks that are never for thousands. Marks of writing direction are dropped.
 _LOOK_ALIKES = str.maketrans("’ʼ٬٫，．−–－\u00a0\u2009\u202f", "'''·,.---   ", "\u200e\u200f\u061c")
@@ -43,7 +43,7 @@ def decimal_mark_of(sample: str) -> str:
 def read_number(text: str, mark: str | None, language: Callable[[], str | None]) -> str:
     """The one number in the text, as Python writes it. `mark` is the decimal mark, if given."""
     if mark != "," and (plain := _PLAIN.fullmatch(text)):
-        return plain[1]
+        return plain[1].replace(",", "")
     text = text.translate(_LOOK_ALIKES).strip()
     if mark != "," and _SCIENTIFIC.fullmatch(text):
         return text

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, TypeAlias
 
-from scraper.values.css import ROW, Alternative, translate
+from scraper.values.css import ROW, Alternative, descents, translate
 from scraper.values.elements import attribute, own_text, reference
 from scraper.values.page import Page
 from scraper.values.urls import is_web, without_fragment
@@ -24,7 +24,7 @@ class Query:
     text: str
     gives_elements: bool
 
-    def matches(self, page: Page, row: LexborNode | None = None) -> list[Match]:
+    def matches(self, page: Page, row: LexborNode | None = None) -> Sequence[Match]:
         """Every match, in page order."""
         raise NotImplementedError
 
@@ -61,10 +61,10 @@ class Selector(Query):
         self._reads_alike = len({(each.reads, each.attribute) for each in alternatives}) == 1
         self._read = self._parts[0][1]
 
-    def matches(self, page: Page, row: LexborNode | None = None) -> list[Match]:
+    def matches(self, page: Page, row: LexborNode | None = None) -> Sequence[Match]:
         elements = self._union.all(page, row)
         if self.gives_elements:
-            return [*elements]
+            return elements
         if self._reads_alike:
             return [match for match in map(self._read, elements) if match is not None]
         parts = [({e.mem_id for e in search.all(page, row)}, read) for search, read in self._parts]
@@ -76,8 +76,9 @@ class Selector(Query):
         ]
 
     def first(self, page: Page, row: LexborNode | None = None) -> Match | None:
-        if row is None and self._reads_alike:
-            element = page.root.css_first(self._union.on_page)
+        group = self._union.on_page
+        if row is None and self._reads_alike and not (group.backtracks and page.is_deep):
+            element = page.root.css_first(group.css)
             if element is None or self.gives_elements:
                 return element
             if (match := self._read(element)) is not None:
@@ -96,48 +97,86 @@ class _Search:
     """Finds the elements that any of some alternatives match, each once and in page order."""
 
     def __init__(self, alternatives: list[Alternative]) -> None:
-        self.on_page = ", ".join(each.on_page for each in alternatives)
-        self._in_row = ", ".join(each.in_row for each in alternatives if each.in_row)
-        self._takes_row = any(not each.in_row for each in alternatives)
-        self._is_group = len(alternatives) > 1
-        self._needs_mark = ROW in self._in_row
-        # `:scope.odd` and the like, which test the row and go no further.
-        self._row_tests = ", ".join(
-            each.in_row for each in alternatives if each.in_row.startswith(f"[{ROW}]")
-        )
+        in_row = [each.in_row for each in alternatives if each.in_row]
         reaching = [each for each in alternatives if each.siblings != 0]
-        self._beside_row = ", ".join(each.in_row for each in reaching)
         reaches = [each.siblings for each in reaching]
+        self.on_page = _Group([each.on_page for each in alternatives])
+        self._in_row = _Group(in_row)
+        self._beside_row = _Group([each.in_row for each in reaching])
         self._siblings = None if None in reaches else max(filter(None, reaches), default=0)
+        self._takes_row = len(in_row) < len(alternatives)
+        self._needs_mark = ROW in self._in_row.css
+        # Only these can give the row itself, as `:scope.odd` does.
+        self._from_scope = _Group([css for css in in_row if css.startswith(f"[{ROW}]")])
 
     def all(self, page: Page, row: LexborNode | None) -> list[LexborNode]:
         if row is None:
-            found = page.root.css(self.on_page)
-        elif self._needs_mark:
-            row.attrs[ROW] = ""
-            try:
-                found = self._from_row(row)
-            finally:
-                del row.attrs[ROW]
-        else:
-            found = self._from_row(row)
-        # lexbor lists an element once for each alternative that it matches.
-        return [*{each.mem_id: each for each in found}.values()] if self._is_group else found
+            return self.on_page.under(page.root, page)
+        if not self._needs_mark:
+            return self._from_row(row, page)
+        row.attrs[ROW] = ""
+        try:
+            return self._from_row(row, page)
+        finally:
+            del row.attrs[ROW]
 
-    def _from_row(self, row: LexborNode) -> list[LexborNode]:
-        found = row.css(self._in_row) if self._in_row else []
-        if found and found[0].mem_id == row.mem_id and not self._is_named(row):
-            found = [each for each in found if each.mem_id != row.mem_id]
+    def _from_row(self, row: LexborNode, page: Page) -> list[LexborNode]:
+        found = self._in_row.under(row, page)
+        if _begins_with(found, row) and (
+            self._takes_row or not _begins_with(self._from_scope.under(row, page), row)
+        ):
+            del found[0]
         if self._takes_row:
             found.insert(0, row)
-        if self._beside_row:
+        if self._siblings != 0:
             for sibling in islice(_elements_after(row), self._siblings):
-                found += sibling.css(self._beside_row)
+                found += self._beside_row.under(sibling, page)
         return found
 
-    def _is_named(self, row: LexborNode) -> bool:
-        first = row.css_first(self._row_tests) if self._row_tests else None
-        return first is not None and first.mem_id == row.mem_id
+
+class _Group:
+    """Selectors in lexbor's own dialect, run as one query."""
+
+    def __init__(self, selectors: list[str]) -> None:
+        self.css = ", ".join(selectors)
+        self._descents = [descents(each) for each in selectors]
+        self.backtracks = any(len(steps) > 2 for steps in self._descents)
+
+    def under(self, top: LexborNode, page: Page) -> list[LexborNode]:
+        """The matches among an element and its descendants."""
+        if not self.css:
+            return []
+        found = self._by_steps(top) if self.backtracks and page.is_deep else top.css(self.css)
+        if len(self._descents) == 1:
+            return found
+        # lexbor lists an element once for each selector that it matches.
+        return [*{each.mem_id: each for each in found}.values()]
+
+    def _by_steps(self, top: LexborNode) -> list[LexborNode]:
+        """For `a b c d` lexbor tries every choice of three ancestors: hours, on a deep page.
+
+        Marking the matches of each step leaves the next step only one ancestor to look for.
+        """
+        marked: list[tuple[LexborNode, str]] = []
+        last_steps: list[str] = []
+        try:
+            for css, *steps in self._descents:
+                for step in steps:
+                    mark = f"scraper-step-{len(last_steps)}-{len(marked)}"
+                    for element in top.css(css):
+                        element.attrs[mark] = ""
+                        marked.append((element, mark))
+                    css = f"[{mark}] {step}"
+                last_steps.append(css)
+            return top.css(", ".join(last_steps))
+        finally:
+            for element, mark in marked:
+                del element.attrs[mark]
+
+
+def _begins_with(found: list[LexborNode], element: LexborNode) -> bool:
+    # `==` on nodes would compare their markup.
+    return bool(found) and found[0].mem_id == element.mem_id
 
 
 def _elements_after(element: LexborNode) -> Iterator[LexborNode]:

@@ -4,11 +4,34 @@
 enough to be cut up without a second parse.
 """
 
+import re
+from functools import lru_cache
+
 from scraper.values import lazy
+
+# A path and query that the standard leaves as they are: no `.` segment, nothing to encode.
+_PLAIN_PATH = re.compile(r"(?!//)(?:/(?!\.)[\w.~,=+-]*+)++(?:\?[\w.~,=+&%/-]*+)?+", re.ASCII)
+_PLAIN_SITE = re.compile(r"https?://[\w.:-]{1,260}+(?=/)", re.ASCII)
 
 
 def absolute(reference: str, base: str | None = None) -> str | None:
     """The href that `reference` means on a page at `base`, or None if it is no URL."""
+    # Most links are plain paths, and a crawl's few sites need parsing only once.
+    if base is None:
+        if (site := _PLAIN_SITE.match(reference)) and _PLAIN_PATH.fullmatch(reference, site.end()):
+            return (root := _site(site[0])) and root + reference[site.end() :]
+    elif _PLAIN_PATH.fullmatch(reference) and (site := _PLAIN_SITE.match(base)):
+        return (root := _site(site[0])) and root + reference
+    return _parsed(reference, base)
+
+
+@lru_cache(maxsize=4096)
+def _site(written: str) -> str | None:
+    href = _parsed(written, None)
+    return href and href.removesuffix("/")
+
+
+def _parsed(reference: str, base: str | None) -> str | None:
     try:
         if base is None:
             return lazy.ada_url.URL(reference).href
@@ -38,6 +61,8 @@ def host(url: str) -> str:
 
 def same_site(a: str, b: str) -> bool:
     """Whether two URLs have one host, `www.` aside."""
+    if a.startswith(b[: b.find("/", 8) + 1] or b) and is_web(b):
+        return True
     return host(a).removeprefix("www.") == host(b).removeprefix("www.")
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from scraper.values import lazy
 from scraper.values.failures import Failure
-from scraper.values.html_tree import MAX_ATTRIBUTES, MAX_DEPTH, too_deep
+from scraper.values.html_tree import MAX_ATTRIBUTES, MAX_DEPTH, too_deep, too_many_attributes
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -86,7 +86,7 @@ class _Builder:
         if len(self._open) == MAX_DEPTH:
             raise too_deep()
         if len(attributes) > MAX_ATTRIBUTES:
-            raise Failure("overrun", f"a tag has more than {MAX_ATTRIBUTES:,} attributes")
+            raise too_many_attributes()
         # Inserting makes a copy, so the element has to be read back from the tree.
         if self._open:
             self._open[-1].insert_child(self.tree.create_node(name))

@@ -104,8 +104,8 @@ def _computed(result: str | float | bool) -> list[Match]:
 
 
 def _has_class(context: Any, *names: str) -> bool:
-    node = context.context_node
-    return set(names) <= set((node.get("class") or "").split())
+    classes = context.context_node.get("class") or ""
+    return set(names) <= set(classes.split())
 
 
 def _test(context: Any, subject: Any, regex: str, flags: str = "") -> bool:

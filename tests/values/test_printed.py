@@ -12,6 +12,8 @@ def read(text, shape, language="", **options):
     return get(f"<html lang='{language}'><p>{text}", "p", shape=shape, **options)
 
 
+LOCALES = """en_US en_GB en_IN de_DE de_CH fr_FR es_ES es_MX it_IT pt_BR nl_NL pl_PL cs_CZ sv_SE
+fi_FI hu_HU ru_RU uk_UA tr_TR el_GR ja_JP zh_CN ko_KR id_ID ar_EG hi_IN"""
 NUMBERS = {
     "£1,051.77": 1051.77,
     "1.051,77 €": 1051.77,
@@ -146,34 +148,7 @@ def test_an_ambiguous_date_goes_by_format_then_language():
 
 @pytest.mark.parametrize(
     "locale",
-    [
-        "en_US",
-        "en_GB",
-        "en_IN",
-        "de_DE",
-        "de_CH",
-        "fr_FR",
-        "es_ES",
-        "es_MX",
-        "it_IT",
-        "pt_BR",
-        "nl_NL",
-        "pl_PL",
-        "cs_CZ",
-        "sv_SE",
-        "fi_FI",
-        "hu_HU",
-        "ru_RU",
-        "uk_UA",
-        "tr_TR",
-        "el_GR",
-        "ja_JP",
-        "zh_CN",
-        "ko_KR",
-        "id_ID",
-        "ar_EG",
-        "hi_IN",
-    ],
+    LOCALES.split(),
 )
 def test_what_a_locale_prints_is_read_back(locale):
     for number in (0.5, 12, -7.25, 1051, 1051.77, -1234567.8):

@@ -83,8 +83,9 @@ ROWS = """<div><div class=row id=1><a>a</a><div><a>b</a></div></div><p>c<i>d</i>
     ids=str,
 )
 @pytest.mark.parametrize("rows", [Selector(".row"), XPath("//*[has-class('row')]")], ids=str)
-def test_a_selector_is_relative_to_its_row(rows, selector, texts):
-    fetched = page(ROWS)
+@pytest.mark.parametrize("depth", [0, 100])
+def test_a_selector_is_relative_to_its_row(depth, rows, selector, texts):
+    fetched = page("<span>" * depth + ROWS)
     source = fetched.tree.html
     found = extractor({"x": field(selector, all=True)}, rows)(fetched)
     assert [row["x"] for row in found] == texts
@@ -142,6 +143,12 @@ def test_a_bad_selector_says_why(kind, text, why):
     assert why in failed.message
 
 
+def test_a_long_selector_on_a_deep_page():
+    body = "<p>a</p><main>" + "<div>" * 2000 + "<i title='x y'>b"
+    assert get(body, "p div div div div", optional=True) is None
+    assert get(body, "p, main div > div  div [title='x y']", all=True) == ["a", "b"]
+
+
 def test_links():
     fetched = page(
         """<base href=/d/><a href="a#x"></a><a href="http://["></a><a href="mailto:a@b.example"></a>
@@ -186,7 +193,7 @@ def test_a_feed(css, xpath, text):
 
 
 def test_atom_with_a_default_namespace():
-    feed = "<feed xmlns='http://www.w3.org/2005/Atom'><entry><link href='/a'/><id>1</id></entry></feed>"
+    feed = "<feed xmlns='urn:atom'><entry><link href='/a'/><id>1</id></entry></feed>"
     assert get(feed, XPath("/feed/entry/id")) == "1"
     assert get(feed, "entry", html=True) == '<entry><link href="/a"/><id>1</id></entry>'
     assert Selector("link").links(page(feed)) == (["https://shop.example/a"], 0)

@@ -1,6 +1,8 @@
 import json
+import random
 import re
 
+import ada_url
 import pytest
 
 from scraper.values.urls import absolute, host, is_web, origin, same_site, without_fragment
@@ -53,3 +55,23 @@ def test_same_site():
     assert same_site("http://www.a.example/", "https://a.example:8443/x")
     assert not same_site("http://shop.a.example/", "http://a.example/")
     assert not same_site("http://a.example@b.example/", "http://a.example/")
+
+
+def test_the_shortcut_for_plain_paths_agrees_with_the_parser():
+    pick = random.Random(1)
+    sites = [
+        "http://a.example",
+        "https://A.example:443",
+        "http://0x7f.1:080",
+        "http://a:b",
+        "http://",
+    ]
+    pieces = ["/", "/", "/", "a", "B", ".", "..", "%2e", "?", "#", "=", "'", " ", "\\", "é", "\n"]
+    for _ in range(20_000):
+        site, path = pick.choice(sites), "".join(pick.choices(pieces, k=pick.randrange(6)))
+        for reference, base in ((site + path, None), (path, f"{site}/d/e")):
+            try:
+                href = ada_url.join_url(base, reference) if base else ada_url.URL(reference).href
+            except ValueError:
+                href = None
+            assert absolute(reference, base) == href
