@@ -6,6 +6,7 @@ into a selector of our own, and trio watches that selector's one descriptor.
 
 import math
 import os
+import re
 import selectors
 import socket
 from collections.abc import Callable
@@ -28,6 +29,9 @@ _READINESS = {
     selectors.EVENT_WRITE: pycurl.CSELECT_OUT,
     selectors.EVENT_READ | selectors.EVENT_WRITE: pycurl.CSELECT_IN | pycurl.CSELECT_OUT,
 }
+_has_blank_line = re.compile(rb"\n\r?\n").search
+# Codes that pycurl has no name for.
+_E_WEIRD_SERVER_REPLY, _E_HTTP2_STREAM, _E_TOO_LARGE = 8, 92, 100
 _LOST = "the connection was lost"
 _TRANSIENT = {
     pycurl.E_COULDNT_RESOLVE_HOST: "the host name was not found",
@@ -40,15 +44,14 @@ _TRANSIENT = {
     pycurl.E_RECV_ERROR: _LOST,
     pycurl.E_ABORTED_BY_CALLBACK: _LOST,
     pycurl.E_HTTP2: _LOST,
-    92: _LOST,  # CURLE_HTTP2_STREAM
+    _E_HTTP2_STREAM: _LOST,
 }
 _LASTING = {
     pycurl.E_PEER_FAILED_VERIFICATION: "the TLS certificate is not trusted",
     pycurl.E_SSL_CACERT_BADFILE: "the file of trusted certificates (SSL_CERT_FILE) is unusable",
     pycurl.E_URL_MALFORMAT: "the URL cannot be requested",
-    8: "the response is not valid HTTP",  # CURLE_WEIRD_SERVER_REPLY
+    _E_WEIRD_SERVER_REPLY: "the response is not valid HTTP",
     pycurl.E_UNSUPPORTED_PROTOCOL: "the response is not valid HTTP",
-    100: "the response's headers are too large",  # CURLE_TOO_LARGE
 }
 
 
@@ -58,6 +61,7 @@ class Curl:
     def __init__(self, concurrency: int, is_public: Callable[[str], bool]) -> None:
         self._is_public = is_public
         self._selector = selectors.DefaultSelector()
+        self._watched: set[int] = set()
         self._multi = pycurl.CurlMulti()
         self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._watch)
         self._multi.setopt(pycurl.M_MAXCONNECTS, max(64, 2 * concurrency))
@@ -121,9 +125,11 @@ class Curl:
         return self._running.pop(easy)
 
     def _watch(self, what: int, fd: int, multi: object, data: object) -> None:
-        if fd in self._selector.get_map():
+        if fd in self._watched:
+            self._watched.remove(fd)
             self._selector.unregister(fd)
         if what in _EVENTS:
+            self._watched.add(fd)
             self._selector.register(fd, _EVENTS[what])
 
 
@@ -166,9 +172,11 @@ class _Transfer:
         if exchange.timeout != self._timeout:
             self._timeout = exchange.timeout
             setopt(pycurl.TIMEOUT_MS, max(1, int(min(self._timeout * 1000, 2**31 - 1))))
-        if exchange.max_size != self._max_size:
-            self._max_size = exchange.max_size
-            setopt(pycurl.MAXFILESIZE_LARGE, max(1, self._max_size))
+        # libcurl would hold the declared length against a HEAD too. Zero is no limit.
+        max_size = 0 if exchange.method == "HEAD" else max(1, exchange.max_size)
+        if max_size != self._max_size:
+            self._max_size = max_size
+            setopt(pycurl.MAXFILESIZE_LARGE, max_size)
         if exchange.fields != self._fields:
             self._fields = exchange.fields
             setopt(pycurl.HTTPHEADER, _header_lines(self._fields))
@@ -185,6 +193,9 @@ class _Transfer:
         # Interim responses (100, 103) come first.
         head = head[head.rfind(b"\nHTTP/") + 1 :]
         status = self.easy.getinfo(pycurl.RESPONSE_CODE)
+        # libcurl takes a connection that closes among the headers for an empty page.
+        if status < 200 or not _has_blank_line(head):
+            raise self._fault(pycurl.E_PARTIAL_FILE, "")
         return Reply(status, Headers(head), bytes(self._body), self._public)
 
     def clear(self) -> None:
@@ -237,6 +248,9 @@ class _Transfer:
             return private_address()
         if code == pycurl.E_FILESIZE_EXCEEDED:
             return too_large(self._max_size)
+        # libcurl has several codes for this, each shared with other causes.
+        if code == _E_TOO_LARGE or "too large" in detail.lower() or "too many" in detail.lower():
+            return Fault("overrun", "the response's headers are too large")
         if code == pycurl.E_OPERATION_TIMEDOUT and self._sent:
             return too_slow()
         if code == pycurl.E_ABORTED_BY_CALLBACK:

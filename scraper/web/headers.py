@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 
 from scraper.web.settings import Request
 
@@ -11,25 +12,28 @@ _is_token = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII).fullmatch
 _has_break = re.compile(r"[\r\n\0]").search
 # The transport frames the body. Stale values, pasted from a browser, would corrupt it.
 _FRAMING = ("content-length", "transfer-encoding")
-_ACCEPT = (b"Accept", b"*/*")
-_ACCEPT_ENCODING = (b"Accept-Encoding", b"gzip, deflate, br, zstd")
 
 
 def outgoing(request: Request) -> dict[str, Field]:
     """The fields to send, by lower-case name. Raises ValueError for what HTTP cannot carry."""
-    if not _is_token(request.method):
-        raise ValueError(f"{request.method!r} is not an HTTP method")
-    fields = {
-        "user-agent": _field("User-Agent", request.policy.user_agent),
-        "accept": _ACCEPT,
-        "accept-encoding": _ACCEPT_ENCODING,
-    }
+    fields = _defaults(request.method, request.policy.user_agent).copy()
     for name, value in request.headers.items():
         if not _is_token(name):
             raise ValueError(f"{name!r} is not a header name")
         if name.lower() not in _FRAMING:
             fields[name.lower()] = _field(name, value)
     return fields
+
+
+@lru_cache(maxsize=64)
+def _defaults(method: str, user_agent: str) -> dict[str, Field]:
+    if not _is_token(method):
+        raise ValueError(f"{method!r} is not an HTTP method")
+    return {
+        "user-agent": _field("User-Agent", user_agent),
+        "accept": (b"Accept", b"*/*"),
+        "accept-encoding": (b"Accept-Encoding", b"gzip, deflate, br, zstd"),
+    }
 
 
 def _field(name: str, value: str) -> Field:

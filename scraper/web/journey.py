@@ -1,5 +1,6 @@
 """One request on its way through redirects: where it is now, and what it may still carry."""
 
+from functools import lru_cache
 from urllib.parse import quote_from_bytes
 
 from scraper.values import urls
@@ -112,8 +113,7 @@ class Journey:
 
     def _go_to(self, url: str) -> None:
         self.url = url
-        self.origin = urls.origin(url)
-        self.host = urls.host(url)
+        self.origin, self.host = _origin_and_host(url[: url.find("/", len("https://")) + 1])
 
     def _drop_credentials(self) -> None:
         self._fields = {
@@ -128,6 +128,11 @@ class Journey:
             return {}
         pairs = (pair.strip() for pair in self._fields["cookie"][1].split(b";"))
         return {pair.partition(b"=")[0].decode("latin-1"): pair for pair in pairs if pair}
+
+
+@lru_cache(maxsize=1024)
+def _origin_and_host(root: str) -> tuple[str, str]:
+    return urls.origin(root), urls.host(root)
 
 
 def _cookie_field(pairs: list[bytes]) -> Field:

@@ -30,8 +30,9 @@ class Host:
     def answered(self, seconds: float) -> None:
         """Moves the allowance by about one for each round of answers: down if they have slowed."""
         self._latency += (seconds - self._latency) / 5 if self._latency else seconds
-        # The usual latency creeps up, so that a lasting change becomes the new normal.
-        self._usual_latency = min(self._latency, self._usual_latency * 1.005)
+        # Slowness under our lightest load is not our doing, and becomes the new normal.
+        if self.allowance == FEWEST or self._latency < self._usual_latency:
+            self._usual_latency = self._latency
         if self._latency > 2 * self._usual_latency + 0.05:
             self.allowance = max(FEWEST, self.allowance - 1 / self.allowance)
         elif self.allowance < MOST:
