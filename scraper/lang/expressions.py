@@ -38,8 +38,8 @@ def _name(token: Token) -> syntax.Name:
     return syntax.Name(token.span, token.text)
 
 
-def _is_token(parsed: Parsed, *types: str) -> bool:
-    return isinstance(parsed, Token) and parsed.type in types
+def _is_token(parsed: Parsed, type_: str) -> bool:
+    return isinstance(parsed, Token) and parsed.type == type_
 
 
 class _Builder:
@@ -106,7 +106,7 @@ class _Builder:
             return self.number(token.text, token.span)
         if token.type == "STRING":
             return syntax.Constant(token.span, self.string(token))
-        if token.type == "CONSTANT":
+        if token.text in CONSTANTS:
             return syntax.Constant(token.span, CONSTANTS[token.text])
         return _name(token)
 

@@ -1,5 +1,6 @@
 """Runs a hole's tokens through expression.lark, and says why when they do not fit."""
 
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -51,9 +52,19 @@ _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 @cache
 def _parser() -> tuple[Lark, dict[str, str]]:
     """The parser, and its name for each type of token."""
-    grammar = Path(__file__).with_name("expression.lark").read_text(encoding="utf-8")
+    folder = Path(__file__).parent
+    # The tables are slow to build. Kept beside the bytecode, they are exactly as safe as it is;
+    # lark builds them anew if the file is stale or damaged, or could not be written.
+    tables = folder / "__pycache__" / "expression.tables"
+    with suppress(OSError):
+        tables.parent.mkdir(exist_ok=True)
     parser = Lark(
-        grammar, parser="lalr", lexer="basic", keep_all_tokens=True, maybe_placeholders=False
+        (folder / "expression.lark").read_text(encoding="utf-8"),
+        parser="lalr",
+        lexer="basic",
+        keep_all_tokens=True,
+        maybe_placeholders=False,
+        cache=str(tables),
     )
     return parser, {each.pattern.value: each.name for each in parser.terminals} | _DECLARED
 

@@ -13,7 +13,7 @@ from scraper.lang.tree import Mapping, Scalar, Sequence, Tree
 
 _TOKEN = re.compile(
     r"""[ \t\r\n]*+(?:
-        (?P<string>"(?:[^"\\\r\n]++|\\.)*+")
+        (?P<string>"(?:[^"\\\r\n]++|\\.)*")
       | (?P<int>-?(?:0|[1-9][0-9]*+))(?![\w.])
       | (?P<float>-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?(?:[eE][-+]?[0-9]++)?)(?![\w.])
       | (?P<other>[\w.]+|.|\Z)

@@ -9,14 +9,14 @@ from scraper.lang.diagnostics import Refusal, shorten
 from scraper.lang.source import Span
 from scraper.lang.tree import Scalar
 
-_STRING = r""" "(?:[^"\\]++|\\.)*+" | '(?:[^'\\]++|\\.)*+' """
-_DIGITS = r"[0-9](?:_?[0-9])*+"
+_STRING = r""" "(?:[^"\\]++|\\.)*" | '(?:[^'\\]++|\\.)*' """
+_DIGITS = r"[0-9](?:_?[0-9])*"
 _TOKEN = re.compile(
     rf"""\s*+(?:
         (?P<STRING>[rR]?(?:{_STRING}))
       | (?P<NUMBER>0[xX][0-9a-fA-F]++ | 0[oO][0-7]++ | 0[bB][01]++
           | (?:{_DIGITS}(?:\.{_DIGITS}|\.(?![^\W\d]))? | \.{_DIGITS}) (?:[eE][-+]?{_DIGITS})?)
-      | (?P<NAME>(?:\w|[^\x00-\x7f\s])++)
+      | (?P<NAME>(?:\w|[^\x00-\x7f\s])+)
       | (?P<symbol>\*\*|//|\?\?|\?\.|=>|[=!]==|[=!<>]=|&&|\|\||\$\{{|.)
     )""",
     re.VERBOSE | re.DOTALL,

@@ -35,8 +35,11 @@ _HINTS = {
     "expected <block end>": _INDENTATION,
     "sequence entries are not allowed": "start the list on a line of its own",
     "expected ':'": "a key needs a colon and then a space",
+    "but got '?'": "inside `{}` or `[]`, quote text with a `?`",  # libyaml accepts it.
     "expected ','": "a comma or a closing bracket is missing",
     "Unicode character escape": "write the character itself",
+    "tab character": "use spaces",
+    "cannot start any token": "use spaces for tabs, and quote a value that starts with a sign",
     "end of stream": "a closing quote is missing",
 }
 
@@ -149,12 +152,12 @@ class _Builder:
         return _merged(tree) if isinstance(tree, Mapping) else tree
 
     def entry(self, mapping: Mapping, event: Any, depth: int, in_braces: bool) -> None:
-        key = self.node(event, depth, as_key=True)
+        opens = isinstance(event, yaml.CollectionStartEvent)
+        key = None if opens else self.node(event, depth, as_key=True)
         if not isinstance(key, Scalar):
+            message = "YAML takes this for a list or a mapping, but a key must be text"
             hint = "quote it; a template is written `${…}`"
-            raise Refusal(
-                "yaml-trap", "a key must be text, not a list or a mapping", key.span, hint
-            )
+            raise Refusal("yaml-trap", message, self.span(event), hint)
         name = key.value if isinstance(key.value, str) else key.span.text
         span = self.span(event) if isinstance(event, yaml.AliasEvent) else key.span
         value = self.node(next(self.events), depth)

@@ -14,27 +14,30 @@ from scraper.lang.limits import check_depth
 from scraper.lang.source import Source, Span
 from scraper.lang.tokens import character_hint, find_closer
 
-_QUOTED = r""" "(?:[^"\\]++|\\[\s\S])*+" | '(?:[^']++|'')*+' """
-_PROPERTIES = r"(?:(?:&[\w-]++|!!(?:str|int|float|bool|null|map|seq))(?=\s|\Z)[ \t]*+)*+"
+_QUOTED = r""" "(?:[^"\\]++|\\[\s\S])*" | '(?:[^']++|'')*'(?!') """
+_PROPERTIES = r"(?:(?:&[\w-]++|!!(?:str|int|float|bool|null|map|seq))(?=\s|\Z)[ \t]*+)*"
 _PLAIN_KEY = r"""(?![-?:][ \t]|["'\[\]{}#|>@`%,&!])
-    (?:[^:#$\n]++ | \$\{[^{}:\n]*+\} | \$(?!\{) | :(?=\S) | (?<=\S)\#)++"""
+    (?:[^:#$\n]++ | \$\{[^{}:\n]*+\} | \$(?!\{) | :(?=\S) | (?<=\S)\#)+"""
 _LINE = re.compile(
-    rf"""(?:[ \t]*+(?:\#.*)?\n | (?:%.*|\.\.\.(?!\S).*)\n | ---(?!\S))*+
-    (?P<indent>[ \t]*+) (?:(?P<dash>[-?:])(?!\S)[ \t]*+)*+ (?P<node>){_PROPERTIES}
+    rf"""(?:[ \t]*+(?:\#.*)?\n | (?:%.*|\.\.\.(?!\S).*)\n | ---(?!\S))*
+    (?P<indent>[ \t]*+) (?:(?P<dash>[-?:])(?!\S)[ \t]*+)* (?P<node>){_PROPERTIES}
     (?:(?P<key>(?:{_QUOTED})[ \t]*+ | {_PLAIN_KEY}) :(?!\S)[ \t]*+ {_PROPERTIES})?""",
     re.VERBOSE,
 )
-_NEXT_LINE = re.compile(r"\n(?:[ \t]*+(?:#.*)?\n)*+(?P<indent>[ \t]*+)(?P<dash>-\s)?")
+_NEXT_LINE = re.compile(r"\n(?:[ \t]*+(?:#.*)?\n)*(?P<indent>[ \t]*+)(?P<dash>-\s)?")
 _LINE_END = re.compile(r"[ \t]*+(?:#.*)?\n")
 _BLOCK_HEADER = re.compile(r"[|>][-+1-9]{0,2}(?=[ \t]*+\n|[ \t]++#)")
 _STRING = re.compile(_QUOTED, re.VERBOSE)
 _ESCAPE = re.compile(
     r"""\\(?:[0abt\tnvfre "/\\N_LP\n]|x\w\w|u\w{4}|U\w{8}|(.))""".replace(r"\w", "[0-9a-fA-F]")
 )
-_FLOW_GAP = re.compile(rf"(?:\s++|#(?![^\s#][^\n\]}}]{{0,200}}[\]}}]).*)*+{_PROPERTIES}\s*+")
-_FLOW_TEXT = re.compile(
-    r"(?:\([^()\[\]{}\n]*+\)|:(?=\S)|[ \t]++(?!#[\s#])|[^\s,:\[\]{}]|[^\S \t\n])*+"
+# Between two values in brackets. A `#word` with a bracket after it is no comment, but a selector.
+_FLOW_GAP = re.compile(
+    rf"(?:\s++|\?\s++(?![,\]}}])|#(?![^\s#][^\n\]}}]{{0,200}}[\]}}]).*)*{_PROPERTIES}\s*+"
 )
+_FLOW_WORDS = r"(?:\([^()\[\]{}\n]*+\)|:(?=\S)|[ \t]++(?!#[\s#])|[^ \t\n,:\[\]{}])*"
+_FLOW_TEXT = re.compile(_FLOW_WORDS)
+_FLOW_CONTINUATION = re.compile(rf"(?:\n\s*+(?!#){_FLOW_WORDS})*")
 _AFTER_VALUE = re.compile(r"""[ \t]*+(?:[,:\]}#\n])|[ \t]++[\[{"']""")
 _ATTRIBUTE_TEST = re.compile(r"\[[A-Za-z_][\w-]*+[~|^$*]?=[^\],\n]*+\]")
 _MARKS = re.compile(r"\$\{|(?<=\s)#|:(?!\S)")
@@ -105,9 +108,24 @@ class _Skimmer:
         if end is not None and (rest := _LINE_END.match(text, end)):
             return rest.end()
         del self.traps[before:]
-        if end is None or "\n" in text[start:end] or _AFTER_VALUE.match(text, end):
+        return None if end is None else self.more_follows(start, end)
+
+    def more_follows(self, start: int, end: int) -> int | None:
+        """Report a quoted or bracketed value that is not the last thing on its line."""
+        text, whole = self.text, self.before_comment(end)
+        is_quoted, is_one_line = text[start] in "\"'", "\n" not in text[start:end]
+        if is_quoted and not is_one_line:
+            span = Span(self.source, start, start + 1)
+            message = f"this string runs on to line {self.source.position(end)[0]}"
+            raise Refusal("bad-yaml", message, span, "a closing quote seems to be missing")
+        if is_quoted and text[end:whole].rstrip().endswith(text[start]):
+            message = f"the `{text[start]}` inside this string ends it early"
+            self.trap(start, whole, message, quoted=True)
+        elif is_one_line and not _AFTER_VALUE.match(text, end):
+            self.runs_on(start, whole)
+        else:
             return None
-        return self.runs_on(start, self.before_comment(end))
+        return text.index("\n", whole) + 1
 
     def no_value(self, start: int, line: re.Match[str]) -> int:
         end = self.text.index("\n", start)
@@ -126,7 +144,7 @@ class _Skimmer:
 
     def continuation(self, end: int) -> int:
         """The end of the lines after `end` that are indented under the current key or dash."""
-        lines = rf"(?:\n(?:[ \t]*+\n)*+ {{{self.parent + 1}}}.*)*+"
+        lines = rf"(?:\n(?:[ \t]*+\n)* {{{self.parent + 1}}}.*)*"
         return self.match(re.compile(lines), end).end()
 
     def plain(self, start: int) -> int | None:
@@ -139,13 +157,15 @@ class _Skimmer:
             position = mark.end()
             if mark[0] == "${":
                 closer = find_closer(text, position - 1, limit)
-                if text[closer] != "}":
+                if not text.startswith("}", closer):
                     return limit + 1
                 if inner := re.compile(r":\s|\s#").search(text, position, closer):
                     problem = (
                         _COMMENT if "#" in inner[0] else "YAML takes `: ` for the end of a key"
                     )
-                position, line_end = closer, max(line_end, text.index("\n", closer))
+                position = closer
+                if closer > line_end:
+                    line_end = text.index("\n", closer)
             elif mark[0] == "#":
                 end = mark.start()
                 break
@@ -215,8 +235,8 @@ class _Skimmer:
                 end = self.flow_plain(start)
             if end is not None and character in "]}\"'" and not _AFTER_VALUE.match(text, end):
                 del self.traps[before:]
-                end = self.flow_text(end)
-                end = end and self.runs_on(start, end) and end
+                if end := self.flow_text(end):
+                    self.runs_on(start, end)
             if end is None:
                 return None
             after_value = character not in "[{," and not (after_value and character == ":")
@@ -250,12 +270,11 @@ class _Skimmer:
                 self.comment_after(start, start + comment.start(), end)
             else:
                 self.trap(start, end, _COMMENT)
-        return end
+        return self.match(_FLOW_CONTINUATION, end).end()
 
-    def runs_on(self, start: int, end: int) -> int:
+    def runs_on(self, start: int, end: int) -> None:
         kind = {"[": "a list", "{": "a mapping"}.get(self.text[start], "a quoted string")
         self.trap(start, end, f"YAML takes the start of this value for {kind}, but more follows")
-        return self.text.index("\n", end) + 1
 
     def check_start(self, start: int, end: int, *, in_flow: bool = False) -> bool:
         first, value = self.text[start], self.text[start:end].rstrip()
@@ -283,7 +302,8 @@ class _Skimmer:
         if odd := _ODD_SPACE.match(self.text, start, end):
             message = f"YAML does not take U+{ord(odd[1]):04X} for a space"
             span = Span(self.source, *odd.span(1))
-            raise Refusal("bad-character", message, span, character_hint(odd[1]))
+            hint = f"{character_hint(odd[1])}, or quote the text"
+            raise Refusal("bad-character", message, span, hint)
 
     def note_anchors(self, start: int, end: int) -> None:
         self.anchors.update(re.findall(r"&([\w-]+)", self.text[start:end]))
