@@ -9,6 +9,7 @@ chunks, through lexbor's own C interface, and the tree is inspected between two 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from functools import cache
 from time import thread_time
 from typing import TYPE_CHECKING
@@ -23,8 +24,11 @@ if TYPE_CHECKING:
 
 MAX_DEPTH = 5_000
 MAX_ATTRIBUTES = 5_000
-_SMALL_PAGE = 20_000
+_SMALL_PAGE_BYTES = 32_000
+_SMALL_PAGE_TAGS = 1_500
 _CHUNK = 4096
+# Any text can reopen every formatting element left open, so a chunk's cost grows with the depth.
+_CHUNK_TIMES_DEPTH = 2_000_000
 _BYTES_A_SECOND = 2_000_000
 # Mutation events only fill `<selectedcontent>`, and make a long `<select>` quadratic.
 _WITHOUT_EVENTS = 1
@@ -38,18 +42,16 @@ _CROWDED_TAG = re.compile(
 
 def parse_html(utf8: bytes) -> LexborHTMLParser:
     _keep_freed_memory()
-    if len(utf8) <= _SMALL_PAGE or (lexbor := _c_interface()) is None:
+    is_small = len(utf8) <= _SMALL_PAGE_BYTES and utf8.count(b"<") <= _SMALL_PAGE_TAGS
+    if is_small or (lexbor := _c_interface()) is None:
         return lazy.lexbor.LexborHTMLParser(utf8, options=_WITHOUT_EVENTS)
     # The doctype keeps the document out of quirks mode, which a second parse would not undo.
     tree = lazy.lexbor.LexborHTMLParser(b"<!doctype html>", options=_WITHOUT_EVENTS)
     assert tree.root and tree.root.parent
     document = tree.root.parent
-    watch = _Watch(document, utf8)
     _check(lexbor.lxb_html_document_parse_chunk_begin(document.mem_id))
-    for start in range(0, len(utf8), _CHUNK):
-        chunk = utf8[start : start + _CHUNK]
+    for chunk in _Watch(document, utf8).chunks():
         _check(lexbor.lxb_html_document_parse_chunk(document.mem_id, chunk, len(chunk)))
-        watch.after_chunk(start)
     _check(lexbor.lxb_html_document_parse_chunk_end(document.mem_id))
     return tree
 
@@ -72,28 +74,40 @@ def too_many_attributes() -> Failure:
 
 
 class _Watch:
-    """Ends a parse that is getting out of hand."""
+    """Hands the source to the parser, and ends a parse that is getting out of hand."""
 
     def __init__(self, document: LexborNode, source: bytes) -> None:
         self._document = document
         self._source = source
         self._began = thread_time()
-        self._newest = 0
 
-    def after_chunk(self, start: int) -> None:
+    def chunks(self) -> Iterator[bytes]:
+        size, newest = _CHUNK, 0
+        previous = start = 0
+        while start < len(self._source):
+            end = start + size
+            yield self._source[start:end]
+            self._check_time(start)
+            node, depth = self._newest_node()
+            if depth > MAX_DEPTH + node.is_text_node:
+                raise too_deep()
+            if node.mem_id == newest and node.tag not in ("script", "style"):
+                # A chunk that added nothing may lie within one tag, whose cost comes at its end.
+                self._check_tags(previous, start)
+            size = min(size, _CHUNK_TIMES_DEPTH // (depth + 1))
+            previous, start, newest = start, end, node.mem_id
+
+    def _newest_node(self) -> tuple[LexborNode, int]:
         node, depth = self._document, 0
         while child := node.last_child:
             node, depth = child, depth + 1
-        if depth > MAX_DEPTH + node.is_text_node:
-            raise too_deep()
-        self._check_time(start)
-        if node.mem_id == self._newest and node.tag not in ("script", "style"):
-            # A chunk that added nothing may lie within one tag, whose cost comes at its end.
-            for tag in _TAG_START.finditer(self._source, start - _CHUNK, start + 1):
-                if _CROWDED_TAG.match(self._source, tag.start()):
-                    raise too_many_attributes()
-                self._check_time(start)
-        self._newest = node.mem_id
+        return node, depth
+
+    def _check_tags(self, start: int, end: int) -> None:
+        for tag in _TAG_START.finditer(self._source, start, end + 1):
+            if _CROWDED_TAG.match(self._source, tag.start()):
+                raise too_many_attributes()
+            self._check_time(end)
 
     def _check_time(self, parsed: int) -> None:
         if thread_time() - self._began > 1 + parsed / _BYTES_A_SECOND:

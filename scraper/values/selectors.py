@@ -76,9 +76,8 @@ class Selector(Query):
         ]
 
     def first(self, page: Page, row: LexborNode | None = None) -> Match | None:
-        group = self._union.on_page
-        if row is None and self._reads_alike and not (group.backtracks and page.is_deep):
-            element = page.root.css_first(group.css)
+        if self._reads_alike:
+            element = self._union.first(page, row)
             if element is None or self.gives_elements:
                 return element
             if (match := self._read(element)) is not None:
@@ -100,7 +99,7 @@ class _Search:
         in_row = [each.in_row for each in alternatives if each.in_row]
         reaching = [each for each in alternatives if each.siblings != 0]
         reaches = [each.siblings for each in reaching]
-        self.on_page = _Group([each.on_page for each in alternatives])
+        self._on_page = _Group([each.on_page for each in alternatives])
         self._in_row = _Group(in_row)
         self._beside_row = _Group([each.in_row for each in reaching])
         self._siblings = None if None in reaches else max(filter(None, reaches), default=0)
@@ -109,18 +108,26 @@ class _Search:
         # Only these can give the row itself, as `:scope.odd` does.
         self._from_scope = _Group([css for css in in_row if css.startswith(f"[{ROW}]")])
 
-    def all(self, page: Page, row: LexborNode | None) -> list[LexborNode]:
+    def first(self, page: Page, row: LexborNode | None) -> LexborNode | None:
+        if row is None and not (self._on_page.backtracks and page.is_deep):
+            return page.root.css_first(self._on_page.css)
+        found = self.all(page, row, one_is_enough=True)
+        return found[0] if found else None
+
+    def all(
+        self, page: Page, row: LexborNode | None, one_is_enough: bool = False
+    ) -> list[LexborNode]:
         if row is None:
-            return self.on_page.under(page.root, page)
+            return self._on_page.under(page.root, page)
         if not self._needs_mark:
-            return self._from_row(row, page)
+            return self._from_row(row, page, one_is_enough)
         row.attrs[ROW] = ""
         try:
-            return self._from_row(row, page)
+            return self._from_row(row, page, one_is_enough)
         finally:
             del row.attrs[ROW]
 
-    def _from_row(self, row: LexborNode, page: Page) -> list[LexborNode]:
+    def _from_row(self, row: LexborNode, page: Page, one_is_enough: bool) -> list[LexborNode]:
         found = self._in_row.under(row, page)
         if _begins_with(found, row) and (
             self._takes_row or not _begins_with(self._from_scope.under(row, page), row)
@@ -130,6 +137,8 @@ class _Search:
             found.insert(0, row)
         if self._siblings != 0:
             for sibling in islice(_elements_after(row), self._siblings):
+                if found and one_is_enough:
+                    break
                 found += self._beside_row.under(sibling, page)
         return found
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from scraper.values import lazy
@@ -22,11 +21,12 @@ _PREFIX = re.compile(r"([^\W\d][\w.-]*+):(?!:)")
 _CALL = re.compile(r"([^\W\d][\w.-]*+(?::[\w.-]++)?+)\s*\(")
 _ENDS_IN_TEXT = re.compile(r"(?:@[\w:.*-]+|(?:text|comment)\(\s*\))[\s)]*(?:\[[^\[\]]*]\s*)*\Z")
 _STEP_OR_BRACKET = re.compile(rf"{_STRING.pattern}|[\[\]]|(?:^|[(|,])\s*(?=//)")
+_HAS_CLASS = re.compile(rf"{_STRING.pattern}|has-class\(((?:\s*(?:{_STRING.pattern})\s*,?)+)\)")
 _CALLABLE = re.compile(
     "and|or|div|mod|node|text|comment|processing-instruction|last|position|count|id|local-name"
     "|namespace-uri|name|string|concat|starts-with|contains|substring(-before|-after)?"
     "|string-length|normalize-space|translate|boolean|not|true|false|lang|number|sum|floor"
-    "|ceiling|round|has-class|re:test"
+    "|ceiling|round|re:test"
 )
 
 
@@ -36,7 +36,8 @@ class XPath(Query):
     def __init__(self, text: str) -> None:
         self.text = text
         etree = lazy.etree
-        code = _STRING.sub("''", text)
+        plain = _HAS_CLASS.sub(_class_test, text)
+        code = _STRING.sub("''", plain)
         for name in _CALL.findall(code):
             if not _CALLABLE.fullmatch(name):
                 raise self._invalid(f"XPath 1.0 has no function `{name}`")
@@ -47,11 +48,11 @@ class XPath(Query):
                 etree.XPath(
                     expression,
                     namespaces={prefix: namespace_of(prefix) for prefix in _PREFIX.findall(code)},
-                    extensions=_EXTENSIONS,
+                    extensions={(namespace_of("re"), "test"): _test},
                     regexp=False,
                     smart_strings=False,
                 )
-                for expression in (text, _relative(text))
+                for expression in (plain, _relative(plain))
             )
             sample = self._on_page(etree.Element("html"))
         except (etree.XPathError, ValueError, TypeError) as error:
@@ -103,9 +104,13 @@ def _computed(result: str | float | bool) -> list[Match]:
     return [to_text(int(result) if isinstance(result, float) and result.is_integer() else result)]
 
 
-def _has_class(context: Any, *names: str) -> bool:
-    classes = context.context_node.get("class") or ""
-    return set(names) <= set(classes.split())
+def _class_test(found: re.Match[str]) -> str:
+    """`has-class` in plain XPath."""
+    if found[1] is None:
+        return found[0]
+    classes = "concat(' ', normalize-space(@class), ' ')"
+    tests = (f"contains({classes}, concat(' ', {name}, ' '))" for name in _STRING.findall(found[1]))
+    return f"({' and '.join(tests)})"
 
 
 def _test(context: Any, subject: Any, regex: str, flags: str = "") -> bool:
@@ -113,9 +118,3 @@ def _test(context: Any, subject: Any, regex: str, flags: str = "") -> bool:
         subject = subject[0] if subject else ""
     text = "".join(subject.itertext()) if lazy.etree.iselement(subject) else str(subject)
     return compile_regex(f"(?i){regex}" if "i" in flags else regex).matches(text)
-
-
-_EXTENSIONS: dict[tuple[str | None, str], Callable[..., bool]] = {
-    (None, "has-class"): _has_class,
-    (namespace_of("re"), "test"): _test,
-}

@@ -102,6 +102,8 @@ def test_large_and_sloppy_pages_are_read():
     words = "a b " * 500_000
     assert get(f"<p title='{words}'>", "p::attr(title)") == words
     assert get(f"<script>if (a<b) {words}</script><p>end", "p") == "end"
+    unclosed = "".join(f"<div><h2>{n}</h2><p>{'word ' * 40}</p>" for n in range(3000))
+    assert len(get(unclosed, "h2", all=True)) == 3000
     assert get("<div>" * 4000 + "deep", "body") == "deep"
     assert len(get("<select>" + "<option>a" * 50_000, "option", all=True)) == 50_000
 

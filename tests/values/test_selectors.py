@@ -89,6 +89,8 @@ def test_a_selector_is_relative_to_its_row(depth, rows, selector, texts):
     source = fetched.tree.html
     found = extractor({"x": field(selector, all=True)}, rows)(fetched)
     assert [row["x"] for row in found] == texts
+    first = extractor({"x": field(selector, optional=True)}, rows)(fetched)
+    assert [row["x"] for row in first] == [each[0] if each else None for each in texts]
     assert fetched.tree.html == source
 
 
@@ -105,6 +107,7 @@ def test_a_selector_is_relative_to_its_row(depth, rows, selector, texts):
         ("number(//h1)", []),
         (r"//td[re:test(., '^\d{3}$')]", ["123"]),
         ("//comment()", ["a -- b"]),
+        ("//node()[has-class('y', 'x')]", ["B, bold"]),
         ("//*[@ok]", ["x"]),
     ],
 )
