@@ -13,7 +13,7 @@ from scraper.formats import disk, paths
 from scraper.formats.disk import Extent
 from scraper.formats.files import File
 from scraper.formats.format import Entry, Unfit
-from scraper.formats.output import Output, State, changed_by_hand
+from scraper.formats.output import Output, State, Steps, changed_by_hand
 
 
 class BuiltFile(File):
@@ -73,7 +73,7 @@ class BuiltFile(File):
     def _receipt(self) -> str:
         return f"{self._spool}.receipt"
 
-    def apply(self) -> list[str]:
+    def apply(self) -> Steps:
         folder = os.path.dirname(self._spool)
         made = []
         if not self._spooled.length:
@@ -81,37 +81,35 @@ class BuiltFile(File):
             disk.remove(self._spool)
         disk.write_at(self._spool, self._spooled.length, self.pending)
         self._spooled = self._spooled.plus(self.pending)
-        return [self._spool, *made]
+        yield [self._spool, *made]
 
-    def publish(self) -> bool:
-        if not self.committed:
-            self._publish_blank()
+    def publish(self) -> Steps:
+        yield from super().publish()
         if self._published == self.committed:
-            return False
+            return
         self._verify_base()
-        if os.path.exists(self._receipt):
-            os.unlink(self._receipt)
-            disk.sync([os.path.dirname(self._receipt)])
+        spools, unfinished = os.path.dirname(self._receipt), f"{self._receipt}.tmp"
+        disk.remove(self._receipt)
+        yield [spools]
+        self._merge()
+        built = disk.extent(self._draft)
+        with open(unfinished, "w", encoding="ascii") as file:
+            json.dump([self.committed, built], file)
+        yield [self._draft, self.folder, unfinished, *([] if self._published else self._keep())]
+        os.replace(unfinished, self._receipt)
+        yield [spools]
+        os.replace(self._draft, self.place.real)
+        yield [self.folder]
+        self._settle(built)
+        os.unlink(self._spool)
+
+    def _merge(self) -> None:
         with ExitStack() as stack:
             entries = self._format.spooled(stack.enter_context(open(self._spool, "rb")))
             if self._base:
                 entries = chain(self._format.entries(stack.enter_context(self._reading())), entries)
-            self._draft_from(self._latest(entries) if self.layout.unique else _rows(entries))
-        built = disk.extent(self._draft)
-        disk.sync([self.folder, *([] if self._published else self._keep())])
-        self._write_receipt(built)
-        self._rename_draft()
-        self._settle(built)
-        os.unlink(self._spool)
-        return True
-
-    def _write_receipt(self, built: Extent) -> None:
-        partial = f"{self._receipt}.tmp"
-        with open(partial, "w", encoding="ascii") as file:
-            json.dump([self.committed, built], file)
-        disk.sync([partial])
-        os.replace(partial, self._receipt)
-        disk.sync([os.path.dirname(self._receipt)])
+            rows = self._latest(entries) if self.layout.unique else (row for _, row in entries)
+            self._draft_from(rows)
 
     def _settle(self, built: Extent) -> None:
         self._base, self._published = built, self.committed
@@ -123,12 +121,9 @@ class BuiltFile(File):
         with closing(sqlite3.connect("")) as scratch:
             scratch.execute("CREATE TABLE latest (key TEXT UNIQUE, row BLOB)")
             scratch.executemany(
-                "INSERT INTO latest VALUES (?, ?) ON CONFLICT DO UPDATE SET row = excluded.row",
+                "INSERT INTO latest VALUES (?, ?) "
+                "ON CONFLICT (key) DO UPDATE SET row = excluded.row",
                 ((self._format.key(values), row) for values, row in entries),
             )
             for (row,) in scratch.execute("SELECT row FROM latest ORDER BY rowid"):
                 yield row
-
-
-def _rows(entries: Iterable[Entry]) -> Iterator[bytes]:
-    return (row for _, row in entries)

@@ -1,12 +1,15 @@
 """File operations that leave something known behind when the power fails."""
 
 import os
+import sys
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
 _CHUNK = 1 << 20
+# Each waits for the disk, so beyond this many it is quicker to sync the whole file system.
+_MOST_FSYNCS = 200
 
 
 class Extent(NamedTuple):
@@ -89,11 +92,23 @@ def make_folder(path: str) -> list[str]:
 
 def sync(paths: Iterable[str]) -> None:
     """Make files, and the entries of folders, durable."""
-    for path in dict.fromkeys(paths):
+    distinct = set(paths)
+    flush: Callable[[int], None] = os.fsync
+    if len(distinct) > _MOST_FSYNCS and sys.platform == "linux":
+        distinct = set({os.stat(path).st_dev: path for path in distinct}.values())
+        flush = _sync_file_system
+    for path in distinct:
         descriptor = os.open(path, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            flush(descriptor)
         except OSError as error:
             raise OSError(error.errno, error.strerror, path) from None
         finally:
             os.close(descriptor)
+
+
+def _sync_file_system(descriptor: int) -> None:
+    import ctypes
+
+    if ctypes.CDLL(None, use_errno=True).syncfs(descriptor):
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))

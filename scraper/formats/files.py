@@ -14,7 +14,7 @@ from typing import IO, cast
 
 from scraper.formats import disk, paths
 from scraper.formats.format import Unfit, format_for
-from scraper.formats.output import Formatted, Output
+from scraper.formats.output import Formatted, Output, Steps
 
 _GZIP_LEVEL = 6
 _LARGEST_BLANK = 1 << 16
@@ -62,12 +62,15 @@ class File(Formatted):
     def _keep(self) -> list[str]:
         return [] if self._is_blank() else self.context.replaced.keep(self.place.real)
 
-    def _publish_blank(self) -> None:
-        if disk.size(self.place.real) and (self.layout.extends or self._is_blank()):
+    def publish(self) -> Steps:
+        """Without rows, a file is still made, or replaced."""
+        size = disk.size(self.place.real)
+        if self.committed or (size and (self.layout.extends or self._is_blank())):
             return
-        disk.sync(self._keep())
         self._draft_from(())
-        self._rename_draft()
+        yield [self._draft, *self._keep()]
+        os.replace(self._draft, self.place.real)
+        yield [self.folder]
 
     @contextmanager
     def _reading(self) -> Iterator[IO[bytes]]:
@@ -90,7 +93,6 @@ class File(Formatted):
                 packed = gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0)
                 file = stack.enter_context(io.BufferedWriter(packed))
             self._format.build(rows, file)
-        disk.sync([self._draft])
 
     @contextmanager
     def _drafting(self) -> Iterator[IO[bytes]]:
@@ -102,7 +104,3 @@ class File(Formatted):
         except BaseException:
             disk.remove(self._draft)
             raise
-
-    def _rename_draft(self) -> None:
-        os.replace(self._draft, self.place.real)
-        disk.sync([self.folder])

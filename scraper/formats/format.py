@@ -48,7 +48,7 @@ class Format:
             for type_ in (non_null(layout.fields[name]) for name in layout.unique)
         ]
 
-    def encode(self, rows: Sequence[Any]) -> bytes:
+    def encode(self, rows: Sequence[Any]) -> bytes | bytearray:
         """Rows as they are added to a growing file or to a spool."""
         raise NotImplementedError
 

@@ -7,7 +7,7 @@ import os
 from scraper.formats import disk, paths
 from scraper.formats.disk import Extent
 from scraper.formats.files import File, gzip_member
-from scraper.formats.output import Output, State, changed_by_hand
+from scraper.formats.output import Output, State, Steps, changed_by_hand
 
 
 class GrowingFile(File):
@@ -68,22 +68,19 @@ class GrowingFile(File):
         if how := disk.difference(self.place.real, self._written, self._batch()):
             raise changed_by_hand(how)
 
-    def prepare(self) -> list[str]:
-        if self._written.length or (self._redoing and self._stamp() != self._earlier):
-            return []
-        if self.layout.append and not self._is_blank():
-            raise changed_by_hand("written by something else")
-        return self._keep()
-
-    def apply(self) -> list[str]:
+    def apply(self) -> Steps:
         real, start, batch = self.place.real, self._written.length, self._batch()
         if not start:
+            is_ours = self._redoing and self._stamp() != self._earlier
+            if not is_ours and self.layout.append and not self._is_blank():
+                raise changed_by_hand("written by something else")
+            yield [] if is_ours else self._keep()
             self._clear()
         elif not self._redoing and (size := disk.size(real)) != start:
             raise changed_by_hand("removed" if size is None else "edited")
         disk.write_at(real, start, batch)
         self._written, self._lead, self._redoing = self._written.plus(batch), "", False
-        return [real] if start else [real, self.folder]
+        yield [real] if start else [real, self.folder]
 
     def _clear(self) -> None:
         try:
@@ -96,8 +93,3 @@ class GrowingFile(File):
             with self._drafting():
                 pass
             os.replace(self._draft, self.place.real)
-
-    def publish(self) -> bool:
-        if not self.committed:
-            self._publish_blank()
-        return False

@@ -16,8 +16,9 @@ _SPACE = re.compile(r"[ \t\r\n]*")
 
 
 class JsonLines(Format):
-    def encode(self, rows: Sequence[Any]) -> bytes:
+    def encode(self, rows: Sequence[Any]) -> bytearray:
         columns = self.dialect.columns
+        # Not a list to be joined: orjson gives every result a block of 4 KiB.
         lines = bytearray()
         try:
             for row in rows:
@@ -26,7 +27,7 @@ class JsonLines(Format):
                 lines += orjson.dumps(row, None, _AS_LINE)
         except TypeError as error:
             raise Failure("convert", f"a row cannot be written as JSON: {error}") from None
-        return bytes(lines if self.dialect.newline == "\n" else lines.replace(b"\n", b"\r\n"))
+        return lines if self.dialect.newline == "\n" else lines.replace(b"\n", b"\r\n")
 
     def entries(self, file: IO[bytes]) -> Iterator[Entry]:
         bom, newline = BOM.encode(), self.dialect.newline.encode()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,8 @@ from scraper.formats.paths import Place
 from scraper.formats.replaced import Replaced
 
 State = dict[str, Any]
+# Work that pauses wherever some paths must be synced, so that many outputs can share each wait.
+Steps = Iterable[Iterable[str]]
 
 
 @dataclass
@@ -35,7 +37,7 @@ class Output:
     cut, and leave alone what `add` uses. Each can be repeated after a crash.
     """
 
-    _encode: Callable[[Sequence[Any]], bytes]
+    _encode: Callable[[Sequence[Any]], bytes | bytearray]
 
     def __init__(self, context: Context, name: str, place: Place, layout: Layout) -> None:
         self.context = context
@@ -75,7 +77,7 @@ class Output:
         return {}
 
     def restore(self, state: State) -> None:
-        """Carry on from a checkpoint at which there were rows. Touches nothing."""
+        """Carry on from a checkpoint. Touches nothing."""
 
     def inspect(self, forerunner: Output | None) -> None:
         """Begin with what is at the path now, or raise `Unfit`. Touches nothing.
@@ -89,17 +91,13 @@ class Output:
     def retract(self) -> None:
         """Remove what this output made without having a row, such as a header."""
 
-    def prepare(self) -> list[str]:
-        """Get ready to `apply`. Returns the paths that must be synced first."""
-        return []
-
-    def apply(self) -> list[str]:
-        """Write the pending bytes. Returns the paths that must be synced before they count."""
+    def apply(self) -> Steps:
+        """Write the pending bytes."""
         raise NotImplementedError
 
-    def publish(self) -> bool:
-        """Bring the output into its finished form. Returns whether its state changed."""
-        return False
+    def publish(self) -> Steps:
+        """Bring the output into its finished form."""
+        return ()
 
     @property
     def folder(self) -> str:

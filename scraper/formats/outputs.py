@@ -15,6 +15,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from operator import methodcaller
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,7 +24,7 @@ from scraper.formats.built import BuiltFile
 from scraper.formats.format import Unfit, implementation
 from scraper.formats.growing import GrowingFile
 from scraper.formats.layout import DISCARD, Layout
-from scraper.formats.output import Context, Output, State
+from scraper.formats.output import Context, Output, State, Steps
 from scraper.formats.replaced import Replaced
 from scraper.formats.streams import Discard, Stream
 from scraper.values.failures import Failure, Refused, StorageError
@@ -161,29 +162,38 @@ class Outputs:
 
     def apply(self) -> None:
         """Write and sync the rows of the last cut."""
-        if self._error:
-            raise self._error
-        # Each step is taken for all outputs before any is synced, so that they share the waiting.
-        for step in ("prepare", "apply"):
-            for output in self._unapplied:
-                with self._writing(output.name):
-                    self._unsynced += getattr(output, step)()
-            with self._writing("an output"):
-                disk.sync(self._unsynced)
-            self._unsynced = []
+        self._perform(self._unapplied, methodcaller("apply"))
         for output in self._unapplied:
             output.pending = b""
         self._advanced |= self._unapplied
         self._unapplied = {}
 
     def publish(self) -> None:
-        """Bring every output into its finished form, with all its committed rows."""
-        self.apply()
-        for output in list(self._unpublished):
+        """Bring every output into its finished form, with the rows applied so far."""
+        if self._unapplied:
+            raise self._error or RuntimeError("the last cut has not been applied")
+        before = {output: output.state() for output in self._unpublished}
+        self._perform(self._unpublished, methodcaller("publish"))
+        self._advanced |= {output: None for output in before if output.state() != before[output]}
+        self._unpublished = {}
+
+    def _perform(self, outputs: Iterable[Output], work: Callable[[Output], Steps]) -> None:
+        """Take each step for all the outputs, then sync once for all of them."""
+        if self._error:
+            raise self._error
+        working = {}
+        for output in outputs:
             with self._writing(output.name):
-                if output.publish():
-                    self._advanced[output] = None
-            del self._unpublished[output]
+                working[output] = iter(work(output))
+        while working:
+            for output, steps in list(working.items()):
+                with self._writing(output.name):
+                    if (touched := next(steps, None)) is None:
+                        del working[output]
+                    self._unsynced += touched or ()
+            with self._writing("an output"):
+                disk.sync(self._unsynced)
+            self._unsynced = []
 
     @contextmanager
     def _writing(self, name: str) -> Iterator[None]:
@@ -266,7 +276,8 @@ class Outputs:
         name, layout = state["name"], Layout.from_data(state["layout"])
         was = paths.Place(*state["place"])
         if not state["rows"]:
-            self._forerunners[_identity(was, layout)] = self._make(name, was, layout)
+            forerunner = self._forerunners[_identity(was, layout)] = self._make(name, was, layout)
+            forerunner.restore(state)
             return
         place = paths.locate(name)
         # A project may be moved, if its state folder moves with it.

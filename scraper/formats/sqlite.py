@@ -13,7 +13,7 @@ import orjson
 from scraper.formats import disk, paths
 from scraper.formats.format import Unfit, format_for
 from scraper.formats.layout import OWN_TABLES, Layout, table_problem
-from scraper.formats.output import Context, Output, State, changed_by_hand
+from scraper.formats.output import Context, Output, State, Steps, changed_by_hand
 from scraper.values.types import BOOL, FLOAT, INT, JSON, NEVER, Type, non_null
 
 BATCHES = f"{OWN_TABLES}batches"
@@ -94,7 +94,7 @@ class Table(Output):
                 if self._is_blank(database):
                     database.execute(f"DROP TABLE {quoted(self._table)}")
 
-    def apply(self) -> list[str]:
+    def apply(self) -> Steps:
         # The rows are split at line feeds, which JSON never holds otherwise.
         lines = self.pending.splitlines()
         with self._connection() as database:
@@ -102,14 +102,14 @@ class Table(Output):
             while not self._attempt(database, lines, faults):
                 pass
         self._applied = self.committed
-        return []
+        return ()
 
-    def publish(self) -> bool:
+    def publish(self) -> Steps:
         if not self.committed:
             with self._connection() as database:
                 self._begin(database)
                 database.execute("COMMIT")
-        return False
+        return ()
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:

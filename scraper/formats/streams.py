@@ -9,7 +9,7 @@ from scraper.formats import disk, paths
 from scraper.formats.files import gzip_member
 from scraper.formats.format import Unfit
 from scraper.formats.layout import Layout, stream_problem
-from scraper.formats.output import Formatted, Output, State
+from scraper.formats.output import Formatted, Output, State, Steps
 
 
 class Stream(Formatted):
@@ -38,18 +38,17 @@ class Stream(Formatted):
             paths.require_writable(self.place.real, in_place=True)
         self._use(None)
         self._lead = self._format.dialect.head
+        if isinstance(forerunner, Stream) and forerunner._format.dialect == self._format.dialect:
+            self._lead = forerunner._lead
 
-    def apply(self) -> list[str]:
+    def apply(self) -> Steps:
         data = self._lead.encode() + self.pending
         disk.write_all(self._open(), gzip_member(data) if self.layout.gzip else data)
         self._lead = ""
-        return []
+        return ()
 
-    def publish(self) -> bool:
-        if not self._lead:
-            return False
-        self.apply()
-        return True
+    def publish(self) -> Steps:
+        return self.apply() if self._lead else ()
 
     def _open(self) -> int:
         if self.place.descriptor is not None:

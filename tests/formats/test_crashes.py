@@ -112,7 +112,7 @@ def test_every_row_is_there_once(path, options, expected, start, tmp_path, monke
         run = Run(path, number=2, **options)
         kills = 0
         # The second kill often lands in the recovery from the first.
-        for killer.left in (steps, steps % 7, None):  # noqa: B020
+        for killer.left in (steps, steps % 7, None):
             with suppress(Killed):
                 play(run, killer)
                 break
@@ -134,6 +134,15 @@ def test_a_file_holds_no_row_that_is_not_committed():
     run.outputs.apply()
     run.outputs.publish()
     assert books_in("books.csv") == [book(1)]
+
+
+def test_a_cut_whose_commit_failed_is_not_published():
+    run = Run("books.json").start()
+    run.output.add([book(1)])
+    run.outputs.cut()
+    with pytest.raises(RuntimeError, match="not been applied"):
+        run.outputs.publish()
+    assert snapshot() == {}
 
 
 @pytest.mark.parametrize("path", ["books.csv", "books.csv.gz"])
