@@ -1,13 +1,8 @@
-"""The default wire: libcurl's multi interface, driven by one trio task.
-
-A trio task for each socket would cost more than the transfer does. Instead libcurl's sockets go
-into a selector of our own, and trio watches that selector's one descriptor.
-"""
+"""The default wire: libcurl's multi interface, driven by one trio task."""
 
 import math
 import os
 import re
-import selectors
 import socket
 from collections.abc import Callable
 from functools import cache
@@ -17,18 +12,12 @@ import pycurl
 import trio
 
 from scraper.web.headers import Field, Headers
+from scraper.web.sockets import Sockets
 from scraper.web.wire import Exchange, Fault, Reply, private_address, too_large, too_slow
 
-_EVENTS = {
-    pycurl.POLL_IN: selectors.EVENT_READ,
-    pycurl.POLL_OUT: selectors.EVENT_WRITE,
-    pycurl.POLL_INOUT: selectors.EVENT_READ | selectors.EVENT_WRITE,
-}
-_READINESS = {
-    selectors.EVENT_READ: pycurl.CSELECT_IN,
-    selectors.EVENT_WRITE: pycurl.CSELECT_OUT,
-    selectors.EVENT_READ | selectors.EVENT_WRITE: pycurl.CSELECT_IN | pycurl.CSELECT_OUT,
-}
+# A finished request is mostly followed by another within this many turns of trio's loop, and a
+# turn costs much less than a nap that is broken off.
+_TURNS_BEFORE_NAP = 2
 _has_blank_line = re.compile(rb"\n\r?\n").search
 # Codes that pycurl has no name for.
 _E_WEIRD_SERVER_REPLY, _E_HTTP2_STREAM, _E_TOO_LARGE = 8, 92, 100
@@ -60,10 +49,9 @@ class Curl:
 
     def __init__(self, concurrency: int, is_public: Callable[[str], bool]) -> None:
         self._is_public = is_public
-        self._selector = selectors.DefaultSelector()
-        self._watched: set[int] = set()
+        self._sockets = Sockets()
         self._multi = pycurl.CurlMulti()
-        self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._watch)
+        self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._sockets.watch)
         self._multi.setopt(pycurl.M_MAXCONNECTS, max(64, 2 * concurrency))
         self._spare: list[_Transfer] = []
         self._running: dict[pycurl.Curl, _Transfer] = {}
@@ -71,7 +59,7 @@ class Curl:
 
     @trio.lowlevel.enable_ki_protection
     async def send(self, exchange: Exchange) -> Reply:
-        transfer = self._spare.pop() if self._spare else _Transfer(self._is_public)
+        transfer = self._spare.pop() if self._spare else _Transfer(self._sockets, self._is_public)
         try:
             transfer.prepare(exchange)
             self._multi.add_handle(transfer.easy)
@@ -93,23 +81,26 @@ class Curl:
     @trio.lowlevel.enable_ki_protection
     async def drive(self) -> None:
         multi = self._multi
+        quiet_turns = 0
         while True:
             if multi.timeout() == 0:
                 multi.socket_action(pycurl.SOCKET_TIMEOUT, 0)
-            for key, events in self._selector.select(0):
-                multi.socket_action(key.fd, _READINESS[events])
-            if self._wake_finished() or (wait := multi.timeout()) == 0:
+            for fd, events in self._sockets.ready():
+                multi.socket_action(fd, events)
+            quiet_turns = 0 if self._wake_finished() else quiet_turns + 1
+            if quiet_turns <= _TURNS_BEFORE_NAP or (wait := multi.timeout()) == 0:
                 await trio.lowlevel.checkpoint()
                 continue
             with trio.move_on_after(wait / 1000 if wait > 0 else math.inf) as self._nap:
-                await trio.lowlevel.wait_readable(self._selector.fileno())
+                await trio.lowlevel.wait_readable(self._sockets.selector.fileno())
             self._nap = None
 
     def close(self) -> None:
+        # In this order: closing a connection calls back through the handle that opened it.
         self._multi.close()
         for transfer in self._spare:
             transfer.easy.close()
-        self._selector.close()
+        self._sockets.selector.close()
 
     def _wake_finished(self) -> bool:
         _, succeeded, failed = self._multi.info_read()
@@ -124,14 +115,6 @@ class Curl:
         self._multi.remove_handle(easy)
         return self._running.pop(easy)
 
-    def _watch(self, what: int, fd: int, multi: object, data: object) -> None:
-        if fd in self._watched:
-            self._watched.remove(fd)
-            self._selector.unregister(fd)
-        if what in _EVENTS:
-            self._watched.add(fd)
-            self._selector.register(fd, _EVENTS[what])
-
 
 class _Transfer:
     """An easy handle, used again and again. Only the options that differ are set anew."""
@@ -139,8 +122,9 @@ class _Transfer:
     task: trio.lowlevel.Task
     error: tuple[int, str] | None
 
-    def __init__(self, is_public: Callable[[str], bool]) -> None:
+    def __init__(self, sockets: Sockets, is_public: Callable[[str], bool]) -> None:
         self._is_public = is_public
+        self._sockets = sockets
         self._lines: list[bytes] = []
         self._body = bytearray()
         self._fields: list[Field] = []
@@ -153,6 +137,8 @@ class _Transfer:
         easy.setopt(pycurl.HEADERFUNCTION, self._lines.append)
         easy.setopt(pycurl.WRITEFUNCTION, self._body.extend)
         easy.setopt(pycurl.OPENSOCKETFUNCTION, self._open_socket)
+        easy.setopt(pycurl.SOCKOPTFUNCTION, self._socket_opened)
+        easy.setopt(pycurl.CLOSESOCKETFUNCTION, sockets.on_close)
         easy.setopt(pycurl.PREREQFUNCTION, self._about_to_send)
         easy.setopt(pycurl.PROTOCOLS, pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS)
         easy.setopt(pycurl.PATH_AS_IS, True)
@@ -231,10 +217,16 @@ class _Transfer:
         """Runs after DNS and before connecting, so that a refused address sees no packet."""
         try:
             if self._admits(peer.addr[0]):
-                return socket.socket(peer.family, peer.socktype, peer.protocol)
+                self._socket = socket.socket(peer.family, peer.socktype, peer.protocol)
+                return self._socket
         except OSError:
             pass  # No IPv6 here, or no descriptor left: libcurl goes on to the next address.
         return pycurl.SOCKET_BAD
+
+    def _socket_opened(self, fd: int, purpose: int) -> int:
+        self._socket.close()  # pycurl has made a copy of its own
+        self._sockets.on_open(fd)
+        return pycurl.SOCKOPT_OK
 
     def _about_to_send(self, address: str, local: str, port: int, local_port: int) -> int:
         """Runs for reused connections too, and again if libcurl resends on a fresh one."""

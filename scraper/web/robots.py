@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import trio
 from protego import Protego
 
+from scraper.values import lazy
 from scraper.web.retries import LONGEST_PAUSE
 from scraper.web.wire import Fault
 
@@ -76,7 +77,7 @@ class Robots:
 
 
 def _parse(body: bytes) -> Protego:
-    if len(body) > _PARSED_BYTES:
-        # Half a rule would mean something else than the whole.
-        body = body[:_PARSED_BYTES].rpartition(b"\n")[0]
-    return Protego.parse(body.decode("utf-8-sig", errors="ignore"))
+    charset, mark = lazy.encoding.read_bom(body)
+    text = body[len(mark or b"") : _PARSED_BYTES].decode(charset or "utf-8", errors="ignore")
+    # The last line of a file that we cut is half a rule, which would mean something else.
+    return Protego.parse(text if len(body) <= _PARSED_BYTES else "\n".join(text.splitlines()[:-1]))

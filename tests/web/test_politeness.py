@@ -30,6 +30,7 @@ def first_then_fine(*answers):
     [
         {"/robots.txt": response(RULES)},
         {"/robots.txt": response(b"\xef\xbb\xbf" + RULES.encode())},
+        {"/robots.txt": response(RULES.encode("utf-16"))},
         {"/robots.txt": response(b"# caf\xe9\r" + RULES.replace("\n", "\r").encode())},
         {"/robots.txt": response(RULES + "# padding\n" * 99_999)},
         {"/robots.txt": response("User-agent: scraper\nDisallow: /no\nUser-agent: *\nDisallow: /")},
