@@ -1,11 +1,12 @@
 """From the parse tree of a hole to its syntax."""
 
+from itertools import islice
 from typing import Any
 
 from scraper.lang import syntax
 from scraper.lang.diagnostics import Diagnostic, Refusal, shorten
 from scraper.lang.grammar import CONSTANTS, parse
-from scraper.lang.limits import MAX_DEPTH
+from scraper.lang.limits import MAX_DEPTH, MAX_TOKENS
 from scraper.lang.literals import duplicate_key, finite, integer, whole_text
 from scraper.lang.source import Span
 from scraper.lang.syntax import Syntax
@@ -19,7 +20,9 @@ Parsed = Any
 def parse_hole(scalar: Scalar, start: int, end: int, depth: int, found: list[Diagnostic]) -> Syntax:
     """The expression of the `${…}` at `scalar.value[start:end]`, itself `depth` levels down."""
     hole = scalar.locate(start, end)
-    tokens = list(tokenize(scalar, start + 2, end))
+    tokens = list(islice(tokenize(scalar, start + 2, end), MAX_TOKENS + 1))
+    if len(tokens) > MAX_TOKENS:
+        raise Refusal("limit", f"this expression has more than {MAX_TOKENS:,} tokens", hole)
     if len(tokens) == 1:
         raise Refusal("syntax", "this hole is empty", hole, "write `$${` for a literal `${`")
     return _Builder(hole, found).build(parse(tokens), depth)

@@ -72,14 +72,14 @@ def _parser() -> tuple[Lark, dict[str, str]]:
 def parse(tokens: list[Token]) -> Any:
     """The lark tree of a hole's tokens, which end with its `}`. Its leaves are tokens."""
     lark, terminals = _parser()
-    parser: Any = lark.parse_interactive("")
+    feed: Any = lark.parse_interactive("").feed_token
     tokens = _with_keywords(tokens)
     for index, token in enumerate(tokens):
         try:
-            parser.feed_token(token._replace(type=terminals.get(token.type, "UNKNOWN")))
+            feed(Token(terminals.get(token.type, "UNKNOWN"), token.text, token.span))
         except UnexpectedToken as error:
             raise _explain(tokens, index, error.expected) from None
-    return parser.feed_token(tokens[-1]._replace(type="$END")).children[0]
+    return feed(tokens[-1]._replace(type="$END")).children[0]
 
 
 def _with_keywords(tokens: list[Token]) -> list[Token]:

@@ -37,9 +37,9 @@ def tokenize(scalar: Scalar, start: int, end: int) -> Iterator[Token]:
         kind = str(match.lastgroup)
         word, start = match[kind], match.end()
         if kind == "NAME" and not word.isidentifier():
-            # The name stops at its first odd character, which is then a symbol of its own.
+            # The name stops at its first odd character; the rest is a symbol that nothing accepts.
             odd = next((i for i, c in enumerate(word) if not f"_{c}".isidentifier()), 0)
-            word = word[: odd or 1]
+            word = word[: odd or None]
             start = match.start(kind) + len(word)
             kind = "NAME" if word.isidentifier() else "symbol"
         yield Token(

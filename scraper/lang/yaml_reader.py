@@ -12,7 +12,8 @@ from scraper.lang.literals import add_entry, finite, integer, whole_text
 from scraper.lang.offsets import block_offsets, inline_offsets
 from scraper.lang.source import Source, Span
 from scraper.lang.tree import Mapping, Scalar, Sequence, Tree
-from scraper.lang.yaml_traps import Trap, find_traps
+from scraper.lang.yaml_skimmer import find_traps
+from scraper.lang.yaml_traps import Trap
 
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _TAG = "tag:yaml.org,2002:"
@@ -52,10 +53,7 @@ def read_yaml(source: Source, found: list[Diagnostic]) -> Tree:
         raise Refusal("bad-character", f"YAML cannot hold the character U+{code}", span, hint)
     traps = find_traps(source)
     found += (trap.diagnostic for trap in traps)
-    try:
-        return _Builder(source, traps, found).document()
-    except yaml.MarkedYAMLError as error:
-        raise _explain(error, source) from None
+    return _Builder(source, traps, found).document()
 
 
 def _explain(error: Any, source: Source) -> Refusal:
@@ -82,7 +80,7 @@ class _Builder:
     def __init__(self, source: Source, traps: list[Trap], found: list[Diagnostic]) -> None:
         self.source, self.found = source, found
         self.meant = {t.diagnostic.span.start: t.meant for t in traps if t.meant}
-        self.events: Iterator[Any] = yaml.parse(_masked(source.text, traps), _Loader)
+        self.events = _events(source, traps)
         self.anchors: dict[str, _Anchored] = {}
         self.aliased = 0
         self.deepest = 0
@@ -202,6 +200,16 @@ class _Builder:
                 float(text.replace(".", "") if text[-1].isalpha() else text), span, self.found
             )
         return text.lower() == "true" if kind == "bool" else None
+
+
+def _events(source: Source, traps: list[Trap]) -> Iterator[Any]:
+    try:
+        yield from yaml.parse(_masked(source.text, traps), _Loader)
+    except yaml.MarkedYAMLError as error:
+        raise _explain(error, source) from None
+    except (ValueError, OverflowError):  # Without libyaml, PyYAML lets these escape from `chr`.
+        message = r"a `\U` escape is beyond the last Unicode character"
+        raise Refusal("bad-yaml", message, Span(source, 0, 0)) from None
 
 
 def _masked(text: str, traps: list[Trap]) -> str:

@@ -71,6 +71,7 @@ def test_files_that_cannot_be_read(tmp_path):
         ("#note\n- 1", [1]),
         ("[ls, -l, -]", ["ls", "-l", "-"]),
         ("[a, #note\n  b]", ["a", "b"]),
+        ("[&b #note\n  c]", ["c"]),
         ("a[href] > b::attr(c)", "a[href] > b::attr(c)"),
         ("one\n  * two", "one * two"),
         ("|\n  b: *c #d\n  - [", "b: *c #d\n- ["),
@@ -84,6 +85,10 @@ def test_values(text, value):
 def test_json_that_yaml_would_refuse():
     text = '{\n\t"' + "k" * 2000 + '": "\\ud83d\\ude00\\/\x7f"}'
     assert load(text).plain() == {"k" * 2000: "😀/\x7f"}
+
+
+def test_an_escape_beyond_unicode():
+    assert [each.code for each in mistakes('a: "\\UFFFFFFFF"')] == ["bad-yaml"]
 
 
 def test_anchors_and_merges():
