@@ -22,6 +22,7 @@ _has_blank_line = re.compile(rb"\n\r?\n").search
 # Codes that pycurl has no name for.
 _E_WEIRD_SERVER_REPLY, _E_HTTP2_STREAM, _E_TOO_LARGE = 8, 92, 100
 _LOST = "the connection was lost"
+_INVALID = "the response is not valid HTTP"
 _TRANSIENT = {
     pycurl.E_COULDNT_RESOLVE_HOST: "the host name was not found",
     pycurl.E_COULDNT_CONNECT: "could not connect",
@@ -39,8 +40,9 @@ _LASTING = {
     pycurl.E_PEER_FAILED_VERIFICATION: "the TLS certificate is not trusted",
     pycurl.E_SSL_CACERT_BADFILE: "the file of trusted certificates (SSL_CERT_FILE) is unusable",
     pycurl.E_URL_MALFORMAT: "the URL cannot be requested",
-    _E_WEIRD_SERVER_REPLY: "the response is not valid HTTP",
-    pycurl.E_UNSUPPORTED_PROTOCOL: "the response is not valid HTTP",
+    _E_WEIRD_SERVER_REPLY: _INVALID,
+    pycurl.E_UNSUPPORTED_PROTOCOL: _INVALID,
+    pycurl.E_BAD_CONTENT_ENCODING: _INVALID,
 }
 
 

@@ -16,7 +16,7 @@ _LONGEST_BACK_OFF = 60.0
 
 
 def is_transient(status: int) -> bool:
-    return status >= 500 or status in (408, 429)
+    return 500 <= status < 600 or status in (408, 429)
 
 
 def back_off(retries_so_far: int) -> float:
