@@ -1,15 +1,47 @@
 """All that a node or a function may import, whether it is built in or in a plugin."""
 
+# ruff: noqa: F401
 from typing import Annotated
 
-from scraper.lang.diagnostics import did_you_mean
+from scraper.formats.layout import FORMATS, layout_for
+from scraper.lang import syntax
+from scraper.lang.diagnostics import Diagnostic, did_you_mean
+from scraper.lang.source import Span
+from scraper.runtime.flow import STOP, Flow, Step, Wait
+from scraper.runtime.plans import Destination, Requests
+from scraper.typing.forms import Cursor, Source, Stream
+from scraper.typing.options import (
+    Count,
+    Data,
+    Form,
+    Key,
+    Positive,
+    Template,
+    form_of,
+    option,
+    parsed,
+)
+from scraper.typing.outline import Node, UrlTarget
+from scraper.typing.places import Place
+from scraper.typing.registry import node, section
+from scraper.typing.scope import Expr, Map, Scope
 from scraper.typing.signatures import Argument, Json, Mismatch, Parsed, function
+from scraper.values import extraction, queries
 from scraper.values.clock import now
-from scraper.values.conversions import converter, describe, parse_json, to_json, to_text
+from scraper.values.conversions import (
+    conforms,
+    converter,
+    describe,
+    parse_json,
+    to_json,
+    to_text,
+)
 from scraper.values.failures import Failure
 from scraper.values.limits import MAX_ITEMS, check_float, check_int, check_items, check_text
 from scraper.values.page import Page
 from scraper.values.patterns import Pattern, compile_regex
+from scraper.values.secrets import Secret, Vault
+from scraper.values.stored import decoder, encoder, type_from_data, type_to_data
 from scraper.values.types import (
     BOOL,
     FLOAT,
@@ -18,60 +50,30 @@ from scraper.values.types import (
     INT_MIN,
     JSON,
     NEVER,
+    PAGE,
     SCALARS,
+    SECRET,
     STR,
     TIME,
     URL,
     ListOf,
     MapOf,
+    Nullable,
     Record,
+    Shape,
     Type,
+    fits,
     non_null,
+    nullable,
 )
-from scraper.values.urls import absolute, host
-
-__all__ = [
-    "BOOL",
-    "FLOAT",
-    "INT",
-    "INT_MAX",
-    "INT_MIN",
-    "JSON",
-    "MAX_ITEMS",
-    "NEVER",
-    "SCALARS",
-    "STR",
-    "TIME",
-    "URL",
-    "Argument",
-    "Failure",
-    "Json",
-    "ListOf",
-    "MapOf",
-    "Mismatch",
-    "Page",
-    "Parsed",
-    "Pattern",
-    "Record",
-    "RegexArgument",
-    "Type",
-    "absolute",
-    "check_float",
-    "check_int",
-    "check_items",
-    "check_text",
-    "compile_regex",
-    "converter",
-    "describe",
-    "did_you_mean",
-    "function",
-    "host",
-    "non_null",
-    "now",
-    "parse_json",
-    "to_json",
-    "to_text",
-]
+from scraper.values.units import parse_duration, parse_rate, parse_size
+from scraper.values.urls import absolute, host, is_web, origin, same_site, without_fragment
+from scraper.web.settings import Policy, Request, Skipped
 
 # A parameter that specs give as a regex. The checker compiles a literal one, and reports it if bad.
 RegexArgument = Annotated[Pattern, Parsed(compile_regex, "bad-regex")]
+
+# Options in notations of their own.
+Regex = Annotated[Pattern, parsed("regex", compile_regex, "x")]
+Duration = Annotated[float, parsed("duration", parse_duration, "1s")]
+Size = Annotated[int, parsed("size", parse_size, "1MB")]

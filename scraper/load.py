@@ -52,8 +52,18 @@ def load(tree: Tree, path: Path, found: list[Diagnostic]) -> Program | None:
         for name, kind in built_ins().sections.items()
         if name in header
     ]
-    name = header["name"].value if "name" in header else path.stem
-    return check(name, unit, args, sections, tree.key_spans["graphs"], found)
+    return check(_name(header, path), unit, args, sections, tree.key_spans["graphs"], found)
+
+
+def name_of(path: str) -> str:
+    """The name of the spec at a path, whatever else is wrong with it."""
+    tree = read_file(path, [])
+    header = tree and _Loader([]).read_header(tree)
+    return _name(header or {}, Path(path))
+
+
+def _name(header: dict[str, Any], path: Path) -> str:
+    return str(header["name"].value) if "name" in header else path.stem
 
 
 class _Loader:
@@ -139,7 +149,9 @@ def _run_file(path: Path) -> ModuleType:
 
 
 def _plugin_problem(plugin: Scalar, error: BaseException) -> Diagnostic:
-    cause = str(error) if isinstance(error, DeclarationError) else f"{type(error).__name__}: {error}"
+    cause = (
+        str(error) if isinstance(error, DeclarationError) else f"{type(error).__name__}: {error}"
+    )
     own = str(Path(__file__).parent)
     frames = [
         frame
@@ -147,4 +159,6 @@ def _plugin_problem(plugin: Scalar, error: BaseException) -> Diagnostic:
         if not frame.filename.startswith((own, "<")) and "importlib" not in frame.filename
     ]
     notes = tuple(f"at {frame.filename}:{frame.lineno}: {frame.line}" for frame in frames[-1:])
-    return Diagnostic("bad-plugin", f"cannot load `{plugin.value}`: {cause}", plugin.span, None, notes)
+    return Diagnostic(
+        "bad-plugin", f"cannot load `{plugin.value}`: {cause}", plugin.span, None, notes
+    )

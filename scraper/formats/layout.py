@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from scraper.values import types
 from scraper.values.failures import Failure
+from scraper.values.stored import type_from_data, type_to_data
 from scraper.values.types import NEVER, Record, Type
 
 STDOUT = "-"
@@ -80,11 +81,11 @@ class Layout:
         return f"{text}, appended" if self.append else text
 
     def to_data(self) -> dict[str, Any]:
-        return {**vars(self), "row": _type_to_data(self.row)}
+        return {**vars(self), "row": type_to_data(self.row.type)}
 
     @staticmethod
     def from_data(data: dict[str, Any]) -> Layout:
-        row, unique = _type_from_data(data["row"]), tuple(data["unique"])
+        row, unique = type_from_data(data["row"]), tuple(data["unique"])
         return Layout(**{**data, "row": row, "unique": unique})
 
 
@@ -160,23 +161,3 @@ def _row_problem(layout: Layout) -> str | None:
         if name not in fields:
             return f"`unique` names `{name}`, which is not a column: a row is {row}"
     return None
-
-
-_ATOMS = {atom.name: atom for atom in (*types.SCALARS, types.JSON, NEVER)}
-_CONTAINERS = {kind.__name__: kind for kind in (types.ListOf, types.MapOf, types.Nullable)}
-
-
-def _type_to_data(type_: Type) -> Any:
-    if isinstance(type_, Record):
-        return {name: _type_to_data(field) for name, field in type_.fields.items()}
-    if isinstance(type_, types.Container):
-        return [type(type_).__name__, _type_to_data(type_.item)]
-    return str(type_.type)
-
-
-def _type_from_data(data: Any) -> Type:
-    if isinstance(data, dict):
-        return Record({name: _type_from_data(field) for name, field in data.items()})
-    if isinstance(data, list):
-        return _CONTAINERS[data[0]](_type_from_data(data[1]))
-    return _ATOMS[data]

@@ -1,8 +1,6 @@
 """Functions that build URLs and take them apart."""
 
 from collections.abc import Sequence
-from typing import Any
-from urllib.parse import quote, unquote_plus
 
 from scraper.api import (
     NEVER,
@@ -23,7 +21,7 @@ from scraper.api import (
     function,
     host,
     non_null,
-    to_text,
+    queries,
 )
 from scraper.functions.generics import T
 
@@ -64,10 +62,7 @@ def path(url: str) -> str:
 @function(example="query_param('/search?q=red+wine', 'q') == 'red wine'")
 def query_param(url: str, name: str) -> str | None:
     """The decoded value of the first query parameter with this name, or null."""
-    for pair in _split_query(url)[1]:
-        if _name_of(pair) == name:
-            return unquote_plus(pair.partition("=")[2])
-    return None
+    return queries.query_param(url, name)
 
 
 def _url_with_parameters(arguments: Sequence[Argument]) -> Type:
@@ -88,38 +83,4 @@ def _url_with_parameters(arguments: Sequence[Argument]) -> Type:
 def with_query(url: str, parameters: T) -> str:
     """The URL with these query parameters set; a list repeats one, and null removes it."""
     assert isinstance(parameters, dict)
-    before, old_pairs, fragment = _split_query(url)
-    unplaced = _encode(parameters, len(url))
-    pairs: list[str] = []
-    for pair in old_pairs:
-        name = _name_of(pair)
-        pairs += unplaced.pop(name, []) if name in parameters else [pair]
-    for added in unplaced.values():
-        pairs += added
-    if pairs == old_pairs:
-        return url
-    return f"{before}{'?' if pairs else ''}{'&'.join(pairs)}{fragment}"
-
-
-def _encode(parameters: dict[str, Any], length: int) -> dict[str, list[str]]:
-    """The `name=value` pairs of each parameter, which are to be added to a text of this length."""
-    encoded: dict[str, list[str]] = {}
-    for name, given in parameters.items():
-        pairs = encoded[name] = []
-        for value in given if isinstance(given, list) else [given]:
-            if value is not None:
-                pairs.append(f"{quote(name, safe='')}={quote(to_text(value), safe='')}")
-                length += 1 + len(pairs[-1])
-                check_text(length)
-    return encoded
-
-
-def _split_query(url: str) -> tuple[str, list[str], str]:
-    """What precedes the query, its pairs as they are written, and the fragment with its `#`."""
-    rest, mark, fragment = url.partition("#")
-    before, _, query = rest.partition("?")
-    return before, query.split("&") if query else [], mark + fragment
-
-
-def _name_of(pair: str) -> str:
-    return unquote_plus(pair.partition("=")[0])
+    return queries.with_query(url, parameters)

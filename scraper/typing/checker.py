@@ -41,7 +41,9 @@ def check(
     found: list[Diagnostic],
 ) -> Program | None:
     """The program is fit to run only if `found` holds no error afterwards."""
-    given = Bindings({key: Binding(arg.shape.type, arg.span, True, True) for key, arg in args.items()})
+    given = Bindings(
+        {key: Binding(arg.shape.type, arg.span, True, True) for key, arg in args.items()}
+    )
     start = unit.graphs.get("start")
     if start is None:
         hint = did_you_mean("start", unit.graphs) and "check the spelling of the graphs' names"

@@ -121,18 +121,27 @@ class Try:
     retries: Count = option(0, help="How many more times to try before `catch` runs.")
 
 
+@dataclass
+class Cursor:
+    """How far a source has been read. It is stored together with the flows that it started."""
+
+    taken: int = 0
+    position: Any = None  # the source's own, as JSON: set it before yielding each element
+    round: int | None = None
+
+
 @dataclass(frozen=True)
 class Source:
     """Where a stream's elements come from.
 
     `open(flow)` runs once, in the arriving flow, and gives a value that the journal can store.
-    `elements(flow, opened, taken)` gives the elements after the first `taken`, and may yield a
-    `Wait` between them. It runs again after a resume.
+    `elements(flow, opened, cursor)` gives the elements from the cursor on, and may yield a `Wait`
+    between them. It runs again after a resume.
     """
 
     element: Type
     open: Callable[[Any], Any]
-    elements: Callable[[Any, Any, int], Iterator[Any]]
+    elements: Callable[[Any, Any, Cursor], Iterator[Any]]
     # Each element begins a round, and the next one waits until that round is over.
     rounds: bool = False
 

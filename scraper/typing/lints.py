@@ -73,7 +73,9 @@ def _loops_after_streams(places: list[Place]) -> Iterator[Diagnostic]:
         if not isinstance(goto, Goto) or not (target := goto.goto.entry):
             continue
         for stream in streams:
-            if _runs_after(place.node, stream) and (target is stream or _runs_after(stream, target)):
+            if _runs_after(place.node, stream) and (
+                target is stream or _runs_after(stream, target)
+            ):
                 message = f"every element of the `{stream.name}` above takes this `goto` back to it"
                 hint = f"give the `{stream.name}` a `do`, to go back once when all are done"
                 yield _warning("goto-after-stream", message, place.node.span, hint)

@@ -106,7 +106,9 @@ def read_graphs(unit: Unit, graphs: Mapping, found: list[Diagnostic]) -> None:
         resolve_addresses(graph, found)
 
 
-def read_section(kind: NodeKind, tree: Mapping, at: Span, unit: Unit, found: list[Diagnostic]) -> Node:
+def read_section(
+    kind: NodeKind, tree: Mapping, at: Span, unit: Unit, found: list[Diagnostic]
+) -> Node:
     graph = Graph(kind.name, at, unit)
     node = Node(graph, tree, at, kind=kind)
     graph.top.append(node)

@@ -69,6 +69,9 @@ class Place:
         found = [*self.bodies.values(), self.detached, self.elements, self.next]
         return [place for place in found if place]
 
+    def downstream(self) -> list[Place]:
+        return in_flow_order([self], Place.successors)
+
     def frames(self) -> list[Frame]:
         return list(self.frame.outwards()) if self.frame else []
 
@@ -129,7 +132,9 @@ class Places:
         elif isinstance(config, If | Switch | Try):
             for body in node.bodies:
                 is_tried = isinstance(config, Try) and body is config.try_
-                place.bodies[body] = self._open("try", frame, body) if is_tried else self._arm(frame, body)
+                place.bodies[body] = (
+                    self._open("try", frame, body) if is_tried else self._arm(frame, body)
+                )
             if not isinstance(config, Try) and self._may_skip(config):
                 place.next = self._after(frame, node)
         elif isinstance(config, Stream) and not config.do:

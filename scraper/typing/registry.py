@@ -37,6 +37,10 @@ class NodeKind:
         return self.declared.__name__.lower() if self.section else self.option_names[0]
 
     @property
+    def is_built_in(self) -> bool:
+        return self.declared.__module__.startswith("scraper.")
+
+    @property
     def options(self) -> dict[str, Option]:
         return options_of(self.declared)
 

@@ -161,6 +161,8 @@ def _hint(error: ValidationError) -> str | None:
     rule: Any = error.validator_value
     if isinstance(given, str) and "${" in given:
         return "this option is literal, so it cannot hold a template"
+    if error.validator == "type" and isinstance(given, list) and "selector" in str(error.schema):
+        return "a selector that begins with `[` has to be quoted"
     if error.validator == "enum":
         return did_you_mean(str(given), map(str, rule))
     if error.validator == "type" and "array" in rule and given is not None:

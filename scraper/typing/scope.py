@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any, Protocol, cast
 
 from scraper.lang import syntax
@@ -16,8 +17,9 @@ from scraper.typing.expressions.emit import REPORTED, Typed, let
 from scraper.typing.expressions.narrowing import narrowing
 from scraper.typing.outline import Body, Node
 from scraper.typing.places import Place, Way
+from scraper.typing.signatures import Parsed
 from scraper.values.operations import Allowance
-from scraper.values.types import NEVER, PAGE, SECRET, Type, fits, is_data
+from scraper.values.types import NEVER, PAGE, SECRET, STR, Type, fits, is_data
 
 Map = dict[str, Any]
 
@@ -86,10 +88,11 @@ class Scope:
     def url(self, term: syntax.Syntax, *wanted: Type) -> Expr:
         """Like `expr`, with holes in the query percent-encoded."""
 
-        def infer(cx: Context, term: syntax.Syntax) -> Typed:
-            return text.text(cx, term, True) if isinstance(term, syntax.Text) else cx.infer(term)
+        def infer(cx: Context) -> Typed:
+            cx.as_url.add(term)
+            return cx.infer(term)
 
-        return self._compile(term, lambda cx: infer(cx, term), wanted)
+        return self._compile(term, infer, wanted)
 
     def path(self, term: syntax.Syntax) -> Expr:
         """A file's path, whose holes cannot lead out of the folder before them."""
@@ -101,9 +104,31 @@ class Scope:
         def infer(cx: Context) -> Typed:
             cx.as_json.add(term)
             typed = cx.infer(term)
-            return cx.mismatch(term, typed.type, "JSON holds no page") if typed.type.holds(PAGE) else typed
+            return (
+                cx.mismatch(term, typed.type, "JSON holds no page")
+                if typed.type.holds(PAGE)
+                else typed
+            )
 
         return self._compile(term, infer)
+
+    def parsed(self, term: syntax.Syntax, parse: Callable[[str], Any], code: str) -> Expr:
+        """Text in a notation of its own. A literal is parsed now, and a `Failure` is reported."""
+
+        def infer(cx: Context) -> Typed:
+            written = term
+            if isinstance(term, syntax.Constant):
+                written = syntax.Constant(term.span, str(term.value))
+            value = cx.expect(written, STR, role=f"`{self._option_holding(term)}`")
+            return Typed(calls.parse_text(cx, Parsed(parse, code), written, value.code), STR)
+
+        return self._compile(term, infer)
+
+    def fixed_start(self, term: syntax.Syntax) -> Expr | None:
+        """As much of the start of a text as is the same for every flow, and so the user's word."""
+        parts = term.parts if isinstance(term, syntax.Text) else [term]
+        fixed = list(takewhile(lambda p: isinstance(p, str) or self.expr(p).is_fixed, parts))
+        return self.url(syntax.Text(term.span, fixed)) if fixed else None
 
     def sequence(self, term: syntax.Syntax) -> Expr:
         """Like `expr`, but a call of `range` gives a Python range instead of a list."""
@@ -142,7 +167,7 @@ class Scope:
     def route(
         self, body: Body, extras: Mapping[str, syntax.Syntax] | None = None, **sets: Type
     ) -> Route:
-        """Declare that the step starts flows at `body`, with `extras` and the keys that it `sets`."""
+        """Declare that the step starts flows at `body`, with `extras` and keys that it `sets`."""
         values = self.assignments(extras)
         new = {str(key): self.binding(key, e.type, e.is_fixed) for key, e in values.items()}
         for key in (key for key in values if key in sets):
@@ -160,8 +185,12 @@ class Scope:
                 return next(iter(binding.targets))
         return None
 
-    def has_key(self, key: str) -> bool:
-        return key in self.place.before.keys
+    def type_of(self, key: str) -> Type | None:
+        """The type of a key, if every flow that gets here has it."""
+        return self._context().type_of_name(key)
+
+    def key(self, key: str, *wanted: Type) -> Expr:
+        return self.expr(syntax.Name(self._span_of(key), key), *wanted)
 
     def note(self, fact: Any) -> None:
         """Leave a fact for the kind's `review` method, and for the engine."""

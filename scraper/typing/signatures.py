@@ -190,9 +190,12 @@ class Function:
             return self.result_rule(arguments)
         return _substitute(self.signature[1], solved)
 
+    @property
+    def parameter_list(self) -> str:
+        return f"({', '.join(map(str, self.signature[0]))})"
+
     def __str__(self) -> str:
-        parameters, result = self.signature
-        return f"{self.name}({', '.join(map(str, parameters))}) -> {result}"
+        return f"{self.name}{self.parameter_list} -> {self.signature[1]}"
 
 
 def function(

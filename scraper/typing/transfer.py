@@ -165,9 +165,7 @@ def _exit(scope: Scope) -> None:
     role = place.frame and place.frame.role
     if role == "branch":
         own = place.before.set_in_branch or ()
-        place.plan = {
-            str(key): scope.expr(syntax.Name(key.span, key)) for key in form.join if key in own
-        }
+        place.plan = {str(key): scope.key(key) for key in form.join if key in own}
     elif role == "element":
         place.plan = form.collect and scope.expr(form.collect)
     _go_on(scope)
@@ -175,10 +173,14 @@ def _exit(scope: Scope) -> None:
 
 def _join_branches(scope: Scope) -> None:
     place, form = scope.place, scope.node.config
-    ends: dict[Body, Place] = {body: end for body, end in place.exits.items() if end.plan is not None}
+    ends: dict[Body, Place] = {
+        body: end for body, end in place.exits.items() if end.plan is not None
+    }
     for key in form.join:
         setters = [end for end in ends.values() if key in end.plan]
-        is_certain = len(ends) == len(form.fork) and not any(e.before.is_open for e in ends.values())
+        is_certain = len(ends) == len(form.fork) and not any(
+            e.before.is_open for e in ends.values()
+        )
         if len(setters) > 1:
             lines = " and ".join(f"line {end.before.keys[key].origin.line}" for end in setters[:2])
             scope.error("bad-join", f"`{key}` is set by more than one branch: at {lines}", key)

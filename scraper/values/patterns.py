@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 import warnings
 from functools import lru_cache
-from re import _parser  # type: ignore[attr-defined]
+from re import _parser
 from typing import TYPE_CHECKING, Any
 
 from scraper.values.failures import Failure

@@ -57,6 +57,9 @@ class Vault:
         }
         self._spellings = sorted(spellings, key=len, reverse=True)
 
+    def __bool__(self) -> bool:
+        return bool(self._spellings)
+
     def reveal(self, text: str | Secret) -> str:
         if isinstance(text, str):
             return text

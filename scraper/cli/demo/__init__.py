@@ -1,1 +1,42 @@
-"""A practice shop, and a spec that crawls it."""
+"""`scraper demo`: a practice shop on loopback, and a spec that crawls it."""
+
+import argparse
+import contextlib
+import shutil
+import sys
+import tempfile
+import threading
+from itertools import islice
+from pathlib import Path
+
+from scraper.cli import running
+from scraper.cli.demo.shop import serve_shop
+from scraper.cli.terminal import say
+
+SPEC = Path(__file__).with_name("shop.yaml")
+OUTPUT = "products.csv"
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--serve", action="store_true", help="only serve the shop, to try your own specs on"
+    )
+
+
+def perform(options: argparse.Namespace) -> int:
+    with serve_shop() as url:
+        say(f"The practice shop is open at {url}")
+        if options.serve:
+            say("Press Ctrl-C to close it.")
+            threading.Event().wait()
+        say(f"\n{SPEC.read_text()}")
+        # A folder of its own, so that nothing of the user's can be in the way or be replaced.
+        folder = Path(tempfile.mkdtemp(prefix="scraper-demo-"))
+        shutil.copy(SPEC, folder)
+        with contextlib.chdir(folder):
+            orders = argparse.Namespace(spec=SPEC.name, state=None, max_requests=None, stats=None)
+            code = running.perform(orders, {"url": url}, "run")
+    say(f"\nThe spec and its output are in {folder}. The first rows:")
+    with open(folder / OUTPUT, encoding="utf-8") as rows:
+        sys.stdout.writelines(islice(rows, 6))
+    return code

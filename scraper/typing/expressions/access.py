@@ -103,7 +103,9 @@ def field(cx: Context, term: syntax.Field) -> Typed:
 
 def _environment_variable(cx: Context, variable: syntax.Name) -> Typed:
     if variable.name not in cx.unit.env:
-        hint = did_you_mean(variable.name, cx.unit.env) or f"add `env: [{variable.name}]` at the top"
+        hint = (
+            did_you_mean(variable.name, cx.unit.env) or f"add `env: [{variable.name}]` at the top"
+        )
         return cx.error("unknown-key", f"`{variable.name}` is not under `env`", variable.span, hint)
     return Typed(cx.refer(Secret((Variable(variable.name),))), SECRET)
 
@@ -181,7 +183,9 @@ def slice_(cx: Context, term: syntax.Slice) -> Typed:
         for bound in (term.start, term.stop, term.step)
     ]
     if not (isinstance(owner.type, ListOf) or owner.type in (STR, NEVER)):
-        return cx.mismatch(term.owner, owner.type, "only a list or text has slices", non_null(owner.type))
+        return cx.mismatch(
+            term.owner, owner.type, "only a list or text has slices", non_null(owner.type)
+        )
     if term.step:
         cx.fails.add("index")
     return Typed(cx.call(operations.slice_of, owner.code, *bounds), owner.type)

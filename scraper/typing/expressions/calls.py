@@ -6,7 +6,7 @@ from scraper.lang import syntax
 from scraper.lang.diagnostics import did_you_mean
 from scraper.typing.expressions.context import Context
 from scraper.typing.expressions.emit import NONE, REPORTED, Typed
-from scraper.typing.signatures import Argument, Function, Mismatch, Parameter
+from scraper.typing.signatures import Argument, Function, Mismatch, Parsed
 from scraper.values.failures import Failure
 from scraper.values.types import NEVER, Nullable, Type, non_null, nullable
 
@@ -40,7 +40,7 @@ def call(cx: Context, term: syntax.Call, lazily: bool = False) -> Typed:
     cx.fails |= function.fails
     cx.is_pure &= function.is_pure
     codes = [
-        _argument(cx, parameter, written, value.code)
+        parse_text(cx, parameter.parsed, written, value.code) if parameter.parsed else value.code
         for parameter, written, value in zip(
             function.parameters_for(len(values)) or (), term.arguments, values, strict=True
         )
@@ -93,7 +93,7 @@ def _choose(
     cx.mismatch(
         term.arguments[index],
         given,
-        f"`{name}` takes {' or '.join(s.removeprefix(name).rpartition(' -> ')[0] for s in signatures)}",
+        f"`{name}` takes {' or '.join(f.parameter_list for _, f in misfits)}",
         *([non_null(given)] if null_is_the_cause else []),
     )
     return None
@@ -106,12 +106,10 @@ def _gets_past(index: int, function: Function, arguments: list[Argument]) -> boo
         return False
 
 
-def _argument(cx: Context, parameter: Parameter, term: syntax.Syntax, code: ast.expr) -> ast.expr:
-    if not parameter.parsed:
-        return code
+def parse_text(cx: Context, parsed: Parsed, term: syntax.Syntax, code: ast.expr) -> ast.expr:
     if (text := _literal_text(term)) is None:
-        return cx.fallible("convert", parameter.parsed.parse, code)
+        return cx.fallible("convert", parsed.parse, code)
     try:
-        return cx.refer(parameter.parsed.parse(text))
+        return cx.refer(parsed.parse(text))
     except Failure as failure:
-        return cx.error(parameter.parsed.code, failure.message, term.span).code
+        return cx.error(parsed.code, failure.message, term.span).code

@@ -39,6 +39,7 @@ class Context(Emitter):
         self.allowance: str | None = None
         # Lists and records that are known to be sent as JSON, and so may mix their types.
         self.as_json: set[syntax.Syntax] = set()
+        self.as_url: set[syntax.Syntax] = set()
         self._rules = rules
         self._terms = 0
 
@@ -78,7 +79,9 @@ class Context(Emitter):
         message = f"{need}, but {name_of(term)} is {given}"
         return self.error(code, message, term.span, hint, *self.origin_notes(term))
 
-    def error(self, code: str, message: str, at: Span, hint: str | None = None, *notes: str) -> Typed:
+    def error(
+        self, code: str, message: str, at: Span, hint: str | None = None, *notes: str
+    ) -> Typed:
         self.found.append(Diagnostic(code, message, at, hint, notes))
         return REPORTED
 

@@ -44,6 +44,8 @@ def list_display(cx: Context, term: syntax.ListDisplay) -> Typed:
     is_json = term in cx.as_json
     if is_json:
         cx.as_json.update(term.items)
+    if term in cx.as_url:
+        cx.as_url.update(term.items)
     items = [cx.infer(item) for item in term.items]
     code = ast.List([item.code for item in items], ast.Load())
     type_: Type = NEVER

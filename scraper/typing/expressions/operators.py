@@ -48,11 +48,13 @@ def condition(cx: Context, term: syntax.Syntax) -> Typed:
         return typed
     if isinstance(term, syntax.Constant | syntax.Text) or not is_data(typed.type):
         return cx.mismatch(term, typed.type, "a condition must be bool")
-    tests = {STR: "!= ''", INT: "!= 0", FLOAT: "!= 0", JSON: "== true"}
+    tests: dict[Type, str] = {STR: "!= ''", INT: "!= 0", FLOAT: "!= 0", JSON: "== true"}
     test = "!= null" if isinstance(typed.type, Nullable) else tests.get(typed.type)
     if typed.type == Nullable(BOOL):
         test = "?? false"
-    hint = f"say what you mean, as in `… {test}`" if test else "say what you mean, as in `len(…) > 0`"
+    hint = (
+        f"say what you mean, as in `… {test}`" if test else "say what you mean, as in `len(…) > 0`"
+    )
     message = f"a condition must be bool, but {name_of(term)} is {typed.type}"
     return cx.error("type-mismatch", message, term.span, hint, *cx.origin_notes(term))
 
@@ -140,7 +142,8 @@ def _default(cx: Context, term: syntax.Binary, left: Typed, right: Typed) -> Typ
     if not isinstance(left.type, Nullable) and left.type is not JSON:
         message = f"{name_of(term.left)} is never null, so this default is never used"
         cx.warn("needless-default", message, term.right.span)
-    is_json = left.type is JSON and fits(right.type, JSON)
+    # Not with `json` inside the default: a loop could nest that without end, unseen by the types.
+    is_json = left.type is JSON and fits(right.type, JSON) and not right.type.holds(JSON)
     if (type_ := JSON if is_json else join(non_null(left.type), right.type)) is None:
         return _refuse(cx, term, left.type, right.type)
     return Typed(cx.if_null(left.code, right.code, lambda value: value), type_)

@@ -11,10 +11,10 @@ from scraper.values.conversions import to_text
 from scraper.values.types import SCALARS, SECRET, STR, fits
 
 
-def text(cx: Context, term: syntax.Text, is_url: bool = False) -> Typed:
+def text(cx: Context, term: syntax.Text) -> Typed:
     """A hole in a URL's query is percent-encoded. Text is a URL by its place, or by its looks."""
     literal = "\0".join(part if isinstance(part, str) else "" for part in term.parts)
-    is_url = is_url or bool(re.fullmatch(r"https?://\S*", literal))
+    is_url = term in cx.as_url or bool(re.fullmatch(r"https?://\S*", literal))
     in_query = False
     parts = []
     for part in term.parts:

@@ -1,0 +1,42 @@
+"""`scraper failures`."""
+
+import argparse
+import json
+from contextlib import closing
+from dataclasses import asdict
+
+from scraper.cli.running import declare_spec
+from scraper.cli.summary import describe_failures
+from scraper.cli.terminal import counted, harmless, say
+from scraper.load import name_of
+from scraper.runtime.report import MAX_EXAMPLES, FailureRecord, group_failures
+from scraper.spec import state_folder
+from scraper.store.sqlite import SqliteStore
+from scraper.values.failures import Refused
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    declare_spec(parser)
+    parser.add_argument("--format", choices=("text", "json"), default="text")
+    parser.add_argument(
+        "--json", dest="format", action="store_const", const="json", help="short for --format json"
+    )
+    parser.add_argument("--all", action="store_true", help="list every failure, not a few of each")
+
+
+def perform(options: argparse.Namespace) -> int:
+    # The spec is not checked: it may be half-way through being mended.
+    folder = state_folder(name_of(options.spec), options.state)
+    store = SqliteStore.for_reading(folder)
+    if store is None:
+        raise Refused(f"{options.spec} has no run in {folder}")
+    with closing(store):
+        most = None if options.all else MAX_EXAMPLES
+        groups = group_failures(map(FailureRecord.from_json, store.failures()), most)
+    if options.format == "json":
+        print(json.dumps([asdict(group) for group in groups], indent=2))
+        return 0
+    for line in describe_failures(groups, most):
+        print(harmless(line))
+    say(f"The last run has {counted(sum(group.count for group in groups), 'failed flow')}.")
+    return 0

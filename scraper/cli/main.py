@@ -1,0 +1,79 @@
+"""Choosing a command, and turning the ways that it ends into exit codes."""
+
+import argparse
+import gc
+import os
+import signal
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+from scraper.cli.terminal import say
+from scraper.values.failures import Refused, StorageError
+
+REJECTED, STORAGE_FAILED = 2, 3
+
+# Each is a module here with `declare(parser)` and `perform(options) -> int`, imported when chosen.
+COMMANDS = {
+    "run": "Run a spec, or resume its unfinished run.",
+    "check": "Find every mistake in specs, without running them.",
+    "failures": "Show the failures of a spec's last run, by node and cause.",
+    "retry": "Continue the failed flows of the last run, with the spec as it is now.",
+    "demo": "Crawl a practice shop, served on this machine.",
+}
+
+
+def main() -> NoReturn:
+    # Start-up makes many objects and next to no garbage, and a run makes little in cycles.
+    gc.set_threshold(50_000, 10, 100)
+    try:
+        code = _perform(sys.argv[1:])
+        sys.stdout.flush()
+    except (Refused, StorageError) as error:
+        say(f"error: {error}")
+        code = REJECTED if isinstance(error, Refused) else STORAGE_FAILED
+    except KeyboardInterrupt:
+        code = 128 + signal.SIGINT
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        code = 128 + signal.SIGPIPE
+    gc.freeze()  # so that the interpreter does not comb through everything on its way out
+    sys.exit(code)
+
+
+def _perform(arguments: list[str]) -> int:
+    listing = "\n".join(f"  {name:10}{about}" for name, about in COMMANDS.items())
+    parser = argparse.ArgumentParser(
+        prog="scraper",
+        description=f"A typed language for scraping and data flows.\n\ncommands:\n{listing}",
+        epilog="`scraper COMMAND --help` says more about each.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("command", nargs="?", metavar="COMMAND", help=argparse.SUPPRESS)
+    parser.add_argument("--version", action="store_true", help="show the version and exit")
+    parser.usage = "scraper COMMAND …"
+    chosen = parser.parse_args(arguments[:1])
+    if chosen.version:
+        from importlib.metadata import version
+
+        print(f"scraper {version('scraper')}")
+        return 0
+    if chosen.command is None:
+        parser.print_help(sys.stderr)
+        return REJECTED
+    if chosen.command not in COMMANDS:
+        parser.error(_no_such_command(chosen.command))
+    command = import_module(f"scraper.cli.{chosen.command}")
+    parser = argparse.ArgumentParser(
+        f"scraper {chosen.command}", description=COMMANDS[chosen.command], allow_abbrev=False
+    )
+    command.declare(parser)
+    code: int = command.perform(parser.parse_intermixed_args(arguments[1:]))
+    return code
+
+
+def _no_such_command(word: str) -> str:
+    from scraper.lang.diagnostics import did_you_mean
+
+    hint = f"did you mean `scraper run {word}`?" if "." in word else did_you_mean(word, COMMANDS)
+    return f"there is no command `{word}`; {hint or 'the commands are ' + ', '.join(COMMANDS)}"

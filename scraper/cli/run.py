@@ -1,0 +1,23 @@
+"""`scraper run`."""
+
+import argparse
+
+from scraper.cli import running
+from scraper.values.failures import Refused
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    running.declare(parser)
+    parser.add_argument("args", nargs="*", metavar="key=value", help="the spec's args")
+    parser.add_argument("--fresh", action="store_true", help="give up an unfinished run")
+
+
+def perform(options: argparse.Namespace) -> int:
+    args: dict[str, str] = {}
+    for word in options.args:
+        key, equals, value = word.partition("=")
+        if not equals or not key.isidentifier():
+            raise Refused(f"`{word}` is not an arg: write it as key=value")
+        if args.setdefault(key, value) != value:
+            raise Refused(f"the arg `{key}` is given twice")
+    return running.perform(options, args, "fresh" if options.fresh else "run")

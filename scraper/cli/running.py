@@ -1,0 +1,124 @@
+"""What the commands that run a spec share: options, signals, the summary and the exit code."""
+
+import argparse
+import gc
+import json
+import os
+import shlex
+import signal
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from types import FrameType
+from typing import Literal
+
+from scraper.cli.main import REJECTED
+from scraper.cli.progress import Progress
+from scraper.cli.summary import describe_run
+from scraper.cli.terminal import say
+from scraper.lang.render import render
+from scraper.spec import Outcome, Spec
+from scraper.values.failures import Refused, StorageError
+
+STOP_WITHIN_SECONDS = 1.8
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    declare_spec(parser)
+    parser.add_argument(
+        "--max-requests", type=_count, metavar="N", help="stop after N requests, resumable"
+    )
+    parser.add_argument("--stats", metavar="FILE", help="write the summary there, as JSON")
+
+
+def declare_spec(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("spec", metavar="SPEC", help="a YAML or JSON file")
+    parser.add_argument("--state", metavar="DIR", help="the state folder (default: .scraper/NAME)")
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"`{text}` is not a whole number")
+    return int(text)
+
+
+def perform(
+    options: argparse.Namespace, args: dict[str, str], mode: Literal["run", "fresh", "retry"]
+) -> int:
+    spec = Spec.load(options.spec)
+    for diagnostic in spec.diagnostics:
+        say(render(diagnostic))
+    if spec.errors:
+        return REJECTED
+    stats = options.stats and Path(options.stats)
+    if stats and (stats.is_dir() or not stats.parent.is_dir()):
+        raise Refused(f"--stats cannot write `{stats}`: it is a folder, or its folder is missing")
+
+    import trio
+
+    from scraper.formats.outputs import PipeClosed
+
+    async def run() -> Outcome:
+        stop = trio.Event()
+        token = trio.lowlevel.current_trio_token()
+        signals.on_first = lambda: token.run_sync_soon(stop.set)
+        async with Progress().shown() as progress:
+            return await spec.run_async(
+                args,
+                stop=stop,
+                state=options.state,
+                mode=mode,
+                max_requests=options.max_requests,
+                observer=progress,
+            )
+
+    gc.freeze()
+    signals = _Signals()
+    try:
+        summary = trio.run(run).summary
+    except PipeClosed:
+        return 128 + signal.SIGPIPE
+    except StorageError as error:
+        raise StorageError(
+            f"{error}\nNothing is lost: put that right, and run this again."
+        ) from None
+    state = ["--state", options.state] if options.state else []
+    say(describe_run(summary, shlex.join([options.spec, *state])))
+    if stats:
+        try:
+            stats.write_text(json.dumps(summary.to_data(), indent=2) + "\n")
+        except OSError as error:
+            raise StorageError(f"cannot write {stats}: {error.strerror}") from None
+    if summary.status == "stopped":
+        return 128 + signals.received
+    return 0 if summary.ok else 1
+
+
+class _Signals:
+    """The first signal stops the run in good order. That being slow, or a second one, just exits.
+
+    Exiting at any moment is safe: it is no worse than a crash.
+    """
+
+    def __init__(self) -> None:
+        self.received = 0
+        self.on_first: Callable[[], object] = self._exit
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._handle)
+
+    def _handle(self, number: int, frame: FrameType | None) -> None:
+        is_first, self.received = not self.received, number
+        if not is_first:
+            self._exit()
+        timer = threading.Timer(STOP_WITHIN_SECONDS, self._exit)
+        timer.daemon = True
+        timer.start()
+        with suppress(RuntimeError):  # The run is over already.
+            self.on_first()
+
+    def _exit(self) -> None:
+        # Not through `print`, whose lock the interrupted code may hold.
+        show_cursor = b"\x1b[?25h" if os.isatty(2) else b""
+        os.write(2, show_cursor + b"\nStopped at the last checkpoint. Run it again to resume.\n")
+        os._exit(128 + self.received)

@@ -1,0 +1,65 @@
+"""The closing summary of a run, and the list of its failures."""
+
+from collections.abc import Iterator
+
+from scraper.cli.terminal import counted
+from scraper.runtime.report import FailureGroup, Summary
+
+_SHOWN = 5
+_LINKS = {"offsite": "to other sites", "too_deep": "past `depth`", "invalid": "with no valid URL"}
+
+
+def describe_run(summary: Summary, spec_words: str) -> str:
+    verb = "Finished" if summary.status == "finished" else "Stopped"
+    counts = [counted(summary.rows, "row"), f"{summary.failed:,} failed"]
+    if summary.requests or summary.pages:
+        counts.insert(0, counted(summary.pages, "page"))
+    lines = [f"{verb} after {summary.seconds:,.1f} s: {', '.join(counts)}."]
+    lines += [f"  {line}" for line in _details(summary)]
+    if summary.failures:
+        lines += ["", *describe_failures(summary.failures[:_SHOWN], examples=1), ""]
+        lines.append(
+            f"`scraper failures {spec_words}` lists them. "
+            f"`scraper retry {spec_words}` continues them, with any edits."
+        )
+    if summary.status != "finished":
+        why = " at --max-requests" if summary.status == "limited" else ""
+        lines.append(f"{summary.waiting:,} waiting{why}. Run the same command to resume.")
+    return "\n".join(lines)
+
+
+def _details(summary: Summary) -> Iterator[str]:
+    for path, rows in list(summary.outputs.items())[:_SHOWN]:
+        yield f"{'standard output' if path == '-' else path}: {counted(rows, 'row')}"
+    if len(summary.outputs) > _SHOWN:
+        yield f"and {counted(len(summary.outputs) - _SHOWN, 'more file')}"
+    for path, rows in summary.rejected_rows.items():
+        yield f"{path}: {counted(rows, 'row')} broke a constraint, see the table _scraper_rejected"
+    if summary.skipped:
+        everything = "" if summary.pages else ", which is all there were"
+        yield f"{counted(summary.skipped, 'URL')} skipped as robots.txt asks{everything}"
+    if summary.duplicates:
+        yield f"{counted(summary.duplicates, 'URL')} redirected to a page that was sent already"
+    if summary.links_left:
+        left = ", ".join(f"{count:,} {_LINKS[why]}" for why, count in summary.links_left.items())
+        yield f"links not followed: {left}"
+    if summary.retries:
+        yield f"{counted(summary.retries, 'request')} repeated"
+    if summary.caught:
+        yield f"{counted(summary.caught, 'failure')} caught"
+    if summary.replaced:
+        more = f", with {len(summary.replaced) - 1:,} more" if len(summary.replaced) > 1 else ""
+        yield f"the earlier output is kept at {summary.replaced[0]}{more}"
+
+
+def describe_failures(groups: list[FailureGroup], examples: int | None) -> Iterator[str]:
+    for group in groups:
+        yield (
+            f"{group.place}: `{group.node}` failed {counted(group.count, 'time')} "
+            f"[{group.kind}]: {group.cause}"
+        )
+        for example in group.examples[:examples]:
+            if example.message != group.cause:
+                yield f"    {example.located_message}"
+            elif example.url:
+                yield f"    {example.url}"

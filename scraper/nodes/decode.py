@@ -1,0 +1,83 @@
+"""Typed values from JSON."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from scraper.api import (
+    JSON,
+    NEVER,
+    PAGE,
+    STR,
+    URL,
+    Failure,
+    Flow,
+    Key,
+    ListOf,
+    Nullable,
+    Scope,
+    Shape,
+    Step,
+    Template,
+    converter,
+    node,
+    non_null,
+    option,
+    parse_json,
+    parsed,
+    syntax,
+)
+from scraper.nodes.jsonpath import JsonPath
+
+
+@node(
+    fails={"convert", "missing", "overrun"},
+    example="""
+- decode: '{"data": [{"id": "7", "name": "tea"}]}'
+  path: $.data[0]
+  as: {id: int}
+- log: ${item.id + 1}""",
+)
+@dataclass(frozen=True)
+class Decode:
+    """Convert JSON to a shape. It takes the JSON as text, as a page or as a `json` value."""
+
+    decode: Template
+    as_: Shape = option(JSON, help="The shape. A record drops the fields that it does not name.")
+    path: Annotated[JsonPath, parsed("path", JsonPath, "$")] | None = option(
+        None, help="An RFC 9535 JSONPath. A singular one gives its value, any other a list."
+    )
+    put: Key = option("item", help="The key for the result.")
+
+    def check(self, scope: Scope) -> Step:
+        source, path, shape = scope.expr(self.decode, STR, PAGE, JSON), self.path, self.as_
+        if isinstance(self.decode, syntax.Constant) and source.type is STR:
+            try:
+                parse_json(str(self.decode.value))
+            except Failure as failure:
+                scope.error("bad-value", failure.message, self.decode, "read a key with `${…}`")
+        elif source.type == Nullable(STR):
+            scope.error("maybe-null", "this text may be null", self.decode, "use `??` or `keep`")
+        if path and not path.is_singular:
+            shape = ListOf(JSON) if shape is JSON else shape
+            if not isinstance(non_null(shape), ListOf) and shape is not NEVER:
+                message = "this `path` can match many values, so it gives a list"
+                scope.error("type-mismatch", message, scope.option_span("as"), f"write `[{shape}]`")
+        may_be_absent = shape is JSON or isinstance(shape, Nullable)
+        convert, put = converter(shape), scope.bind(self.put, shape.type)
+        page = None
+        if shape.holds(URL):
+            page = (
+                source
+                if source.type is PAGE
+                else scope.type_of("page") is PAGE and scope.key("page")
+            )
+
+        def step(flow: Flow) -> None:
+            value: Any = source(flow.map)
+            if source.type is STR or source.type is PAGE:
+                value = parse_json(value if source.type is STR else value.text)
+            if path:
+                value = path.select(value, may_be_absent)
+            flow.map[put] = convert(value, page(flow.map).url if page else None)
+
+        return step

@@ -1,0 +1,127 @@
+"""Records from pages."""
+
+from dataclasses import dataclass, make_dataclass
+from typing import Annotated, Any
+
+from scraper.api import (
+    NEVER,
+    PAGE,
+    STR,
+    Data,
+    Failure,
+    Flow,
+    Key,
+    ListOf,
+    Record,
+    Regex,
+    Scope,
+    Shape,
+    Step,
+    Template,
+    extraction,
+    node,
+    option,
+)
+from scraper.nodes.selecting import Selection, selector_or
+
+MAX_NESTING = 4
+
+
+@dataclass(frozen=True)
+class _Leaf(Selection):
+    regex: Regex | None = option(None, help="Keep its first group, or else its whole match.")
+    as_: Shape = option(STR, help="The shape to convert the text to.")
+    format: str | None = option(None, help="A sample number such as `1.000,0`, or a time format.")
+    all: bool = option(False, help="Give a list of all the matches.")
+    optional: bool = option(False, help="Give null when nothing matches.")
+    default: Data = option(extraction.NO_DEFAULT, help="The value when nothing matches.")
+    html: bool = option(False, help="Give the markup instead of the text.")
+
+    def build(self) -> extraction.Field:
+        nested: dict[str, _Leaf] | None = getattr(self, "fields", None)
+        return extraction.Field(
+            self.query,
+            self.regex,
+            self.as_,
+            self.format,
+            self.all,
+            self.optional,
+            self.default,
+            None if nested is None else {str(name): each.build() for name, each in nested.items()},
+            self.html,
+        )
+
+
+def _field_annotation(nesting: int) -> Any:
+    """Unrolled to a fixed depth, so that its schema needs no reference to itself."""
+    declared: Any = _Leaf
+    if nesting:
+        inner = dict[str, _field_annotation(nesting - 1)]  # type: ignore[misc, valid-type]
+        fields = ("fields", inner, option(None, help="Make a record of these, within the match."))
+        declared = make_dataclass("Field", [fields], bases=(_Leaf,), frozen=True)
+    return Annotated[_Leaf, selector_or(declared, needs_query=False)]
+
+
+@dataclass(frozen=True)
+class _Rows(Selection):
+    optional: bool = option(False, help="Give an empty list when nothing matches.")
+
+
+Field = _field_annotation(MAX_NESTING)
+Rows = Annotated[_Rows, selector_or(_Rows, needs_query=True)]
+
+
+@node(
+    fails={"missing", "convert", "overrun"},
+    example="""
+- fetch: ${url}
+- extract:
+    name: h3
+    price: {css: .price, as: float}
+  rows: .product
+- log: ${items}""",
+)
+@dataclass(frozen=True)
+class Extract:
+    """Make a record from a page, or one for each of its `rows`.
+
+    A field is a CSS selector, or `{css | xpath, regex, as, format, all, optional, default, fields,
+    html}`. One that matches nothing is a `missing` failure unless it says otherwise.
+    """
+
+    extract: dict[str, Field]  # type: ignore[valid-type]
+    rows: Rows | None = option(None, help="Make a record within each match of this selector.")
+    optional: bool = option(False, help="With `rows`: give an empty list when nothing matches.")
+    from_: Template = option(written="${page}", help="The page.")
+    put: Key | None = option(None, help="Default: `item`, or with `rows`, `items`.")
+
+    def check(self, scope: Scope) -> Step:
+        source, rows = scope.expr(self.from_, PAGE), self.rows.query if self.rows else None
+        if self.optional and not rows:
+            hint = "to make a field optional, say so in that field"
+            scope.error(
+                "missing-option", "`optional` needs `rows`", scope.option_span("optional"), hint
+            )
+        written: dict[str, _Leaf] = self.extract
+        fields, types = {}, {}
+        for name, field in written.items():
+            try:
+                extraction.extractor({name: (built := field.build())})
+                fields[str(name)], types[str(name)] = built, built.type
+            except Failure as failure:
+                scope.error("bad-field", failure.message, name)
+                types[str(name)] = NEVER
+        record = Record(types)
+        put = scope.bind(
+            self.put or ("items" if rows else "item"), ListOf(record) if rows else record
+        )
+        try:
+            is_optional = self.optional or bool(self.rows and self.rows.optional)
+            extract = extraction.extractor(fields, rows, is_optional)
+        except Failure as failure:
+            scope.error("bad-selector", failure.message, scope.option_span("rows"))
+
+        def step(flow: Flow) -> None:
+            flow.map[put] = extract(source(flow.map))
+
+        return step

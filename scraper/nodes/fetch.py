@@ -1,0 +1,93 @@
+"""Fetching a page."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from scraper.api import (
+    PAGE,
+    STOP,
+    STR,
+    Flow,
+    Key,
+    Node,
+    Page,
+    Scope,
+    Secret,
+    Skipped,
+    Step,
+    Template,
+    host,
+    node,
+    option,
+    without_fragment,
+)
+from scraper.nodes.requests import RequestMaker, RequestOptions
+
+
+class _Duplicate(Exception):
+    """A redirect leads, for good, to a page that another flow has."""
+
+
+@node(
+    fails={"http", "network", "overrun", "convert"},
+    example="- fetch: ${url}\n- log: ${page.status} from ${page.url}",
+)
+@dataclass(frozen=True)
+class Fetch(RequestOptions):
+    """Make a request, and keep the page. A URL that robots.txt forbids ends the flow as skipped."""
+
+    fetch: Template
+    put: Key = option("page", help="The key for the page.")
+
+    def check(self, scope: Scope) -> Step:
+        maker = RequestMaker(scope, self, self.fetch)
+        target = scope.target_of(maker.url) if self.is_plain_get and maker.url.type is STR else None
+        put = scope.bind(self.put, PAGE)
+
+        async def step(flow: Flow) -> Any:
+            run, request = flow.run, maker.make(flow)
+            if target:
+                request.on_redirect = partial(_redirected, flow, target)
+                _count_as_sent(flow, target, request.url)
+            try:
+                page = await run.http.fetch(request)
+            except (Skipped, _Duplicate) as ending:
+                run.counts["skipped" if isinstance(ending, Skipped) else "duplicates"] += 1
+                return STOP
+            if target and page.url is not request.url:
+                _count_as_sent(flow, target, page.url)
+            run.counts["pages"] += 1
+            flow.has_fetched = True
+            if page.public or not flow.lineage.home:
+                flow.heed(host(page.url), page.public)
+            if run.vault:
+                _mask_url(page, flow, wholly=isinstance(maker.url(flow.map), Secret))
+            flow.map[put] = page
+            return None
+
+        return step
+
+
+def _count_as_sent(flow: Flow, target: Node, url: str) -> None:
+    if url in flow.claims:
+        return
+    url = flow.run.vault.mask(without_fragment(url))
+    if flow.claims:
+        flow.claim(target, url)
+    else:
+        flow.sent_to(target).add(url)
+
+
+def _redirected(flow: Flow, target: Node, url: str, is_permanent: bool) -> None:
+    url = flow.run.vault.mask(without_fragment(url))
+    if is_permanent and flow.claims and not flow.claim(target, url):
+        raise _Duplicate
+
+
+def _mask_url(page: Page, flow: Flow, wholly: bool) -> None:
+    # A path is left alone unless a secret went into it: the page's links are relative to it, and a
+    # user name that is also a secret may well be a part of it.
+    before, mark, query = page.url.partition("?")
+    mask = flow.run.vault.mask
+    page.url = (mask(before) if wholly else before) + mark + mask(query)

@@ -1,0 +1,111 @@
+"""Sending URLs to a graph, each once."""
+
+from dataclasses import dataclass
+
+from scraper.api import (
+    PAGE,
+    STR,
+    Count,
+    Failure,
+    Flow,
+    Key,
+    ListOf,
+    Regex,
+    Scope,
+    Step,
+    Template,
+    UrlTarget,
+    node,
+    option,
+    same_site,
+    syntax,
+)
+from scraper.nodes.requests import check_literal_url, web_url
+from scraper.nodes.selecting import Selector
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Sender:
+    to: UrlTarget = option(help="Where each new flow begins, with `url` set.")
+    with_: dict[Key, Template] | None = option(None, help="More keys to set in each new flow.")
+
+
+@node(
+    fails={"overrun", "convert"},
+    example="- fetch: ${url}\n- follow: h3 a\n  to: [log: '${url}']",
+)
+@dataclass(frozen=True)
+class Follow(_Sender):
+    """Start a flow for each link that the target has not been sent in this round.
+
+    Links to other hosts, `www.` aside, are counted and left. No link at all is no failure.
+    """
+
+    follow: Selector
+    from_: Template = option(written="${page}", help="The page that has the links.")
+    match: Regex | None = option(None, help="Only links with this regex in their absolute URL.")
+    offsite: bool = option(False, help="Follow links to other hosts too.")
+    depth: Count | None = option(None, help="Go at most this many links from the first page.")
+
+    def check(self, scope: Scope) -> Step:
+        source, route = scope.expr(self.from_, PAGE), scope.route(self.to, self.with_, url=STR)
+        query, match, offsite, depth = self.follow.query, self.match, self.offsite, self.depth
+        assert query
+
+        def step(flow: Flow) -> None:
+            page, counts = source(flow.map), flow.run.counts
+            urls, invalid = query.links(page)
+            if invalid:
+                counts["invalid"] += invalid
+            if match:
+                urls = [url for url in urls if match.matches(url)]
+            if not offsite:
+                root = page.url[: page.url.index("/", 8) + 1]
+                near = [url for url in urls if url.startswith(root) or same_site(url, page.url)]
+                if len(near) < len(urls):
+                    counts["offsite"] += len(urls) - len(near)
+                urls = near
+            if depth is not None and flow.lineage.depth >= depth:
+                counts["too_deep"] += len(urls)
+            elif urls:
+                flow.visit(route, urls, deeper=1)
+
+        return step
+
+
+@node(
+    fails={"convert"},
+    example="- visit: ['${url}?page=1', '${url}?page=2']\n  to: [log: '${url}']",
+)
+@dataclass(frozen=True)
+class Visit(_Sender):
+    """Start a flow for a URL, or for each of a list, that the target has not been sent this round.
+
+    What is not an absolute URL fails this flow, after the others have been sent.
+    """
+
+    visit: Template
+
+    def check(self, scope: Scope) -> Step:
+        source = scope.url(self.visit, STR, ListOf(STR))
+        route = scope.route(self.to, self.with_, url=STR)
+        for term in (
+            self.visit.items if isinstance(self.visit, syntax.ListDisplay) else [self.visit]
+        ):
+            if isinstance(term, syntax.Constant) and isinstance(term.value, str):
+                check_literal_url(scope, term)
+
+        def step(flow: Flow) -> None:
+            given = source(flow.map)
+            urls, first_failure = [], None
+            for text in [given] if isinstance(given, str) else given:
+                try:
+                    url = web_url(text)
+                    urls.append(text if url == text else url)
+                except Failure as failure:
+                    first_failure = first_failure or failure
+            flow.visit(route, urls)
+            if first_failure:
+                raise first_failure
+
+        return step

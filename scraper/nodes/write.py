@@ -1,0 +1,116 @@
+"""Writing rows."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from scraper.api import (
+    FORMATS,
+    NEVER,
+    Destination,
+    Diagnostic,
+    Failure,
+    Flow,
+    Form,
+    ListOf,
+    Nullable,
+    Scope,
+    Step,
+    Template,
+    layout_for,
+    node,
+    option,
+    syntax,
+)
+
+Format = Annotated[str, Form(" | ".join(FORMATS), {"enum": list(FORMATS)}, lambda t, _: t.value)]
+
+
+@node(
+    effect=True,
+    fails={"io", "convert"},
+    example="- each: [{name: tea, price: 3}]\n- write: drinks.csv",
+)
+@dataclass(frozen=True)
+class Write:
+    """Add a record, or each of a list of records, to a file or a table, exactly once.
+
+    The extension gives the format, and the type gives the columns. `"-"` prints JSON Lines.
+    """
+
+    write: Template
+    from_: Template = option(written="${item}", help="What to write.")
+    format: Format | None = option(None, help="The format, where the extension does not say it.")
+    append: bool = option(False, help="Keep the rows that the file had before this run.")
+    table: str | None = option(None, help="The table of a database. Default: the file's stem.")
+    unique: tuple[str, ...] = option(
+        (), help="Columns that identify a row, which replaces an earlier one, from any run."
+    )
+
+    def check(self, scope: Scope) -> Step:
+        path, value = scope.path(self.write), scope.data(self.from_)
+        is_list = isinstance(value.type, ListOf)
+        row = value.type.item if isinstance(value.type, ListOf) else value.type
+        if isinstance(row, Nullable) and row.item is not NEVER:
+            hint = "`keep` only what is `!= null` first"
+            scope.error("maybe-null", f"a row cannot be null, and this is {row}", self.from_, hint)
+            row = NEVER
+        try:
+            layout = layout_for(
+                self._literal_end(),
+                row,
+                format=self.format,
+                append=self.append,
+                table=self.table and str(self.table),
+                unique=[str(column) for column in self.unique],
+            )
+        except Failure as failure:
+            scope.error("bad-output", failure.message, self.write)
+            return lambda flow: None
+        destination = Destination(path, layout, self.write.span)
+        scope.note(destination)
+
+        def step(flow: Flow) -> None:
+            rows = value(flow.map)
+            flow.run.write(path(flow.map), destination.layout, rows if is_list else [rows])
+
+        return step
+
+    def _literal_end(self) -> str:
+        """The path, or of a computed one the part that holds the extension."""
+        if isinstance(self.write, syntax.Constant) and isinstance(self.write.value, str):
+            return self.write.value
+        end = self.write.parts[-1] if isinstance(self.write, syntax.Text) else None
+        if isinstance(end, str) and ("." in end or self.format):
+            return f"x{end}"
+        if self.format or isinstance(self.write, syntax.Invalid | syntax.Constant):
+            return "x.jsonl"
+        message = "the extension has to be written out, as in `${name}.csv`, or `format` set"
+        raise Failure("io", message)
+
+    @staticmethod
+    def review(facts: list[Any]) -> Iterator[Diagnostic]:
+        """Give all the writes to one output a layout that holds the rows of each."""
+        outputs: defaultdict[object, list[Destination]] = defaultdict(list)
+        for fact in (fact for fact in facts if isinstance(fact, Destination)):
+            if fact.layout.row is not NEVER and (name := _spelling(fact.path.term)) != "-":
+                outputs[name, fact.layout.table].append(fact)
+        for first, *others in outputs.values():
+            layout = first.layout
+            for other in others:
+                if joined := layout.joined(other.layout):
+                    layout = joined
+                    continue
+                message = f"this output is given {other.layout} here"
+                note = f"and {layout} at {first.span}"
+                yield Diagnostic("output-conflict", message, other.span, None, (note,))
+            for destination in (first, *others):
+                destination.layout = layout
+
+
+def _spelling(path: syntax.Syntax) -> str:
+    parts = path.parts if isinstance(path, syntax.Text) else [getattr(path, "value", path)]
+    text = "".join(f"${{{p.span.text}}}" if isinstance(p, syntax.Syntax) else str(p) for p in parts)
+    return os.path.normpath(text)

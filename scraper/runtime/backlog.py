@@ -1,0 +1,179 @@
+"""Flows that wait for their turn, in one lane for each host.
+
+Each lane admits only a few flows at a time, so a slow host never holds up another, and all but the
+front of a lane lives on disk.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+from zlib import crc32
+
+from scraper.runtime.flow import Allowance, Flow, Lineage, Op
+from scraper.store.interface import Checkpoint, FlowRow
+from scraper.typing.scope import Map
+
+if TYPE_CHECKING:
+    from scraper.runtime.run import Run
+
+MAX_LIVE = 4096
+MAX_LIVE_PER_LANE = 512
+MAX_IN_MEMORY = 10_000
+NO_HOST = ""
+
+
+class Sending(NamedTuple):
+    """What the flows from one `follow`, `visit` or `dispatch` have in common."""
+
+    op: Op
+    values: Map
+    lineage: Lineage
+
+
+# The URL is None for a dispatch. The id is 0 until the flow is stored.
+Entry = tuple[Sending, str | None, int]
+
+
+def lane_of(values: Map) -> str:
+    url = values.get("url")
+    parts = url.split("/", 3) if isinstance(url, str) else ()
+    return parts[2] if len(parts) > 2 and parts[0] in ("http:", "https:") else NO_HOST
+
+
+class Lane(Allowance):
+    """In order: the `front`, then `on_disk` flows with ids above `last_id`, then the `back`."""
+
+    def __init__(self, backlog: Backlog, host: str, last_id: int, on_disk: int = 0) -> None:
+        self.host = host
+        self.front: deque[Entry | FlowRow] = deque()
+        self.on_disk = on_disk
+        self.last_id = last_id
+        self.back: deque[Entry] = deque()
+        self.starting = 0
+        self._backlog = backlog
+
+    @property
+    def waiting(self) -> int:
+        return len(self.front) + self.on_disk + len(self.back)
+
+    def begun(self) -> None:
+        self.starting -= 1
+        self._backlog.look_at(self)
+
+    def release(self) -> None:
+        self.live -= 1
+        self._backlog.look_at(self)
+
+
+class Backlog:
+    def __init__(self, run: Run, per_host: int) -> None:
+        self.waiting = 0
+        self._run = run
+        # Enough flows that are yet to fetch to keep a host's connections busy.
+        self._window = 2 * max(8, per_host)
+        self._lanes: dict[str, Lane] = {}
+        self._promising: dict[Lane, None] = {}
+        self._unstored: dict[Lane, None] = {}
+        self._in_fronts = 0
+
+    def resume(self, on_disk: dict[str, int]) -> None:
+        self.waiting = sum(on_disk.values())
+        self._lanes = {host: Lane(self, host, 0, count) for host, count in on_disk.items()}
+        self._promising = dict.fromkeys(self._lanes.values())
+
+    def dispatch(self, op: Op, values: Map, lineage: Lineage) -> None:
+        self._add(lane_of(values), (Sending(op, values, lineage), None, 0))
+        self._run.rounds.enter(lineage.round)
+
+    def visit(self, op: Op, values: Map, lineage: Lineage, urls: list[str]) -> None:
+        sending = Sending(op, values, lineage)
+        for url in urls:
+            self._add(url.split("/", 3)[2], (sending, url, 0))
+        self._run.rounds.enter(lineage.round, len(urls))
+
+    def _add(self, host: str, entry: Entry) -> None:
+        lane = self._lanes.get(host)
+        if lane is None:
+            lane = self._lanes[host] = Lane(self, host, self._run.journal.last_id)
+        lane.back.append(entry)
+        self.waiting += 1
+        self._promising[lane] = self._unstored[lane] = None
+
+    def look_at(self, lane: Lane) -> None:
+        self._promising[lane] = None
+        self._run.scheduler.rouse()
+
+    def admit(self) -> None:
+        """Start flows from the lanes that have room, taking them in turn."""
+        promising, scheduler = self._promising, self._run.scheduler
+        while promising and len(scheduler.live) < MAX_LIVE:
+            lane = next(iter(promising))
+            del promising[lane]
+            if not lane.waiting:
+                if not lane.live:
+                    self._lanes.pop(lane.host, None)
+            elif lane.live < MAX_LIVE_PER_LANE and lane.starting < self._window:
+                flow = self._take(lane)
+                flow.allowance, flow.is_starting = lane, lane.host != NO_HOST
+                lane.live += 1
+                lane.starting += flow.is_starting
+                scheduler.wake(flow)
+                promising[lane] = None
+
+    def _take(self, lane: Lane) -> Flow:
+        journal = self._run.journal
+        if not lane.front and lane.on_disk:
+            share = min(256, max(8, MAX_IN_MEMORY // len(self._lanes)), lane.on_disk)
+            rows = journal.store.waiting(lane.host, lane.last_id, share)
+            lane.front.extend(rows)
+            lane.last_id = rows[-1].id
+            lane.on_disk -= len(rows)
+            self._in_fronts += len(rows)
+        self.waiting -= 1
+        self._in_fronts -= bool(lane.front)
+        entry = (lane.front or lane.back).popleft()
+        if isinstance(entry, FlowRow):
+            return journal.restore(entry)
+        flow = self._flow_of(entry)
+        if flow.id:
+            flow.stored = flow.saved
+        return flow
+
+    def _flow_of(self, entry: Entry) -> Flow:
+        (op, values, lineage), url, id = entry
+        flow = Flow(self._run, op, values if url is None else {**values, "url": url}, lineage)
+        flow.id, flow.fingerprint = id, fingerprint(flow.map)
+        if url:
+            flow.claims = (url.partition("#")[0],)
+        return flow
+
+    def add_to(self, checkpoint: Checkpoint) -> None:
+        """Store the back of each lane, and keep in memory only what fits in its front."""
+        journal = self._run.journal
+        for lane in self._unstored:
+            entries, lane.back = lane.back, deque()
+            first_id = journal.reserve_ids(len(entries))
+            room = 0 if lane.on_disk else max(0, MAX_IN_MEMORY - self._in_fronts)
+            for id, (sending, url, _) in zip(
+                range(first_id, first_id + room), entries, strict=False
+            ):
+                lane.front.append((sending, url, id))
+                lane.last_id = id
+            self._in_fronts += min(room, len(entries))
+            lane.on_disk += max(0, len(entries) - room)
+            for op in {sending.op for sending, _, _ in entries}:
+                journal.book.shelf_for(op, whole=False)
+            checkpoint.flows.append(self._rows(lane.host, entries, first_id))
+        self._unstored = {}
+
+    def _rows(self, host: str, entries: deque[Entry], first_id: int) -> Iterator[FlowRow]:
+        book = self._run.journal.book
+        for id, ((op, values, lineage), url, _) in enumerate(entries, first_id):
+            yield book.waiting_row(id, host, op, values, lineage, url)
+
+
+def fingerprint(values: Map) -> int:
+    url = values.get("url")
+    return crc32(url.encode()) << 20 if isinstance(url, str) else 0

@@ -1,0 +1,236 @@
+"""A flow: where it is, what it carries, and what a step can do with it."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Final, NamedTuple
+
+from scraper.typing.forms import Cursor, Try
+from scraper.typing.outline import Node
+from scraper.typing.places import Place
+from scraper.typing.scope import Map, Route
+
+if TYPE_CHECKING:
+    import trio
+
+    from scraper.runtime.marks import Marks
+    from scraper.runtime.run import Run
+
+
+class Signal:
+    """What a step returns when its flow is not simply to go on."""
+
+
+STOP: Final = Signal()
+# Only control forms return this: they have taken over the flow, or finished it.
+PARKED: Final = Signal()
+
+Step = Callable[["Flow"], Signal | Awaitable[Signal | None] | None]
+
+
+class Op:
+    """A place, ready to run. Its step is a `Step`, which may also give the op to go to."""
+
+    __slots__ = ("next", "number", "place", "step")
+    next: Op
+    step: Callable[[Flow], Any]
+
+    def __init__(self, place: Place, number: int) -> None:
+        self.place = place
+        self.number = number
+
+
+@dataclass(frozen=True)
+class Wait:
+    """A source yields this to have `until()` awaited before it is asked for more."""
+
+    until: Callable[[], Coroutine[Any, Any, object]]
+
+
+class Undo(NamedTuple):
+    """A lasting mark that a flow has set, to be taken back if the flow never gets to its end."""
+
+    name: int
+    key: str
+    value: str
+    previous: str | None
+
+
+class Lineage(NamedTuple):
+    """What a flow hands down to the flows that it starts."""
+
+    round: int = 0
+    depth: int = 0  # the links followed to get here
+    home: str | None = None  # the host of the first page that it, or a forebear, fetched
+    is_public: bool = False  # a page from a public address has had a say in where it goes
+    undo: tuple[Undo, ...] = ()
+
+
+class Attempt:
+    """A `try` that a flow is inside."""
+
+    __slots__ = ("before", "form", "op", "outer", "retries")
+
+    def __init__(self, op: Op, before: Map, outer: Attempt | None, retries: int = 0) -> None:
+        self.op = op
+        self.form: Try = op.place.node.config
+        self.before = before
+        self.outer = outer
+        self.retries = retries
+
+    def outwards(self) -> Iterator[Attempt]:
+        attempt: Attempt | None = self
+        while attempt:
+            yield attempt
+            attempt = attempt.outer
+
+
+# Where a flow goes on after a crash or a retry: its op, its map and the `try` around it.
+SavePoint = tuple[Op, Map, Attempt | None]
+
+
+class Allowance:
+    """Counts the flows under way from one lane or stream, so that it can hold back the rest."""
+
+    live = 0
+
+    def begun(self) -> None:
+        """A flow is past its first wait."""
+
+    def release(self) -> None:
+        self.live -= 1
+
+
+class Join(Allowance):
+    """The record of a flow that waits for branches or for a stream's elements."""
+
+    def __init__(self, flow: Flow, shares_failure: bool) -> None:
+        self.flow = flow
+        self.shares_failure = shares_failure
+        self.children: dict[Flow, None] = {}
+        self.results: dict[int, Any] = {}
+        self.undos: dict[int, tuple[Undo, ...]] = {}
+        self.unstored_slots: list[int] = []
+        self.cursor = Cursor()
+        self.stored_cursor: bytes | None = None
+        self.elements: Iterator[Any] | None = None
+
+    def release(self) -> None:
+        self.live -= 1
+        if self.flow.join is self:
+            self.flow.run.scheduler.wake(self.flow)
+
+
+class Flow:
+    """Steps use `map`, `run` and the methods here. The other attributes are the engine's."""
+
+    # Most flows are born and gone within microseconds, so only what differs is ever set.
+    id = 0  # given when it is first stored
+    stored: SavePoint | None = None
+    attempt: Attempt | None = None
+    parent: Join | None = None
+    slot = 0
+    join: Join | None = None
+    allowance: Allowance | None = None
+    waiting: trio.CancelScope | None = None
+    fingerprint = 0
+    is_first = False
+    is_scheduled = False
+    is_over = False
+    is_starting = False  # holds one of its lane's places for flows that are yet to fetch
+    has_fetched = False  # since its save point
+    # Of a flow that `follow` or `visit` started: the URLs that it alone has marked as sent.
+    claims: tuple[str, ...] = ()
+
+    def __init__(self, run: Run, op: Op, values: Map, lineage: Lineage) -> None:
+        self.run = run
+        self.op = op
+        self.map = values.copy()
+        self.saved: SavePoint = (op, values, None)
+        self.lineage = lineage
+
+    def save(self, op: Op) -> None:
+        self.saved = (op, self.map.copy(), self.attempt)
+        self.has_fetched = False
+        if len(self.claims) > 1:
+            # It will not make those requests again, and a paging loop would gather them for ever.
+            self.claims = self.claims[:1]
+
+    def rewind(self) -> None:
+        self.op, values, self.attempt = self.saved
+        self.map = values.copy()
+
+    def dispatch(self, route: Route) -> None:
+        """Start an independent flow. The node has to be declared with `effect=True`."""
+        self.run.backlog.dispatch(self.run.ops[route.place], self._sent_by(route), self.lineage)
+
+    def visit(self, route: Route, urls: Iterable[str], deeper: int = 0) -> None:
+        """Start a flow for each URL that the route's target has not been sent in this round."""
+        if not route.body.entry:
+            return
+        values = self._sent_by(route)
+        sent = self.sent_to(route.body.entry)
+        if new := [url for url in urls if sent.add(url.partition("#")[0])]:
+            round, depth, home, is_public, undo = self.lineage
+            lineage = Lineage(round, depth + deeper, home, is_public, undo)
+            self.run.backlog.visit(self.run.ops[route.place], values, lineage, new)
+
+    def _sent_by(self, route: Route) -> Map:
+        values = self.map
+        sent = {key: values[key] for key in route.place.live if key in values}
+        for key, value in route.extras.items():
+            sent[key] = value(values)
+        return sent
+
+    def sent_to(self, target: Node) -> Marks:
+        return self.run.memory.sent_to(target, self.lineage.round)
+
+    def claim(self, target: Node, url: str) -> bool:
+        """Mark a URL as sent, and say whether it is this flow's to fetch.
+
+        The claim is stored with the flow. After a crash it would otherwise find its own mark, and
+        end as a duplicate of itself.
+        """
+        if url in self.claims:
+            return True
+        if not self.sent_to(target).add(url):
+            return False
+        self.claims += (url,)
+        self.stored = None
+        return True
+
+    def heed(self, host: str, is_public: bool) -> None:
+        """Note that from now on, a page from this host may have a say in where the flow goes."""
+        lineage = self.lineage
+        if not lineage.home or is_public > lineage.is_public:
+            home, is_public = lineage.home or host, is_public or lineage.is_public
+            self.lineage = lineage._replace(home=home, is_public=is_public)
+            if self.join:
+                self.stored = None
+
+    def marks(self, node: Node) -> Marks:
+        """A node's memory of this round."""
+        return self.run.memory.of(node, self.lineage.round)
+
+    def replace_lasting_mark(self, node: Node, key: str, value: str) -> str | None:
+        """Set a mark that outlasts the run, unless this flow fails. Returns what it was."""
+        marks = self.run.memory.lasting(node)
+        previous = marks.get(key)
+        if previous != value:
+            marks.set(key, value)
+            # In a loop, getting here again shows that the last turn went well.
+            others = (undo for undo in self.lineage.undo if undo.name != marks.name)
+            undo = Undo(marks.name, key, value, previous)
+            self.lineage = self.lineage._replace(undo=(*others, undo))
+        return previous
+
+    async def pause(self, seconds: float) -> None:
+        """Wait without holding up other flows, or a planned stop."""
+        self.leave_starting()
+        await self.run.pause(seconds, may_stop=not self.has_fetched)
+
+    def leave_starting(self) -> None:
+        if self.is_starting and self.allowance:
+            self.is_starting = False
+            self.allowance.begun()

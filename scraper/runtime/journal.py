@@ -1,0 +1,159 @@
+"""Checkpoints: several times a second, all that has changed goes into one transaction.
+
+A checkpoint is taken between two slices of the scheduler, when every flow's save point lies just
+after its last effect. So the effects that it holds are exactly those that no flow will repeat.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import trio
+from orjson import dumps
+
+from scraper.runtime.book import Book, undos_from
+from scraper.runtime.flow import Flow
+from scraper.runtime.report import FailureRecord
+from scraper.runtime.shelves import MapCoder
+from scraper.store.interface import Checkpoint, FlowRow, Store
+from scraper.values.failures import StorageError
+
+if TYPE_CHECKING:
+    from scraper.runtime.run import Run
+
+CHECKPOINT_SECONDS = 0.2
+MAX_BUFFERED_BYTES = 8_000_000
+MAX_UNSTORED_FAILURES = 5_000
+
+
+class Journal:
+    def __init__(self, run: Run, store: Store, book: Book, last_id: int) -> None:
+        self.store = store
+        self.book = book
+        self.last_id = last_id
+        self.next = Checkpoint()
+        self.failed_by_round: Counter[int] = Counter()
+        self._run = run
+        self._failed: list[tuple[Flow, FailureRecord]] = []
+        self._one_at_a_time = trio.Lock()
+        self._has_work = trio.Event()
+
+    def reserve_ids(self, count: int) -> int:
+        self.last_id += count
+        return self.last_id - count + 1
+
+    def restore(self, row: FlowRow) -> Flow:
+        try:
+            return self.book.restore(row)
+        except (ValueError, LookupError, TypeError) as error:
+            problem = f"flow {row.id} cannot be read: {error!r}"
+            raise StorageError(
+                f"the journal in {self._run.folder} is damaged: {problem}"
+            ) from error
+
+    def forget(self, flow: Flow) -> None:
+        if flow.id:
+            self.next.ended.append(flow.id)
+
+    def forget_results(self, flow: Flow) -> None:
+        if flow.id:
+            self.next.joined.append(flow.id)
+
+    def forget_round(self, round: int) -> None:
+        """Drop a round that is over and stored, with its failed flows and their lasting marks."""
+        if self.failed_by_round.pop(round, 0):
+            self.take_back_marks(round)
+        self._run.memory.forget_round(round)
+        self.next.forgotten_rounds.append(round)
+
+    def take_back_marks(self, round: int | None) -> None:
+        for undos in self.store.undo_lists(round):
+            self._run.memory.take_back(reversed(undos_from(undos)))
+
+    def keep_failure(self, flow: Flow, failure: FailureRecord) -> None:
+        self._failed.append((flow, failure))
+        self.failed_by_round[flow.lineage.round] += 1
+        self._run.report_failure(failure)
+
+    def keep_result(self, flow: Flow) -> None:
+        coder = MapCoder.at(flow.op.place, whole=True)
+        self._run.result = flow.map
+        self.next.facts["result"] = dumps([coder.to_data(), coder.encode(flow.map)])
+
+    def notice_work(self) -> None:
+        self._has_work.set()
+
+    async def tick(self) -> None:
+        while True:
+            await self._has_work.wait()
+            await trio.sleep(CHECKPOINT_SECONDS)
+            await self.checkpoint()
+
+    async def keep_up(self) -> None:
+        """Let other tasks run, and hold the flows back if the disk or a pipe is falling behind."""
+        is_behind = self._run.outputs.buffered > MAX_BUFFERED_BYTES
+        if is_behind or len(self._failed) > MAX_UNSTORED_FAILURES:
+            await self.checkpoint()
+        else:
+            await trio.lowlevel.checkpoint()
+
+    async def publish(self) -> None:
+        """Store all there is, and bring the outputs into their finished form."""
+        await self.checkpoint(then=self._run.outputs.publish)
+        await self.checkpoint()
+
+    async def checkpoint(self, then: Callable[[], None] = lambda: None) -> None:
+        def complete() -> None:
+            self.store.commit()
+            self._run.outputs.apply()
+            then()
+
+        async with self._one_at_a_time:
+            self._has_work = trio.Event() if self._has_work.is_set() else self._has_work
+            self.store.stage(self._cut())
+            with trio.CancelScope(shield=True):
+                await trio.to_thread.run_sync(complete)
+
+    def _cut(self) -> Checkpoint:
+        run, checkpoint = self._run, self.next
+        self.next = Checkpoint()
+        rows: list[FlowRow] = []
+        for flow in run.scheduler.live:
+            self._give_id(flow)
+        for flow in run.scheduler.live:
+            if flow.stored is not flow.saved:
+                flow.stored = flow.saved
+                rows.append(self.book.row(flow))
+            self._add_progress(flow, checkpoint)
+        for flow, failure in self._failed:
+            self._add_family(flow, failure.to_json(), rows, checkpoint)
+        self._failed = []
+        checkpoint.flows.append(rows)
+        run.backlog.add_to(checkpoint)
+        run.memory.add_to(checkpoint)
+        checkpoint.places, self.book.unstored = self.book.unstored, []
+        checkpoint.outputs = run.outputs.cut()
+        checkpoint.facts |= run.facts()
+        return checkpoint
+
+    def _give_id(self, flow: Flow) -> None:
+        flow.id = flow.id or self.reserve_ids(1)
+
+    def _add_progress(self, flow: Flow, checkpoint: Checkpoint) -> None:
+        if join := flow.join:
+            if (cursor := self.book.cursor(join)) != join.stored_cursor:
+                join.stored_cursor = cursor
+                checkpoint.cursors.append((cursor, flow.id))
+            checkpoint.results += self.book.results(join, join.unstored_slots)
+            join.unstored_slots = []
+
+    def _add_family(
+        self, flow: Flow, failure: bytes | None, rows: list[FlowRow], checkpoint: Checkpoint
+    ) -> None:
+        self._give_id(flow)
+        rows.append(self.book.row(flow, failure))
+        self._add_progress(flow, checkpoint)
+        for child in flow.join.children if flow.join else ():
+            self._add_family(child, None, rows, checkpoint)

@@ -1,0 +1,146 @@
+"""From places to ops: the steps of the control forms, and the wiring between all steps."""
+
+from __future__ import annotations
+
+import reprlib
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Any
+
+from scraper.runtime import joins
+from scraper.runtime.flow import PARKED, Attempt, Flow, Op
+from scraper.typing.forms import Call, Dispatch, Fork, Goto, If, Stream, Switch, Try
+from scraper.typing.places import Place
+from scraper.typing.transfer import Choice
+from scraper.values.conversions import conforms
+from scraper.values.types import PAGE
+
+if TYPE_CHECKING:
+    from scraper.runtime.run import Run
+
+OpStep = Callable[[Flow], Any]
+
+
+def link(run: Run) -> None:
+    """Fill in the step and the successor of each of the run's ops."""
+    for place, op in run.ops.items():
+        if place.next in run.ops:
+            op.next = run.ops[place.next]
+    for op in run.ops.values():
+        op.step = _step(run, op)
+
+
+def _step(run: Run, op: Op) -> OpStep:
+    place, form = op.place, op.place.node.config
+    if place.stage == "exit":
+        return _exit(run, op)
+    match form:
+        case Fork() | Stream():
+            return joins.step(run, op)
+        case Call():
+            return _nothing
+        case Goto():
+            return _goto(run, op)
+        case If() | Switch():
+            return _choose(run, place.plan)
+        case Try():
+            return _enter_try(op, run.ops[place.bodies[form.try_]])
+        case Dispatch():
+            return _saving(op, lambda flow: flow.dispatch(place.plan))
+    assert place.node.kind
+    step: OpStep = place.plan
+    if not place.node.kind.is_built_in:
+        step = _held_to_its_word(place, step)
+    return _saving(op, step) if place.node.kind.effect else step
+
+
+def _nothing(flow: Flow) -> None:
+    pass
+
+
+def _exit(run: Run, op: Op) -> OpStep:
+    frame, finish = op.place.frame, run.endings.finish
+    if frame is None:
+
+        def end(flow: Flow) -> Any:
+            flow.op = op
+            finish(flow)
+            return PARKED
+
+        return end
+    if frame.role == "try":
+        return _leave_try
+    return _nothing if frame.role == "call" else joins.report_back(run, op)
+
+
+def _enter_try(op: Op, body: Op) -> OpStep:
+    def enter(flow: Flow) -> Op:
+        flow.attempt = Attempt(op, flow.map.copy(), flow.attempt)
+        return body
+
+    return enter
+
+
+def _leave_try(flow: Flow) -> None:
+    flow.attempt = flow.attempt and flow.attempt.outer
+
+
+def _goto(run: Run, op: Op) -> OpStep:
+    target, push = op.next, run.scheduler.push
+    keys = target.place.before.keys
+    holds_page = any(keys[key].type.holds(PAGE) for key in target.place.live)
+    saves = target.number <= op.number and not holds_page
+
+    def goto(flow: Flow) -> Any:
+        # A loop without effects, as over a site's listings, would else start over after each stop.
+        # Not inside a `try`, whose retry has to go back as far as it can.
+        if saves and not flow.attempt:
+            flow.save(target)
+        # Every loop has a `goto`, so going through the scheduler here keeps it interruptible.
+        flow.op = target
+        push(flow)
+        return PARKED
+
+    return goto
+
+
+def _choose(run: Run, choice: Choice) -> OpStep:
+    value, otherwise = choice.value, choice.otherwise and run.ops[choice.otherwise]
+    cases = {case: run.ops[place] for case, place in choice.cases.items()}
+    return lambda flow: cases.get(value(flow.map), otherwise)
+
+
+def _saving(op: Op, step: OpStep) -> OpStep:
+    """Move the save point past an effect. For a step that waits, the scheduler does that."""
+    following = op.place.next
+    if following is None or (following.stage == "exit" and not following.frame):
+        return step
+
+    def effect(flow: Flow) -> Any:
+        signal = step(flow)
+        if signal is None:
+            flow.save(op.next)
+        return signal
+
+    return effect
+
+
+def _held_to_its_word(place: Place, step: OpStep) -> OpStep:
+    """Check what a plugin's node sets, so that its bug shows there and not in a later node."""
+    ways = [way for way in place.ways if way.to is place.next]
+    promised = {key: way.bindings.keys[key].type for way in ways for key in way.sets}
+
+    def verify(flow: Flow, signal: Any) -> Any:
+        for key, type_ in promised.items() if signal is None else ():
+            if key not in flow.map or not conforms(flow.map[key], type_):
+                given = reprlib.repr(flow.map[key]) if key in flow.map else "nothing"
+                raise TypeError(f"`{place.node.name}` set `{key}` to {given}, not to {type_}")
+        return signal
+
+    async def verify_later(flow: Flow, waiting: Awaitable[Any]) -> Any:
+        return verify(flow, await waiting)
+
+    def checked(flow: Flow) -> Any:
+        signal = step(flow)
+        return verify_later(flow, signal) if isinstance(signal, Awaitable) else verify(flow, signal)
+
+    return checked

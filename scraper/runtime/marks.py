@@ -1,0 +1,108 @@
+"""What a run remembers: the URLs sent to each target, and the state of nodes such as `once`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from scraper.runtime.anchors import Names
+from scraper.runtime.flow import Undo
+from scraper.store.interface import EVERY_ROUND, Checkpoint, Store
+from scraper.typing.outline import Node
+
+CACHE_GENERATION = 25_000
+
+
+class Marks:
+    """Text keys with text values: exact, and in bounded memory.
+
+    The cache has two generations. When the younger is full, the older is dropped.
+    """
+
+    def __init__(self, memory: Memory, round: int, name: int) -> None:
+        self.name = name
+        self.unstored: dict[str, bytes | None] = {}
+        self._memory = memory
+        self._round = round
+        self._young: dict[str, bytes | None] = {}
+        self._old: dict[str, bytes | None] = {}
+        # Until something has been dropped, a miss needs no look at the disk.
+        self._has_all = not (memory.store and memory.store.has_marks(round, name))
+
+    def add(self, key: str) -> bool:
+        """Mark a key, and say whether it is new."""
+        if self._young.get(key) is not None or self._look_up(key) is not None:
+            return False
+        self._put(key, b"")
+        return True
+
+    def get(self, key: str) -> str | None:
+        value = self._young[key] if key in self._young else self._look_up(key)
+        return None if value is None else value.decode()
+
+    def set(self, key: str, value: str | None) -> None:
+        self._put(key, None if value is None else value.encode())
+
+    def _look_up(self, key: str) -> bytes | None:
+        if key in self.unstored:
+            return self.unstored[key]
+        if key in self._young:
+            return self._young[key]
+        if key in self._old:
+            value = self._old[key]
+        elif (
+            self._has_all
+            or not self._memory.store
+            or (value := self._memory.store.mark(self._round, self.name, key)) is None
+        ):
+            return None
+        self._cache(key, value)
+        return value
+
+    def _put(self, key: str, value: bytes | None) -> None:
+        self.unstored[key] = value
+        self._cache(key, value)
+
+    def _cache(self, key: str, value: bytes | None) -> None:
+        if len(self._young) >= CACHE_GENERATION:
+            self._has_all &= not self._old
+            self._old, self._young = self._young, {}
+        self._young[key] = value
+
+
+class Memory:
+    def __init__(self, store: Store, names: Names) -> None:
+        self.store: Store | None = store
+        self._names = names
+        self._marks: dict[tuple[int, int], Marks] = {}
+
+    def sent_to(self, target: Node, round: int) -> Marks:
+        return self._numbered(round, self._names.of_target(target))
+
+    def of(self, node: Node, round: int) -> Marks:
+        return self._numbered(round, self._names.of_node(node))
+
+    def lasting(self, node: Node) -> Marks:
+        return self.of(node, EVERY_ROUND)
+
+    def _numbered(self, round: int, name: int) -> Marks:
+        marks = self._marks.get((round, name))
+        if marks is None:
+            marks = self._marks[round, name] = Marks(self, round, name)
+        return marks
+
+    def take_back(self, undos: Iterable[Undo]) -> None:
+        """Undo lasting marks, except those that other flows have set anew since."""
+        for undo in undos:
+            marks = self._numbered(EVERY_ROUND, undo.name)
+            if marks.get(undo.key) == undo.value:
+                marks.set(undo.key, undo.previous)
+
+    def forget_round(self, round: int) -> None:
+        self._marks = {key: marks for key, marks in self._marks.items() if key[0] != round}
+
+    def add_to(self, checkpoint: Checkpoint) -> None:
+        checkpoint.names += self._names.take_unstored()
+        for (round, name), marks in self._marks.items():
+            if marks.unstored:
+                checkpoint.marks.append((round, name, marks.unstored))
+                marks.unstored = {}

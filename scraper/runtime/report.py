@@ -1,0 +1,134 @@
+"""What a run has to tell: its failures, and how far it has come."""
+
+from __future__ import annotations
+
+import json
+import traceback
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+from scraper.values.failures import Failure
+from scraper.values.page import Page
+
+if TYPE_CHECKING:
+    from scraper.runtime.flow import Flow
+    from scraper.typing.outline import Node
+    from scraper.values.secrets import Vault
+
+MAX_MESSAGE = 2_000
+MAX_EXAMPLES = 3
+MAX_GROUPS = 200
+
+
+@dataclass(frozen=True)
+class FailureRecord:
+    kind: str
+    message: str
+    cause: str
+    node: str
+    place: str
+    url: str | None = None
+    traceback: str | None = None  # of an `internal` failure, which is a bug
+
+    @classmethod
+    def of(cls, error: BaseException, node: Node, flow: Flow, vault: Vault) -> FailureRecord:
+        def shown(text: str, limit: int = MAX_MESSAGE) -> str:
+            return vault.mask(text)[:limit].encode(errors="replace").decode()
+
+        page, url = flow.map.get("page"), flow.map.get("url")
+        if isinstance(page, Page) and node.name != "fetch":
+            url = page.url
+        url = shown(url) if isinstance(url, str) else getattr(error, "url", None)
+        at = node.name, str(node.span), url
+        if isinstance(error, Failure):
+            return cls(error.kind, shown(error.message), shown(error.cause), *at)
+        trace = shown("".join(traceback.format_exception(error)), 10 * MAX_MESSAGE)
+        name = type(error).__name__
+        return cls("internal", shown(f"{name}: {error}"), name, *at, trace)
+
+    @classmethod
+    def from_json(cls, data: bytes) -> FailureRecord:
+        return cls(**json.loads(data))
+
+    def to_json(self) -> bytes:
+        return json.dumps(
+            {name: value for name, value in vars(self).items() if value is not None}
+        ).encode()
+
+    @property
+    def located_message(self) -> str:
+        is_told = not self.url or self.url in self.message
+        return self.message if is_told else f"{self.url}: {self.message}"
+
+    def as_value(self) -> dict[str, str]:
+        """What `catch` finds at `error`."""
+        return {"kind": self.kind, "message": self.message, "place": self.place}
+
+
+@dataclass
+class FailureGroup:
+    """The failures of one node that have one cause."""
+
+    node: str
+    place: str
+    kind: str
+    cause: str
+    count: int = 0
+    examples: list[FailureRecord] = field(default_factory=list)
+
+
+def group_failures(
+    failures: Iterable[FailureRecord], examples: int | None = MAX_EXAMPLES
+) -> list[FailureGroup]:
+    """The largest group comes first."""
+    groups: dict[tuple[str, str, str, str], FailureGroup] = {}
+    for failure in failures:
+        key = failure.node, failure.place, failure.kind, failure.cause
+        if key not in groups and len(groups) >= MAX_GROUPS:
+            key = failure.node, failure.place, failure.kind, "other causes"
+        group = groups.get(key) or groups.setdefault(key, FailureGroup(*key))
+        group.count += 1
+        if examples is None or len(group.examples) < examples:
+            group.examples.append(failure)
+    return sorted(groups.values(), key=lambda group: -group.count)
+
+
+Status = Literal["running", "finished", "limited", "stopped"]
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A run so far. Counts cover the whole run, however often it was resumed; `seconds` do not.
+
+    `limited` is a planned stop at `max_requests`, and `stopped` any other. Both can be resumed.
+    """
+
+    status: Status
+    resumed: bool
+    seconds: float
+    pages: int
+    rows: int
+    failed: int
+    waiting: int
+    requests: int
+    retries: int
+    bytes: int
+    skipped: int
+    duplicates: int
+    caught: int
+    rounds: int
+    # Links that `follow` left alone: `offsite`, `too_deep`, `invalid`.
+    links_left: dict[str, int]
+    outputs: dict[str, int]
+    rejected_rows: dict[str, int]
+    replaced: list[str]
+    failures: list[FailureGroup]
+
+    @property
+    def ok(self) -> bool:
+        """No flow failed, no row was rejected, and robots.txt did not forbid every request."""
+        return not (self.failed or self.rejected_rows or (self.skipped and not self.pages))
+
+    def to_data(self) -> dict[str, Any]:
+        return asdict(self)

@@ -1,0 +1,165 @@
+"""Moving flows along.
+
+One task runs every step that does not wait, so such steps need no locks and no awaits, and between
+two of its slices the whole run is in a state that a checkpoint can take. Only a step that waits
+gets a task of its own.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Coroutine
+from time import monotonic
+from typing import TYPE_CHECKING, Any
+
+import trio
+
+from scraper.runtime.flow import PARKED, STOP, Flow, Op
+from scraper.values.failures import Refused, StorageError
+from scraper.web.settings import BudgetSpent
+
+if TYPE_CHECKING:
+    from scraper.runtime.run import Run
+
+SLICE_SECONDS = 0.01
+
+
+class Scheduler:
+    def __init__(self, run: Run, nursery: trio.Nursery) -> None:
+        self.live: dict[Flow, None] = {}
+        # A flow and those that it has just started form a stack, which is run depth first so that
+        # elements keep their order. Stacks take turns.
+        self.stack: list[Flow] = []
+        self.deadline = 0.0
+        self._ready: deque[list[Flow]] = deque()
+        self._run = run
+        self._nursery = nursery
+        self._waits = 0
+        self._idle = trio.lowlevel.ParkingLot()
+        self.crumb, self._suspects = run.watch.crumb, run.watch.suspects
+
+    def push(self, flow: Flow) -> None:
+        """Run a flow next, before those that are on the stack."""
+        self.live[flow] = None
+        if not flow.is_scheduled:
+            flow.is_scheduled = True
+            self.stack.append(flow)
+
+    def wake(self, flow: Flow) -> None:
+        """Run a flow when its turn comes, unless it is waiting."""
+        if not (flow.is_scheduled or flow.is_over or flow.waiting):
+            flow.is_scheduled = True
+            self.live[flow] = None
+            self._ready.append([flow])
+            self.rouse()
+
+    def rouse(self) -> None:
+        if self._idle:
+            self._idle.unpark()
+
+    async def drive(self) -> None:
+        """Run until no flow can move any more."""
+        while True:
+            self._slice()
+            if self._ready:
+                await self._run.journal.keep_up()
+            elif self._waits:
+                await self._idle.park()
+            else:
+                return
+
+    def _slice(self) -> None:
+        self.deadline = monotonic() + SLICE_SECONDS
+        self._run.journal.notice_work()
+        ready, admit = self._ready, self._run.backlog.admit
+        admit()
+        while ready:
+            self.stack = stack = ready.popleft()
+            while stack:
+                flow = stack.pop()
+                flow.is_scheduled = False
+                if not flow.is_over:
+                    self.advance(flow)
+                if monotonic() > self.deadline:
+                    ready.append(stack)
+                    self.crumb[0] = 0
+                    return
+            admit()
+        self.crumb[0] = 0
+
+    def advance(self, flow: Flow) -> None:
+        """Run a flow until it waits, ends or fails."""
+        op = flow.op
+        self.crumb[0] = crumb = flow.fingerprint + op.number
+        try:
+            if crumb in self._suspects:
+                self._run.watch.examine(crumb, flow)
+            while True:
+                signal = op.step(flow)
+                if signal is None:
+                    op = op.next
+                elif signal is PARKED:
+                    return None
+                elif signal.__class__ is Op:
+                    op = signal
+                elif signal is STOP:
+                    flow.op = op
+                    return self._run.endings.stop(flow)
+                else:
+                    return self.wait(flow, op, signal, op.next)
+        except (StorageError, Refused):
+            raise
+        except (Exception, SystemExit) as error:
+            self._run.endings.fail(flow, op, error)
+
+    def wait(self, flow: Flow, op: Op, step: Coroutine[Any, Any, Any], then: Op) -> None:
+        if not isinstance(step, Coroutine):
+            raise TypeError(f"a step must return None or STOP, not {step!r}")
+        flow.op = op
+        flow.waiting = scope = trio.CancelScope()
+        self.live[flow] = None
+        self._waits += 1
+        self._nursery.start_soon(self._await, flow, scope, step, then)
+
+    async def _await(
+        self, flow: Flow, scope: trio.CancelScope, step: Coroutine[Any, Any, Any], then: Op
+    ) -> None:
+        op, signal, error = flow.op, None, None
+        try:
+            if scope.cancel_called:
+                return step.close()
+            with scope:
+                signal = await step
+        except BudgetSpent:
+            # It stays at its save point, and keeps its place in its lane so that no more follow.
+            return self._run.spend_budget()
+        except (StorageError, Refused):
+            raise
+        except (Exception, SystemExit) as raised:
+            error = raised
+        finally:
+            self._waits -= 1
+            self.rouse()
+        if flow.waiting is not scope:
+            return None
+        flow.waiting = None
+        flow.leave_starting()
+        if error or signal is STOP:
+            flow.op = self._conclusion(op, error)
+        else:
+            flow.op = then
+            if then is not op and op.place.node.kind and op.place.node.kind.effect:
+                flow.save(then)
+        return self.wake(flow)
+
+    def _conclusion(self, op: Op, error: BaseException | None) -> Op:
+        """An op that ends as a waiting step did, but in a slice, where flows may be touched."""
+
+        def conclude(flow: Flow) -> Any:
+            if error:
+                raise error
+            return STOP
+
+        stand_in = Op(op.place, op.number)
+        stand_in.step = conclude
+        return stand_in

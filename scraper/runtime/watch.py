@@ -1,0 +1,79 @@
+"""Setting aside a flow that kills the process, but never one that was only there at a kill.
+
+The scheduler leaves a crumb, in a mapped file, that names the flow it is running. A crumb found on
+start makes that flow a suspect. A suspect is first run in a forked copy of the process, whose
+effects stay in its own memory. Only if that copy dies again and again, while this process lives to
+see it, is the flow to blame.
+"""
+
+from __future__ import annotations
+
+import mmap
+import os
+import signal
+import time
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from scraper.values.failures import Failure, StorageError
+
+if TYPE_CHECKING:
+    from scraper.runtime.flow import Flow
+
+DEATHS = 3
+MAX_SUSPECTS = 64
+# Flows without a URL share crumbs, so that a suspicion has to wear off.
+MAX_TRIALS = 200
+TRIAL_SECONDS = 120
+
+
+class Watch:
+    def __init__(self, folder: Path, suspects: Iterable[int]) -> None:
+        try:
+            descriptor = os.open(folder / "crumb", os.O_RDWR | os.O_CREAT, 0o600)
+            with os.fdopen(descriptor, "r+b", buffering=0) as file:
+                file.write(bytes(8 - len(file.read(8))))
+                self.crumb = memoryview(mmap.mmap(descriptor, 8)).cast("q")
+        except OSError as error:
+            raise StorageError(f"cannot keep the journal in {folder}: {error.strerror}") from error
+        known = [*suspects, self.crumb[0]] if hasattr(os, "fork") else []
+        self.suspects = dict.fromkeys(filter(None, known[-MAX_SUSPECTS:]), MAX_TRIALS)
+
+    def examine(self, crumb: int, flow: Flow) -> None:
+        """Raise a `Failure` if running this flow would kill the process."""
+        self.crumb[0] = 0
+        for _ in range(DEATHS):
+            status, last_crumb = self._trial(flow)
+            if last_crumb != crumb:
+                break
+        else:
+            how = f"exit code {status}" if status >= 0 else signal.Signals(-status).name
+            raise Failure("overrun", f"this flow kills the process ({how}), so it is set aside")
+        self.crumb[0] = crumb
+        self.suspects[crumb] -= 1
+        if not self.suspects[crumb]:
+            del self.suspects[crumb]
+        if last_crumb:
+            self.suspects.setdefault(last_crumb, MAX_TRIALS)
+
+    def _trial(self, flow: Flow) -> tuple[int, int]:
+        """How a copy of the process ended, and the crumb that it died at, or 0 if it did not."""
+        shared = memoryview(mmap.mmap(-1, 8)).cast("q")
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            child = os.fork()  # which warns of threads: hence the time limit, against a deadlock
+        if not child:
+            try:
+                self.suspects.clear()
+                flow.run.rehearse(flow, shared)
+                shared[0] = 0
+            finally:
+                os._exit(0)
+        give_up = time.monotonic() + TRIAL_SECONDS
+        while not (ended := os.waitpid(child, os.WNOHANG))[0]:
+            if time.monotonic() > give_up:
+                os.kill(child, signal.SIGKILL)
+                return os.waitpid(child, 0)[1], 0
+            time.sleep(0.002)
+        return os.waitstatus_to_exitcode(ended[1]), shared[0]

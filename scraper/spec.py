@@ -1,0 +1,154 @@
+"""The Python API."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
+
+from scraper.lang.diagnostics import Diagnostic
+from scraper.lang.reader import read_file, read_text
+from scraper.lang.render import render
+from scraper.lang.tree import Tree
+from scraper.load import load
+from scraper.runtime.plans import Observer, Orders
+from scraper.runtime.report import FailureGroup, Summary
+from scraper.typing.checker import Program
+from scraper.values.failures import Refused
+
+if TYPE_CHECKING:
+    import httpx
+    import trio
+
+
+class SpecError(Refused):
+    """A spec with errors was asked to run."""
+
+    def __init__(self, diagnostics: list[Diagnostic]) -> None:
+        super().__init__("\n".join(map(render, diagnostics)))
+        self.diagnostics = diagnostics
+
+
+class RunOptions(TypedDict, total=False):
+    state: str | os.PathLike[str] | None
+    """The state folder. Default: `.scraper/NAME`."""
+    mode: Literal["run", "fresh", "retry"]
+    """`run` resumes an unfinished run, `fresh` gives it up, `retry` continues the failed flows."""
+    max_requests: int | None
+    env: Mapping[str, str]
+    """Stands in for the process's environment."""
+    transport: httpx.AsyncBaseTransport
+    """Stands in for the network."""
+    observer: Observer
+    """Hears of rows, logs and failures as they come. `Outcome.rows` and `.logs` then stay empty."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    summary: Summary
+    result: dict[str, Any] | None
+    """The first flow's last map, or None if it has failed or is not through yet."""
+    rows: dict[str, list[Any]]
+    """What this call wrote, by path. Rows from before a resume are only in the outputs."""
+    logs: list[str]
+
+    @property
+    def ok(self) -> bool:
+        return self.summary.ok
+
+    @property
+    def failures(self) -> list[FailureGroup]:
+        return self.summary.failures
+
+
+class _Keeper(Observer):
+    def __init__(self) -> None:
+        self.rows: dict[str, list[Any]] = {}
+        self.logs: list[str] = []
+
+    def logged(self, message: str) -> None:
+        self.logs.append(message)
+
+    def wrote(self, path: str, rows: list[Any]) -> None:
+        self.rows.setdefault(path, []).extend(rows)
+
+
+class Spec:
+    """A checked spec. Loading one never raises: what is wrong with it is in `diagnostics`."""
+
+    def __init__(self, path: Path, tree: Tree | None, found: list[Diagnostic]) -> None:
+        self.path = path
+        self._program = load(tree, path, found) if tree else None
+        # A node is checked once for each way in which it is called, and may earn one remark twice.
+        distinct = {(each.span, each.code, each.message): each for each in reversed(found)}
+        self.diagnostics = sorted(
+            distinct.values(),
+            key=lambda each: (
+                each.span.source.name != str(path),
+                each.span.source.name,
+                each.span.start,
+            ),
+        )
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Spec:
+        found: list[Diagnostic] = []
+        return cls(Path(path), read_file(path, found), found)
+
+    @classmethod
+    def parse(cls, text: str, path: str | os.PathLike[str] = "spec.yaml") -> Spec:
+        """A spec from its text. Its name, imports and plugins are as if it were saved at `path`."""
+        found: list[Diagnostic] = []
+        return cls(Path(path), read_text(text, os.fspath(path), found), found)
+
+    @property
+    def errors(self) -> list[Diagnostic]:
+        return [each for each in self.diagnostics if each.severity == "error"]
+
+    @property
+    def program(self) -> Program:
+        if self._program is None:
+            raise SpecError(self.errors)
+        return self._program
+
+    def run(self, args: Mapping[str, Any] | None = None, **options: Unpack[RunOptions]) -> Outcome:
+        """Run to the end. Raises `Refused` if the run cannot begin, and `StorageError`."""
+        import trio
+
+        try:
+            return trio.run(partial(self.run_async, args, **options))
+        except BaseExceptionGroup as group:
+            if group.subgroup(KeyboardInterrupt):
+                raise KeyboardInterrupt from None
+            raise
+
+    async def run_async(
+        self,
+        args: Mapping[str, Any] | None = None,
+        *,
+        stop: trio.Event | None = None,
+        **options: Unpack[RunOptions],
+    ) -> Outcome:
+        """`run` inside trio. Cancelling it, or setting `stop`, leaves the run resumable."""
+        program, keeper = self.program, _Keeper()
+        from scraper.runtime.run import execute
+
+        orders = Orders(
+            self.path,
+            state_folder(program.name, options.get("state")),
+            args or {},
+            options.get("mode", "run"),
+            options.get("max_requests"),
+            options.get("env"),
+            options.get("transport"),
+            options.get("observer", keeper),
+        )
+        summary, result = await execute(program, orders, stop)
+        return Outcome(summary, result, keeper.rows, keeper.logs)
+
+
+def state_folder(name: str, chosen: str | os.PathLike[str] | None) -> Path:
+    return Path(chosen) if chosen else Path(".scraper", name)
