@@ -7,8 +7,10 @@ from scraper.formats.layout import FORMATS, layout_for
 from scraper.lang import syntax
 from scraper.lang.diagnostics import Diagnostic, did_you_mean
 from scraper.lang.source import Span
-from scraper.runtime.flow import STOP, Flow, Step, Wait
+from scraper.runtime.flow import STOP, BadElement, Flow, Step, Wait
+from scraper.runtime.http import Web
 from scraper.runtime.plans import Destination, Requests
+from scraper.runtime.services import Service
 from scraper.typing.forms import Cursor, Source, Stream
 from scraper.typing.options import (
     Count,
@@ -21,7 +23,7 @@ from scraper.typing.options import (
     option,
     parsed,
 )
-from scraper.typing.outline import Node, UrlTarget
+from scraper.typing.outline import Address, Node, UrlTarget
 from scraper.typing.places import Place
 from scraper.typing.registry import node, section
 from scraper.typing.scope import Expr, Map, Scope
@@ -36,7 +38,7 @@ from scraper.values.conversions import (
     to_json,
     to_text,
 )
-from scraper.values.failures import Failure
+from scraper.values.failures import Failure, Refused, StorageError
 from scraper.values.limits import MAX_ITEMS, check_float, check_int, check_items, check_text
 from scraper.values.page import Page
 from scraper.values.patterns import Pattern, compile_regex

@@ -39,7 +39,7 @@ def built_ins() -> Registry:
 
 
 def load(tree: Tree, path: Path, found: list[Diagnostic]) -> Program | None:
-    """Check the tree of the spec at `path`. The result is None if `found` gains an error."""
+    """Check the tree of the spec at `path`. The program may be run only if `found` has no error."""
     loader = _Loader(found)
     if (header := loader.read_header(tree)) is None:
         return None

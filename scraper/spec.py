@@ -81,7 +81,9 @@ class Spec:
 
     def __init__(self, path: Path, tree: Tree | None, found: list[Diagnostic]) -> None:
         self.path = path
-        self._program = load(tree, path, found) if tree else None
+        self.tree = tree
+        # As much as could be made out, errors or not: for editors and other tools.
+        self.analysis = load(tree, path, found) if tree else None
         # A node is checked once for each way in which it is called, and may earn one remark twice.
         distinct = {(each.span, each.code, each.message): each for each in reversed(found)}
         self.diagnostics = sorted(
@@ -110,9 +112,9 @@ class Spec:
 
     @property
     def program(self) -> Program:
-        if self._program is None:
+        if self.analysis is None or self.errors:
             raise SpecError(self.errors)
-        return self._program
+        return self.analysis
 
     def run(self, args: Mapping[str, Any] | None = None, **options: Unpack[RunOptions]) -> Outcome:
         """Run to the end. Raises `Refused` if the run cannot begin, and `StorageError`."""

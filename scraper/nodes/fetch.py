@@ -17,6 +17,7 @@ from scraper.api import (
     Skipped,
     Step,
     Template,
+    Web,
     host,
     node,
     option,
@@ -51,7 +52,7 @@ class Fetch(RequestOptions):
                 request.on_redirect = partial(_redirected, flow, target)
                 _count_as_sent(flow, target, request.url)
             try:
-                page = await run.http.fetch(request)
+                page = await Web.of(run).client.fetch(request)
             except (Skipped, _Duplicate) as ending:
                 run.counts["skipped" if isinstance(ending, Skipped) else "duplicates"] += 1
                 return STOP

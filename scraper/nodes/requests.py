@@ -33,6 +33,7 @@ from scraper.api import (
     Size,
     Template,
     Vault,
+    Web,
     absolute,
     describe,
     is_web,
@@ -133,6 +134,7 @@ class RequestMaker:
 
     def __init__(self, scope: Scope, options: RequestOptions, url: Template) -> None:
         scope.note(Requests(options.per_host))
+        scope.note(Web)
         self.url = scope.url(url, STR, SECRET)
         if isinstance(url, syntax.Constant) and isinstance(url.value, str):
             check_literal_url(scope, url)

@@ -66,7 +66,7 @@ class Each(Stream):
             elif isinstance(items.type, Record | MapOf):
                 hint = "use `keys()`, `values()` or `entries()`"
             scope.error("type-mismatch", f"`each` takes a list, not {items.type}", self.each, hint)
-        return Source(element, lambda flow: items(flow.map), _remaining)
+        return Source(element, lambda flow: items(flow.map), _remaining, is_list=True)
 
 
 def _remaining(flow: Flow, items: Sequence[Any], cursor: Cursor) -> Iterator[Any]:

@@ -84,7 +84,7 @@ class Book:
                 [0 if flow.is_over else attempt.retries, coder.encode(attempt.before)]
                 for attempt, coder in zip(innermost.outwards(), shelf.attempts, strict=True)
             ]
-        for name in ("slot", "claims", "is_first"):
+        for name in ("slot", "claims", "is_first", "is_stray"):
             if value := getattr(flow, name):
                 data[name] = value
         undo, cursor = flow.lineage.undo, None
@@ -121,6 +121,7 @@ class Book:
         flow = Flow(run, run.ops[shelf.place], values, lineage)
         flow.id, flow.fingerprint = row.id, fingerprint(values)
         flow.slot, flow.is_first = data.get("slot", 0), "is_first" in data
+        flow.is_stray = "is_stray" in data
         flow.claims = tuple(data.get("claims", ()))
         if "attempts" in data:
             openers = self._shelving.tries_around(shelf.place)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from scraper.runtime.flow import Attempt, Flow, Join, Op
 from scraper.runtime.report import FailureRecord
 from scraper.typing.forms import Fork
+from scraper.typing.scope import Map
 
 if TYPE_CHECKING:
     from scraper.runtime.run import Run
@@ -23,7 +24,20 @@ class Endings:
         if flow.is_first:
             run.journal.keep_result(flow)
         self._retire(flow)
-        self._leave_family(flow)
+        if not self._ends_errand(flow, flow.map if flow.op.place.stage == "exit" else None):
+            self._leave_family(flow)
+
+    def cancel(self, flow: Flow) -> None:
+        self.close_join(flow)
+        self._retire(flow)
+
+    def _ends_errand(self, flow: Flow, outcome: Map | BaseException | None) -> bool:
+        errand = flow.lineage.errand
+        if not errand or errand.flow is not flow:
+            return False
+        errand.outcome = outcome
+        errand.done.set()
+        return True
 
     def stop(self, flow: Flow) -> None:
         while (join := flow.parent) and isinstance(join.flow.op.place.node.config, Fork):
@@ -42,8 +56,9 @@ class Endings:
                 break
             # It stays with its parent, at its save point, for a retry to go on from.
             flow = flow.parent.flow
-        self._leave_family(flow)
-        self._run.journal.keep_failure(flow, failure)
+        if not self._ends_errand(flow, error):
+            self._leave_family(flow)
+            self._run.journal.keep_failure(flow, failure)
 
     def close_join(self, flow: Flow) -> None:
         """Cancel and forget whatever a flow was waiting for."""

@@ -10,6 +10,7 @@ from scraper.typing.forms import Cursor, Try
 from scraper.typing.outline import Node
 from scraper.typing.places import Place
 from scraper.typing.scope import Map, Route
+from scraper.values.failures import Failure
 
 if TYPE_CHECKING:
     import trio
@@ -48,6 +49,17 @@ class Wait:
     until: Callable[[], Coroutine[Any, Any, object]]
 
 
+@dataclass(frozen=True)
+class BadElement:
+    """A source yields this for an element that it cannot make, and goes on with the next.
+
+    A retry reads `opened` in place of what `open` gave, so that should stand for this one element.
+    """
+
+    failure: Failure
+    opened: Any
+
+
 class Undo(NamedTuple):
     """A lasting mark that a flow has set, to be taken back if the flow never gets to its end."""
 
@@ -55,6 +67,15 @@ class Undo(NamedTuple):
     key: str
     value: str
     previous: str | None
+
+
+@dataclass(eq=False)
+class Errand:
+    """Ties a flow that is never stored, and its children, to the step that waits for it."""
+
+    done: trio.Event
+    flow: Flow | None = None
+    outcome: Map | BaseException | None = None
 
 
 class Lineage(NamedTuple):
@@ -65,6 +86,10 @@ class Lineage(NamedTuple):
     home: str | None = None  # the host of the first page that it, or a forebear, fetched
     is_public: bool = False  # a page from a public address has had a say in where it goes
     undo: tuple[Undo, ...] = ()
+    errand: Errand | None = None
+
+    def detached(self, deeper: int = 0) -> Lineage:
+        return Lineage(self.round, self.depth + deeper, self.home, self.is_public, self.undo)
 
 
 class Attempt:
@@ -136,6 +161,7 @@ class Flow:
     waiting: trio.CancelScope | None = None
     fingerprint = 0
     is_first = False
+    is_stray = False  # reads one bad element of a source again, and then ends
     is_scheduled = False
     is_over = False
     is_starting = False  # holds one of its lane's places for flows that are yet to fetch
@@ -163,7 +189,9 @@ class Flow:
 
     def dispatch(self, route: Route) -> None:
         """Start an independent flow. The node has to be declared with `effect=True`."""
-        self.run.backlog.dispatch(self.run.ops[route.place], self._sent_by(route), self.lineage)
+        self.run.backlog.dispatch(
+            self.run.ops[route.place], self._sent_by(route), self.lineage.detached()
+        )
 
     def visit(self, route: Route, urls: Iterable[str], deeper: int = 0) -> None:
         """Start a flow for each URL that the route's target has not been sent in this round."""
@@ -172,8 +200,7 @@ class Flow:
         values = self._sent_by(route)
         sent = self.sent_to(route.body.entry)
         if new := [url for url in urls if sent.add(url.partition("#")[0])]:
-            round, depth, home, is_public, undo = self.lineage
-            lineage = Lineage(round, depth + deeper, home, is_public, undo)
+            lineage = self.lineage.detached(deeper)
             self.run.backlog.visit(self.run.ops[route.place], values, lineage, new)
 
     def _sent_by(self, route: Route) -> Map:

@@ -10,7 +10,7 @@ from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from scraper.runtime.endings import adopt
-from scraper.runtime.flow import PARKED, Flow, Join, Lineage, Op, Wait
+from scraper.runtime.flow import PARKED, BadElement, Flow, Join, Lineage, Op, Wait
 from scraper.typing.forms import Fork, Source, Stream
 from scraper.typing.transfer import SOURCE
 from scraper.values.limits import check_items
@@ -36,7 +36,8 @@ def step(run: Run, op: Op) -> OpStep:
 def begin_join(flow: Flow, wait: Op) -> Join:
     form = wait.place.node.config
     flow.op = wait
-    flow.join = Join(flow, shares_failure=isinstance(form, Fork) or form.collect is not None)
+    shares_failure = isinstance(form, Fork) or bool(form.collect or flow.lineage.errand)
+    flow.join = Join(flow, shares_failure)
     return flow.join
 
 
@@ -81,7 +82,7 @@ def _open(run: Run, op: Op, form: Stream) -> OpStep:
     def open_and_leave(flow: Flow) -> Any:
         values = {key: flow.map[key] for key in carried}
         values[SOURCE] = source.open(flow)
-        reader = Flow(run, wait, values, flow.lineage)
+        reader = Flow(run, wait, values, flow.lineage.detached())
         begin_join(reader, wait)
         run.rounds.enter(flow.lineage.round)
         # It counts against whatever holds back its starter, or a fast outer stream would pile up
@@ -126,6 +127,9 @@ def _pump(run: Run, op: Op, form: Stream) -> OpStep:
                     _step_off(flow, stack)
                     scheduler.wait(flow, op, element.until(), op)
                     return PARKED
+                if element.__class__ is BadElement:
+                    _set_aside(flow, op, element)
+                    return PARKED
                 slot = cursor.taken
                 cursor.taken = slot + 1
                 if source.rounds:
@@ -150,12 +154,24 @@ def _pump(run: Run, op: Op, form: Stream) -> OpStep:
         _step_off(flow, stack)
         if join.children:
             return PARKED
-        if form.do:
+        if form.do and not flow.is_stray:
             return None
         run.endings.stop(flow)
         return PARKED
 
     return pump
+
+
+def _set_aside(reader: Flow, wait: Op, bad: BadElement) -> None:
+    """Fail in the element's stead, as a reader of that element alone."""
+    if reader.join and reader.join.shares_failure:
+        raise bad.failure
+    run = reader.run
+    stray = Flow(run, wait, {**reader.map, SOURCE: bad.opened}, reader.lineage)
+    stray.is_stray = True
+    begin_join(stray, wait)
+    run.rounds.enter(reader.lineage.round)
+    run.endings.fail(stray, wait, bad.failure)
 
 
 def _step_off(flow: Flow, stack: list[Flow]) -> None:

@@ -120,9 +120,10 @@ class Journal:
         run, checkpoint = self._run, self.next
         self.next = Checkpoint()
         rows: list[FlowRow] = []
-        for flow in run.scheduler.live:
+        live = [flow for flow in run.scheduler.live if not flow.lineage.errand]
+        for flow in live:
             self._give_id(flow)
-        for flow in run.scheduler.live:
+        for flow in live:
             if flow.stored is not flow.saved:
                 flow.stored = flow.saved
                 rows.append(self.book.row(flow))

@@ -120,6 +120,8 @@ class Summary:
     rounds: int
     # Links that `follow` left alone: `offsite`, `too_deep`, `invalid`.
     links_left: dict[str, int]
+    # For each extracted field, how often it had each outcome.
+    fields: dict[str, dict[str, int]]
     outputs: dict[str, int]
     rejected_rows: dict[str, int]
     replaced: list[str]

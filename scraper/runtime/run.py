@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import AsyncExitStack, closing, suppress
 from time import monotonic
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import trio
 
@@ -17,7 +17,7 @@ from scraper.runtime.anchors import Anchors, Names
 from scraper.runtime.backlog import Backlog
 from scraper.runtime.book import Book
 from scraper.runtime.endings import Endings
-from scraper.runtime.flow import Flow, Lineage, Op
+from scraper.runtime.flow import Errand, Flow, Lineage, Op
 from scraper.runtime.journal import Journal
 from scraper.runtime.linker import link
 from scraper.runtime.marks import Memory
@@ -26,6 +26,7 @@ from scraper.runtime.plans import Destination, Observer, Orders, Requests
 from scraper.runtime.report import FailureRecord, Status, Summary, group_failures
 from scraper.runtime.rounds import Rounds
 from scraper.runtime.scheduler import Scheduler
+from scraper.runtime.services import Service
 from scraper.runtime.shelves import MapCoder, Shelving
 from scraper.runtime.watch import Watch
 from scraper.store.interface import Store
@@ -33,13 +34,10 @@ from scraper.store.sqlite import SqliteStore
 from scraper.typing.args import bind_args
 from scraper.typing.checker import Program
 from scraper.typing.forms import Source
-from scraper.typing.scope import Map
+from scraper.typing.scope import Map, Route
 from scraper.values.failures import Failure, Refused, StorageError
 from scraper.values.secrets import Vault
 from scraper.web.settings import BudgetSpent
-
-if TYPE_CHECKING:
-    from scraper.web.client import Client
 
 
 async def execute(
@@ -65,21 +63,24 @@ async def execute(
 
 
 class Run:
-    """Steps use `args`, `http`, `vault`, `counts`, `write`, `log` and `shared`."""
+    """Steps use `args`, `vault`, `counts`, `write`, `log` and `shared`."""
 
-    http: Client
     scheduler: Scheduler
 
     def __init__(self, program: Program, orders: Orders, store: Store, vault: Vault) -> None:
         """Raises `Refused` if the run cannot go ahead, and writes nothing to the journal yet."""
         self.program, self.vault, self.folder = program, vault, orders.state
-        self._orders, self._observer = orders, orders.observer
-        self._stored_facts = store.facts()
-        self._opening = choose_run(program, orders, self._stored_facts.get("run"))
+        self.orders, self._observer = orders, orders.observer
+        facts = store.facts()
+        self._opening = choose_run(program, orders, facts.get("run"))
         record, is_resumed = self._opening.record, self._opening.is_resumed
+        self._stored_facts = facts if is_resumed else {}
         self.args = self._opening.args
         self.counts = Counter(record.counts)
         self.result: Map | None = None
+        if result := self._stored_facts.get("result"):
+            types, values = json.loads(result)
+            self.result = MapCoder.from_data(types).decode(values, self.args)
         self.ops = {place: Op(place, n) for n, place in enumerate(program.places, 1)}
         self.sources = {p.node: p.plan for p in program.places if isinstance(p.plan, Source)}
         anchors = Anchors(program.unit)
@@ -100,6 +101,8 @@ class Run:
         if is_resumed:
             self._count_stored_flows(store)
         self.outputs.verify(self._planned_outputs())
+        wanted = (kind for kind in program.facts(type) if issubclass(kind, Service))
+        self.services = {kind: kind(self) for kind in dict.fromkeys(wanted)}
         self.watch = Watch(self.folder, record.suspects)
 
     def write(self, path: str, layout: Layout, rows: list[Any]) -> None:
@@ -115,6 +118,24 @@ class Run:
         if owner not in self._shared:
             self._shared[owner] = make()
         return self._shared[owner]
+
+    async def errand(self, route: Route, lineage: Lineage) -> Map | None:
+        """Run a body on the args, in a flow that is never stored, and raise what it fails with.
+
+        Gives its last map, or None if it stopped.
+        """
+        errand = Errand(trio.Event())
+        flow = Flow(self, self.ops[route.place], self.args, lineage._replace(errand=errand))
+        errand.flow = flow
+        self.scheduler.wake(flow)
+        try:
+            await errand.done.wait()
+        finally:
+            if not flow.is_over:
+                self.endings.cancel(flow)
+        if isinstance(errand.outcome, BaseException):
+            raise errand.outcome
+        return errand.outcome
 
     def report_failure(self, failure: FailureRecord) -> None:
         self._observer.failed(failure)
@@ -150,7 +171,7 @@ class Run:
         return planned
 
     def _count_stored_flows(self, store: Store) -> None:
-        is_retry = self._orders.mode == "retry"
+        is_retry = self.orders.mode == "retry"
         needed: Counter[int] = Counter()
         for tally in store.census():
             if tally.is_failed and not is_retry:
@@ -163,8 +184,9 @@ class Run:
 
     async def carry_out(self, stop: trio.Event | None) -> Summary:
         async with AsyncExitStack() as stack:
-            if requests := self.program.facts(Requests):
-                self.http = await stack.enter_async_context(self._open_client(requests))
+            for service in self.services.values():
+                stored = self._stored_facts.get(type(service).__name__)
+                await stack.enter_async_context(service.running(stored))
             try:
                 async with trio.open_nursery() as nursery:
                     self.scheduler = Scheduler(self, nursery)
@@ -185,18 +207,11 @@ class Run:
             await self._wind_up()
         return self.summary()
 
-    def _open_client(self, requests: list[Requests]) -> Any:
-        from scraper.web.client import open_client
-
-        concurrency = next((each.in_all for each in requests if each.in_all), 256)
-        return open_client(concurrency, self._orders.max_requests, self._orders.transport)
-
     async def _begin(self) -> None:
         journal, store, last = self.journal, self.journal.store, self._opening.last
         if self._opening.is_resumed:
             self.outputs.recover()
-            self._restore_facts()
-            journal.next.revive_failures = self._orders.mode == "retry"
+            journal.next.revive_failures = self.orders.mode == "retry"
         else:
             if last and not last.is_finished:
                 # The rows that an abandoned run had committed belong in the files it leaves behind.
@@ -208,11 +223,11 @@ class Run:
             self.outputs.recover()
             journal.take_back_marks(None)
             journal.next.forget_run = True
-            journal.next.facts |= {"result": b"", "cookies": b""}
-            first = Flow(self, self.ops[self.program.start], self.args, Lineage())
-            first.is_first = True
-            self.rounds.enter(0)
-            self.scheduler.wake(first)
+            for entry in self.program.entries:
+                flow = Flow(self, self.ops[entry], self.args, Lineage())
+                flow.is_first = entry.node.graph.name == "start"
+                self.rounds.enter(0)
+                self.scheduler.wake(flow)
         for path, layout in self._planned_outputs():
             try:
                 self.outputs.open(path, layout)
@@ -223,13 +238,6 @@ class Run:
         self.backlog.resume(store.lanes())
         for row in store.under_way() if self._opening.is_resumed else ():
             self.scheduler.wake(journal.restore(row))
-
-    def _restore_facts(self) -> None:
-        if (cookies := self._stored_facts.get("cookies")) and hasattr(self, "http"):
-            self.http.cookies.restore(cookies)
-        if result := self._stored_facts.get("result"):
-            types, values = json.loads(result)
-            self.result = MapCoder.from_data(types).decode(values, self.args)
 
     async def _wind_up(self) -> None:
         with trio.CancelScope(shield=True):
@@ -246,13 +254,13 @@ class Run:
         record.last_id, record.last_round = self.journal.last_id, self.rounds.last
         record.counts, record.suspects = self._all_counts(), list(self.watch.suspects)
         facts = {"run": record.to_json()}
-        if hasattr(self, "http") and (cookies := self.http.cookies.changed()) is not None:
-            facts["cookies"] = cookies
+        for service in self.services.values():
+            if (state := service.changes()) is not None:
+                facts[type(service).__name__] = state
         return facts
 
     def _all_counts(self) -> Counter[str]:
-        names = ("requests", "retries", "bytes") if hasattr(self, "http") else ()
-        return self.counts + Counter({name: getattr(self.http.counts, name) for name in names})
+        return sum((Counter(service.counts()) for service in self.services.values()), self.counts)
 
     def summary(self) -> Summary:
         counts, written = self._all_counts(), self.outputs.written()
@@ -276,12 +284,22 @@ class Run:
             failed=self.journal.failed_by_round.total(),
             waiting=self.backlog.waiting + len(self.scheduler.live),
             links_left={k: counts[k] for k in ("offsite", "too_deep", "invalid") if counts[k]},
+            fields=_field_counts(counts),
             outputs=written,
             rejected_rows=self.outputs.rejected(),
             replaced=[str(path) for path in self.outputs.replaced] if is_over else [],
             failures=group_failures(failures),
             **{name: counts[name] for name in counted},
         )
+
+
+def _field_counts(counts: Counter[str]) -> dict[str, dict[str, int]]:
+    fields: dict[str, dict[str, int]] = {}
+    for key, count in counts.items():
+        if key.startswith("field:"):
+            _, outcome, name = key.split(":", 2)
+            fields.setdefault(name, {})[outcome] = count
+    return fields
 
 
 async def _cancel_when_set(event: trio.Event, scope: trio.CancelScope) -> None:

@@ -124,15 +124,18 @@ class Scheduler:
     async def _await(
         self, flow: Flow, scope: trio.CancelScope, step: Coroutine[Any, Any, Any], then: Op
     ) -> None:
-        op, signal, error = flow.op, None, None
+        op, signal = flow.op, None
+        error: BaseException | None = None
         try:
             if scope.cancel_called:
                 return step.close()
             with scope:
                 signal = await step
-        except BudgetSpent:
+        except BudgetSpent as spent:
             # It stays at its save point, and keeps its place in its lane so that no more follow.
-            return self._run.spend_budget()
+            if not flow.lineage.errand:
+                return self._run.spend_budget()
+            error = spent
         except (StorageError, Refused):
             raise
         except (Exception, SystemExit) as raised:

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from scraper.runtime.anchors import Anchor, Anchors, body_name
-from scraper.typing.forms import Fork
+from scraper.typing.forms import Fork, Source
 from scraper.typing.places import Frame, Place
 from scraper.typing.scope import Map
 from scraper.typing.transfer import SOURCE
@@ -63,14 +63,14 @@ class MapCoder:
             if key in data
         }
 
-    def fit_to(self, place: Place, args: Iterable[str]) -> None:
+    def fit_to(self, place: Place, args: Iterable[str], holds_elements: bool = True) -> None:
         """Keep only what the place can use, and make sure that this is all it needs."""
         wanted = place.before.keys
         usable = {
             key
             for key, type_ in self.types.items()
             if key in wanted
-            and fits(type_, wanted[key].type)
+            and (fits(type_, wanted[key].type) or (key == SOURCE and not holds_elements))
             and (key in args or key not in self.args)
         }
         for key in sorted(place.live - usable):
@@ -116,6 +116,7 @@ class Shelving:
 
     def __init__(self, places: list[Place], anchors: Anchors) -> None:
         self._anchors = anchors
+        self._listing = {p.node for p in places if isinstance(p.plan, Source) and p.plan.is_list}
         self._places = {(place.frame, place.node, place.stage): place for place in places}
 
     def new(self, place: Place, whole: bool) -> Shelf:
@@ -146,7 +147,7 @@ class Shelving:
     def from_data(self, data: dict[str, Any], args: Iterable[str]) -> Shelf:
         place = self._find(data)
         values = MapCoder.from_data(data["values"])
-        values.fit_to(place, args)
+        values.fit_to(place, args, place.node in self._listing)
         attempts = [MapCoder.from_data(each) for each in data["attempts"]]
         for coder, opener in zip(attempts, self.tries_around(place), strict=True):
             coder.fit_to(opener, args)

@@ -42,7 +42,7 @@ class Tally(NamedTuple):
 class Checkpoint:
     """One transaction. Its parts take effect in the order in which they stand here."""
 
-    forget_run: bool = False  # all but `names`, `facts` and the marks of EVERY_ROUND
+    forget_run: bool = False  # all but `names` and the marks of EVERY_ROUND
     revive_failures: bool = False
     forgotten_rounds: list[int] = field(default_factory=list)
     places: list[tuple[int, bytes]] = field(default_factory=list)

@@ -125,7 +125,7 @@ class SqliteStore:
         with self._translating():
             run("BEGIN IMMEDIATE")
             if checkpoint.forget_run:
-                for table in ("flows", "results", "places", "outputs"):
+                for table in ("facts", "flows", "results", "places", "outputs"):
                     run(f"DELETE FROM {table}")
                 run("DELETE FROM marks WHERE round > ?", (EVERY_ROUND,))
             if checkpoint.revive_failures:

@@ -24,7 +24,7 @@ class Program:
     name: str
     unit: Unit
     args: dict[str, Arg]
-    start: Place
+    entries: list[Place]  # where flows begin: at `start` first, if there is one
     places: list[Place]
     sections: dict[str, Any]
 
@@ -45,16 +45,22 @@ def check(
         {key: Binding(arg.shape.type, arg.span, True, True) for key, arg in args.items()}
     )
     start = unit.graphs.get("start")
-    if start is None:
+    first_nodes = start.top[:1] if start else []
+    first_nodes += [
+        graph.top[0]
+        for each in unit.with_imports()
+        for graph in each.graphs.values()
+        if graph.top and graph is not start and graph.top[0].kind and graph.top[0].kind.opens
+    ]
+    if not start and not first_nodes:
         hint = did_you_mean("start", unit.graphs) and "check the spelling of the graphs' names"
         message = "there is no graph `start`, so no flow would begin"
         found.append(Diagnostic("no-start", message, graphs_span, hint))
     unfolded = Places(found)
     try:
         section_places = [unfolded.enter(node) for node in sections]
-        entries = dict.fromkeys(section_places, given)
-        if start and start.top:
-            entries[unfolded.enter(start.top[0])] = given
+        first_places = [unfolded.enter(node) for node in first_nodes]
+        entries = dict.fromkeys(section_places + first_places, given)
         reached = {place.node for place in unfolded.all.values()}
         if _has_errors(found):
             # The mistake may be what cuts a graph off. Check it anyway, assuming nothing.
@@ -72,11 +78,10 @@ def check(
     _find_live_keys(places)
     found.extend(_findings(places))
     found.extend(_reviews(places))
-    if _has_errors(found) or not start:
-        return None
-    found.extend(lints.warnings(unit, places))
+    if not _has_errors(found):
+        found.extend(lints.warnings(unit, places))
     plans = {place.node.name: place.plan for place in section_places}
-    return Program(name, unit, args, unfolded.enter(start.top[0]), places, plans)
+    return Program(name, unit, args, first_places, places, plans)
 
 
 def _has_errors(found: list[Diagnostic]) -> bool:

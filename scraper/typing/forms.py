@@ -136,7 +136,7 @@ class Source:
 
     `open(flow)` runs once, in the arriving flow, and gives a value that the journal can store.
     `elements(flow, opened, cursor)` gives the elements from the cursor on, and may yield a `Wait`
-    between them. It runs again after a resume.
+    or a `BadElement` between them. It runs again after a resume.
     """
 
     element: Type
@@ -144,6 +144,8 @@ class Source:
     elements: Callable[[Any, Any, Cursor], Iterator[Any]]
     # Each element begins a round, and the next one waits until that round is over.
     rounds: bool = False
+    # What `open` gives is the elements themselves. Otherwise it is JSON, and not a list.
+    is_list: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -24,6 +24,7 @@ class NodeKind:
     fails: frozenset[Kind] = frozenset()
     effect: bool = False
     ends: bool = False
+    opens: bool = False
     section: bool = False
 
     @cached_property
@@ -62,14 +63,18 @@ def node(
     fails: Iterable[Kind] = (),
     effect: bool = False,
     ends: bool = False,
+    opens: bool = False,
 ) -> Callable[[_Class], _Class]:
     """Make a dataclass a kind of node. Its first field names the kind and is the main input.
 
     `example` is a list of nodes in YAML that runs as it stands. `fails` lists the kinds of
     `Failure` that its step raises. `effect` says that the step must not be repeated once it has
     run, so the flow's save point moves past it. `ends` says that no flow gets past it.
+    `opens` says that it stands first in a graph of its own, where a flow begins with the run.
     """
-    return lambda declared: _declare(NodeKind(declared, example, frozenset(fails), effect, ends))
+    return lambda declared: _declare(
+        NodeKind(declared, example, frozenset(fails), effect, ends, opens)
+    )
 
 
 def section(declared: _Class) -> _Class:

@@ -190,7 +190,7 @@ class Scope:
         return self._context().type_of_name(key)
 
     def key(self, key: str, *wanted: Type) -> Expr:
-        return self.expr(syntax.Name(self._span_of(key), key), *wanted)
+        return self.expr(syntax.Name(self._span_of(key), str(key)), *wanted)
 
     def note(self, fact: Any) -> None:
         """Leave a fact for the kind's `review` method, and for the engine."""
