@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import subprocess
 import sys
 import textwrap
@@ -23,6 +24,13 @@ SCRAPER = [sys.executable, "-m", "scraper"]
 needs_shared_data = pytest.mark.skipif(
     not SHARED_DATA.is_dir(), reason=f"the public test files are not in {SHARED_DATA}"
 )
+
+
+def require(found, what):
+    """Skip where something is not installed, except in CI, which has to install everything."""
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
+    return found
 
 
 def spec_text(text):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from importlib.util import find_spec
 from itertools import takewhile
 from typing import Any, Protocol, cast
 
@@ -191,6 +192,13 @@ class Scope:
 
     def key(self, key: str, *wanted: Type) -> Expr:
         return self.expr(syntax.Name(self._span_of(key), str(key)), *wanted)
+
+    def needs(self, module: str, extra: str, at: Any = None) -> None:
+        """Report it now if a package that the step will import is not installed."""
+        if find_spec(module) is None:
+            message = f"this needs the package `{module}`, which is not installed"
+            hint = f"install Scraper with its `{extra}` extra: pip install '.[{extra}]'"
+            self.error("missing-extra", message, at, hint)
 
     def note(self, fact: Any) -> None:
         """Leave a fact for the kind's `review` method, and for the engine."""
