@@ -11,14 +11,9 @@ from scraper.api import (
     Flow,
     Key,
     Node,
-    Page,
     Scope,
-    Secret,
-    Skipped,
     Step,
     Template,
-    Web,
-    host,
     node,
     option,
     without_fragment,
@@ -47,23 +42,19 @@ class Fetch(RequestOptions):
         put = scope.bind(self.put, PAGE)
 
         async def step(flow: Flow) -> Any:
-            run, request = flow.run, maker.make(flow)
+            request = maker.make(flow)
             if target:
                 request.on_redirect = partial(_redirected, flow, target)
                 _count_as_sent(flow, target, request.url)
             try:
-                page = await Web.of(run).client.fetch(request)
-            except (Skipped, _Duplicate) as ending:
-                run.counts["skipped" if isinstance(ending, Skipped) else "duplicates"] += 1
+                page = await maker.send(flow, request)
+            except _Duplicate:
+                flow.run.counts["duplicates"] += 1
+                return STOP
+            if page is None:
                 return STOP
             if target and page.url is not request.url:
                 _count_as_sent(flow, target, page.url)
-            run.counts["pages"] += 1
-            flow.has_fetched = True
-            if page.public or not flow.lineage.home:
-                flow.heed(host(page.url), page.public)
-            if run.vault:
-                _mask_url(page, flow, wholly=isinstance(maker.url(flow.map), Secret))
             flow.map[put] = page
             return None
 
@@ -84,11 +75,3 @@ def _redirected(flow: Flow, target: Node, url: str, is_permanent: bool) -> None:
     url = flow.run.vault.mask(without_fragment(url))
     if is_permanent and flow.claims and not flow.claim(target, url):
         raise _Duplicate
-
-
-def _mask_url(page: Page, flow: Flow, wholly: bool) -> None:
-    # A path is left alone unless a secret went into it: the page's links are relative to it, and a
-    # user name that is also a secret may well be a part of it.
-    before, mark, query = page.url.partition("?")
-    mask = flow.run.vault.mask
-    page.url = (mask(before) if wholly else before) + mark + mask(query)

@@ -23,6 +23,7 @@ from scraper.api import (
     ListOf,
     Map,
     MapOf,
+    Page,
     Policy,
     Positive,
     Record,
@@ -31,11 +32,13 @@ from scraper.api import (
     Scope,
     Secret,
     Size,
+    Skipped,
     Template,
     Vault,
     Web,
     absolute,
     describe,
+    host,
     is_web,
     non_null,
     option,
@@ -150,10 +153,31 @@ class RequestMaker:
         self._auth = options.auth and _credentials(scope, options.auth)
         self._has_content = any((self._headers, self._form, self._json, self._auth))
 
-    def make(self, flow: Flow) -> Request:
+    async def send(self, flow: Flow, request: Request) -> Page | None:
+        """Get a request's page for a flow, or None if robots.txt forbids it. Both are counted.
+
+        `await maker.send(flow, maker.make(flow))` asks for the node's own URL, and
+        `await maker.send(flow, maker.make(flow, url))` sends the same options to another.
+        """
+        run = flow.run
+        try:
+            page = await Web.of(run).client.fetch(request)
+        except Skipped:
+            run.counts["skipped"] += 1
+            return None
+        run.counts["pages"] += 1
+        flow.has_fetched = True
+        if page.public or not flow.lineage.home:
+            flow.heed(host(page.url), page.public)
+        if run.vault:
+            _mask_url(page, run.vault, wholly=isinstance(self.url(flow.map), Secret))
+        return page
+
+    def make(self, flow: Flow, url: str | None = None) -> Request:
+        """The request for the node's own URL, or for another absolute one."""
         run, values = flow.run, flow.map
         policy, default_headers = run.shared(self, lambda: self._settle(flow))
-        written = self.url(values)
+        written = url or self.url(values)
         url = written if written in flow.claims else web_url(run.vault.reveal(written))
         if self._query:
             url = queries.with_query(url, _revealed(self._query(values), run.vault))
@@ -203,6 +227,13 @@ class RequestMaker:
             for name, value in merged.values()
             if value is not None
         }
+
+
+def _mask_url(page: Page, vault: Vault, wholly: bool) -> None:
+    # A path is left alone unless a secret went into it: the page's links are relative to it, and a
+    # user name that is also a secret may well be a part of it.
+    before, mark, query = page.url.partition("?")
+    page.url = (vault.mask(before) if wholly else before) + mark + vault.mask(query)
 
 
 def _is_credential(name: str, value: Any) -> bool:
