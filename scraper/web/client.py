@@ -58,12 +58,13 @@ class Client:
         journey = None
         try:
             journey = Journey(request)
-            if self._budget <= 0:
+            cost = 0 if request.is_part else 1
+            if self._budget < cost:
                 raise BudgetSpent
             delay = await self._obey_robots(journey)
-            if self._budget <= 0:
+            if self._budget < cost:
                 raise BudgetSpent
-            self._budget -= 1
+            self._budget -= cost
             return await self._travel(journey, delay)
         except Fault as fault:
             where = request.url
@@ -100,6 +101,8 @@ class Client:
         await self._limits.acquire(host, journey.request.policy.per_host, delay)
         try:
             self.counts.requests += 1
+            if journey.request.on_turn:
+                journey.request.on_turn()
             started = trio.current_time()
             reply = await self._wire.send(journey.exchange(self.cookies))
             seconds = trio.current_time() - started

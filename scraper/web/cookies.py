@@ -35,6 +35,7 @@ class Cookie(NamedTuple):
     path: str
     secure: bool
     expires: float | None
+    http_only: bool = False
 
 
 class Jar:
@@ -82,13 +83,20 @@ class Jar:
     def receive(self, line: bytes, url: str) -> Cookie | None:
         """Takes the value of one Set-Cookie field, and returns the cookie unless it is refused."""
         cookie = _parse(line.decode("latin-1"), url)
-        if cookie is None:
-            return None
+        if cookie:
+            self.store(cookie)
+        return cookie
+
+    def of_host(self, host: str) -> list[Cookie]:
+        """The cookies of a host and the domains above it, whatever their path or age."""
+        return [each for name in _domains_of(host) for each in self._domains.get(name, {}).values()]
+
+    def store(self, cookie: Cookie) -> None:
+        """One that has expired removes its namesake."""
         if cookie.expires is None or cookie.expires > time.time():
             self._put(cookie)
         elif self._domains.get(cookie.domain, {}).pop((cookie.name, cookie.path), None):
             self._changed = True
-        return cookie
 
     def _put(self, cookie: Cookie) -> None:
         cookies = self._domains.setdefault(cookie.domain, {})
@@ -101,6 +109,12 @@ class Jar:
             del cookies[min(cookies, key=lambda key: cookies[key].expires or float("inf"))]
         if len(self._domains) > MAX_DOMAINS:
             del self._domains[next(iter(self._domains))]
+
+
+def site_of(url: str) -> str:
+    """The widest domain that can share cookies with a URL's host."""
+    host = urls.host(url)
+    return (len(_domains_of(host)) > 1 and _suffixes().privatesuffix(host)) or host
 
 
 def _parse(line: str, url: str) -> Cookie | None:
@@ -122,7 +136,8 @@ def _parse(line: str, url: str) -> Cookie | None:
     path = attributes.get("path", "")
     if not path.startswith("/"):
         path = _path(url).rpartition("/")[0] or "/"
-    return Cookie(name, value, domain or host, subdomains, path, secure, _expiry(attributes))
+    expires, http_only = _expiry(attributes), "httponly" in attributes
+    return Cookie(name, value, domain or host, subdomains, path, secure, expires, http_only)
 
 
 def _split(text: str) -> tuple[str, str]:

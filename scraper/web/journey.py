@@ -51,7 +51,7 @@ class Journey:
     def exchange(self, jar: Jar) -> Exchange:
         """What to send now, with the cookies of this moment."""
         fields = self._fields
-        if cookies := jar.matching(self.url, self.host):
+        if self.request.with_cookies and (cookies := jar.matching(self.url, self.host)):
             by_hand = self._cookies_by_hand()
             pairs = [
                 (f"{cookie.name}={cookie.value}" if cookie.name else cookie.value).encode("latin-1")

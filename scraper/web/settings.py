@@ -39,6 +39,12 @@ class Request:
     """Told each next URL, and whether all hops so far were permanent. It may raise."""
     secret_headers: Container[str] = ()
     """Lower-case names that stay with the first origin, as Authorization and Cookie do."""
+    is_part: bool = False
+    """Asked for by a page that is being rendered, and so not counted towards `max_requests`."""
+    with_cookies: bool = True
+    """Whether the jar's cookies are sent."""
+    on_turn: Callable[[], None] | None = None
+    """Told whenever the wait for the host's turn is over."""
 
 
 class Skipped(Exception):
