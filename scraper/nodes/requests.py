@@ -38,6 +38,7 @@ from scraper.api import (
     Web,
     absolute,
     describe,
+    form_of,
     host,
     is_web,
     non_null,
@@ -50,11 +51,22 @@ from scraper.api import (
     to_json,
     to_text,
 )
+from scraper.nodes.selecting import Css
 
 _METHOD = {"type": "string", "pattern": "^[A-Za-z]+$", "title": "a method such as `GET` or `POST`"}
 _STATUS = {"type": "integer", "minimum": 100, "maximum": 599, "title": "a status such as `404`"}
 Method = Annotated[str, Form("method", _METHOD, lambda tree, _: tree.value.upper())]
 Status = Annotated[int, Form("status", _STATUS, lambda tree, _: int(tree.value))]
+
+
+def _read_render(tree: Any, reading: Any) -> bool | str:
+    return (
+        tree.value if isinstance(tree.value, bool) else str(form_of(Css).read(tree, reading).text)
+    )
+
+
+_RENDER = {"type": ["boolean", "string"], "title": "`true` or a selector"}
+Render = Annotated[bool | str, Form("bool | selector", _RENDER, _read_render)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,6 +109,7 @@ class Manners:
 class Defaults:
     policy: dict[str, Any]
     headers: Callable[[Map], dict[str, Any]] | None
+    browser: Expr | None = None
 
 
 @section
@@ -105,10 +118,12 @@ class Http(Manners):
     """The defaults of every request. Templates here see the args and `env`."""
 
     concurrency: Positive | None = option(None, help="Requests at once in all. Default: 256.")
+    browser: Template | None = option(None, help="The Chromium to render with. Default: on PATH.")
 
     def check(self, scope: Scope) -> Defaults:
         scope.note(Requests(self.per_host, self.concurrency))
-        return Defaults(self.policy(), self.check_headers(scope))
+        browser = self.browser and scope.expr(self.browser, STR)
+        return Defaults(self.policy(), self.check_headers(scope), browser)
 
 
 @dataclass(frozen=True)
@@ -126,6 +141,9 @@ class RequestOptions(Manners):
     form: Template | None = option(None, help="Fields to send as a form.")
     json: Template | None = option(None, help="A value to send as JSON.")
     allow: tuple[Status, ...] = option((), help="Statuses to take as an answer, such as 404.")
+    render: Render = option(
+        False, help="Run the page's scripts: `true`, or a selector to wait for."
+    )
 
     @property
     def is_plain_get(self) -> bool:
@@ -136,7 +154,9 @@ class RequestMaker:
     """A node's request, checked once and then built for each flow."""
 
     def __init__(self, scope: Scope, options: RequestOptions, url: Template) -> None:
-        scope.note(Requests(options.per_host))
+        scope.note(Requests(options.per_host, renders=bool(options.render)))
+        if options.render:
+            scope.needs("playwright", "render", scope.option_span("render"))
         scope.note(Web)
         self.url = scope.url(url, STR, SECRET)
         if isinstance(url, syntax.Constant) and isinstance(url.value, str):
@@ -159,9 +179,14 @@ class RequestMaker:
         `await maker.send(flow, maker.make(flow))` asks for the node's own URL, and
         `await maker.send(flow, maker.make(flow, url))` sends the same options to another.
         """
-        run = flow.run
+        run, render = flow.run, self._options.render
+        web = Web.of(run)
         try:
-            page = await Web.of(run).client.fetch(request)
+            if render:
+                wait_for = None if render is True else render
+                page = await web.browser.render(web.client, request, wait_for)
+            else:
+                page = await web.client.fetch(request)
         except Skipped:
             run.counts["skipped"] += 1
             return None

@@ -38,6 +38,7 @@ class Requests:
 
     per_host: int | None = None
     in_all: int | None = None
+    renders: bool = False
 
 
 class Observer:
