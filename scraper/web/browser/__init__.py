@@ -1,0 +1,61 @@
+"""Pages as their scripts build them. Chromium runs the scripts; our client makes every request."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from weakref import WeakValueDictionary
+
+import trio
+
+from scraper.values import urls
+from scraper.values.failures import Failure
+from scraper.values.page import Page
+from scraper.web.browser.building import Building
+from scraper.web.browser.chromium import Chromium, Crashed
+from scraper.web.client import Client
+from scraper.web.settings import Request
+
+TABS = 8
+# Fewer than all, so that a slow host leaves tabs for the others.
+TABS_PER_HOST = 4
+
+
+class Browser:
+    def __init__(self, chromium: Chromium) -> None:
+        self._chromium = chromium
+        self._tabs = trio.Semaphore(TABS)
+        self._tabs_of: WeakValueDictionary[str, trio.Semaphore] = WeakValueDictionary()
+
+    async def render(self, client: Client, request: Request, wait_for: str | None) -> Page:
+        """The page once `wait_for` matches in it or, with None, once it has stopped loading.
+
+        Raises what `Client.fetch` raises. A response that is not HTML is given as it came.
+        """
+        self._chromium.locate()
+        source = await client.fetch(request)
+        if not _is_html(source):
+            return source
+        share = self._tabs_of.setdefault(urls.host(source.url), trio.Semaphore(TABS_PER_HOST))
+        async with share, self._tabs:
+            # A crash of the whole browser takes innocent tabs with it, so each gets a second go.
+            for _ in range(2):
+                try:
+                    async with self._chromium.tab() as tab:
+                        return await Building(tab, client, request, source).finished(wait_for)
+                except Crashed:
+                    continue
+        cause = "the page crashes Chromium"
+        raise Failure("overrun", f"{request.url}: {cause}", cause=cause)
+
+
+def _is_html(page: Page) -> bool:
+    return bool(page.body) and "html" in page.headers.get("content-type", "text/html").lower()
+
+
+@asynccontextmanager
+async def open_browser(executable: str | None = None) -> AsyncIterator[Browser]:
+    """A browser that starts on first use: `executable`, or else the Chromium on PATH."""
+    chromium = Chromium(executable)
+    try:
+        yield Browser(chromium)
+    finally:
+        await chromium.close()

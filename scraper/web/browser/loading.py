@@ -1,0 +1,208 @@
+"""Answering what a tab asks for, through our client."""
+
+import math
+from base64 import b64decode, b64encode
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, suppress
+from dataclasses import replace
+
+import trio
+
+from scraper.values import urls
+from scraper.values.failures import Failure
+from scraper.values.page import Page
+from scraper.web.browser.chromium import Crashed, Declined, Message, Tab
+from scraper.web.browser.cookies import SharedCookies
+from scraper.web.client import Client
+from scraper.web.cookies import site_of
+from scraper.web.retries import IDEMPOTENT, is_transient
+from scraper.web.settings import Request, Skipped
+
+MAX_REQUESTS = 1000
+
+_DATA = ("Script", "XHR", "Fetch")
+_LOADED = (*_DATA, "Document", "Stylesheet", "Preflight")
+# Chromium follows these itself, so that it knows which origin an answer is from.
+_REDIRECTS = frozenset({301, 302, 303, 307, 308})
+_ANSWERS = frozenset(status for status in range(300, 600) if not is_transient(status))
+_NOT_FROM_CHROMIUM = ("cookie", "user-agent", "accept-encoding", "sec-ch-ua")
+_NOT_TO_CHROMIUM = ("set-cookie", "content-encoding", "content-length", "content-disposition")
+_FOR_ANY_ORIGIN = ("user-agent", "accept-language")
+
+
+class Loader:
+    frame: str
+    """The tab's main frame."""
+
+    def __init__(
+        self,
+        tab: Tab,
+        client: Client,
+        request: Request,
+        source: Page,
+        queueing: Callable[[], AbstractContextManager[None]],
+    ) -> None:
+        self.cookies = SharedCookies(tab, client.cookies)
+        self.document: Page | None = None
+        """The response that the main frame shows, or None on the way to the next."""
+        self.is_public = source.public
+        self.idle_since = math.inf
+        self.refusals: list[str] = []
+        """Why scripts and data did not arrive."""
+        self.lost: Failure | None = None
+        """The failure of a script or of data from the page's own site."""
+        self._tab = tab
+        self._client = client
+        self._request = request
+        self._source: Page | None = source
+        self._address = source.url
+        self._queueing = queueing
+        self._made = self._in_flight = 0
+
+    async def load(self, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
+        """Opens the source in the tab, and answers its requests until cancelled."""
+        headers = {name.lower(): value for name, value in self._request.headers.items()}
+        agent = headers.get("user-agent", self._request.policy.user_agent)
+        await self._tab.send("Emulation.setUserAgentOverride", userAgent=agent)
+        self.frame = (await self._tab.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
+        task_status.started()
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(self._navigate)
+            async for asked in self._tab.requests:
+                nursery.start_soon(self._answer if self._is_wanted(asked) else self._deny, asked)
+            raise Crashed
+
+    async def _navigate(self) -> None:
+        try:
+            await self._tab.send("Page.navigate", url=self._address)
+        except Declined as error:
+            cause = "Chromium cannot open the URL"
+            raise Failure("network", f"{self._request.url}: {cause}", cause=cause) from error
+
+    def _is_wanted(self, asked: Message) -> bool:
+        sent = asked["request"]
+        if asked["resourceType"] == "Document" and asked["frameId"] != self.frame:
+            return urls.origin(sent["url"]) == urls.origin(self._address)
+        return asked["resourceType"] in _LOADED and "Sec-Purpose" not in sent["headers"]
+
+    async def _answer(self, asked: Message) -> None:
+        self._made += 1
+        if self._made > MAX_REQUESTS:
+            cause = f"the page makes more than {MAX_REQUESTS:,} requests"
+            raise Failure("overrun", f"{self._request.url}: {cause}", cause=cause)
+        self._in_flight += 1
+        self.idle_since = math.inf
+        is_main = asked["resourceType"] == "Document" and asked["frameId"] == self.frame
+        if page := await (self._document(asked) if is_main else self._part(asked)):
+            await self._fulfil(asked, page)
+        else:
+            await self._deny(asked)
+        self._in_flight -= 1
+        if not self._in_flight:
+            self.idle_since = trio.current_time()
+
+    async def _document(self, asked: Message) -> Page:
+        """The source, or where a script has gone since. If that fails, so does the page."""
+        previous, self.document = self.document, None
+        page, self._source = self._source, None
+        if page is None:
+            request = self._request_for(asked["request"])
+            request.allow = {
+                status
+                for status in range(300, 600)
+                if status in _REDIRECTS or status in self._request.allow
+            }
+            page = await self._fetch(request)
+        self.is_public |= page.public
+        if page.status in (204, 205):
+            self.document = previous
+        elif not (page.status in _REDIRECTS and "location" in page.headers):
+            self.document, self._address = page, page.url
+        await self.cookies.reconcile(self._address)
+        return page
+
+    async def _part(self, asked: Message) -> Page | None:
+        request = self._request_for(asked["request"])
+        is_own = site_of(request.url) == site_of(self._address)
+        # Else any page could act, and read scripts, under our login at another site.
+        request.with_cookies = is_own
+        is_data = asked["resourceType"] in _DATA and request.method == "GET"
+        try:
+            page = await self._fetch(request)
+        except (Failure, Skipped) as error:
+            if asked["resourceType"] in _DATA:
+                self.refusals.append(str(error))
+            if is_own and is_data and isinstance(error, Failure):
+                self.lost = error
+            return None
+        if page.status >= 400 and asked["resourceType"] in _DATA:
+            self.refusals.append(f"{page.url}: HTTP {page.status}")
+        await self.cookies.reconcile()
+        return page
+
+    async def _fetch(self, request: Request) -> Page:
+        await self.cookies.reconcile()
+        with ExitStack() as in_queue:
+            in_queue.enter_context(self._queueing())
+            request.on_turn = in_queue.close
+            return await self._client.fetch(request)
+
+    def _request_for(self, sent: Message) -> Request:
+        first = self._request
+        url = urls.absolute(sent["url"]) or sent["url"]
+        is_home = urls.origin(url) in _homes(first.url)
+        headers = {
+            name.lower(): value
+            for name, value in sent["headers"].items()
+            if not name.lower().startswith(_NOT_FROM_CHROMIUM)
+        }
+        for name, value in first.headers.items():
+            name = name.lower()
+            if name in _FOR_ANY_ORIGIN and (is_home or name not in first.secret_headers):
+                headers[name] = value
+            elif is_home and name != "content-type":
+                headers.setdefault(name, value)
+        chunks = [b64decode(each.get("bytes", "")) for each in sent.get("postDataEntries", ())]
+        return replace(
+            first,
+            url=url,
+            policy=first.policy
+            if sent["method"] in IDEMPOTENT
+            else replace(first.policy, retries=0),
+            method=sent["method"],
+            headers=headers,
+            body=b"".join(chunks) if chunks else None,
+            allow=_ANSWERS,
+            public_only=first.public_only or self.is_public,
+            on_redirect=None,
+            is_part=True,
+        )
+
+    async def _fulfil(self, asked: Message, page: Page) -> None:
+        headers = [
+            {"name": name, "value": value}
+            for name, value in page.headers.items()
+            if name not in _NOT_TO_CHROMIUM
+        ]
+        try:
+            await self._tab.send(
+                "Fetch.fulfillRequest",
+                requestId=asked["requestId"],
+                responseCode=page.status,
+                responsePhrase="OK" if page.status == 200 else "Other",
+                responseHeaders=headers,
+                body=b64encode(page.body).decode(),
+            )
+        except Declined:
+            await self._deny(asked)
+
+    async def _deny(self, asked: Message) -> None:
+        with suppress(Declined):  # The page may have withdrawn it.
+            await self._tab.send(
+                "Fetch.failRequest", requestId=asked["requestId"], errorReason="BlockedByClient"
+            )
+
+
+def _homes(url: str) -> tuple[str, str]:
+    origin = urls.origin(url)
+    return origin, origin.replace("http:", "https:", 1)
