@@ -6,6 +6,7 @@ from scraper.cli.terminal import counted
 from scraper.runtime.report import FailureGroup, Summary
 
 _SHOWN = 5
+_AMISS = {"missing": "missing", "unreadable": "unreadable", "default": "left at its default"}
 _LINKS = {"offsite": "to other sites", "too_deep": "past `depth`", "invalid": "with no valid URL"}
 
 
@@ -43,6 +44,7 @@ def _details(summary: Summary) -> Iterator[str]:
     if summary.links_left:
         left = ", ".join(f"{count:,} {_LINKS[why]}" for why, count in summary.links_left.items())
         yield f"links not followed: {left}"
+    yield from _doubtful_fields(summary.fields)
     if summary.retries:
         yield f"{counted(summary.retries, 'request')} repeated"
     if summary.caught:
@@ -50,6 +52,25 @@ def _details(summary: Summary) -> Iterator[str]:
     if summary.replaced:
         more = f", with {len(summary.replaced) - 1:,} more" if len(summary.replaced) > 1 else ""
         yield f"the earlier output is kept at {summary.replaced[0]}{more}"
+
+
+def _doubtful_fields(fields: dict[str, dict[str, int]]) -> Iterator[str]:
+    """Those that failed at all, or matched less than half the time: the site may have changed."""
+    share_found = {name: each.get("found", 0) / sum(each.values()) for name, each in fields.items()}
+    doubtful = [
+        name
+        for name in sorted(fields, key=share_found.__getitem__)
+        if share_found[name] < 0.5 or fields[name].keys() & {"missing", "unreadable"}
+    ]
+    for name in doubtful[:_SHOWN]:
+        counts = fields[name]
+        amiss = ", ".join(
+            f"{counts[key]:,} {word}" for key, word in _AMISS.items() if key in counts
+        )
+        found = f"{counts.get('found', 0):,} of {counted(sum(counts.values()), 'time')}"
+        yield f"field `{name}` was found {found}: {amiss}"
+    if len(doubtful) > _SHOWN:
+        yield f"and {counted(len(doubtful) - _SHOWN, 'more such field')}, which --stats lists"
 
 
 def describe_failures(groups: list[FailureGroup], examples: int | None) -> Iterator[str]:

@@ -1,6 +1,9 @@
 """Records from pages."""
 
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, make_dataclass
+from functools import cached_property, partial
 from typing import Annotated, Any
 
 from scraper.api import (
@@ -12,9 +15,11 @@ from scraper.api import (
     Flow,
     Key,
     ListOf,
+    Page,
     Record,
     Regex,
     Scope,
+    Service,
     Shape,
     Step,
     Template,
@@ -29,6 +34,9 @@ MAX_NESTING = 4
 
 @dataclass(frozen=True)
 class _Leaf(Selection):
+    label: str | None = option(
+        None, help="Take the value beside this text. `css` or `xpath` then searches in that value."
+    )
     regex: Regex | None = option(None, help="Keep its first group, or else its whole match.")
     as_: Shape = option(STR, help="The shape to convert the text to.")
     format: str | None = option(None, help="A sample number such as `1.000,0`, or a time format.")
@@ -40,7 +48,7 @@ class _Leaf(Selection):
     def build(self) -> extraction.Field:
         nested: dict[str, _Leaf] | None = getattr(self, "fields", None)
         return extraction.Field(
-            self.query,
+            self.query if self.label is None else extraction.Labelled(self.label, self.query),
             self.regex,
             self.as_,
             self.format,
@@ -71,6 +79,25 @@ Field = _field_annotation(MAX_NESTING)
 Rows = Annotated[_Rows, selector_or(_Rows, needs_query=True)]
 
 
+class _Extractors(Service):
+    """A run's own extractors, which count how their fields fare."""
+
+    @cached_property
+    def tallies(self) -> list[extraction.Tally]:
+        return []
+
+    @cached_property
+    def built(self) -> dict[object, Callable[[Page], Any]]:
+        return {}
+
+    def counts(self) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for tally in self.tallies:
+            for (name, outcome), count in tally.outcomes().items():
+                counts[f"field:{outcome}:{name}"] += count
+        return counts
+
+
 @node(
     fails={"missing", "convert", "overrun"},
     example="""
@@ -85,8 +112,8 @@ Rows = Annotated[_Rows, selector_or(_Rows, needs_query=True)]
 class Extract:
     """Make a record from a page, or one for each of its `rows`.
 
-    A field is a CSS selector, or `{css | xpath, regex, as, format, all, optional, default, fields,
-    html}`. One that matches nothing is a `missing` failure unless it says otherwise.
+    A field is a CSS selector, or `{css | xpath, label, regex, as, format, all, optional, default,
+    fields, html}`. One that matches nothing is a `missing` failure unless it says otherwise.
     """
 
     extract: dict[str, Field]  # type: ignore[valid-type]
@@ -115,13 +142,18 @@ class Extract:
         put = scope.bind(
             self.put or ("items" if rows else "item"), ListOf(record) if rows else record
         )
+        is_optional = self.optional or bool(self.rows and self.rows.optional)
+        build = partial(extraction.extractor, fields, rows, is_optional)
         try:
-            is_optional = self.optional or bool(self.rows and self.rows.optional)
-            extract = extraction.extractor(fields, rows, is_optional)
+            build()
         except Failure as failure:
             scope.error("bad-selector", failure.message, scope.option_span("rows"))
+        scope.note(_Extractors)
 
         def step(flow: Flow) -> None:
+            own = _Extractors.of(flow.run)
+            if (extract := own.built.get(build)) is None:
+                extract = own.built[build] = build(tallies=own.tallies)
             flow.map[put] = extract(source(flow.map))
 
         return step

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Final, TypeAlias
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Final, TypeAlias
 from scraper.values.conversions import converter, describe
 from scraper.values.elements import markup, reference, visible_text
 from scraper.values.failures import Failure
+from scraper.values.labels import Labelled
 from scraper.values.page import Page
 from scraper.values.patterns import Pattern
 from scraper.values.printed import reader
@@ -30,7 +32,7 @@ from scraper.values.xpath import XPath
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborNode
 
-__all__ = ["NO_DEFAULT", "Field", "Selector", "XPath", "extractor"]
+__all__ = ["NO_DEFAULT", "Field", "Labelled", "Query", "Selector", "Tally", "XPath", "extractor"]
 
 NO_DEFAULT: Final[Any] = object()
 _ABSENT: Final[Any] = object()
@@ -38,12 +40,27 @@ _ABSENT: Final[Any] = object()
 # The element that a field is relative to, or None for the whole page.
 Row: TypeAlias = "LexborNode | None"
 _Getter: TypeAlias = Callable[[Page, Row], Any]
-_Notify: TypeAlias = Callable[[str], object]
+
+
+class Tally:
+    """How the fields of records have fared. A record with nothing amiss costs one addition."""
+
+    def __init__(self, names: list[str]) -> None:
+        self.names = names
+        self.records = 0
+        self.amiss: Counter[tuple[str, str]] = Counter()
+
+    def outcomes(self) -> Counter[tuple[str, str]]:
+        """By field and outcome: `found`, `default`, `missing` or `unreadable`."""
+        found = Counter({(name, "found"): self.records for name in self.names})
+        for (name, _), count in self.amiss.items():
+            found[name, "found"] -= count
+        return found + self.amiss
 
 
 @dataclass(frozen=True)
 class Field:
-    selector: Selector | XPath | None = None
+    selector: Query | None = None
     regex: Pattern | None = None
     shape: Type = STR
     format: str | None = None
@@ -76,14 +93,14 @@ def extractor(
     rows: Selector | XPath | None = None,
     rows_optional: bool = False,
     *,
-    on_fallback: _Notify = lambda name: None,
+    tallies: list[Tally] | None = None,
 ) -> Callable[[Page], dict[str, Any] | list[dict[str, Any]]]:
     """A function from a page to its record or, with `rows`, to a record for each row.
 
-    Fields that cannot work raise a `convert` failure here, before any page is read. `on_fallback`
-    is told the name of each field that matched nothing, and became null, empty or its default.
+    Fields that cannot work raise a `convert` failure here, before any page is read. `tallies` gains
+    one for the record, and one for each record nested in it.
     """
-    record = _record(fields, "", on_fallback)
+    record = _record(fields, "", [] if tallies is None else tallies)
     if rows is None:
         return lambda page: record(page, None)
     if not rows.gives_elements:
@@ -106,17 +123,36 @@ def extractor(
 
 
 def _record(
-    fields: Mapping[str, Field], prefix: str, on_fallback: _Notify
+    fields: Mapping[str, Field], prefix: str, tallies: list[Tally]
 ) -> Callable[[Page, Row], dict[str, Any]]:
-    getters = [(name, _getter(field, prefix + name, on_fallback)) for name, field in fields.items()]
-    return lambda page, row: {name: get(page, row) for name, get in getters}
+    tallies.append(tally := Tally([prefix + name for name in fields]))
+    getters = [(name, _getter(f, prefix + name, tally, tallies)) for name, f in fields.items()]
+
+    def record(page: Page, row: Row) -> dict[str, Any]:
+        tally.records += 1
+        values = {}
+        failure = None
+        # The fields after a failed one are read too, so that one run shows all that has changed.
+        for name, get in getters:
+            if failure and failure.kind == "overrun":
+                tally.amiss[prefix + name, "unreadable"] += 1
+                continue
+            try:
+                values[name] = get(page, row)
+            except Failure as raised:
+                failure = raised if not failure or raised.kind == "overrun" else failure
+        if failure:
+            raise failure
+        return values
+
+    return record
 
 
 class _Nested(Failure):
     """A failure that names its field already."""
 
 
-def _getter(field: Field, name: str, on_fallback: _Notify) -> _Getter:
+def _getter(field: Field, name: str, tally: Tally, tallies: list[Tally]) -> _Getter:
     label = f"field `{name}`" + (f" (`{field.selector.text}`)" if field.selector else "")
 
     def named(failure: Failure) -> Failure:
@@ -133,7 +169,7 @@ def _getter(field: Field, name: str, on_fallback: _Notify) -> _Getter:
         if field.fields is None:
             find = _values(field)
         else:
-            find = _records(field, _record(field.fields, f"{name}.", on_fallback))
+            find = _records(field, _record(field.fields, f"{name}.", tallies))
     except Failure as failure:
         raise named(failure) from None
 
@@ -141,12 +177,15 @@ def _getter(field: Field, name: str, on_fallback: _Notify) -> _Getter:
         try:
             value = find(page, row)
         except Failure as failure:
+            if not isinstance(failure, _Nested):
+                tally.amiss[name, "unreadable"] += 1
             raise named(failure) from None
         if value is not _ABSENT:
             return value
         if fallback is NO_DEFAULT:
+            tally.amiss[name, "missing"] += 1
             raise named(_missing(field, page, row))
-        on_fallback(name)
+        tally.amiss[name, "default"] += 1
         return fallback
 
     return get

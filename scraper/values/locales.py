@@ -64,5 +64,16 @@ def month_numbers(language: str | None) -> dict[str, int]:
     return numbers
 
 
+@lru_cache(maxsize=256)
+def zone_names(language: str | None) -> frozenset[str]:
+    """Spelt out and in lower case: the language's own, and the English ones."""
+    return frozenset(
+        name.casefold()
+        for locale in filter(None, (_locale(language), _locale("en")))
+        for zone in locale.meta_zones.values()
+        for name in zone.get("long", {}).values()
+    )
+
+
 def is_currency(code: str) -> bool:
     return code in lazy.babel.Locale("en").currencies

@@ -8,9 +8,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from datetime import UTC, date, datetime, time, timedelta, timezone
+from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 
 from scraper.values.locales import date_order, month_numbers
+from scraper.values.printed_zones import abbreviated, in_zone, zone_in_words
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.,]*(?:Z|[-+][\d:]+)?)?")
 _CLOCK = re.compile(
@@ -24,26 +25,6 @@ _CLOCK = re.compile(
 _NUMERIC = re.compile(r"(?<!\d)(\d{1,4}) ?[-/.年년] ?(\d\d?) ?[-/.月월] ?(\d{1,4})(?!\d)")
 _WORD_OR_NUMBER = re.compile(r"\d+|[^\s\d.,/'’()-]+")
 _HALF_DAY_WORD = re.compile("[上下][午]|午[前後]|晚上|오[전후]")
-# Those that name one offset. `IST` is Indian, Irish and Israeli time.
-_ZONE_HOURS = {
-    **dict.fromkeys(("Z", "UT", "UTC", "GMT", "WET"), 0),
-    **dict.fromkeys(("CET", "MEZ", "BST", "WEST"), 1),
-    **dict.fromkeys(("CEST", "MESZ", "EET"), 2),
-    "EEST": 3,
-    "MSK": 3,
-    "JST": 9,
-    "KST": 9,
-    "AEST": 10,
-    "AEDT": 11,
-    "EDT": -4,
-    "EST": -5,
-    "CDT": -5,
-    "CST": -6,
-    "MDT": -6,
-    "MST": -7,
-    "PDT": -7,
-    "PST": -8,
-}
 _MAX_LENGTH = 1000
 _NO_DATE = "it is not one date with day, month and year; pick it with `regex`, or give a `format`"
 
@@ -68,16 +49,22 @@ def read_date(text: str, format_: str | None, language: Language) -> date:
 
 
 def read_time(text: str, format_: str | None, language: Language) -> datetime:
-    """An instant, which is naive if the text names no zone."""
-    if exact := _exact(text, format_):
+    """An instant. One whose text names no zone is naive, or in UTC."""
+    exact = _exact(text, format_)
+    if exact and (exact.tzinfo or not format_):
         return exact
     clock = _CLOCK.search(text)
+    if exact:
+        # A `format` may hold a zone's name as plain text.
+        return in_zone(exact, _zone(clock, language)) if clock and not clock["sign"] else exact
     if _HALF_DAY_WORD.search(text):
         raise ValueError("its time of day needs a `format`")
     if clock and clock["sign"] == "-" and not (clock["second"] or clock["zone"]):
         raise ValueError("it may be a span of time; pick one end with `regex`")
     day = _day(_CLOCK.sub(" ", text, count=1), language)
-    return datetime.combine(day, _time_of_day(clock) if clock else time())
+    if not clock:
+        return datetime.combine(day, time())
+    return in_zone(datetime.combine(day, _time_of_day(clock)), _zone(clock, language))
 
 
 def _exact(text: str, format_: str | None) -> datetime | None:
@@ -92,21 +79,25 @@ def _exact(text: str, format_: str | None) -> datetime | None:
         raise ValueError(why) from None
 
 
+def _zone(clock: re.Match[str], language: Language) -> tzinfo:
+    if clock["sign"]:
+        offset = timedelta(hours=int(clock["hours"]), minutes=int(clock["minutes"] or 0))
+        if offset >= timedelta(days=1):
+            raise ValueError("there is no such time zone")
+        return timezone(-offset if clock["sign"] == "-" else offset)
+    if clock["zone"]:
+        return abbreviated(clock["zone"])
+    return zone_in_words(clock.string[: clock.start()], clock.string[clock.end() :], language)
+
+
 def _time_of_day(clock: re.Match[str]) -> time:
     hour = int(clock["hour"])
     if clock["half"] and hour <= 12:
         hour = hour % 12 + (12 if clock["half"] in "pP" else 0)
-    if clock["sign"]:
-        offset = timedelta(hours=int(clock["hours"]), minutes=int(clock["minutes"] or 0))
-        offset = -offset if clock["sign"] == "-" else offset
-    elif (zone := clock["zone"] or "UTC") in _ZONE_HOURS:
-        offset = timedelta(hours=_ZONE_HOURS[zone])
-    else:
-        raise ValueError("its time zone has no single offset; leave it out with `regex`")
     minute, second = int(clock["minute"] or 0), int(clock["second"] or 0)
     microsecond = int((clock["fraction"] or "").ljust(6, "0")[:6])
     try:
-        return time(hour, minute, second, microsecond, timezone(offset))
+        return time(hour, minute, second, microsecond)
     except ValueError:
         raise ValueError("there is no such time of day") from None
 

@@ -16,6 +16,8 @@ from scraper.values.selectors import Match, Query
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborNode
 
+_SECONDS = 2
+_BYTES_A_SECOND = 1_000_000
 _STRING = re.compile(r""""[^"]*"|'[^']*'""")
 _PREFIX = re.compile(r"([^\W\d][\w.-]*+):(?!:)")
 _CALL = re.compile(r"([^\W\d][\w.-]*+(?::[\w.-]++)?+)\s*\(")
@@ -34,6 +36,8 @@ class XPath(Query):
     """An XPath expression. A bad one raises a `convert` failure that says why."""
 
     def __init__(self, text: str) -> None:
+        from scraper.values.xpath_limit import Limited  # Loads lxml.
+
         self.text = text
         etree = lazy.etree
         plain = _HAS_CLASS.sub(_class_test, text)
@@ -45,28 +49,32 @@ class XPath(Query):
             raise self._invalid("it has a variable")
         try:
             self._on_page, self._in_row = (
-                etree.XPath(
-                    expression,
-                    namespaces={prefix: namespace_of(prefix) for prefix in _PREFIX.findall(code)},
-                    extensions={(namespace_of("re"), "test"): _test},
-                    regexp=False,
-                    smart_strings=False,
+                Limited(
+                    etree.XPath(
+                        expression,
+                        namespaces={
+                            prefix: namespace_of(prefix) for prefix in _PREFIX.findall(code)
+                        },
+                        extensions={(namespace_of("re"), "test"): _test},
+                        regexp=False,
+                        smart_strings=False,
+                    )
                 )
                 for expression in (plain, _relative(plain))
             )
-            sample = self._on_page(etree.Element("html"))
+            sample = self._on_page.evaluate(etree.Element("html"), _SECONDS)
         except (etree.XPathError, ValueError, TypeError) as error:
             raise self._invalid(str(error).lower()) from None
         self.gives_number = isinstance(sample, float)
         self.gives_elements = isinstance(sample, list) and not _ENDS_IN_TEXT.search(code)
 
     def matches(self, page: Page, row: LexborNode | None = None) -> list[Match]:
-        mirror = page.mirror
+        mirror, seconds = page.mirror, _SECONDS + len(page.body) / _BYTES_A_SECOND
         try:
             if row is None:
-                result = self._on_page(mirror.root)
+                result = self._on_page.evaluate(mirror.root, seconds)
             else:
-                result = self._in_row(mirror.copy_of(row))
+                result = self._in_row.evaluate(mirror.copy_of(row), seconds)
         except (lazy.etree.XPathError, TypeError) as error:
             raise self._invalid(str(error).lower()) from None
         if not isinstance(result, list):

@@ -47,12 +47,12 @@ def test_every_saved_book():
     ],
 )
 def test_no_match(options, type_, value):
-    fell_back = []
+    tallies = []
     wanted = field("h2", **options)
-    record = extractor({"x": wanted, "y": field("p")}, on_fallback=fell_back.append)(page("<p>"))
+    record = extractor({"x": wanted, "y": field("p")}, tallies=tallies)(page("<p>"))
     assert wanted.type == type_
     assert repr(record["x"]) == repr(value)
-    assert fell_back == ["x"]
+    assert tallies[0].outcomes() == {("x", "default"): 1, ("y", "found"): 1}
 
 
 def test_empty_text_is_missing_unless_text_is_wanted():

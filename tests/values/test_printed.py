@@ -130,7 +130,7 @@ def test_time(text, instant):
     [
         *("March 2024", "15 March", "yesterday", "2 days ago", "30/02/2024", "2024-02-30"),
         *("1-3 March 2024", "15 March 2024 25:00", "15 March 2024 9:00 IST", "1710495000"),
-        *("15 March 2024 10:00-12:00", "15 March 2024 9:00 ET", "2024年3月15日 下午3:00"),
+        *("15 March 2024 10:00-12:00", "15 March 2024 9:00 IST", "2024年3月15日 下午3:00"),
     ],
 )
 def test_no_time_is_guessed(text):
