@@ -33,11 +33,17 @@ def peers_python() -> Path:
 
 
 def measure(command: Sequence[str | Path], folder: Path) -> Cost:
-    """Run a command in a folder, from its start to its exit. It must succeed."""
+    """Run a command in a folder, from its start to its exit. It must succeed.
+
+    Its first run compiles bytecode for the later ones, so leave that one out of the results.
+    """
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     log = folder / "output.log"
     with log.open("wb") as output:
         started = time.perf_counter()
-        with subprocess.Popen(command, cwd=folder, stdout=output, stderr=output) as process:
+        with subprocess.Popen(
+            command, cwd=folder, env=env, stdout=output, stderr=output
+        ) as process:
             _, status, usage = os.wait4(process.pid, 0)
             seconds = time.perf_counter() - started
     if code := os.waitstatus_to_exitcode(status):
@@ -45,18 +51,20 @@ def measure(command: Sequence[str | Path], folder: Path) -> Cost:
     return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
 
 
-def table(costs: Mapping[str, Sequence[Cost]]) -> str:
-    """The medians in Markdown, with each time as a multiple of the first contestant's."""
+def table(costs: Mapping[str, Sequence[Cost]], count: int, unit: str) -> str:
+    """The medians in Markdown, for `count` units of work, and as multiples of the first's."""
     medians = {name: Cost(*map(median, zip(*runs, strict=True))) for name, runs in costs.items()}
     first, baseline = next(iter(medians.items()))
     lines = [
-        f"| | Seconds | Range | CPU seconds | Peak MB | Time against {first} |",
-        "|---|--:|--:|--:|--:|--:|",
+        f"| | Seconds | Range | CPU µs a {unit} | Peak MB "
+        f"| Time against {first} | CPU against {first} |",
+        "|---|--:|--:|--:|--:|--:|--:|",
     ]
     for name, cost in medians.items():
         spread = f"{min(costs[name]).seconds:.2f}–{max(costs[name]).seconds:.2f}"
         lines.append(
-            f"| {name} | {cost.seconds:.2f} | {spread} | {cost.cpu_seconds:.2f} "
-            f"| {cost.megabytes:.0f} | {cost.seconds / baseline.seconds:.2f}× |"
+            f"| {name} | {cost.seconds:.2f} | {spread} | {cost.cpu_seconds / count * 1e6:,.1f} "
+            f"| {cost.megabytes:.0f} | {cost.seconds / baseline.seconds:.2f}× "
+            f"| {cost.cpu_seconds / baseline.cpu_seconds:.2f}× |"
         )
     return "\n".join(lines)

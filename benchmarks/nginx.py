@@ -1,13 +1,13 @@
-"""A private nginx, which serves one folder on loopback and needs no privileges."""
+"""A private nginx, which serves folders on loopback and needs no privileges."""
 
-import os
 import shutil
 import socket
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from string import Template
 from tempfile import TemporaryDirectory
 
 # Debian puts it in a folder that is only on root's PATH.
@@ -15,11 +15,12 @@ NGINX = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin:/usr/loca
 
 # Paths are relative to a scratch folder. With no master there is one process, and it stays the
 # user who started it, so it can read what that user can.
-_CONFIG = """
+_CONFIG = Template("""
+$modules
 daemon off;
 master_process off;
 pid nginx.pid;
-events { worker_connections 1024; }
+events { worker_connections 16384; }
 http {
     access_log off;
     log_not_found off;
@@ -44,22 +45,30 @@ http {
         image/svg+xml svg;
     }
     server {
-        listen 127.0.0.1:%d;
-        root site;
+        root sites/$$server_addr;
+        $directives
     }
 }
-"""
+""")
+# Debian's nginx-light comes with this module.
+_ECHO = "load_module /usr/lib/nginx/modules/ngx_http_echo_module.so;"
 
 
 @contextmanager
-def serve_folder(root: str | os.PathLike[str]) -> Iterator[str]:
-    """Serve a folder on a free port, and give its URL, which ends with a slash."""
+def serve(
+    sites: Path, hosts: Sequence[str], certificate: Path | None = None, latency: float = 0
+) -> Iterator[list[str]]:
+    """Serve `sites/HOST` at each loopback address, and give their URLs, which end with a slash.
+
+    With `certificate`, a PEM file that also holds the key, it speaks TLS and offers HTTP/2.
+    """
     if NGINX is None:
         raise FileNotFoundError("nginx is not installed (on Debian: apt-get install nginx-light)")
     with TemporaryDirectory(prefix="nginx-") as scratch:
-        Path(scratch, "site").symlink_to(Path(root).resolve(strict=True))
+        Path(scratch, "sites").symlink_to(sites.resolve(strict=True))
         port = _free_port()
-        Path(scratch, "nginx.conf").write_text(_CONFIG % port)
+        addresses = [f"{host}:{port}" for host in hosts]
+        Path(scratch, "nginx.conf").write_text(_config(addresses, certificate, latency))
         server = subprocess.Popen([NGINX, "-p", scratch, "-c", "nginx.conf", "-e", "stderr"])
         try:
             # nginx writes this file once it is listening.
@@ -67,10 +76,25 @@ def serve_folder(root: str | os.PathLike[str]) -> Iterator[str]:
                 if server.poll() is not None:
                     raise OSError("nginx did not start; its reason is on stderr")
                 time.sleep(0.005)
-            yield f"http://127.0.0.1:{port}/"
+            yield [f"{'https' if certificate else 'http'}://{each}/" for each in addresses]
         finally:
             server.kill()
             server.wait()
+
+
+def _config(addresses: list[str], certificate: Path | None, latency: float) -> str:
+    directives = [f"listen {each}{' ssl http2' if certificate else ''};" for each in addresses]
+    if certificate:
+        directives += [
+            f'ssl_certificate "{certificate}"; ssl_certificate_key "{certificate}";',
+            "ssl_protocols TLSv1.2 TLSv1.3;",
+        ]
+    if latency:
+        directives += [
+            f"location / {{ echo_sleep {latency}; echo_exec @file; }}",
+            "location @file { try_files $uri $uri/index.html =404; }",
+        ]
+    return _CONFIG.substitute(modules=_ECHO if latency else "", directives="\n".join(directives))
 
 
 def _free_port() -> int:

@@ -26,10 +26,11 @@ class Row(TypedDict):
     tags: list[str]
 
 
-def write_site(root: Path, products: int, seed: int = 1) -> list[Row]:
-    """Write the shop into a folder, and give the rows that a crawl of it must find."""
-    random = Random(seed)
-    rows = [_row(number, random) for number in range(products)]
+def write_site(root: Path, numbers: range) -> list[Row]:
+    """Write a shop of these products into a folder, and give the rows that a crawl must find."""
+    random = Random(numbers.start + 1)
+    rows = [_row(number, random) for number in numbers]
+    products = len(rows)
     frame = _frame(random)
 
     def write(path: str, title: str, content: str) -> None:
@@ -47,6 +48,11 @@ def write_site(root: Path, products: int, seed: int = 1) -> list[Row]:
         write(path, f"All products, page {number}", _listing(shown, number, listings))
     (root / "robots.txt").write_text("User-agent: *\nDisallow: /account/\nDisallow: /basket/\n")
     return rows
+
+
+def write_directory(file: Path, shops: list[str]) -> None:
+    """Write a page that leads to each shop as a listing leads to its next page."""
+    file.write_text("".join(f'<a class="next" href="{url}">{url}</a>\n' for url in shops))
 
 
 def _row(number: int, random: Random) -> Row:

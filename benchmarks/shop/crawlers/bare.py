@@ -11,12 +11,10 @@ import uvloop
 from ada_url import join_url
 from selectolax.lexbor import LexborHTMLParser
 
-CONNECTIONS = 32
-
 Handler = Callable[[str, LexborHTMLParser], None]
 
 
-async def crawl(start: str, rows: BinaryIO) -> None:
+async def crawl(start: str, connections: int, rows: BinaryIO) -> None:
     waiting: asyncio.Queue[tuple[str, Handler]] = asyncio.Queue()
     seen = {start}
 
@@ -49,14 +47,17 @@ async def crawl(start: str, rows: BinaryIO) -> None:
             waiting.task_done()
 
     waiting.put_nowait((start, listing))
-    session = aiohttp.ClientSession(cookie_jar=aiohttp.DummyCookieJar())
+    connector = aiohttp.TCPConnector(limit=connections)
+    session = aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
     async with session, asyncio.TaskGroup() as tasks:
-        workers = [tasks.create_task(work(session)) for _ in range(CONNECTIONS)]
+        workers = [tasks.create_task(work(session)) for _ in range(connections)]
         await waiting.join()
         for worker in workers:
             worker.cancel()
 
 
 if __name__ == "__main__":
+    # Once glibc has seen a block this large freed, it keeps each tree's memory for the next.
+    bytes(8 * 2**20)
     with open("rows.jsonl", "wb") as file:
-        uvloop.run(crawl(sys.argv[1], file))
+        uvloop.run(crawl(sys.argv[1], int(sys.argv[2]), file))

@@ -1,11 +1,12 @@
 args:
-  url: {as: url, help: The shop's front page}
-http: {per_host: 32}
+  url: {as: url, help: The first page}
+http: {per_host: 32, concurrency: 256}
 graphs:
   start:
     - fetch: ${url}
     - follow: a.next
       to: start
+      offsite: true
     - follow: .card a
       to: product
   product:

@@ -11,10 +11,12 @@ from crawlee.crawlers import ParselCrawler, ParselCrawlingContext
 from crawlee.storage_clients import MemoryStorageClient
 
 
-async def crawl(url: str, rows: TextIO) -> None:
+async def crawl(url: str, connections: int, rows: TextIO) -> None:
     crawler = ParselCrawler(
         concurrency_settings=ConcurrencySettings(
-            min_concurrency=32, desired_concurrency=32, max_concurrency=32
+            min_concurrency=connections,
+            desired_concurrency=connections,
+            max_concurrency=connections,
         ),
         configuration=Configuration(log_level="WARNING"),
         respect_robots_txt_file=True,
@@ -23,7 +25,7 @@ async def crawl(url: str, rows: TextIO) -> None:
 
     @crawler.router.default_handler
     async def listing(context: ParselCrawlingContext) -> None:
-        await context.enqueue_links(selector="a.next")
+        await context.enqueue_links(selector="a.next", strategy="all")
         await context.enqueue_links(selector=".card a", label="product")
 
     @crawler.router.handler("product")
@@ -43,4 +45,4 @@ async def crawl(url: str, rows: TextIO) -> None:
 
 if __name__ == "__main__":
     with open("rows.jsonl", "w") as file:
-        asyncio.run(crawl(sys.argv[1], file))
+        asyncio.run(crawl(sys.argv[1], int(sys.argv[2]), file))

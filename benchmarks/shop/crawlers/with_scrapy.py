@@ -1,4 +1,4 @@
-"""Scrapy as its tutorial teaches it, with 32 connections and quiet logs."""
+"""Scrapy as its tutorial teaches it, with more connections, verified TLS and quiet logs."""
 
 import sys
 from collections.abc import Iterator
@@ -9,8 +9,9 @@ from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.http import TextResponse
 
 SETTINGS = {
-    "CONCURRENT_REQUESTS": 32,
+    "CONCURRENT_REQUESTS": int(sys.argv[2]),
     "CONCURRENT_REQUESTS_PER_DOMAIN": 32,
+    "DOWNLOAD_VERIFY_CERTIFICATES": True,
     "FEEDS": {"rows.jsonl": {"format": "jsonlines", "encoding": "utf-8"}},
     "LOG_LEVEL": "WARNING",
     "ROBOTSTXT_OBEY": True,
