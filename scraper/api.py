@@ -4,12 +4,15 @@
 from typing import Annotated
 
 from scraper.formats.layout import FORMATS, layout_for
+from scraper.formats.reading.inputs import Bookmark, Input, matches
+from scraper.formats.reading.reader import READERS, STDIN, Bad, Reading, format_to_read
 from scraper.lang import syntax
 from scraper.lang.diagnostics import Diagnostic, did_you_mean
 from scraper.lang.source import Span
-from scraper.runtime.flow import STOP, BadElement, Flow, Step, Wait
+from scraper.runtime.flow import STOP, BadElement, Batch, Event, Flow, Step, Wait
 from scraper.runtime.http import Web
 from scraper.runtime.plans import Destination, Requests
+from scraper.runtime.readers import listed
 from scraper.runtime.services import Service
 from scraper.typing.forms import Cursor, Source, Stream
 from scraper.typing.options import (
@@ -28,9 +31,11 @@ from scraper.typing.places import Place
 from scraper.typing.registry import node, section
 from scraper.typing.scope import Expr, Map, Scope
 from scraper.typing.signatures import Argument, Json, Mismatch, Parsed, function
-from scraper.values import extraction, queries
+from scraper.values import extraction, queries, sitemaps
+from scraper.values.canonical import canonical
 from scraper.values.clock import now
 from scraper.values.conversions import (
+    check_depth,
     conforms,
     converter,
     describe,
@@ -40,9 +45,11 @@ from scraper.values.conversions import (
 )
 from scraper.values.failures import Failure, Refused, StorageError
 from scraper.values.limits import MAX_ITEMS, check_float, check_int, check_items, check_text
+from scraper.values.operations import Allowance
 from scraper.values.page import Page
 from scraper.values.patterns import Pattern, compile_regex
 from scraper.values.secrets import Secret, Vault
+from scraper.values.sizes import list_of, within_size
 from scraper.values.stored import decoder, encoder, type_from_data, type_to_data
 from scraper.values.types import (
     BOOL,

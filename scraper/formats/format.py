@@ -21,7 +21,7 @@ Entry = tuple[list[Any], bytes]
 
 
 class Unfit(Exception):
-    """An output cannot take the rows. The message is the cause, without the output's name."""
+    """A file or a table is not what the job needs. The message is the cause, without its name."""
 
 
 class Dialect(NamedTuple):

@@ -3,7 +3,8 @@
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from math import inf
 from typing import IO, Any
 
 import orjson
@@ -50,7 +51,7 @@ class JsonLines(Format):
 class JsonArray(JsonLines):
     def entries(self, file: IO[bytes]) -> Iterator[Entry]:
         with io.TextIOWrapper(file, "utf-8-sig", newline="") as decoded:
-            for number, (row, text) in enumerate(_ArrayReader(decoded), 1):
+            for number, (row, text) in enumerate(ArrayReader(decoded.read), 1):
                 yield self._key_values(row, "element", number), text.encode()
 
     def spooled(self, spool: IO[bytes]) -> Iterator[Entry]:
@@ -68,15 +69,27 @@ class JsonArray(JsonLines):
         file.write((newline if comma else b"") + b"]" + newline)
 
 
-class _ArrayReader:
+class ArrayReader:
     """The elements of a JSON array, each with its text, without holding the whole file."""
 
-    def __init__(self, file: IO[str]) -> None:
-        self._file = file
+    def __init__(self, read: Callable[[int], str], longest: float = inf) -> None:
+        self._read = read
+        self._longest = longest
         self._decode = json.JSONDecoder().raw_decode
         self._text = ""
         self._at = 0
-        self._line = 1
+        self._counted = 0
+        self.line = 1  # on which the last element began
+
+    def values(self) -> Iterator[tuple[Any, str]]:
+        """The elements of an array, or any other value whole."""
+        if self._peek() in ("[", ""):
+            yield from self
+            return
+        value = self._element()
+        if self._peek():
+            raise self._broken("Text follows the value; is it `format: jsonl`?", self._at)
+        yield value
 
     def __iter__(self) -> Iterator[tuple[Any, str]]:
         if not self._peek():
@@ -94,11 +107,14 @@ class _ArrayReader:
 
     def _element(self) -> tuple[Any, str]:
         self._peek()
+        self._count_lines(self._at)
         while True:
             try:
                 value, end = self._decode(self._text, self._at)
             except json.JSONDecodeError as error:
-                if not self._read_more():
+                # The end of the buffer is to blame only for an open text, or for a last token.
+                is_cut = error.msg.startswith("Unterminated") or error.pos + 20 > len(self._text)
+                if not (is_cut and self._read_more()):
                     raise self._broken(error.msg, error.pos) from None
             except (ValueError, RecursionError):
                 raise self._broken("An element is too large", self._at) from None
@@ -121,11 +137,21 @@ class _ArrayReader:
                 return self._text[self._at : self._at + 1]
 
     def _read_more(self) -> bool:
-        if more := self._file.read(max(1 << 16, len(self._text) - self._at)):
-            self._line += self._text.count("\n", 0, self._at)
-            self._text, self._at = self._text[self._at :] + more, 0
+        held, more = len(self._text) - self._at, ""
+        if held > self._longest:
+            raise Unfit(f"the value at line {self.line} has over {self._longest:,} characters")
+        # Doubling keeps a long element from being parsed again and again.
+        while len(more) <= held and (part := self._read(1 << 16)):
+            more += part
+        if more:
+            self._count_lines(self._at)
+            self._text, self._at, self._counted = self._text[self._at :] + more, 0, 0
         return bool(more)
 
+    def _count_lines(self, end: int) -> None:
+        self.line += self._text.count("\n", self._counted, end)
+        self._counted = end
+
     def _broken(self, cause: str, at: int) -> Unfit:
-        line = self._line + self._text.count("\n", 0, at)
-        return Unfit(f"it is not JSON at line {line}: {cause}")
+        self._count_lines(at)
+        return Unfit(f"it is not JSON at line {self.line}: {cause}")

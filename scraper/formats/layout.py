@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -25,6 +25,7 @@ class Traits(NamedTuple):
     scalars: bool = False  # whether a row must be a scalar
     grows: bool = False  # whether rows can be added to the end of a finished file
     tables: bool = False
+    extra: tuple[str, str] | None = None  # a module that it needs, and the extra that has it
 
 
 FORMATS = {
@@ -33,6 +34,9 @@ FORMATS = {
     "jsonl": Traits((".jsonl", ".ndjson"), "jsons:JsonLines", grows=True),
     "json": Traits((".json",), "jsons:JsonArray"),
     "text": Traits((".txt",), "text:Text", scalars=True, grows=True),
+    "lines": Traits((), "text:Lines", scalars=True, grows=True),
+    "xlsx": Traits((".xlsx",), "xlsx:Xlsx", records=True, extra=("openpyxl", "xlsx")),
+    "parquet": Traits((".parquet",), "parquet:Parquet", records=True, extra=("pyarrow", "parquet")),
     "sqlite": Traits((".db", ".sqlite", ".sqlite3"), "sqlite:Table", records=True, tables=True),
 }
 
@@ -101,7 +105,7 @@ def layout_for(
     """The layout that a `write` asks for, or a `Failure` that says why it cannot have it."""
     name = os.path.basename(suffix_or_path).lower()
     if format is None:
-        format = "jsonl" if suffix_or_path in _STREAMS else _format_of(name.removesuffix(".gz"))
+        format = "jsonl" if suffix_or_path in _STREAMS else format_of(name, FORMATS)
     elif format not in FORMATS:
         raise Failure("io", f"`{format}` is not a format; use one of {', '.join(FORMATS)}")
     layout = Layout(format, name.endswith(".gz"), row, append, table, tuple(dict.fromkeys(unique)))
@@ -127,11 +131,12 @@ def table_problem(table: str) -> str | None:
     return None
 
 
-def _format_of(name: str) -> str:
-    for format, traits in FORMATS.items():
-        if name.endswith(traits.extensions):
+def format_of(name: str, among: Collection[str]) -> str:
+    name = name.lower().removesuffix(".gz")
+    for format in among:
+        if name.endswith(FORMATS[format].extensions):
             return format
-    known = ", ".join(extension for traits in FORMATS.values() for extension in traits.extensions)
+    known = ", ".join(extension for format in among for extension in FORMATS[format].extensions)
     _, dot, extension = name.rpartition(".")
     found = f"`.{extension}` names no format" if dot else "the path has no extension"
     raise Failure("io", f"{found}; end the path with one of {known}, or set `format`")

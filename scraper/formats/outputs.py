@@ -72,6 +72,7 @@ class Outputs:
         # The layout is held too, which keeps its id from being reused.
         self._opened: dict[tuple[str, int], tuple[Output, Layout]] = {}
         self._new_folders: list[str] = []
+        self._inputs: set[str] = set()
         # The rest is shared by `cut` and the thread, which take turns.
         self._unsynced: list[str] = []
         self._unapplied: dict[Output, None] = {}
@@ -146,6 +147,17 @@ class Outputs:
         self._context.changed[output] = None
         self._opened[path, id(layout)] = output, layout
         return output
+
+    def keep_off(self, inputs: Iterable[str], pattern: str | None = None) -> None:
+        """Write to none of these files, which the run reads. A `Failure` if it does already."""
+        found = {paths.identity(os.path.realpath(p)) for p in inputs if os.path.isfile(p)}
+        clashes = found & self._files.keys()
+        if pattern and "\0" not in pattern:
+            clashes |= {file for file in self._files if Path(file).match(os.path.realpath(pattern))}
+        if files := [self._files[f].name for f in clashes if not self._files[f].place.is_stream]:
+            cause = "this run writes it too; write to another path"
+            raise Failure("io", f"cannot read {min(files)}: {cause}", cause=cause)
+        self._inputs |= found
 
     def cut(self) -> list[Stored]:
         """What the journal must commit before the next `apply`."""
@@ -230,6 +242,8 @@ class Outputs:
         return identity, output
 
     def _check_clash(self, file: str, layout: Layout) -> None:
+        if file in self._inputs:
+            raise Unfit("this run reads it too; write to another path")
         other = self._files.get(file)
         if other and other.layout.format != layout.format:
             raise Unfit(f"this run gives it {other.layout}, so it cannot take {layout}")

@@ -59,7 +59,7 @@ class Write:
             row = NEVER
         try:
             layout = layout_for(
-                self._literal_end(),
+                literal_end(self.write, bool(self.format)),
                 row,
                 format=self.format,
                 append=self.append,
@@ -77,18 +77,6 @@ class Write:
             flow.run.write(path(flow.map), destination.layout, rows if is_list else [rows])
 
         return step
-
-    def _literal_end(self) -> str:
-        """The path, or of a computed one the part that holds the extension."""
-        if isinstance(self.write, syntax.Constant) and isinstance(self.write.value, str):
-            return self.write.value
-        end = self.write.parts[-1] if isinstance(self.write, syntax.Text) else None
-        if isinstance(end, str) and ("." in end or self.format):
-            return f"x{end}"
-        if self.format or isinstance(self.write, syntax.Invalid | syntax.Constant):
-            return "x.jsonl"
-        message = "the extension has to be written out, as in `${name}.csv`, or `format` set"
-        raise Failure("io", message)
 
     @staticmethod
     def review(facts: list[Any]) -> Iterator[Diagnostic]:
@@ -108,6 +96,19 @@ class Write:
                 yield Diagnostic("output-conflict", message, other.span, None, (note,))
             for destination in (first, *others):
                 destination.layout = layout
+
+
+def literal_end(path: syntax.Syntax, has_format: bool = False) -> str:
+    """The path, or of a computed one the part that holds the extension."""
+    if isinstance(path, syntax.Constant) and isinstance(path.value, str):
+        return path.value
+    end = path.parts[-1] if isinstance(path, syntax.Text) else None
+    if isinstance(end, str) and ("." in end or has_format):
+        return f"x{end}"
+    if has_format or isinstance(path, syntax.Invalid | syntax.Constant):
+        return "x.jsonl"
+    message = "the extension has to be written out, as in `${name}.csv`, or `format` set"
+    raise Failure("io", message)
 
 
 def _spelling(path: syntax.Syntax) -> str:

@@ -1,0 +1,1 @@
+"""Rows from files, a chunk at a time."""

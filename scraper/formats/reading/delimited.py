@@ -1,0 +1,160 @@
+"""CSV and TSV, whatever their delimiter."""
+
+import csv
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from io import BufferedReader
+from itertools import islice
+from typing import Any
+
+from scraper.formats.delimited import unguarded
+from scraper.formats.format import Unfit
+from scraper.formats.reading.cells import Habits
+from scraper.formats.reading.headers import SAMPLE_ROWS, best_match, find_header, usual_width, width
+from scraper.formats.reading.reader import MAX_ROW, Bad, Chunk
+from scraper.formats.reading.tables import Table, TableReader
+from scraper.formats.reading.text import Text, checked, lines_of, with_line_feeds
+from scraper.values.failures import Failure
+from scraper.values.types import Record
+
+_SEP = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*[\r\n]', re.IGNORECASE)
+_DECIMAL_COMMA = re.compile(r"\s*[-+]?[\d.]+,\d+\s*")
+_STRAY_QUOTE = "the row has a stray or unclosed quote"
+
+
+class Csv(TableReader):
+    delimiters = ",;\t|"
+
+    def chunks(self, file: BufferedReader, mark: Any) -> Iterator[Chunk]:
+        text = Text(file, self.reading.encoding)
+        if not (table := self._read_header(text, file.seekable(), is_quiet=bool(mark))):
+            return
+        if mark:
+            text.seek(mark)
+        self._filler = f"{self._delimiter} \t\r\n\x1a"
+        self._empty_row = re.compile(rf"\n[{re.escape(self._delimiter)} \t\x1a]*\n")
+        self._reread = 0
+        while True:
+            mark, first = text.mark, text.line
+            if not (block := text.block()):
+                return
+            if rows := self._split(block, table):
+                yield Chunk(mark, rows, is_clean=True)
+            else:
+                yield Chunk(mark, self._parse(lines_of(block), first, text, table))
+
+    def row(self, raw: Any) -> Any:
+        if isinstance(raw, str):
+            raise Failure("convert", _STRAY_QUOTE)
+        return super().row(raw)
+
+    def _read_header(self, text: Text, is_file: bool, is_quiet: bool) -> Table | None:
+        shape, lines = self.reading.shape, list[str]()
+        # A pipe may have no more to give for a long time, so its first lines have to do.
+        while len(lines) < SAMPLE_ROWS and (block := text.block()):
+            lines += lines_of(block)
+            named = max(best_match(_sample(lines, each)[0], shape)[0] for each in self.delimiters)
+            if not is_file and block.strip() and (named or not isinstance(shape, Record)):
+                break
+        delimiters = self.delimiters
+        if lines and (stated := _SEP.match(lines[0])):
+            delimiters, lines = stated[1], lines[1:]
+
+        def merit(delimiter: str) -> tuple[int, int, int]:
+            rows = _sample(lines, delimiter)[0]
+            count, cells = usual_width(rows)
+            named, at = best_match(rows, shape)
+            if named:
+                return named, len(rows[at]), 0
+            return 0, count * (cells > 1), cells
+
+        self._delimiter = max(delimiters, key=merit)
+        rows, ends = _sample(lines, self._delimiter)
+        if not any(map(width, rows)):
+            return None
+        at = find_header(rows, shape)
+        header = rows[at]
+        if sum(line.count('"') for line in lines[ends[at - 1] if at else 0 : ends[at]]) % 2 and (
+            "\n" in header[-1] or "\r" in header[-1]
+        ):
+            raise Unfit("its header has an unclosed quote")
+        if not is_quiet:
+            self.mention_title(rows[:at])
+        text.unread("".join(lines[ends[at] :]))
+        self._is_spaced = len(header) > 1 and all(
+            name.startswith(" ") and not name.endswith(" ") for name in header[1:]
+        )
+        if self._is_spaced:
+            header = _sample(lines, self._delimiter, skipinitialspace=True)[0][at]
+        cells = (cell for row in rows[at + 1 :] for cell in row)
+        has_commas = self._delimiter == ";" and any(map(_DECIMAL_COMMA.fullmatch, cells))
+        habits = Habits("," if has_commas else None, is_guarded=True)
+        return self.table(list(map(unguarded, header)), habits)
+
+    def _split(self, block: str, table: Table) -> list[Any] | None:
+        """The quick way, for a block without quotes in which every row is whole and good."""
+        if '"' in block or self._is_spaced:
+            return None
+        block, delimiter = with_line_feeds(block), self._delimiter
+        if not block.endswith("\n") or self._empty_row.search(f"\n{block}"):
+            return None
+        # Each line break becomes a cell. If those all fall in one column, no row is ragged.
+        cells = block.replace("\n", f"{delimiter}\n{delimiter}").split(delimiter)
+        cells.pop()
+        step, count = table.width + 1, block.count("\n")
+        if len(cells) == step * count and cells[table.width :: step].count("\n") == count:
+            with suppress(Failure):
+                checked(block)
+                return table.from_columns(lambda at: cells[at::step], count)
+        return None
+
+    def _parse(self, lines: list[str], first: int, text: Text, table: Table) -> list[Any]:
+        """The rows that begin in these lines. The last may need more of the text to end."""
+        count, at = len(lines), 0
+        values: list[Any] = []
+
+        def from_line(start: int) -> Iterator[str]:
+            yield from lines[start:]
+            size = 0
+            while size < MAX_ROW and (block := text.block()):
+                size += len(block)
+                lines.extend(more := lines_of(block))
+                yield from more
+
+        while at < count:
+            start, rows, numbers = at, [], []
+            reader = csv.reader(
+                from_line(at),
+                delimiter=self._delimiter,
+                skipinitialspace=self._is_spaced,
+                strict=True,
+            )
+            with suppress(csv.Error):
+                for cells in reader:
+                    if lines[at].strip(self._filler):
+                        rows.append(cells)
+                        numbers.append(first + at)
+                    if (at := start + reader.line_num) >= count:
+                        break
+            values += table.from_rows(rows, numbers)
+            if at < count:
+                # Only its first line is given up, so that one quote does not swallow good rows.
+                values.append(Bad(Failure("convert", _STRAY_QUOTE), first + at, lines[at]))
+                at += 1
+                self._reread += sum(map(len, lines[at : start + reader.line_num]))
+                if self._reread > 2 * MAX_ROW:
+                    raise Unfit(f"from line {first} on, too many quotes are never closed")
+        text.unread("".join(lines[at:]))
+        return values
+
+
+class Tsv(Csv):
+    delimiters = "\t,;|"
+
+
+def _sample(lines: list[str], delimiter: str, **options: Any) -> tuple[list[list[str]], list[int]]:
+    """The first rows, and the number of lines that have been read after each."""
+    reader = csv.reader(lines, delimiter=delimiter, **options)
+    numbered = [(row, reader.line_num) for row in islice(reader, SAMPLE_ROWS)]
+    return [row for row, _ in numbered], [end for _, end in numbered]

@@ -1,0 +1,92 @@
+"""Finding the header among the first rows of a table, and its columns for a shape."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from scraper.formats.format import Unfit
+from scraper.values.types import JSON, Nullable, Record, Shape
+
+SAMPLE_ROWS = 100
+
+Row = Sequence[str]
+
+_NOT_A_WORD = re.compile(r"[\s_\-\ufeff]+")
+
+
+def width(row: Row) -> int:
+    """The number of cells, up to the last one that holds something."""
+    return next((at for at in range(len(row), 0, -1) if row[at - 1].strip()), 0)
+
+
+def _loosely(name: str) -> str:
+    return _NOT_A_WORD.sub("", name).casefold()
+
+
+def is_optional(shape: Shape) -> bool:
+    return shape is JSON or isinstance(shape, Nullable)
+
+
+def candidates(header: Row, shape: Record) -> dict[str, list[int]]:
+    """For each field, the columns with its very name, or else with one that is nearly it."""
+    exact: dict[str, list[int]] = {}
+    loose: dict[str, list[int]] = {}
+    for at, name in enumerate(header):
+        exact.setdefault(name, []).append(at)
+        if name not in shape.fields:
+            loose.setdefault(_loosely(name), []).append(at)
+    return {name: exact.get(name) or loose.get(_loosely(name), []) for name in shape.fields}
+
+
+def columns_for(header: Row, shape: Record) -> dict[str, int | None]:
+    found = candidates(header, shape)
+    missing = [name for name in found if not found[name] and not is_optional(shape.fields[name])]
+    if missing or not any(found.values()):
+        names = ", ".join(f"`{name}`" for name in missing or found)
+        raise Unfit(f"it has no column {names}; its header is {', '.join(header)[:300]!r}")
+    for name, columns in found.items():
+        if len(columns) > 1:
+            raise Unfit(f"its header has {len(columns)} columns named `{name}`")
+    return {name: columns[0] if columns else None for name, columns in found.items()}
+
+
+def usual_width(rows: Sequence[Row]) -> tuple[int, int]:
+    """How many rows have the commonest number of cells, and that number."""
+    counts = Counter(len(row) for row in rows if width(row))
+    return max(((count, cells) for cells, count in counts.items()), default=(0, 0))
+
+
+def best_match(rows: Sequence[Row], shape: Shape) -> tuple[int, int]:
+    """The most fields that a row names, and the index of the first such row."""
+    if not isinstance(shape, Record):
+        return 0, 0
+    best = 0, 0
+    for at, row in enumerate(rows):
+        if (named := sum(map(bool, candidates(row, shape).values()))) > best[0]:
+            best = named, at
+        if named == len(shape.fields):
+            break
+    return best
+
+
+def find_header(rows: Sequence[Row], shape: Shape) -> int:
+    """The index of the header, among rows of which at least one is not empty."""
+    named, at = best_match(rows, shape)
+    if named:
+        return at
+    filled = [at for at, row in enumerate(rows) if width(row)]
+    usual = Counter(width(rows[at]) for at in reversed(filled)).most_common(1)[0][0]
+    first, wide = filled[0], next(at for at in filled if width(rows[at]) >= usual)
+    above = [rows[at] for at in filled if at < wide]
+    if not above or not width(rows[wide - 1]) or all(row[0].startswith("#") for row in above):
+        return wide
+    if any(width(row) > 1 for row in above):
+        return first
+    is_padded = all(len(row) >= usual for row in above)
+    has_words = all(re.search(r"[^\W\d]", cell) for cell in rows[wide][1:usual])
+    if has_words and (is_padded or usual > 2 or isinstance(shape, Record)):
+        return wide
+    raise Unfit(
+        f"{rows[first][0][:80]!r} may be a title or the header of a single column; "
+        "name the columns with `as`"
+    )

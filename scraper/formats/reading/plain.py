@@ -1,0 +1,66 @@
+"""Formats without a header: lines, whole text, JSON Lines and JSON."""
+
+from collections.abc import Iterator
+from io import BufferedReader
+from typing import Any
+
+from scraper.formats.format import BOM, Unfit
+from scraper.formats.jsons import ArrayReader
+from scraper.formats.reading.reader import CHUNK_ROWS, MAX_ROW, Chunk, Reader
+from scraper.formats.reading.text import Text, checked, with_line_feeds
+from scraper.values.conversions import parse_json
+
+
+class Lines(Reader):
+    def chunks(self, file: BufferedReader, mark: Any) -> Iterator[Chunk]:
+        text = Text(file, self.reading.encoding)
+        if mark:
+            text.seek(mark)
+        while True:
+            mark, first = text.mark, text.line
+            if not (block := text.block()):
+                return
+            lines = with_line_feeds(block).removesuffix("\n").split("\n")
+            yield Chunk(mark, self.rows(self._wanted(enumerate(lines, first))))
+
+    def _wanted(self, lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+        return lines
+
+    def row(self, raw: str) -> Any:
+        return self.convert(checked(raw), None)
+
+
+class WholeText(Lines):
+    def chunks(self, file: BufferedReader, mark: Any) -> Iterator[Chunk]:
+        text, whole = Text(file, self.reading.encoding), ""
+        while more := text.read(1 << 20):
+            whole += more
+            if len(whole) > MAX_ROW:
+                raise Unfit(f"it has more than {MAX_ROW:,} characters; read it as `lines`")
+        yield Chunk(None, self.rows([(1, whole)]))
+
+
+class JsonLines(Lines):
+    def _wanted(self, lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+        return (each for each in lines if each[1].strip(f" \t\x1a{BOM}"))
+
+    def row(self, raw: str) -> Any:
+        return self.convert(parse_json(checked(raw)), None)
+
+
+class Json(JsonLines):
+    """The elements of an array, or any other value as one row."""
+
+    def chunks(self, file: BufferedReader, mark: Any) -> Iterator[Chunk]:
+        elements = ArrayReader(Text(file, self.reading.encoding).read, MAX_ROW)
+        texts, size = [], 0
+        try:
+            for _, text in elements.values():
+                texts.append((elements.line, text))
+                if (size := size + len(text)) > 1 << 16 or len(texts) == CHUNK_ROWS:
+                    yield Chunk(None, self.rows(texts))
+                    texts, size = [], 0
+        except Unfit:
+            yield Chunk(None, self.rows(texts))
+            raise
+        yield Chunk(None, self.rows(texts))

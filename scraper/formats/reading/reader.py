@@ -1,0 +1,96 @@
+"""What a reader of one format must do. The checker loads this module, so it imports no format."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from importlib import import_module
+from io import BufferedReader
+from typing import Any, NamedTuple
+
+from scraper.formats.layout import FORMATS, format_of
+from scraper.values.conversions import converter
+from scraper.values.failures import Failure
+from scraper.values.types import Shape
+
+STDIN = "-"
+CHUNK_ROWS = 1000
+MAX_ROW = 128_000_000  # characters
+
+READERS = {
+    "csv": "delimited:Csv",
+    "tsv": "delimited:Tsv",
+    "jsonl": "plain:JsonLines",
+    "json": "plain:Json",
+    "xlsx": "xlsx:Xlsx",
+    "parquet": "parquet:Parquet",
+    "lines": "plain:Lines",
+    "text": "plain:WholeText",
+}
+
+
+def format_to_read(path: str) -> str:
+    if path in (STDIN, "/dev/stdin"):
+        return "jsonl"
+    format = format_of(os.path.basename(path), [name for name in FORMATS if name in READERS])
+    return "lines" if format == "text" else format
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a spec wants its files read."""
+
+    format: str
+    shape: Shape
+    encoding: str | None = None
+    decimal: str | None = None
+    sheet: str | None = None
+
+    def reader(self, log: Callable[[str], None]) -> Reader:
+        module, name = READERS[self.format].split(":")
+        reader: Reader = getattr(import_module(f"{__package__}.{module}"), name)(self, log)
+        return reader
+
+
+class Bad(NamedTuple):
+    """A row that gave no value. `raw` is JSON, from which `Reader.row` can try again."""
+
+    failure: Failure
+    number: int
+    raw: Any
+
+
+class Chunk(NamedTuple):
+    """Some rows. A reader that is given `mark` begins with them; None is to begin at the top."""
+
+    mark: Any
+    rows: list[Any]
+    is_clean: bool = False  # known to hold no `Bad`
+
+
+class Reader:
+    unit = "line"  # what a row's number counts
+    is_slow = False  # whether a chunk may take so long that it belongs in a thread
+
+    def __init__(self, reading: Reading, log: Callable[[str], None]) -> None:
+        self.reading = reading
+        self.log = log
+        self.convert = converter(reading.shape)
+
+    def chunks(self, file: BufferedReader, mark: Any) -> Iterator[Chunk]:
+        """Raises `Unfit` where the file cannot be read any further."""
+        raise NotImplementedError
+
+    def row(self, raw: Any) -> Any:
+        """The value of one row, or a `Failure`."""
+        raise NotImplementedError
+
+    def rows(self, numbered: Iterable[tuple[int, Any]]) -> list[Any]:
+        rows = []
+        for number, raw in numbered:
+            try:
+                rows.append(self.row(raw))
+            except Failure as failure:
+                rows.append(Bad(failure.with_traceback(None), number, raw))
+        return rows

@@ -1,0 +1,109 @@
+"""Rows of cells under a header, as records or maps."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+from scraper.formats.format import Unfit
+from scraper.formats.reading.cells import Column, Habits, cell_reader, column_reader
+from scraper.formats.reading.headers import Row, columns_for, is_optional, width
+from scraper.formats.reading.reader import Bad, Reader
+from scraper.formats.reading.text import checked
+from scraper.values.failures import Failure
+from scraper.values.types import STR, MapOf, Record, Shape
+
+
+class Table:
+    def __init__(self, header: Row, shape: Shape, habits: Habits) -> None:
+        self.header, self.habits, self.width = list(header), habits, len(header)
+        header = header[: width(header)]
+        if not isinstance(shape, Record):
+            header = [name.strip() or f"column {at}" for at, name in enumerate(header, 1)]
+            shape = Record(dict.fromkeys(header, shape.item if isinstance(shape, MapOf) else STR))
+            checked("".join(header))
+        self._named = len(header)
+        self._fields = [
+            (name, at, cell_reader(field, habits), column_reader(field, habits))
+            for (name, at), field in zip(
+                columns_for(header, shape).items(), shape.parts, strict=True
+            )
+        ]
+        optional = {at for name, at, *_ in self._fields if is_optional(shape.fields[name])}
+        self._least = max((at + 1 for at in range(self._named) if at not in optional), default=0)
+        self._records = _record_maker(len(self._fields))(*shape.fields)
+
+    def from_columns(self, column: Callable[[int], Column], count: int) -> list[Any] | None:
+        """The values of rows that all have the header's width, unless one of them is bad."""
+        if any("".join(column(at)).strip() for at in range(self._named, self.width)):
+            return None
+        with suppress(Failure):
+            return self._records(
+                *(
+                    [None] * count if at is None else read(column(at))
+                    for _, at, _, read in self._fields
+                )
+            )
+        return None
+
+    def from_rows(self, rows: Sequence[Row], numbers: Sequence[int]) -> list[Any]:
+        if set(map(len, rows)) == {self.width}:
+            columns = list(zip(*rows, strict=True))
+            with suppress(Failure):
+                checked("".join(map("".join, columns)))
+                if values := self.from_columns(columns.__getitem__, len(rows)):
+                    return values
+        return list(map(self._value_or_bad, rows, numbers))
+
+    def _value_or_bad(self, cells: Row, number: int) -> Any:
+        try:
+            return self.value(cells)
+        except Failure as failure:
+            return Bad(failure.with_traceback(None), number, [self.header, self.habits, cells])
+
+    def value(self, cells: Row) -> dict[str, Any]:
+        checked("".join(cells))
+        if len(cells) < self._least or width(cells) > self._named:
+            cause = f"{'fewer' if len(cells) < self._least else 'more'} cells than the header"
+            message = f"the row has {cause}: {len(cells)}, not {self._named}"
+            raise Failure("convert", message, cause=f"the row has {cause}")
+        record = {}
+        for name, at, read, _ in self._fields:
+            try:
+                record[name] = None if at is None or at >= len(cells) else read(cells[at])
+            except Failure as failure:
+                message, cause = f"`{name}`: {failure.message}", f"`{name}`: {failure.cause}"
+                raise Failure(failure.kind, message, cause=cause) from None
+        return record
+
+
+class TableReader(Reader):
+    def row(self, raw: Any) -> Any:
+        header, habits, cells = raw
+        try:
+            return self.table(header, Habits(*habits)).value(cells)
+        except Unfit as unfit:
+            raise Failure("convert", str(unfit)) from None
+
+    def table(self, header: Row, habits: Habits) -> Table:
+        if self.reading.decimal:
+            habits = habits._replace(decimal=self.reading.decimal, is_stated=True)
+        return Table(header, self.reading.shape, habits)
+
+    def mention_title(self, rows: Sequence[Row]) -> None:
+        if above := [row for row in rows if width(row)]:
+            count = f"{len(above)} row{'s' * (len(above) > 1)}"
+            self.log(f"left out {count} above the header, from {' '.join(above[0]).strip()[:60]!r}")
+
+
+@cache
+def _record_maker(count: int) -> Callable[..., Callable[..., list[Any]]]:
+    """From keys to a function of their columns. A display is thrice as fast as `dict(zip(…))`."""
+    keys, values = ("".join(f"{letter}{n}, " for n in range(count)) for letter in "kv")
+    entries = ", ".join(f"k{n}: v{n}" for n in range(count))
+    maker: Callable[..., Any] = eval(
+        f"lambda {keys}: lambda *columns: [{{{entries}}} for {values} in zip(*columns)]"
+    )
+    return maker

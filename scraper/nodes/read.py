@@ -1,0 +1,227 @@
+"""Reading rows from files."""
+
+from collections.abc import Generator, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Any, Literal
+
+from scraper.api import (
+    FORMATS,
+    JSON,
+    NEVER,
+    READERS,
+    SCALARS,
+    STDIN,
+    STR,
+    Bad,
+    BadElement,
+    Bookmark,
+    Cursor,
+    Expr,
+    Failure,
+    Flow,
+    Form,
+    Input,
+    MapOf,
+    Reading,
+    Record,
+    Refused,
+    Scope,
+    Service,
+    Shape,
+    Source,
+    Stream,
+    Template,
+    Wait,
+    format_to_read,
+    matches,
+    node,
+    non_null,
+    option,
+    parsed,
+    syntax,
+)
+from scraper.nodes.write import literal_end
+
+Format = Annotated[str, Form(" | ".join(READERS), {"enum": list(READERS)}, lambda t, _: t.value)]
+Piece = tuple[Bookmark, list[Any] | Bad]
+
+_TABLES = ("csv", "tsv", "xlsx")
+_TEXTS = ("lines", "text")
+_FORMATS_WITH = {
+    "encoding": ("csv", "tsv", "jsonl", "json", *_TEXTS),
+    "decimal": ("csv", "tsv"),
+    "sheet": ("xlsx",),
+}
+
+
+def _encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise Failure("convert", f"`{name}` is not an encoding, as `windows-1252` is") from None
+    return name
+
+
+@node(
+    effect=True,
+    fails={"io", "convert", "overrun"},
+    example="""
+- try:
+    - read: sales/*.csv
+      as: {shop: str, amount: float}
+      do: [log: "${item.shop} took ${item.amount}"]
+  catch: [log: "${error.message}"]""",
+)
+@dataclass(frozen=True)
+class Read(Stream):
+    """Start a flow for each row of a file, of the files that a glob matches, or of `"-"`, stdin.
+
+    The extension gives the format. A row that does not fit `as` fails alone, with its line.
+    """
+
+    read: Template
+    as_: Shape | None = option(
+        None, help="A row's shape. Default: `map[str]` for a table, `str` for text, else `json`."
+    )
+    format: Format | None = option(None, help="The format, where the extension does not say it.")
+    encoding: Annotated[str, parsed("encoding", _encoding, "utf-8")] | None = option(
+        None, help="The encoding of a file that has no byte-order mark. Default: UTF-8."
+    )
+    decimal: Literal[",", "."] | None = option(
+        None, help="The decimal mark of a CSV file, where its numbers leave that open."
+    )
+    sheet: str | None = option(None, help="The sheet of a workbook. Default: the first.")
+
+    def source(self, scope: Scope) -> Source:
+        path = scope.path(self.read)
+        try:
+            format = self.format or format_to_read(literal_end(self.read))
+        except Failure as failure:
+            scope.error("bad-input", failure.message, self.read)
+            return Source(NEVER, lambda flow: None, lambda *_: iter(()))
+        shape = self._shape(scope, format)
+        for name, formats in _FORMATS_WITH.items():
+            if getattr(self, name) and format not in formats:
+                scope.error("bad-input", f"{format} has no `{name}`", scope.option_span(name))
+        if extra := format in FORMATS and FORMATS[format].extra:
+            scope.needs(*extra, self.read)
+        if path.is_static:
+            scope.note(_Origin(path))
+            scope.note(_Origins)
+        parts = self.read.parts if isinstance(self.read, syntax.Text) else []
+        # Data that happens to hold a `*`, or to be `-`, names a file like any other.
+        is_pattern = path.is_static or any({*"*?["} & {*p} for p in parts if isinstance(p, str))
+
+        def find(flow: Flow) -> dict[str, Any]:
+            name = path(flow.map)
+            return {"files": matches(name) if is_pattern else ["./-" if name == STDIN else name]}
+
+        reading = Reading(
+            format, shape, self.encoding, self.decimal, self.sheet and str(self.sheet)
+        )
+        return Source(shape.type, find, partial(_elements, reading, bool(self.collect)))
+
+    def _shape(self, scope: Scope, format: str) -> Shape:
+        shape = self.as_
+        if shape is None:
+            return MapOf(STR) if format in _TABLES else STR if format in _TEXTS else JSON
+        wanted = None
+        if format in (*_TABLES, "parquet"):
+            is_row = isinstance(shape, MapOf) or (isinstance(shape, Record) and shape.fields)
+            wanted = None if is_row or shape is JSON else "a record or a map"
+        elif format in _TEXTS and non_null(shape.type) not in SCALARS:
+            wanted = "a text, number, bool or time"
+        if wanted and shape is not NEVER:
+            message = f"a row of {format} is {wanted}, not {shape}"
+            scope.error("type-mismatch", message, scope.option_span("as"))
+        return shape
+
+
+@dataclass(frozen=True)
+class _Origin:
+    path: Expr
+
+
+class _Origins(Service):
+    """Refuses a run whose args already show that it would write to a file that it reads."""
+
+    def __init__(self, run: Any) -> None:
+        super().__init__(run)
+        for origin in run.program.facts(_Origin):
+            paths, pattern = [], None
+            with suppress(Failure):
+                pattern = origin.path(run.args)
+                paths = matches(pattern)
+            try:
+                run.outputs.keep_off(paths, pattern)
+            except Failure as failure:
+                raise Refused(f"{origin.path.term.span}: {failure.message}") from None
+
+
+def _elements(
+    reading: Reading, is_collected: bool, flow: Flow, opened: dict[str, Any], cursor: Cursor
+) -> Iterator[Any]:
+    """`opened` has the files, and for a retry either the one `row` or the `place` to begin at.
+
+    The position is a file's index, a bookmark in it, and how many elements were taken before that.
+    """
+    files = opened["files"]
+    first, marked, taken = cursor.position or (0, opened.get("place", ()), 0)
+    place = Bookmark(*marked)
+    place = place._replace(skip=place.skip + cursor.taken - taken)
+    flow.run.outputs.keep_off(files[first:])
+
+    def stand_at(index: int, place: Bookmark) -> None:
+        cursor.position = index, tuple(place), cursor.taken
+
+    for index in range(first, len(files)):
+        source, alone = Input(files[index], reading, flow.run.log), {"files": [files[index]]}
+        pieces: Iterator[Piece | Wait]
+        if "row" in opened:
+            pieces = iter([] if place.skip else [(place, source.again(opened["row"]))])
+        else:
+            pieces = _in_thread(source.pieces(place)) if source.may_block else source.pieces(place)
+        try:
+            for piece in pieces:
+                if isinstance(piece, Wait):
+                    yield piece
+                    continue
+                place, rows = piece
+                stand_at(index, place)
+                if not isinstance(rows, Bad):
+                    yield from rows
+                    place = place._replace(skip=place.skip + len(rows))
+                elif is_collected:  # The whole list fails, and a retry comes back to this row.
+                    raise source.failure_of(rows)
+                else:
+                    stand_at(index, place := place._replace(skip=place.skip + 1))
+                    row = {"row": source.keepsake(rows)}
+                    yield BadElement(source.failure_of(rows), alone | row)
+        except Failure as failure:
+            if is_collected or len(files) == 1:
+                raise
+            stand_at(index + 1, Bookmark())
+            yield BadElement(failure, alone | {"place": tuple(place)})
+        stand_at(index + 1, place := Bookmark())
+
+
+def _in_thread(pieces: Generator[Piece]) -> Iterator[Piece | Wait]:
+    import trio
+
+    got: list[Piece | Failure | None] = []
+
+    async def advance() -> None:
+        try:
+            got.append(await trio.to_thread.run_sync(next, pieces, None, abandon_on_cancel=True))
+        except Failure as failure:
+            got.append(failure)
+
+    while True:
+        yield Wait(advance)
+        if isinstance(piece := got.pop(), Failure):
+            raise piece
+        if piece is None:
+            return
+        yield piece
