@@ -15,15 +15,17 @@ from typing import Any
 from scraper import functions, nodes
 from scraper.lang.diagnostics import Diagnostic
 from scraper.lang.reader import read_file
-from scraper.lang.shapes import parse_named_shapes
+from scraper.lang.shapes import parse_named_shapes, parse_shape
+from scraper.lang.silencing import without_silenced
 from scraper.lang.tree import Mapping, Scalar, Tree
-from scraper.typing import forms
+from scraper.typing import event_forms, forms
 from scraper.typing.args import read_args
 from scraper.typing.checker import Program, check
 from scraper.typing.outline import Unit, read_graphs, read_section
 from scraper.typing.registry import Registry
 from scraper.typing.schema import describe, header_schema, validate
 from scraper.typing.signatures import DeclarationError
+from scraper.values.types import Type
 
 MAX_IMPORT_DEPTH = 20
 
@@ -35,12 +37,20 @@ def built_ins() -> Registry:
         for package in (nodes, functions)
         for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}.")
     ]
-    return Registry.of(forms, *families)
+    return Registry.of(forms, event_forms, *families)
 
 
 def load(tree: Tree, path: Path, found: list[Diagnostic]) -> Program | None:
     """Check the tree of the spec at `path`. The program may be run only if `found` has no error."""
     loader = _Loader(found)
+    program = _check(loader, tree, path)
+    for each in loader.trees:
+        found[:] = without_silenced(found, each)
+    return program
+
+
+def _check(loader: _Loader, tree: Tree, path: Path) -> Program | None:
+    found = loader.found
     if (header := loader.read_header(tree)) is None:
         return None
     unit = loader.read_unit(header, path, "", [path.resolve()])
@@ -69,6 +79,8 @@ def _name(header: dict[str, Any], path: Path) -> str:
 class _Loader:
     def __init__(self, found: list[Diagnostic]) -> None:
         self.found = found
+        self.streams: dict[str, Type] = {}
+        self.trees: list[Tree] = []
         self.imported: dict[Path, Unit | None] = {}
 
     def read_header(self, tree: Tree) -> dict[str, Any] | None:
@@ -76,6 +88,7 @@ class _Loader:
             message = f"a spec is a mapping with the key `graphs`, but this is {describe(tree)}"
             self.found.append(Diagnostic("bad-value", message, tree.span))
             return None
+        self.trees.append(tree)
         top = tree.span._replace(end=tree.span.start)
         header = validate(tree, header_schema(built_ins()), "a spec", top, self.found)
         # A mistake in one graph must not hide those in the others.
@@ -87,7 +100,9 @@ class _Loader:
     def read_unit(self, header: dict[str, Any], path: Path, prefix: str, chain: list[Path]) -> Unit:
         types = parse_named_shapes(header["types"], self.found) if "types" in header else {}
         env = {name.value: name.span for name in header["env"].items} if "env" in header else {}
-        unit = Unit(built_ins(), prefix, types, env, {})
+        unit = Unit(built_ins(), prefix, types, env, {}, self.streams)
+        if "streams" in header:
+            self._add_streams(header["streams"], types)
         for plugin in header["plugins"].items if "plugins" in header else ():
             self._add_plugin(unit, plugin, path.parent)
         for name, target in header["imports"].values.items() if "imports" in header else ():
@@ -95,6 +110,13 @@ class _Loader:
         if "graphs" in header:
             read_graphs(unit, header["graphs"], self.found)
         return unit
+
+    def _add_streams(self, streams: Mapping, types: dict[str, Type]) -> None:
+        for name, written in streams.values.items():
+            shape = parse_shape(written, types, self.found)
+            if (first := self.streams.setdefault(name, shape)) != shape:
+                message = f"another file declares the stream `{name}` as {first}"
+                self.found.append(Diagnostic("type-conflict", message, written.span))
 
     def _import(self, target: Scalar, folder: Path, prefix: str, chain: list[Path]) -> Unit | None:
         path = Path(os.path.normpath(folder / str(target.value)))

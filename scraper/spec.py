@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -22,6 +22,8 @@ from scraper.values.failures import Refused
 if TYPE_CHECKING:
     import httpx
     import trio
+
+    from scraper.runtime.inputs import Inputs
 
 
 class SpecError(Refused):
@@ -44,6 +46,10 @@ class RunOptions(TypedDict, total=False):
     """Stands in for the network."""
     observer: Observer
     """Hears of rows, logs and failures as they come. `Outcome.rows` and `.logs` then stay empty."""
+    feed: Callable[[Inputs], Awaitable[None]]
+    """Runs beside the flows, to push events into streams. Input ends when it returns."""
+    is_trial: bool
+    """Write no output, and take no checkpoints but those that a step waits for."""
 
 
 @dataclass(frozen=True)
@@ -136,7 +142,7 @@ class Spec:
     ) -> Outcome:
         """`run` inside trio. Cancelling it, or setting `stop`, leaves the run resumable."""
         program, keeper = self.program, _Keeper()
-        from scraper.runtime.run import execute
+        from scraper.runtime.course import execute
 
         orders = Orders(
             self.path,
@@ -147,6 +153,8 @@ class Spec:
             options.get("env"),
             options.get("transport"),
             options.get("observer", keeper),
+            options.get("feed"),
+            options.get("is_trial", False),
         )
         summary, result = await execute(program, orders, stop)
         return Outcome(summary, result, keeper.rows, keeper.logs)

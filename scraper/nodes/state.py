@@ -19,6 +19,7 @@ from scraper.api import (
     Span,
     Step,
     Template,
+    canonical,
     decoder,
     fits,
     node,
@@ -27,7 +28,6 @@ from scraper.api import (
     parse_rate,
     syntax,
     to_json,
-    to_text,
     type_from_data,
     type_to_data,
 )
@@ -35,29 +35,8 @@ from scraper.api import (
 LONGEST_PLAIN_KEY = 200
 
 
-def _canonical(value: Any) -> str:
-    """One JSON text for all values that are equal: fields in order, and 1.0 as 1."""
-
-    def normal(part: Any) -> Any:
-        if isinstance(part, dict):
-            return {name: normal(field) for name, field in part.items()}
-        if isinstance(part, list):
-            return [normal(item) for item in part]
-        is_whole = isinstance(part, float) and part.is_integer() and abs(part) < 2**63
-        return int(part) if is_whole else part
-
-    if type(value) is int:
-        return str(value)
-    return _encode(normal(value))
-
-
-_encode = json.JSONEncoder(
-    ensure_ascii=False, sort_keys=True, separators=(",", ":"), default=to_text
-).encode
-
-
 def _as_key(value: Any) -> str:
-    text = _canonical(value)
+    text = canonical(value)
     return text if len(text) <= LONGEST_PLAIN_KEY else f"#{sha256(text.encode()).hexdigest()}"
 
 
@@ -140,7 +119,7 @@ class Changed:
             previous = None
             if mark := flow.run.memory.lasting(this).get(slot):
                 last_type, last = json.loads(mark)
-                if _canonical(last) == _canonical(current):
+                if canonical(last) == canonical(current):
                     return STOP
                 if fits(last_type := type_from_data(last_type), value.type):
                     previous = decoder(last_type)(last)

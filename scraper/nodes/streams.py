@@ -1,11 +1,9 @@
 """Streams over lists and over time."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from itertools import islice
-from typing import Any
 
 from scraper.api import (
     JSON,
@@ -23,6 +21,7 @@ from scraper.api import (
     Stream,
     Template,
     Wait,
+    listed,
     node,
     now,
     parse_duration,
@@ -66,13 +65,7 @@ class Each(Stream):
             elif isinstance(items.type, Record | MapOf):
                 hint = "use `keys()`, `values()` or `entries()`"
             scope.error("type-mismatch", f"`each` takes a list, not {items.type}", self.each, hint)
-        return Source(element, lambda flow: items(flow.map), _remaining, is_list=True)
-
-
-def _remaining(flow: Flow, items: Sequence[Any], cursor: Cursor) -> Iterator[Any]:
-    if isinstance(items, range):
-        return iter(items[cursor.taken :])
-    return islice(items, cursor.taken, None)
+        return Source(element, lambda flow: items(flow.map), listed, is_list=True)
 
 
 @node(effect=True, example="- every: 15m\n- log: It is ${item}")

@@ -6,12 +6,12 @@ front of a lane lives on disk.
 
 from __future__ import annotations
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 from zlib import crc32
 
-from scraper.runtime.flow import Allowance, Flow, Lineage, Op
+from scraper.runtime.flow import Allowance, Flow, Lineage, Op, Ticket
 from scraper.store.interface import Checkpoint, FlowRow
 from scraper.typing.scope import Map
 
@@ -77,21 +77,42 @@ class Backlog:
         self._promising: dict[Lane, None] = {}
         self._unstored: dict[Lane, None] = {}
         self._in_fronts = 0
+        # Where the waiting flows are and come from. Kept only if some window has to know.
+        self.census: Counter[tuple[Op, int, Ticket]] | None = None
 
     def resume(self, on_disk: dict[str, int]) -> None:
         self.waiting = sum(on_disk.values())
         self._lanes = {host: Lane(self, host, 0, count) for host, count in on_disk.items()}
         self._promising = dict.fromkeys(self._lanes.values())
+        if self._run.network.stations:
+            self.census = Counter()
+            journal = self._run.journal
+            for host in on_disk:
+                rows = journal.store.waiting(host, 0, MAX_IN_MEMORY)
+                while rows:
+                    for row in rows:
+                        self._count(*journal.book.glance(row), 1)
+                    rows = journal.store.waiting(host, rows[-1].id, MAX_IN_MEMORY)
+
+    def _count(self, op: Op, lineage: Lineage, change: int) -> None:
+        if self.census is not None:
+            self._run.scheduler.epoch += 1
+            key = op, lineage.round, lineage.ticket
+            self.census[key] += change
+            if not self.census[key]:
+                del self.census[key]
 
     def dispatch(self, op: Op, values: Map, lineage: Lineage) -> None:
         self._add(lane_of(values), (Sending(op, values, lineage), None, 0))
         self._run.rounds.enter(lineage.round)
+        self._count(op, lineage, 1)
 
     def visit(self, op: Op, values: Map, lineage: Lineage, urls: list[str]) -> None:
         sending = Sending(op, values, lineage)
         for url in urls:
             self._add(url.split("/", 3)[2], (sending, url, 0))
         self._run.rounds.enter(lineage.round, len(urls))
+        self._count(op, lineage, len(urls))
 
     def _add(self, host: str, entry: Entry) -> None:
         lane = self._lanes.get(host)
@@ -116,6 +137,7 @@ class Backlog:
                     self._lanes.pop(lane.host, None)
             elif lane.live < MAX_LIVE_PER_LANE and lane.starting < self._window:
                 flow = self._take(lane)
+                self._count(flow.op, flow.lineage, -1)
                 flow.allowance, flow.is_starting = lane, lane.host != NO_HOST
                 lane.live += 1
                 lane.starting += flow.is_starting

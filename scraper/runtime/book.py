@@ -15,6 +15,7 @@ from scraper.runtime.joins import begin_join
 from scraper.runtime.shelves import Misfit, Shelf, Shelving
 from scraper.store.interface import FlowRow
 from scraper.typing.forms import Cursor, Fork
+from scraper.typing.places import Place
 from scraper.typing.scope import Map
 from scraper.values.failures import Refused
 
@@ -99,7 +100,7 @@ class Book:
         )
 
     def cursor(self, join: Join) -> bytes:
-        return dumps([join.cursor.taken, join.cursor.position, join.cursor.round])
+        return dumps([*vars(join.cursor).values()])
 
     def results(self, join: Join, slots: Iterable[int]) -> Iterator[tuple[int, int, bytes]]:
         wait = join.flow.saved[0]
@@ -110,14 +111,19 @@ class Book:
             undos = [tuple(undo) for undo in join.undos.get(slot, ())]
             yield join.flow.id, slot, dumps([coder.encode(values), undos])
 
+    def place_of(self, number: int) -> Place:
+        return self._found[number].place
+
+    def glance(self, row: FlowRow) -> tuple[Op, Lineage]:
+        return self._run.ops[self.place_of(row.place)], _lineage_from(row, loads(row.data))
+
     def restore(self, row: FlowRow) -> Flow:
         """A stored flow. Its children are restored with it, and set running."""
         run, shelf, data = self._run, self._found[row.place], loads(row.data)
         values = shelf.values.decode(data["map"], run.args)
         if url := data.get("sent"):
             values["url"], data["claims"] = url, [url.partition("#")[0]]
-        depth, home, is_public = data["from"]
-        lineage = Lineage(row.round, depth, home, is_public, undos_from(row.undo))
+        lineage = _lineage_from(row, data)
         flow = Flow(run, run.ops[shelf.place], values, lineage)
         flow.id, flow.fingerprint = row.id, fingerprint(values)
         flow.slot, flow.is_first = data.get("slot", 0), "is_first" in data
@@ -151,7 +157,12 @@ class Book:
 
 
 def _lineage_to_data(lineage: Lineage) -> dict[str, Any]:
-    return {"from": (lineage.depth, lineage.home, lineage.is_public)}
+    return {"from": (lineage.depth, lineage.home, lineage.is_public, *lineage.ticket)}
+
+
+def _lineage_from(row: FlowRow, data: dict[str, Any]) -> Lineage:
+    depth, home, is_public, *ticket = data["from"]
+    return Lineage(row.round, depth, home, is_public, undos_from(row.undo), None, tuple(ticket))
 
 
 def _undo(undos: tuple[Undo, ...]) -> bytes | None:

@@ -57,8 +57,8 @@ class Endings:
             # It stays with its parent, at its save point, for a retry to go on from.
             flow = flow.parent.flow
         if not self._ends_errand(flow, error):
-            self._leave_family(flow)
             self._run.journal.keep_failure(flow, failure)
+            self._leave_family(flow)
 
     def close_join(self, flow: Flow) -> None:
         """Cancel and forget whatever a flow was waiting for."""

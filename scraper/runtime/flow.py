@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
+from scraper.store.interface import main_round
 from scraper.typing.forms import Cursor, Try
 from scraper.typing.outline import Node
 from scraper.typing.places import Place
@@ -29,17 +30,22 @@ PARKED: Final = Signal()
 
 Step = Callable[["Flow"], Signal | Awaitable[Signal | None] | None]
 
+OpStep = Callable[["Flow"], Any]
+Ticket = tuple[int, ...]
+
 
 class Op:
     """A place, ready to run. Its step is a `Step`, which may also give the op to go to."""
 
-    __slots__ = ("next", "number", "place", "step")
+    __slots__ = ("is_end", "is_plain", "next", "number", "place", "step")
     next: Op
-    step: Callable[[Flow], Any]
+    step: OpStep
 
     def __init__(self, place: Place, number: int) -> None:
         self.place = place
         self.number = number
+        self.is_plain = False  # its step does not care whether the scheduler knows the flow
+        self.is_end = False  # its step does nothing but finish the flow
 
 
 @dataclass(frozen=True)
@@ -50,10 +56,26 @@ class Wait:
 
 
 @dataclass(frozen=True)
+class Batch:
+    """A source yields this for many elements at once. `cursor.taken` counts each as it starts."""
+
+    elements: Iterable[Any]
+
+
+@dataclass(frozen=True)
+class Event:
+    """A source yields this for an element with a round of its own, from `rounds.new_event`."""
+
+    element: Any
+    round: int
+
+
+@dataclass(frozen=True)
 class BadElement:
     """A source yields this for an element that it cannot make, and goes on with the next.
 
     A retry reads `opened` in place of what `open` gave, so that should stand for this one element.
+    It counts towards `cursor.taken`.
     """
 
     failure: Failure
@@ -87,9 +109,11 @@ class Lineage(NamedTuple):
     is_public: bool = False  # a page from a public address has had a say in where it goes
     undo: tuple[Undo, ...] = ()
     errand: Errand | None = None
+    ticket: Ticket = ()  # its place in its source's order, where a window needs to know
 
     def detached(self, deeper: int = 0) -> Lineage:
-        return Lineage(self.round, self.depth + deeper, self.home, self.is_public, self.undo)
+        round, depth, home, is_public, undo, _, ticket = self
+        return Lineage(round, depth + deeper, home, is_public, undo, None, ticket)
 
 
 class Attempt:
@@ -135,6 +159,7 @@ class Join(Allowance):
         self.shares_failure = shares_failure
         self.children: dict[Flow, None] = {}
         self.results: dict[int, Any] = {}
+        self.size = 0  # of the results that a stream has collected
         self.undos: dict[int, tuple[Undo, ...]] = {}
         self.unstored_slots: list[int] = []
         self.cursor = Cursor()
@@ -238,7 +263,7 @@ class Flow:
 
     def marks(self, node: Node) -> Marks:
         """A node's memory of this round."""
-        return self.run.memory.of(node, self.lineage.round)
+        return self.run.memory.of(node, main_round(self.lineage.round))
 
     def replace_lasting_mark(self, node: Node, key: str, value: str) -> str | None:
         """Set a mark that outlasts the run, unless this flow fails. Returns what it was."""
@@ -256,6 +281,12 @@ class Flow:
         """Wait without holding up other flows, or a planned stop."""
         self.leave_starting()
         await self.run.pause(seconds, may_stop=not self.has_fetched)
+
+    def share_allowance(self, starter: Flow) -> None:
+        """Count against whatever holds back the starter, or it could pile up flows without end."""
+        if starter.allowance:
+            self.allowance = starter.allowance
+            starter.allowance.live += 1
 
     def leave_starting(self) -> None:
         if self.is_starting and self.allowance:

@@ -17,7 +17,7 @@ from scraper.runtime.book import Book, undos_from
 from scraper.runtime.flow import Flow
 from scraper.runtime.report import FailureRecord
 from scraper.runtime.shelves import MapCoder
-from scraper.store.interface import Checkpoint, FlowRow, Store
+from scraper.store.interface import Checkpoint, FlowRow, Store, main_round
 from scraper.values.failures import StorageError
 
 if TYPE_CHECKING:
@@ -39,6 +39,8 @@ class Journal:
         self._failed: list[tuple[Flow, FailureRecord]] = []
         self._one_at_a_time = trio.Lock()
         self._has_work = trio.Event()
+        self._begun = 0
+        self._error: Exception | None = None
 
     def reserve_ids(self, count: int) -> int:
         self.last_id += count
@@ -63,9 +65,13 @@ class Journal:
 
     def forget_round(self, round: int) -> None:
         """Drop a round that is over and stored, with its failed flows and their lasting marks."""
-        if self.failed_by_round.pop(round, 0):
+        failed = [each for each in self.failed_by_round if main_round(each) == round]
+        if failed:
             self.take_back_marks(round)
-        self._run.memory.forget_round(round)
+        for each in {round, *failed}:
+            del self.failed_by_round[each]
+            self._run.memory.forget_round(each)
+        self._run.network.forget_round(round)
         self.next.forgotten_rounds.append(round)
 
     def take_back_marks(self, round: int | None) -> None:
@@ -75,11 +81,12 @@ class Journal:
     def keep_failure(self, flow: Flow, failure: FailureRecord) -> None:
         self._failed.append((flow, failure))
         self.failed_by_round[flow.lineage.round] += 1
-        self._run.report_failure(failure)
+        self._run.rounds.note_failure(flow.lineage.round, failure)
+        self._run.observer.failed(failure)
 
     def keep_result(self, flow: Flow) -> None:
         coder = MapCoder.at(flow.op.place, whole=True)
-        self._run.result = flow.map
+        self._run.result = {key: value for key, value in flow.map.items() if key[0] != "("}
         self.next.facts["result"] = dumps([coder.to_data(), coder.encode(flow.map)])
 
     def notice_work(self) -> None:
@@ -104,17 +111,33 @@ class Journal:
         await self.checkpoint(then=self._run.outputs.publish)
         await self.checkpoint()
 
-    async def checkpoint(self, then: Callable[[], None] = lambda: None) -> None:
+    async def checkpoint(self, then: Callable[[], None] | None = None) -> None:
+        """Make all that has happened so far durable. Callers that wait together share one."""
+
         def complete() -> None:
             self.store.commit()
             self._run.outputs.apply()
-            then()
+            if then:
+                then()
 
+        begun_before = self._begun
         async with self._one_at_a_time:
+            # What a failed checkpoint held is gone from memory, so none may follow it.
+            if self._error:
+                raise self._error
+            if self._begun > begun_before and not then:
+                return None
+            self._begun += 1
             self._has_work = trio.Event() if self._has_work.is_set() else self._has_work
-            self.store.stage(self._cut())
-            with trio.CancelScope(shield=True):
-                await trio.to_thread.run_sync(complete)
+            try:
+                self.store.stage(self._cut())
+                if self._run.orders.is_trial:
+                    return complete()  # A virtual clock would take the wait for idleness.
+                with trio.CancelScope(shield=True):
+                    return await trio.to_thread.run_sync(complete)
+            except Exception as error:
+                self._error = error
+                raise
 
     def _cut(self) -> Checkpoint:
         run, checkpoint = self._run, self.next
@@ -134,6 +157,7 @@ class Journal:
         checkpoint.flows.append(rows)
         run.backlog.add_to(checkpoint)
         run.memory.add_to(checkpoint)
+        run.network.add_to(checkpoint)
         checkpoint.places, self.book.unstored = self.book.unstored, []
         checkpoint.outputs = run.outputs.cut()
         checkpoint.facts |= run.facts()

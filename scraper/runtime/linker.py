@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import reprlib
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
+from copy import copy
 from typing import TYPE_CHECKING, Any
 
-from scraper.runtime import joins
-from scraper.runtime.flow import PARKED, Attempt, Flow, Op
+import trio
+
+from scraper.runtime import joins, readers
+from scraper.runtime.flow import PARKED, Attempt, Flow, Op, OpStep
+from scraper.typing.event_forms import RESULT, Emit, Gatherer, Listen, Pair
+from scraper.typing.events import PROBLEM
 from scraper.typing.forms import Call, Dispatch, Fork, Goto, If, Stream, Switch, Try
 from scraper.typing.places import Place
 from scraper.typing.transfer import Choice
 from scraper.values.conversions import conforms
+from scraper.values.failures import Failure
 from scraper.values.types import PAGE
 
 if TYPE_CHECKING:
     from scraper.runtime.run import Run
-
-OpStep = Callable[[Flow], Any]
 
 
 def link(run: Run) -> None:
@@ -26,31 +30,80 @@ def link(run: Run) -> None:
         if place.next in run.ops:
             op.next = run.ops[place.next]
     for op in run.ops.values():
-        op.step = _step(run, op)
+        plain = _plain_step(run, op)
+        op.step, op.is_plain = plain or _control_step(run, op), bool(plain)
+        if op.place.slow:
+            _put_threads_first(run, op)
 
 
-def _step(run: Run, op: Op) -> OpStep:
+def _plain_step(run: Run, op: Op) -> OpStep | None:
     place, form = op.place, op.place.node.config
     if place.stage == "exit":
-        return _exit(run, op)
+        return _nothing if place.frame and place.frame.role == "call" else None
     match form:
-        case Fork() | Stream():
-            return joins.step(run, op)
-        case Call():
+        case Call() | Listen():
             return _nothing
-        case Goto():
-            return _goto(run, op)
         case If() | Switch():
             return _choose(run, place.plan)
-        case Try():
-            return _enter_try(op, run.ops[place.bodies[form.try_]])
         case Dispatch():
             return _saving(op, lambda flow: flow.dispatch(place.plan))
+        case Gatherer() if place.stage == "join":
+            return _take_result(place)
+        case Gatherer() if place.stage != "wait":
+            return run.network.stations[place.node].step(place)
+        case Fork() | Stream() | Gatherer() | Goto() | Try() | Emit():
+            return None
     assert place.node.kind
     step: OpStep = place.plan
     if not place.node.kind.is_built_in:
         step = _held_to_its_word(place, step)
     return _saving(op, step) if place.node.kind.effect else step
+
+
+def _control_step(run: Run, op: Op) -> OpStep:
+    form, stage = op.place.node.config, op.place.stage
+    if stage in ("exit", "join"):
+        return _exit(run, op) if stage == "exit" else joins.take_results(run, op, form)
+    match form:
+        case Fork():
+            return joins.fork(run, op) if stage == "node" else joins.await_branches
+        case Goto():
+            return _goto(run, op)
+        case Try():
+            return _enter_try(op, run.ops[op.place.bodies[form.try_]])
+        case Emit():
+            return run.inputs.emitter(op)
+    return readers.opener(run, op) if stage == "node" else readers.Pump(run, op).step
+
+
+def _put_threads_first(run: Run, op: Op) -> None:
+    """Evaluate the templates that call slow functions in a thread, and then take the step."""
+    rest = copy(op)
+
+    async def evaluate(values: dict[str, Any]) -> None:
+        for key, value in op.place.slow.items():
+            values[key] = await trio.to_thread.run_sync(value, values, abandon_on_cancel=True)
+
+    def step(flow: Flow) -> Any:
+        run.scheduler.wait(flow, op, evaluate(flow.map), rest)
+        return PARKED
+
+    op.step, op.is_plain = step, False
+
+
+def _take_result(place: Place) -> OpStep:
+    value, is_pair = place.plan, isinstance(place.node.config, Pair)
+
+    def take(flow: Flow) -> None:
+        values = flow.map
+        if is_pair:
+            values.update(value(values))
+        elif problem := values[RESULT][PROBLEM]:
+            raise Failure("arithmetic", problem)
+        else:
+            values["item"] = value(values)
+
+    return take
 
 
 def _nothing(flow: Flow) -> None:
@@ -59,6 +112,7 @@ def _nothing(flow: Flow) -> None:
 
 def _exit(run: Run, op: Op) -> OpStep:
     frame, finish = op.place.frame, run.endings.finish
+    op.is_end = frame is None or (frame.role == "element" and op.place.plan is None)
     if frame is None:
 
         def end(flow: Flow) -> Any:
@@ -69,7 +123,7 @@ def _exit(run: Run, op: Op) -> OpStep:
         return end
     if frame.role == "try":
         return _leave_try
-    return _nothing if frame.role == "call" else joins.report_back(run, op)
+    return joins.report_back(run, op)
 
 
 def _enter_try(op: Op, body: Op) -> OpStep:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 from scraper.runtime.anchors import Names
@@ -72,22 +73,22 @@ class Marks:
 class Memory:
     def __init__(self, store: Store, names: Names) -> None:
         self.store: Store | None = store
-        self._names = names
-        self._marks: dict[tuple[int, int], Marks] = {}
+        self.names = names
+        self._marks: defaultdict[int, dict[int, Marks]] = defaultdict(dict)
 
     def sent_to(self, target: Node, round: int) -> Marks:
-        return self._numbered(round, self._names.of_target(target))
+        return self._numbered(round, self.names.of_target(target))
 
     def of(self, node: Node, round: int) -> Marks:
-        return self._numbered(round, self._names.of_node(node))
+        return self._numbered(round, self.names.of_node(node))
 
     def lasting(self, node: Node) -> Marks:
         return self.of(node, EVERY_ROUND)
 
     def _numbered(self, round: int, name: int) -> Marks:
-        marks = self._marks.get((round, name))
+        marks = self._marks[round].get(name)
         if marks is None:
-            marks = self._marks[round, name] = Marks(self, round, name)
+            marks = self._marks[round][name] = Marks(self, round, name)
         return marks
 
     def take_back(self, undos: Iterable[Undo]) -> None:
@@ -97,12 +98,14 @@ class Memory:
             if marks.get(undo.key) == undo.value:
                 marks.set(undo.key, undo.previous)
 
-    def forget_round(self, round: int) -> None:
-        self._marks = {key: marks for key, marks in self._marks.items() if key[0] != round}
+    def forget_round(self, round: int) -> bool:
+        """Says whether there was anything to forget."""
+        return bool(self._marks.pop(round, None))
 
     def add_to(self, checkpoint: Checkpoint) -> None:
-        checkpoint.names += self._names.take_unstored()
-        for (round, name), marks in self._marks.items():
-            if marks.unstored:
-                checkpoint.marks.append((round, name, marks.unstored))
-                marks.unstored = {}
+        checkpoint.names += self.names.take_unstored()
+        for round, by_name in self._marks.items():
+            for name, marks in by_name.items():
+                if marks.unstored:
+                    checkpoint.marks.append((round, name, marks.unstored))
+                    marks.unstored = {}

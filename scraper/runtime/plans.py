@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -14,6 +14,8 @@ from scraper.typing.scope import Expr
 
 if TYPE_CHECKING:
     import httpx
+
+    from scraper.runtime.inputs import Inputs
 
 
 @dataclass(eq=False)
@@ -51,6 +53,8 @@ class Observer:
 
     def failed(self, failure: FailureRecord) -> None: ...
 
+    def emitted(self, stream: str, event: Any) -> None: ...
+
     def wrote(self, path: str, rows: list[Any]) -> None: ...
 
 
@@ -64,3 +68,5 @@ class Orders:
     environment: Mapping[str, str] | None = None
     transport: httpx.AsyncBaseTransport | None = None
     observer: Observer = field(default_factory=Observer)
+    feed: Callable[[Inputs], Awaitable[None]] | None = None
+    is_trial: bool = False

@@ -118,6 +118,7 @@ class Summary:
     duplicates: int
     caught: int
     rounds: int
+    unmatched: int  # events that a `pair` found no partner for
     # Links that `follow` left alone: `offsite`, `too_deep`, `invalid`.
     links_left: dict[str, int]
     # For each extracted field, how often it had each outcome.

@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from scraper.runtime.flow import Flow
+from scraper.runtime.report import FailureRecord
+from scraper.store.interface import MAIN_ROUND_BITS, MAIN_ROUND_MASK, main_round
 from scraper.typing.forms import Cursor
+from scraper.typing.places import Place
 
 if TYPE_CHECKING:
     from scraper.runtime.run import Run
+
+OnEnd = Callable[[FailureRecord | None], None]
 
 
 class Rounds:
@@ -20,16 +26,43 @@ class Rounds:
         self._flows: Counter[int] = Counter()
         self._readers: dict[int, Flow] = {}
         self._settled: set[int] = set()
+        self._watched: dict[int, tuple[OnEnd, FailureRecord | None]] = {}
 
     def enter(self, round: int, flows: int = 1) -> None:
+        if round > MAIN_ROUND_MASK and round not in self._flows:
+            self._flows[main_round(round)] += 1
         self._flows[round] += flows
 
     def leave(self, round: int) -> None:
         self._flows[round] -= 1
-        if not self._flows[round]:
-            del self._flows[round]
-            if reader := self._readers.pop(round, None):
-                self._run.scheduler.wake(reader)
+        if self._flows[round]:
+            return
+        del self._flows[round]
+        if round > MAIN_ROUND_MASK:
+            self._end_event(round)
+        elif reader := self._readers.pop(round, None):
+            self._run.scheduler.wake(reader)
+
+    def new_event(self, round: int, on_end: OnEnd | None = None) -> int:
+        """A round for one event, inside another. `on_end` is told its first failure, if any."""
+        count: int = self._run.journal.reserve_ids(1) % (2 ** (63 - MAIN_ROUND_BITS) - 1) + 1
+        event = count << MAIN_ROUND_BITS | main_round(round)
+        if on_end:
+            self._watched[event] = on_end, None
+        return event
+
+    def note_failure(self, round: int, failure: FailureRecord) -> None:
+        if watch := self._watched.get(round):
+            self._watched[round] = watch[0], watch[1] or failure
+
+    def _end_event(self, round: int) -> None:
+        journal = self._run.journal
+        # A failed flow may be retried, and then needs to know what its event had sent.
+        if round not in journal.failed_by_round and self._run.memory.forget_round(round):
+            journal.next.forgotten_events.append(round)
+        if watch := self._watched.pop(round, None):
+            watch[0](watch[1])
+        self.leave(main_round(round))
 
     def must_wait(self, reader: Flow, cursor: Cursor) -> bool:
         """Whether a source's last round is still to end and be stored. If so, it will be woken."""
@@ -46,12 +79,12 @@ class Rounds:
         await self._run.journal.publish()
         self._settled.add(round)
 
-    def begin(self, cursor: Cursor) -> int:
-        """A new round with one flow in it, in place of the cursor's last."""
+    def begin(self, cursor: Cursor, first: Place) -> int:
+        """A new round, in place of the cursor's last."""
         if cursor.round is not None:
             self._settled.remove(cursor.round)
             self._run.journal.forget_round(cursor.round)
-        cursor.round = self.last = self.last + 1
+        cursor.round = self.last = self.last % MAIN_ROUND_MASK + 1
         self._run.counts["rounds"] += 1
-        self.enter(self.last)
+        self._run.network.open_round(self.last, [first])
         return self.last

@@ -31,12 +31,16 @@ class Scheduler:
         # elements keep their order. Stacks take turns.
         self.stack: list[Flow] = []
         self.deadline = 0.0
+        self.epoch = 0  # changes whenever the set of unfinished flows may have
         self._ready: deque[list[Flow]] = deque()
         self._run = run
         self._nursery = nursery
         self._waits = 0
+        self._unstarted: deque[tuple[Flow, trio.CancelScope, Coroutine[Any, Any, Any], Op]] = (
+            deque()
+        )
         self._idle = trio.lowlevel.ParkingLot()
-        self.crumb, self._suspects = run.watch.crumb, run.watch.suspects
+        self.crumb, self.suspects = run.watch.crumb, run.watch.suspects
 
     def push(self, flow: Flow) -> None:
         """Run a flow next, before those that are on the stack."""
@@ -59,14 +63,20 @@ class Scheduler:
 
     async def drive(self) -> None:
         """Run until no flow can move any more."""
+        run, network = self._run, self._run.network
         while True:
             self._slice()
+            if network.stations:
+                network.review(is_idle=not self._ready and not self._waits)
             if self._ready:
-                await self._run.journal.keep_up()
-            elif self._waits:
-                await self._idle.park()
-            else:
+                await run.journal.keep_up()
+            elif not self._waits and not run.inputs.is_open:
                 return
+            elif network.stations:
+                with trio.move_on_after(network.seconds_to_next()):
+                    await self._idle.park()
+            else:
+                await self._idle.park()
 
     def _slice(self) -> None:
         self.deadline = monotonic() + SLICE_SECONDS
@@ -78,6 +88,7 @@ class Scheduler:
             while stack:
                 flow = stack.pop()
                 flow.is_scheduled = False
+                self.epoch += 1
                 if not flow.is_over:
                     self.advance(flow)
                 if monotonic() > self.deadline:
@@ -92,38 +103,47 @@ class Scheduler:
         op = flow.op
         self.crumb[0] = crumb = flow.fingerprint + op.number
         try:
-            if crumb in self._suspects:
+            if crumb in self.suspects:
                 self._run.watch.examine(crumb, flow)
             while True:
                 signal = op.step(flow)
                 if signal is None:
                     op = op.next
                 elif signal is PARKED:
-                    return None
+                    return
                 elif signal.__class__ is Op:
                     op = signal
-                elif signal is STOP:
-                    flow.op = op
-                    return self._run.endings.stop(flow)
                 else:
-                    return self.wait(flow, op, signal, op.next)
-        except (StorageError, Refused):
-            raise
+                    break
         except (Exception, SystemExit) as error:
-            self._run.endings.fail(flow, op, error)
+            signal = error
+        self.settle(flow, op, signal)
+
+    def settle(self, flow: Flow, op: Op, signal: Any) -> None:
+        """Act on a step's `STOP`, on what it has to wait for, or on what it raised."""
+        if isinstance(signal, Coroutine):
+            self.wait(flow, op, signal, op.next)
+        elif signal is STOP:
+            flow.op = op
+            self._run.endings.stop(flow)
+        elif isinstance(signal, StorageError | Refused):
+            raise signal
+        else:
+            if not isinstance(signal, BaseException):
+                signal = TypeError(f"a step must return None or STOP, not {signal!r}")
+            self._run.endings.fail(flow, op, signal)
 
     def wait(self, flow: Flow, op: Op, step: Coroutine[Any, Any, Any], then: Op) -> None:
-        if not isinstance(step, Coroutine):
-            raise TypeError(f"a step must return None or STOP, not {step!r}")
         flow.op = op
         flow.waiting = scope = trio.CancelScope()
         self.live[flow] = None
         self._waits += 1
-        self._nursery.start_soon(self._await, flow, scope, step, then)
+        self._unstarted.append((flow, scope, step, then))
+        self._nursery.start_soon(self._await)
 
-    async def _await(
-        self, flow: Flow, scope: trio.CancelScope, step: Coroutine[Any, Any, Any], then: Op
-    ) -> None:
+    async def _await(self) -> None:
+        # trio starts tasks in any order. Taking the oldest step keeps that of the flows.
+        flow, scope, step, then = self._unstarted.popleft()
         op, signal = flow.op, None
         error: BaseException | None = None
         try:
@@ -151,7 +171,7 @@ class Scheduler:
             flow.op = self._conclusion(op, error)
         else:
             flow.op = then
-            if then is not op and op.place.node.kind and op.place.node.kind.effect:
+            if then.place is not op.place and op.place.node.kind and op.place.node.kind.effect:
                 flow.save(then)
         return self.wake(flow)
 

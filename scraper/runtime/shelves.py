@@ -10,10 +10,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from scraper.runtime.anchors import Anchor, Anchors, body_name
+from scraper.typing.bindings import SOURCE
+from scraper.typing.event_forms import Gatherer
 from scraper.typing.forms import Fork, Source
 from scraper.typing.places import Frame, Place
 from scraper.typing.scope import Map
-from scraper.typing.transfer import SOURCE
 from scraper.values.stored import decoder, encoder, type_from_data, type_to_data
 from scraper.values.types import ListOf, Record, Type, fits
 
@@ -117,6 +118,7 @@ class Shelving:
     def __init__(self, places: list[Place], anchors: Anchors) -> None:
         self._anchors = anchors
         self._listing = {p.node for p in places if isinstance(p.plan, Source) and p.plan.is_list}
+        self._listing |= {p.node for p in places if isinstance(p.node.config, Gatherer)}
         self._places = {(place.frame, place.node, place.stage): place for place in places}
 
     def new(self, place: Place, whole: bool) -> Shelf:

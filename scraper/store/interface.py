@@ -8,6 +8,13 @@ from typing import NamedTuple, Protocol
 
 # The round of marks that outlast runs.
 EVERY_ROUND = -1
+# An event has a round of its own, inside its main one. The low bits of its number are that one's.
+MAIN_ROUND_BITS = 26
+MAIN_ROUND_MASK: int = 2**MAIN_ROUND_BITS - 1
+
+
+def main_round(round: int) -> int:
+    return round & MAIN_ROUND_MASK
 
 
 class FlowRow(NamedTuple):
@@ -44,7 +51,8 @@ class Checkpoint:
 
     forget_run: bool = False  # all but `names` and the marks of EVERY_ROUND
     revive_failures: bool = False
-    forgotten_rounds: list[int] = field(default_factory=list)
+    forgotten_rounds: list[int] = field(default_factory=list)  # main ones, with all they hold
+    forgotten_events: list[int] = field(default_factory=list)  # rounds that hold only marks
     places: list[tuple[int, bytes]] = field(default_factory=list)
     names: list[tuple[int, bytes]] = field(default_factory=list)
     ended: list[int] = field(default_factory=list)
@@ -93,8 +101,11 @@ class Store(Protocol):
     def failures(self) -> Iterator[bytes]: ...
 
     def undo_lists(self, round: int | None) -> list[bytes]:
-        """The `undo` of each flow that has one, newest first, in one round or in all."""
+        """The `undo` of each flow that has one, newest first, in one main round or in all."""
 
     def mark(self, round: int, name: int, key: str) -> bytes | None: ...
+
+    def marks_of(self, name: int) -> dict[int, dict[str, bytes]]:
+        """All of one name's marks, by round."""
 
     def has_marks(self, round: int, name: int) -> bool: ...

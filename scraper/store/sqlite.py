@@ -10,7 +10,7 @@ from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
-from scraper.store.interface import EVERY_ROUND, Checkpoint, FlowRow, Tally
+from scraper.store.interface import EVERY_ROUND, MAIN_ROUND_MASK, Checkpoint, FlowRow, Tally
 from scraper.values.failures import Refused, StorageError
 
 FORMAT = 1
@@ -39,6 +39,7 @@ CREATE TABLE marks (
 ) WITHOUT ROWID;
 COMMIT;
 """
+_MAIN_ROUND = f"(round & {MAIN_ROUND_MASK})"
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 
 
@@ -131,10 +132,11 @@ class SqliteStore:
             if checkpoint.revive_failures:
                 run("UPDATE flows SET failure = NULL WHERE failure IS NOT NULL")
             for round in checkpoint.forgotten_rounds:
-                of_round = "FROM flows WHERE round = ?"
+                of_round = f"FROM flows WHERE {_MAIN_ROUND} = ?"
                 run(f"DELETE FROM results WHERE flow IN (SELECT id {of_round})", (round,))
                 run(f"DELETE {of_round}", (round,))
-                run("DELETE FROM marks WHERE round = ?", (round,))
+                run(f"DELETE FROM marks WHERE round >= 0 AND {_MAIN_ROUND} = ?", (round,))
+            many("DELETE FROM marks WHERE round = ?", zip(checkpoint.forgotten_events))
             many("REPLACE INTO places VALUES (?, ?)", checkpoint.places)
             many("REPLACE INTO names VALUES (?, ?)", checkpoint.names)
             many("DELETE FROM flows WHERE id = ?", zip(checkpoint.ended))
@@ -207,12 +209,19 @@ class SqliteStore:
             yield from (failure for (failure,) in self._db.execute(query))
 
     def undo_lists(self, round: int | None) -> list[bytes]:
-        query = "SELECT undo FROM flows WHERE undo IS NOT NULL AND round = coalesce(?, round)"
+        query = f"SELECT undo FROM flows WHERE undo IS NOT NULL AND coalesce({_MAIN_ROUND} = ?, 1)"
         return [undo for (undo,) in self._all(f"{query} ORDER BY id DESC", round)]
 
     def mark(self, round: int, name: int, key: str) -> bytes | None:
         query = "SELECT value FROM marks WHERE round = ? AND name = ? AND key = ?"
         return next((value for (value,) in self._all(query, round, name, key)), None)
+
+    def marks_of(self, name: int) -> dict[int, dict[str, bytes]]:
+        marks: dict[int, dict[str, bytes]] = {}
+        query = "SELECT round, key, value FROM marks WHERE round >= 0 AND name = ?"
+        for round, key, value in self._all(query, name):
+            marks.setdefault(round, {})[key] = value
+        return marks
 
     def has_marks(self, round: int, name: int) -> bool:
         query = "SELECT 1 FROM marks WHERE round = ? AND name = ? LIMIT 1"

@@ -10,6 +10,9 @@ from scraper.lang.source import Span
 from scraper.typing.outline import Node
 from scraper.values.types import NEVER, Type, join
 
+# Holds what a stream opened, while its elements run. No template can name it.
+SOURCE = "(source)"
+
 
 class Gap(NamedTuple):
     """A key is not set on the way that comes from `way`."""

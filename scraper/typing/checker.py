@@ -9,9 +9,10 @@ from typing import Any, TypeVar
 
 from scraper.lang.diagnostics import Diagnostic, did_you_mean
 from scraper.lang.source import Span
-from scraper.typing import lints
+from scraper.typing import events, lints
 from scraper.typing.args import Arg
 from scraper.typing.bindings import Binding, Bindings, meet
+from scraper.typing.event_forms import Pair
 from scraper.typing.outline import Node, Unit
 from scraper.typing.places import Place, Places, TooManyPlaces, in_flow_order
 from scraper.typing.transfer import transfer
@@ -56,11 +57,17 @@ def check(
         hint = did_you_mean("start", unit.graphs) and "check the spelling of the graphs' names"
         message = "there is no graph `start`, so no flow would begin"
         found.append(Diagnostic("no-start", message, graphs_span, hint))
-    unfolded = Places(found)
+    unfolded = Places(given, found)
     try:
         section_places = [unfolded.enter(node) for node in sections]
         first_places = [unfolded.enter(node) for node in first_nodes]
-        entries = dict.fromkeys(section_places + first_places, given)
+        other_sides = [
+            unfolded.enter(n, "other") for n in first_nodes if isinstance(n.config, Pair)
+        ]
+        entries = {
+            place: given.bind(events.arrivals(place))
+            for place in section_places + first_places + other_sides
+        }
         reached = {place.node for place in unfolded.all.values()}
         if _has_errors(found):
             # The mistake may be what cuts a graph off. Check it anyway, assuming nothing.
@@ -77,6 +84,7 @@ def check(
     places = _solve(order, entries, targets)
     _find_live_keys(places)
     found.extend(_findings(places))
+    found.extend(events.review(places))
     found.extend(_reviews(places))
     if not _has_errors(found):
         found.extend(lints.warnings(unit, places))

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from scraper.typing.options import Count, Key, Positive, Template, option
 from scraper.typing.outline import Address, BodyOption
@@ -128,6 +128,7 @@ class Cursor:
     taken: int = 0
     position: Any = None  # the source's own, as JSON: set it before yielding each element
     round: int | None = None
+    number: int = 0  # tells this reading from all others in the run, where that matters
 
 
 @dataclass(frozen=True)
@@ -159,6 +160,11 @@ class Stream:
     collect: Template | None = option(None, help="With `do`: a value to list for each element.")
     into: Key = option("items", help="With `collect`: the key of the list.")
     concurrency: Positive = option(256, help="How many elements may be under way at once.")
+
+    # More keys to set in each flow, each to the named field of its element.
+    also: ClassVar[Mapping[str, str]] = {}
+    # Its `elements` evaluates templates too, so the keys that they read stay in the flow's map.
+    keeps_keys: ClassVar[bool] = False
 
     def source(self, scope: Scope) -> Source:
         raise NotImplementedError

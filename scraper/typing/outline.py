@@ -24,6 +24,7 @@ class Unit:
     types: dict[str, Type]
     env: dict[str, Span]
     imports: dict[str, Unit | None]
+    streams: dict[str, Type]  # shared by a spec and all that it imports
     # A plugin failed to load, so an unknown name may be no mistake of its own.
     lacks_plugin: bool = False
     graphs: dict[str, Graph] = field(default_factory=dict)

@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 from scraper.lang.diagnostics import Diagnostic
 from scraper.typing.bindings import Bindings
+from scraper.typing.event_forms import Gatherer
 from scraper.typing.forms import Call, Fork, Goto, If, Stream, Switch, Try
 from scraper.typing.outline import Body, Node
 from scraper.values.failures import Kind
@@ -21,8 +22,10 @@ MAX_CALL_DEPTH = 100
 
 Role = Literal["call", "try", "branch", "element", "rest"]
 # A fork or a stream has three places: where a flow arrives, where it waits for its children, and
-# where it joins their results. `exit` is the end of a frame's body, or of the flow.
-Stage = Literal["node", "wait", "join", "exit"]
+# where it joins their results. `exit` is the end of a frame's body, or of the flow. The results
+# of a window or a pair are read at its `wait` and begin at its `join`, and `other` is where a
+# pair's second stream arrives.
+Stage = Literal["node", "other", "wait", "join", "exit"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,11 +52,13 @@ class Place:
     frame: Frame | None
     node: Node
     stage: Stage
+    args: Bindings
     next: Place | None = None
     bodies: dict[Body, Place] = field(default_factory=dict)
     detached: Place | None = None  # the flow that a plain stream leaves behind to read its source
     elements: Place | None = None
     exits: dict[Body, Place] = field(default_factory=dict)  # of a join: where its children end
+    feeds: list[Place] = field(default_factory=list)  # of an `emit`: where its events arrive
 
     # What the checker finds.
     before: Bindings = field(default_factory=lambda: Bindings({}))
@@ -63,6 +68,8 @@ class Place:
     fails: set[Kind] = field(default_factory=set)
     found: list[Diagnostic] = field(default_factory=list)
     facts: list[Any] = field(default_factory=list)
+    # Templates to evaluate in a thread before the step, by the key where it then finds them.
+    slow: dict[str, Callable[[Any], Any]] = field(default_factory=dict)
     plan: Any = None  # a node's step, or what the engine needs to run a control form
 
     def successors(self) -> list[Place]:
@@ -92,14 +99,15 @@ class TooManyPlaces(Exception):
 class Places:
     """All the places that can be reached from the entries given to `enter`."""
 
-    def __init__(self, found: list[Diagnostic]) -> None:
+    def __init__(self, args: Bindings, found: list[Diagnostic]) -> None:
+        self._args = args
         self.all: dict[tuple[Frame | None, Node, Stage], Place] = {}
         self._frames: dict[tuple[Frame | None, Node, Body], Frame] = {}
         self._unlinked: list[Place] = []
         self._found = found
 
-    def enter(self, node: Node) -> Place:
-        entry = self._at(None, node)
+    def enter(self, node: Node, stage: Stage = "node") -> Place:
+        entry = self._at(None, node, stage)
         while self._unlinked:
             self._link(self._unlinked.pop())
         return entry
@@ -112,7 +120,7 @@ class Places:
                 hint = "each call is checked apart; `dispatch` the graphs that need not return"
                 self._found.append(Diagnostic("too-large", message, node.span, hint))
                 raise TooManyPlaces
-            place = self.all[frame, node, stage] = Place(frame, node, stage)
+            place = self.all[frame, node, stage] = Place(frame, node, stage, self._args)
             self._unlinked.append(place)
         return place
 
@@ -137,6 +145,8 @@ class Places:
                 )
             if not isinstance(config, Try) and self._may_skip(config):
                 place.next = self._after(frame, node)
+        elif isinstance(config, Gatherer):
+            place.detached = self._at(None, node, "wait")
         elif isinstance(config, Stream) and not config.do:
             place.detached = self._at(None, node, "wait")
             place.next = self._leave(frame, node)
@@ -167,7 +177,10 @@ class Places:
             place.elements = self._open("element", frame, config.do)
         else:
             rest = self._frame("rest", None, node, node.within) if node.within else None
-            place.elements = self._after(rest, node)
+            is_gathered = isinstance(config, Gatherer)
+            place.elements = (
+                self._at(rest, node, "join") if is_gathered else self._after(rest, node)
+            )
             return
         place.next = self._at(frame, node, "join")
 

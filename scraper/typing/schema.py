@@ -15,6 +15,7 @@ from scraper.typing.registry import Registry
 if TYPE_CHECKING:
     from jsonschema import ValidationError
 
+DIALECT = "https://json-schema.org/draft/2020-12/schema"
 _TEXTS: Schema = {"type": "array", "items": {"type": "string"}}
 _GRAPH_NAME: Schema = {"pattern": r"^[^.\s$]+$", "title": "a name without dots or spaces"}
 _SPEC_NAME: Schema = {
@@ -36,6 +37,11 @@ _HEADER: dict[str, Schema] = {
         "items": NAME,
     },
     "types": {"description": "Named shapes.", "type": "object"},
+    "streams": {
+        "description": "Named streams of events, each with its shape.",
+        "type": "object",
+        "propertyNames": NAME,
+    },
     "imports": {
         "description": "`prefix: path` of another spec, whose graphs become `prefix.graph`.",
         "type": "object",
@@ -71,7 +77,7 @@ def spec_schema(registry: Registry) -> Schema:
     whole = header_schema(registry)
     whole["properties"] |= {name: kind.schema for name, kind in registry.sections.items()}
     return {
-        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "$schema": DIALECT,
         "title": "Scraper spec",
         **whole,
         "$defs": {"node": any_node} | {f"kind.{name}": kind.schema for name, kind in kinds.items()},

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -137,6 +138,18 @@ class Scope:
             return self._compile(term, lambda cx: calls.call(cx, term, lazily=True))
         return self.expr(term)
 
+    def bundle(self, *terms: Any) -> Expr:
+        """Several templates, in tuples that may nest, as one. Each is to be checked apart too."""
+
+        def infer(cx: Context, part: Any) -> ast.expr:
+            if isinstance(part, tuple):
+                return ast.Tuple([infer(cx, each) for each in part], ast.Load())
+            return cx.infer(part).code
+
+        whole = syntax.Invalid(self.node.span)
+        self.place.slow.clear()
+        return self._compile(whole, lambda cx: Typed(infer(cx, terms), NEVER))
+
     def condition(self, term: syntax.Syntax) -> Expr:
         return self._compile(term, lambda cx: operators.condition(cx, term))
 
@@ -238,6 +251,10 @@ class Scope:
         read = [self.place.before.keys[key] for key in cx.reads]
         # A plain function with attributes is the cheapest thing to call.
         compiled = cast(Expr, cx.compile(access.MAP, code))
+        if cx.is_slow:
+            key = f"(slow {len(self.place.slow)})"
+            self.place.slow[key] = compiled
+            compiled = cast(Expr, lambda values: values[key])
         compiled.type, compiled.term = type_, term
         compiled.is_fixed = cx.is_pure and all(binding.is_fixed for binding in read)
         compiled.is_static = cx.is_pure and all(binding.is_arg for binding in read)

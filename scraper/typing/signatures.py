@@ -117,6 +117,7 @@ class Function:
     fails: frozenset[Kind]
     result_rule: Callable[[Sequence[Argument]], Type] | None
     lazy: Callable[..., range] | None
+    thread: bool
 
     @property
     def is_built_in(self) -> bool:
@@ -188,7 +189,7 @@ class Function:
                 return index
         if self.result_rule:
             return self.result_rule(arguments)
-        return _substitute(self.signature[1], solved)
+        return _substitute(self.signature[1], solved, self.is_built_in)
 
     @property
     def parameter_list(self) -> str:
@@ -205,17 +206,25 @@ def function(
     name: str | None = None,
     result: Callable[[Sequence[Argument]], Type] | None = None,
     lazy: Callable[..., range] | None = None,
+    thread: bool = False,
 ) -> Callable[[_Callable], _Callable]:
     """Make a Python function callable from templates.
 
     `example` is an expression that is true. `fails` lists the kinds of `Failure` that it raises.
     The name defaults to Python's, less a trailing underscore. `result` computes the type of a call
     where annotations cannot say it. `lazy` stands in for the function where `each` walks its list.
+    `thread` is for a slow one: templates that call it are evaluated in a worker thread.
     """
 
     def declare(call: _Callable) -> _Callable:
         declared = Function(
-            name or call.__name__.removesuffix("_"), call, example, frozenset(fails), result, lazy
+            name or call.__name__.removesuffix("_"),
+            call,
+            example,
+            frozenset(fails),
+            result,
+            lazy,
+            thread,
         )
         vars(call)["__scraper__"] = declared
         return call
@@ -274,8 +283,8 @@ def _match(given: Type, wanted: Type, solved: dict[Type, Type]) -> bool:
     return fits(given, wanted)
 
 
-def _substitute(type_: Type, solved: Mapping[Type, Type]) -> Type:
+def _substitute(type_: Type, solved: Mapping[Type, Type], is_built_in: bool) -> Type:
     if isinstance(type_, Variable):
-        # Left open by an empty list. A function may still return one of its choices: sum([]) is 0.
-        return solved.get(type_, type_.choices[0] if type_.choices else NEVER)
-    return type_.map_parts(lambda part: _substitute(part, solved))
+        # Left open by an empty list. A plugin may still return one of its choices, as a sum would.
+        return solved.get(type_, type_.choices[0] if type_.choices and not is_built_in else NEVER)
+    return type_.map_parts(lambda part: _substitute(part, solved, is_built_in))

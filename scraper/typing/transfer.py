@@ -7,7 +7,9 @@ from dataclasses import dataclass, replace
 
 from scraper.lang import syntax
 from scraper.lang.diagnostics import did_you_mean
-from scraper.typing.bindings import Binding, Bindings
+from scraper.typing import events
+from scraper.typing.bindings import SOURCE, Binding, Bindings
+from scraper.typing.event_forms import Emit, Gatherer, Listen
 from scraper.typing.forms import Call, Dispatch, Fork, Goto, If, Stream, Switch, Try
 from scraper.typing.outline import Body
 from scraper.typing.places import Place, Way
@@ -15,8 +17,6 @@ from scraper.typing.scope import Expr, Scope
 from scraper.values.types import BOOL, INT, NEVER, STR, ListOf, Record, non_null, nullable
 
 ERROR = Record({"kind": STR, "message": STR, "place": STR})
-# Holds what a stream opened, while its elements run. No template can name it.
-SOURCE = "(source)"
 
 
 @dataclass(frozen=True)
@@ -30,13 +30,16 @@ class Choice:
 
 def transfer(place: Place) -> None:
     """Check a place afresh, given `place.before`."""
-    place.ways, place.found, place.facts = [], [], []
+    place.ways, place.found, place.facts, place.slow = [], [], [], {}
     place.reads, place.fails = set(), set()
     scope, node = Scope(place), place.node
     if place.stage == "exit":
         _exit(scope)
     elif place.stage == "wait":
         _wait(scope)
+    elif place.stage == "join" and isinstance(node.config, Gatherer):
+        events.conclude(scope)
+        _go_on(scope)
     elif place.stage == "join":
         (_join_branches if isinstance(node.config, Fork) else _join_elements)(scope)
     else:
@@ -79,6 +82,9 @@ def _node(scope: Scope) -> None:
             _open_stream(scope, config)
         case Dispatch():
             place.plan = scope.route(config.dispatch, config.with_)
+            _go_on(scope)
+        case Emit() | Listen() | Gatherer():
+            events.arrive(scope)
             _go_on(scope)
         case Call() | Goto() | Fork() | None:
             _go_on(scope)
@@ -153,10 +159,15 @@ def _wait(scope: Scope) -> None:
         _go(scope, place.next, place.before)
         return
     place.reads.add(SOURCE)
+    if getattr(form, "keeps_keys", False):
+        form.source(Scope(replace(place, found=[], facts=[], slow={})))  # adds to `reads`
     keys = dict(place.before.keys)
     element = keys.pop(SOURCE)
     bindings = replace(place.before, keys=keys)
-    _go(scope, place.elements, bindings.detached(), **{str(form.put): element})
+    sets = {str(form.put): element}
+    for key, field in getattr(form, "also", {}).items():
+        sets[key] = scope.binding(key, getattr(element.type, "fields", {}).get(field, NEVER))
+    _go(scope, place.elements, bindings.detached(), **sets)
     _go(scope, place.next, bindings)
 
 
@@ -168,6 +179,8 @@ def _exit(scope: Scope) -> None:
         place.plan = {str(key): scope.key(key) for key in form.join if key in own}
     elif role == "element":
         place.plan = form.collect and scope.expr(form.collect)
+        if form.collect:
+            place.fails.add("overrun")
     _go_on(scope)
 
 

@@ -89,7 +89,7 @@ def field(cx: Context, term: syntax.Field) -> Typed:
         message = f"{name_of(term.owner)} may be null"
         hint = f"write `?.{term.name.name}`, or test `!= null` first"
         return cx.error("maybe-null", message, term.owner.span, hint, *cx.origin_notes(term))
-    types = []
+    types, reported = [], len(cx.found)
 
     def present(value: ast.expr) -> ast.expr:
         member = _member(cx, term.owner, Typed(value, non_null(owner.type)), term.name)
@@ -97,8 +97,7 @@ def field(cx: Context, term: syntax.Field) -> Typed:
         return member.code
 
     code = cx.if_null(owner.code, NONE, present)
-    is_reported = types[0] is NEVER and owner.type.item is not NEVER
-    return REPORTED if is_reported else Typed(code, nullable(types[0]))
+    return REPORTED if len(cx.found) > reported else Typed(code, nullable(types[0]))
 
 
 def _environment_variable(cx: Context, variable: syntax.Name) -> Typed:

@@ -5,10 +5,10 @@ import ast
 from scraper.lang import syntax
 from scraper.lang.diagnostics import did_you_mean
 from scraper.typing.expressions.context import Context
-from scraper.typing.expressions.emit import NONE, REPORTED, Typed
+from scraper.typing.expressions.emit import NONE, REPORTED, Typed, no_value
 from scraper.typing.signatures import Argument, Function, Mismatch, Parsed
 from scraper.values.failures import Failure
-from scraper.values.types import NEVER, Nullable, Type, non_null, nullable
+from scraper.values.types import JSON, NEVER, NULL, Nullable, Type, non_null, nullable
 
 _FOREIGN = {
     "strip": "trim",
@@ -26,19 +26,25 @@ _FOREIGN = {
 
 def call(cx: Context, term: syntax.Call, lazily: bool = False) -> Typed:
     values = [cx.infer(argument) for argument in term.arguments]
-    skips_null = term.optional and isinstance(values[0].type, Nullable)
+    skips_null = term.optional and (values[0].type is JSON or isinstance(values[0].type, Nullable))
     if skips_null:
         values[0] = Typed(values[0].code, non_null(values[0].type))
     arguments = [
         Argument(value.type, _literal_text(written))
         for written, value in zip(term.arguments, values, strict=True)
     ]
+    reported = len(cx.found)
     chosen = _choose(cx, term, arguments)
     if chosen is None:
-        return REPORTED
+        if len(cx.found) > reported:
+            return REPORTED
+        if not skips_null:
+            return no_value(*values)
+        return Typed(cx.if_null(values[0].code, NONE, lambda _: no_value(*values[1:]).code), NULL)
     function, result = chosen
     cx.fails |= function.fails
     cx.is_pure &= function.is_pure
+    cx.is_slow |= function.thread
     codes = [
         parse_text(cx, parameter.parsed, written, value.code) if parameter.parsed else value.code
         for parameter, written, value in zip(

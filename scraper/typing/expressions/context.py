@@ -36,6 +36,7 @@ class Context(Emitter):
         self.reads: set[str] = set()
         self.fails: set[Kind] = set()
         self.is_pure = True
+        self.is_slow = False
         self.allowance: str | None = None
         # Lists and records that are known to be sent as JSON, and so may mix their types.
         self.as_json: set[syntax.Syntax] = set()

@@ -9,7 +9,7 @@ from scraper.typing.expressions.context import Context, name_of
 from scraper.typing.expressions.emit import REPORTED, Typed, load, method, subscript
 from scraper.typing.expressions.narrowing import narrowing
 from scraper.typing.expressions.operators import condition
-from scraper.values import operations
+from scraper.values import sizes
 from scraper.values.types import (
     BOOL,
     FLOAT,
@@ -19,6 +19,7 @@ from scraper.values.types import (
     NULL,
     PAGE,
     STR,
+    TIME,
     ListOf,
     MapOf,
     Record,
@@ -47,7 +48,7 @@ def list_display(cx: Context, term: syntax.ListDisplay) -> Typed:
     if term in cx.as_url:
         cx.as_url.update(term.items)
     items = [cx.infer(item) for item in term.items]
-    code = ast.List([item.code for item in items], ast.Load())
+    code = _measured(cx, ast.List([item.code for item in items], ast.Load()), items)
     type_: Type = NEVER
     for written, item in zip(term.items, items, strict=True):
         if joined := join(type_, item.type):
@@ -62,7 +63,7 @@ def list_display(cx: Context, term: syntax.ListDisplay) -> Typed:
 
 def record_display(cx: Context, term: syntax.RecordDisplay) -> Typed:
     keys: list[ast.expr | None] = []
-    values: list[ast.expr] = []
+    values: list[Typed] = []
     fields: dict[str, Type] = {}
     spread_maps: list[Type] = []
     written: set[str] = set()
@@ -72,7 +73,7 @@ def record_display(cx: Context, term: syntax.RecordDisplay) -> Typed:
             cx.as_json.add(value)
         code, type_ = cx.infer(value)
         keys.append(ast.Constant(name.name) if name else None)
-        values.append(code)
+        values.append(Typed(code, type_))
         if name:
             if name.name in written:
                 cx.error("duplicate-key", f"the field `{name.name}` is written twice", name.span)
@@ -86,7 +87,7 @@ def record_display(cx: Context, term: syntax.RecordDisplay) -> Typed:
             is_known = False
             if type_ is not NEVER:
                 cx.mismatch(value, type_, "`**` spreads a record or a map", non_null(type_))
-    display = ast.Dict(keys, values)
+    display = _measured(cx, ast.Dict(keys, [value.code for value in values]), values)
     if not is_known or not spread_maps:
         return Typed(display, Record(fields) if is_known else NEVER)
     if (item := shared_type([*fields.values(), *spread_maps])) is None:
@@ -95,15 +96,32 @@ def record_display(cx: Context, term: syntax.RecordDisplay) -> Typed:
     return Typed(display, MapOf(item))
 
 
+def _measured(cx: Context, display: ast.expr, parts: list[Typed]) -> ast.expr:
+    """Only a display with several parts of unknown size can multiply the size of a value."""
+    unknown = [
+        part
+        for part in parts
+        if non_null(part.type) not in (INT, FLOAT, BOOL, TIME, NEVER) and not _is_literal(part.code)
+    ]
+    return cx.fallible("overrun", sizes.within_size, display) if len(unknown) > 1 else display
+
+
+def _is_literal(code: ast.expr) -> bool:
+    match code:
+        case ast.List(elts=parts) | ast.Dict(values=parts):
+            return all(map(_is_literal, parts))
+    return isinstance(code, ast.Constant)
+
+
 def comprehension(cx: Context, term: syntax.Comprehension) -> Typed:
     with cx.nested():
         loops = [_loop(cx, clause) for clause in term.clauses]
         key = term.key and cx.expect(term.key, STR, role="a map's key")
         value = cx.infer(term.value)
     if key:
-        return Typed(ast.DictComp(key.code, value.code, loops), MapOf(value.type))
-    items = cx.call(operations.within_limit, ast.ListComp(value.code, loops))
-    return Typed(items, ListOf(value.type))
+        entries = ast.GeneratorExp(ast.Tuple([key.code, value.code], ast.Load()), loops)
+        return Typed(cx.call(sizes.map_of, entries), MapOf(value.type))
+    return Typed(cx.call(sizes.list_of, ast.GeneratorExp(value.code, loops)), ListOf(value.type))
 
 
 def _loop(cx: Context, clause: syntax.Clause) -> ast.comprehension:

@@ -1,6 +1,7 @@
 """Building Python syntax trees."""
 
 import ast
+import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -14,6 +15,11 @@ class Typed(NamedTuple):
 
 NONE = ast.Constant(None)
 REPORTED = Typed(NONE, NEVER)
+
+
+def no_value(*operands: Typed) -> Typed:
+    """An operation with an operand of type `never`. They still run, since `[][0]` has to fail."""
+    return Typed(ast.Tuple([operand.code for operand in operands], ast.Load()), NEVER)
 
 
 def load(name: str) -> ast.expr:
@@ -65,4 +71,6 @@ class Emitter:
 
     def compile(self, parameter: str, body: ast.expr) -> Any:
         tree = ast.fix_missing_locations(ast.Expression(lambda_(parameter, body)))
-        return eval(compile(tree, "<template>", "eval"), self._objects)
+        # Python has remarks of its own on trees such as that of `1 == null`.
+        with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
+            return eval(compile(tree, "<template>", "eval"), self._objects)

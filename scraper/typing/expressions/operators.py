@@ -6,9 +6,9 @@ from typing import Any
 
 from scraper.lang import syntax
 from scraper.typing.expressions.context import Context, name_of
-from scraper.typing.expressions.emit import NONE, Typed
+from scraper.typing.expressions.emit import NONE, Typed, no_value
 from scraper.typing.expressions.narrowing import is_null, narrowing
-from scraper.values import operations
+from scraper.values import operations, sizes
 from scraper.values.limits import check_float, check_int
 from scraper.values.types import (
     BOOL,
@@ -82,8 +82,7 @@ def binary(cx: Context, term: syntax.Binary) -> Typed:
     if term.operator in ("in", "not in"):
         return _membership(cx, term, left, right)
     if NEVER in (left.type, right.type):
-        # Still evaluated: an operand without a value, such as `[][0]`, has to fail.
-        return Typed(ast.Tuple([left.code, right.code], ast.Load()), NEVER)
+        return no_value(left, right)
     for side, typed in ((term.left, left), (term.right, right)):
         if isinstance(typed.type, Nullable) or typed.type is JSON or not is_data(typed.type):
             need = f"`{term.operator}` needs a plain value"
@@ -94,7 +93,7 @@ def binary(cx: Context, term: syntax.Binary) -> Typed:
     if joined and joined in (INT, FLOAT):
         return _arithmetic(cx, term.operator, left.code, right.code, joined)
     if term.operator == "+" and joined and (joined is STR or isinstance(joined, ListOf)):
-        add: Any = operations.join_texts if joined is STR else operations.join_lists
+        add: Any = operations.join_texts if joined is STR else sizes.join_lists
         return Typed(cx.fallible("overrun", add, left.code, right.code), joined)
     return _refuse(cx, term, left.type, right.type)
 

@@ -31,7 +31,7 @@ def text(cx: Context, term: syntax.Text) -> Typed:
         parts.append(Typed(code, type_))
     codes = [part.code for part in parts]
     if any(part.type is SECRET for part in parts):
-        return Typed(cx.call(holes.join_secret, *codes), SECRET)
+        return Typed(cx.fallible("overrun", holes.join_secret, *codes), SECRET)
     return Typed(cx.fallible("overrun", operations.join_texts, *codes), STR)
 
 
@@ -51,8 +51,9 @@ def path(cx: Context, term: syntax.Syntax) -> Typed:
         codes.append(code)
         if not _is_unchanged_arg(cx, part):
             untrusted.add(index)
+    cx.fails.add("overrun")
     if not untrusted:
-        return Typed(cx.fallible("overrun", operations.join_texts, *codes), STR)
+        return Typed(cx.call(operations.join_texts, *codes), STR)
     return Typed(cx.fallible("io", holes.join_path, cx.refer(untrusted), *codes), STR)
 
 

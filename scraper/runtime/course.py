@@ -1,0 +1,224 @@
+"""The course of a run: from opening its journal to its last checkpoint."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from contextlib import AsyncExitStack, closing, suppress
+from time import monotonic
+
+import trio
+
+from scraper.formats.layout import Layout
+from scraper.runtime.flow import Flow, Lineage
+from scraper.runtime.linker import link
+from scraper.runtime.opening import choose_run, open_vault
+from scraper.runtime.plans import Destination, Orders
+from scraper.runtime.report import FailureRecord, Status, Summary, group_failures
+from scraper.runtime.run import Run
+from scraper.runtime.scheduler import Scheduler
+from scraper.runtime.shelves import MapCoder
+from scraper.store.interface import Store
+from scraper.store.sqlite import SqliteStore
+from scraper.typing.args import bind_args
+from scraper.typing.checker import Program
+from scraper.typing.event_forms import Listen, Pair
+from scraper.typing.scope import Map
+from scraper.values.failures import Failure, Refused, StorageError
+from scraper.values.secrets import Vault
+
+_COUNTED = (
+    "pages",
+    "requests",
+    "retries",
+    "bytes",
+    "skipped",
+    "duplicates",
+    "caught",
+    "rounds",
+    "unmatched",
+)
+_LINKS_LEFT = ("offsite", "too_deep", "invalid")
+
+
+async def execute(
+    program: Program, orders: Orders, stop: trio.Event | None
+) -> tuple[Summary, Map | None]:
+    """Run to the end, or until `stop` is set. Gives the summary and the first flow's last map."""
+    vault = open_vault(program, orders)
+    if orders.mode != "retry":
+        bind_args(program.args, orders.args)  # Refuse bad args before making a state folder.
+    store = SqliteStore.for_run(orders.state, replace_damaged=orders.mode == "fresh")
+    with closing(store):
+        course = Course(program, orders, store, vault)
+        try:
+            return await course.carry_out(stop), course.run.result
+        except BaseExceptionGroup as group:
+            known, others = group.split((StorageError, Refused))
+            if others or not known:
+                raise
+            error: BaseException = known
+            while isinstance(error, BaseExceptionGroup):
+                error = error.exceptions[0]
+        raise error
+
+
+class Course:
+    def __init__(self, program: Program, orders: Orders, store: Store, vault: Vault) -> None:
+        """Raises `Refused` if the run cannot go ahead, and writes nothing to the journal yet."""
+        facts = store.facts()
+        self._opening = choose_run(program, orders, facts.get("run"))
+        self._facts = facts if self._opening.is_resumed else {}
+        self._status: Status = "running"
+        self._started = monotonic()
+        self.run = Run(program, orders, store, vault, self._opening)
+        if self._opening.is_resumed:
+            self._take_stock()
+        self.run.outputs.verify(self._planned_outputs())
+
+    def _take_stock(self) -> None:
+        """Count what the journal holds, and make sure that it fits the spec as it is now."""
+        run, journal = self.run, self.run.journal
+        needed: Counter[int] = Counter()
+        retried = []
+        for tally in journal.store.census():
+            if tally.is_failed and run.orders.mode != "retry":
+                journal.failed_by_round[tally.round] += tally.flows
+                continue
+            needed[tally.place] += tally.flows
+            if tally.is_failed:
+                retried.append(tally)
+            if not tally.is_child:
+                run.rounds.enter(tally.round, tally.flows)
+        journal.book.find_places(needed)
+        run.network.restore((journal.book.place_of(each.place), each.round) for each in retried)
+        if result := self._facts.get("result"):
+            types, values = json.loads(result)
+            run.result = MapCoder.from_data(types).decode(values, run.args)
+
+    def _planned_outputs(self) -> list[tuple[str, Layout]]:
+        planned = []
+        for destination in self.run.program.facts(Destination):
+            if destination.path.is_static and not self.run.orders.is_trial:
+                try:
+                    planned.append((destination.path(self.run.args), destination.layout))
+                except Failure as failure:
+                    raise Refused(f"{destination.span}: {failure.message}") from None
+        return planned
+
+    async def carry_out(self, stop: trio.Event | None) -> Summary:
+        async with AsyncExitStack() as stack:
+            for service in self.run.services.values():
+                stored = self._facts.get(type(service).__name__)
+                await stack.enter_async_context(service.running(stored))
+            try:
+                await self._move_flows(stop)
+            except BaseException as error:
+                if _is_only_cancellation(error):
+                    await self._wind_up()
+                raise
+            await self._wind_up()
+        return self.summary()
+
+    async def _move_flows(self, stop: trio.Event | None) -> None:
+        run = self.run
+        async with trio.open_nursery() as nursery:
+            run.scheduler = Scheduler(run, nursery)
+            link(run)
+            await self._begin()
+            if not run.orders.is_trial:
+                nursery.start_soon(run.journal.tick)
+            if stop is not None:
+                nursery.start_soon(_cancel_when_set, stop, nursery.cancel_scope)
+            nursery.start_soon(run.inputs.feed)
+            run.observer.started(self.summary)
+            await run.scheduler.drive()
+            self._status = "limited" if run.scheduler.live or run.backlog.waiting else "finished"
+            nursery.cancel_scope.cancel()
+
+    async def _begin(self) -> None:
+        run, journal, is_resumed = self.run, self.run.journal, self._opening.is_resumed
+        if is_resumed:
+            journal.next.revive_failures = run.orders.mode == "retry"
+        else:
+            self._replace_last_run()
+        run.outputs.recover()
+        for path, layout in self._planned_outputs():
+            try:
+                run.outputs.open(path, layout)
+            except Failure as failure:
+                raise Refused(failure.message) from None
+        with trio.CancelScope(shield=True):
+            await journal.checkpoint()
+        run.backlog.resume(journal.store.lanes())
+        for row in journal.store.under_way() if is_resumed else ():
+            run.scheduler.wake(journal.restore(row))
+
+    def _replace_last_run(self) -> None:
+        run, last = self.run, self._opening.last
+        if last and not last.is_finished:
+            # The rows that an abandoned run had committed belong in the files it leaves behind.
+            with suppress(Refused):
+                abandoned = run.outputs_of(last, with_stored=True)
+                abandoned.recover()
+                abandoned.publish()
+            run.outputs = run.outputs_of(run.record, with_stored=False)
+        run.journal.take_back_marks(None)
+        run.journal.next.forget_run = True
+        run.network.open_round(0, run.program.entries)
+        for entry in run.program.entries:
+            if not isinstance(entry.node.config, Listen | Pair):
+                flow = Flow(run, run.ops[entry], run.args, Lineage())
+                flow.is_first = entry.node.graph.name == "start"
+                run.rounds.enter(0)
+                run.scheduler.wake(flow)
+
+    async def _wind_up(self) -> None:
+        run = self.run
+        with trio.CancelScope(shield=True):
+            await run.journal.checkpoint(then=run.outputs.publish)
+            # Only now: a run that says it is finished has nothing left to redo.
+            run.record.is_finished = self._status == "finished"
+            await run.journal.checkpoint()
+        if self._status == "running":
+            self._status = "stopped"
+
+    def summary(self) -> Summary:
+        run, is_over = self.run, self._status != "running"
+        counts, written = run.all_counts(), run.outputs.written()
+        failures = map(FailureRecord.from_json, run.journal.store.failures()) if is_over else ()
+        return Summary(
+            status=self._status,
+            resumed=self._opening.is_resumed,
+            seconds=round(monotonic() - self._started, 3),
+            rows=sum(written.values()),
+            failed=run.journal.failed_by_round.total(),
+            waiting=run.backlog.waiting + len(run.scheduler.live),
+            links_left={why: counts[why] for why in _LINKS_LEFT if counts[why]},
+            fields=_field_counts(counts),
+            outputs=written,
+            rejected_rows=run.outputs.rejected(),
+            replaced=[str(path) for path in run.outputs.replaced] if is_over else [],
+            failures=group_failures(failures),
+            **{name: counts[name] for name in _COUNTED},
+        )
+
+
+def _field_counts(counts: Counter[str]) -> dict[str, dict[str, int]]:
+    fields: dict[str, dict[str, int]] = {}
+    for key, count in counts.items():
+        if key.startswith("field:"):
+            _, outcome, name = key.split(":", 2)
+            fields.setdefault(name, {})[outcome] = count
+    return fields
+
+
+async def _cancel_when_set(event: trio.Event, scope: trio.CancelScope) -> None:
+    await event.wait()
+    scope.cancel()
+
+
+def _is_only_cancellation(error: BaseException) -> bool:
+    if isinstance(error, BaseExceptionGroup):
+        return error.split(trio.Cancelled)[1] is None
+    return isinstance(error, trio.Cancelled)

@@ -1,0 +1,1 @@
+"""Windows and pairs: state that gathers flows, and gives results as its clock advances."""

@@ -1,0 +1,99 @@
+"""Named streams: handing an event to each graph that listens, from `emit` or from outside."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+from scraper.lang.diagnostics import did_you_mean
+from scraper.runtime.flow import PARKED, Flow, Lineage, Op
+from scraper.runtime.readers import CROWD
+from scraper.typing.events import listeners
+from scraper.typing.places import Place
+from scraper.values.conversions import converter
+from scraper.values.failures import Failure
+
+if TYPE_CHECKING:
+    from scraper.runtime.run import Run
+
+# The number, in tickets, of the one source that all pushed events come from.
+PUSHED = -1
+
+
+class Inputs:
+    """What a run's `feed` is given. The streams count as open until the feed returns."""
+
+    def __init__(self, run: Run) -> None:
+        self.is_open = run.orders.feed is not None
+        self.listeners = listeners(run.program.places)
+        self._run = run
+        # Each event under `listen` has its own memory of sent URLs, if it sends any.
+        self._sends_urls = {
+            first: any(body.receives_urls for place in first.downstream() for body in place.bodies)
+            for firsts in self.listeners.values()
+            for first in firsts
+        }
+
+    async def feed(self) -> None:
+        if feed := self._run.orders.feed:
+            await feed(self)
+            self.is_open = False
+            self._run.scheduler.rouse()
+
+    def seconds_to_next_result(self) -> float:
+        """Until a window that goes by the time of arrival closes. Infinite if none is open."""
+        return self._run.network.seconds_to_next()
+
+    def push(self, stream: str, events: Iterable[Any]) -> None:
+        """Convert JSON values to the stream's shape and send them all, or raise a `Failure`."""
+        run, shapes = self._run, self._run.program.unit.streams
+        if stream not in shapes:
+            hint = did_you_mean(stream, shapes) or f"there are: {', '.join(shapes) or 'none'}"
+            raise Failure("missing", f"there is no stream `{stream}`; {hint}")
+        convert = converter(shapes[stream])
+        for event in [convert(each, None) for each in events]:
+            lineage = Lineage(ticket=(PUSHED, run.journal.reserve_ids(1)))
+            for flow in self._flows(stream, event, lineage):
+                run.scheduler.wake(flow)
+
+    async def stored(self) -> None:
+        """Wait until all that has been pushed would survive a crash."""
+        await self._run.journal.checkpoint()
+
+    def emitter(self, op: Op) -> Callable[[Flow], Any]:
+        stream, value = str(op.place.node.config.emit), op.place.plan
+        push = self._run.scheduler.push
+
+        def emit(flow: Flow) -> Any:
+            listening = self._flows(stream, value(flow.map), flow.lineage.detached())
+            flow.op = op.next
+            flow.save(op.next)
+            push(flow)
+            for listener in reversed(listening):
+                listener.share_allowance(flow)
+                push(listener)
+            return PARKED
+
+        return emit
+
+    def _flows(self, stream: str, event: Any, lineage: Lineage) -> list[Flow]:
+        run = self._run
+        run.observer.emitted(stream, event)
+        flows = []
+        for first in self.listeners.get(stream, ()):
+            own = lineage
+            if self._sends_urls[first]:
+                own = lineage._replace(round=run.rounds.new_event(lineage.round))
+            op, values = self._arrival(first, stream, event)
+            if len(run.scheduler.live) > CROWD:
+                run.backlog.dispatch(op, values, own)
+            else:
+                run.rounds.enter(own.round)
+                flows.append(Flow(run, op, values, own))
+        return flows
+
+    def _arrival(self, first: Place, stream: str, event: Any) -> tuple[Op, dict[str, Any]]:
+        run = self._run
+        if first.next:
+            return run.ops[first.next], {**run.args, str(first.node.config.put): event}
+        return run.ops[first], {**run.args, stream: event}

@@ -1,0 +1,92 @@
+"""The size of a value once it is written out.
+
+Values share their parts, so a few steps can build one that is small in memory and endless on disk.
+Whatever can repeat a part checks its result here. All that later walks a value, to compare, store
+or print it, can then rely on `MAX_SIZE`.
+"""
+
+from collections import deque
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any, TypeVar
+
+from scraper.values.failures import Failure
+from scraper.values.limits import MAX_ITEMS, MAX_TEXT, check_items
+from scraper.values.page import Page
+from scraper.values.secrets import Secret
+
+# A character counts 1, and each value this much besides.
+PART = 16
+MAX_SIZE = MAX_TEXT
+
+T = TypeVar("T")
+
+# A loop that adds to a list would otherwise measure all of it on every turn.
+_last_joined: deque[tuple[list[Any], int]] = deque(maxlen=4)
+
+
+def check_size(size: int) -> int:
+    if size > MAX_SIZE:
+        message = f"written out, the value would take more than {MAX_SIZE // 1_000_000} MB"
+        raise Failure("overrun", message)
+    return size
+
+
+def size_of(value: Any) -> int:
+    """Raises `overrun` as soon as the size is known to be past the limit."""
+    if isinstance(value, str):
+        return PART + len(value)
+    if isinstance(value, dict):
+        return _size_of_parts(value.values(), PART * len(value) + sum(map(len, value)))
+    if isinstance(value, list):
+        for joined, size in tuple(_last_joined):
+            if joined is value:
+                return size
+        return _size_of_parts(value, PART * len(value))
+    if isinstance(value, Page):
+        return PART + len(value.body)
+    return _size_of_parts(value.parts, PART * len(value.parts)) if type(value) is Secret else PART
+
+
+def _size_of_parts(parts: Iterable[Any], size: int) -> int:
+    for part in parts:
+        kind = type(part)
+        if kind is str:
+            size += len(part)
+        elif kind is not int and kind is not float:
+            size = check_size(size + size_of(part) - PART)
+    return check_size(size + PART)
+
+
+def within_size(value: T) -> T:
+    size_of(value)
+    return value
+
+
+def join_lists(left: list[T], right: list[T]) -> list[T]:
+    check_items(len(left) + len(right))
+    size = check_size(size_of(left) + size_of(right) - PART)
+    joined = left + right
+    if len(joined) > 100:
+        _last_joined.append((joined, size))
+    return joined
+
+
+def list_of(items: Iterable[T]) -> list[T]:
+    """A list that is measured as it grows, so that it never gets far past a limit."""
+    listed, size = [], PART
+    for item in islice(items, MAX_ITEMS + 1):
+        size = check_size(size + size_of(item))
+        listed.append(item)
+    check_items(len(listed))
+    return listed
+
+
+def map_of(entries: Iterable[tuple[str, T]]) -> dict[str, T]:
+    """Like `list_of`. An entry that a later one replaces still counts."""
+    mapped, size = {}, PART
+    for key, value in entries:
+        size = check_size(size + len(key) + size_of(value))
+        mapped[key] = value
+    check_items(len(mapped))
+    return mapped

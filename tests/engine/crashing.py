@@ -1,0 +1,73 @@
+"""Crashing a run at every moment, without leaving this process.
+
+A checkpoint is taken after every single move of the scheduler, so that every state a run passes
+through is one that it can be resumed from.
+"""
+
+import itertools
+import shutil
+import tempfile
+from contextlib import chdir, contextmanager
+from pathlib import Path
+from unittest.mock import patch
+
+from scraper import Spec
+from scraper.formats import disk
+from scraper.runtime import journal, scheduler
+from scraper.store.sqlite import SqliteStore
+from tests.support import spec_text
+
+MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None
+
+
+def crash_everywhere(text, observe, args=None, every=1, **options):
+    """Check that no crash changes what `observe` sees, and return how many were tried.
+
+    At each moment the folder is copied, which is what a kill would leave. Each copy is resumed.
+    """
+    spec = Spec.parse(spec_text(text))
+    with tempfile.TemporaryDirectory(dir=MEMORY) as scratch:
+        whole, moments = Path(scratch, "whole"), itertools.count()
+        whole.mkdir()
+
+        def copy_folder():
+            if (moment := next(moments)) % every == 0:
+                # The lock is left out, since reading it would release it.
+                leave = shutil.ignore_patterns("lock", "crumb", "*-shm")
+                shutil.copytree(whole, Path(scratch, f"crash-{moment}"), ignore=leave)
+
+        with chdir(whole), _at_each_moment(copy_folder):
+            outcome = spec.run(args, **options)
+            expected = observe(), outcome.summary.failed
+        # The last moment is after the run has finished, when the same command begins a new one.
+        last = Path(scratch, f"crash-{next(moments) - 1}")
+        crashes = sorted(set(Path(scratch).glob("crash-*")) - {last})
+        for crashed in crashes:
+            with chdir(crashed):
+                outcome = spec.run(args, **options)
+                assert (observe(), outcome.summary.failed) == expected, f"{crashed.name}:\n{text}"
+    return len(crashes)
+
+
+@contextmanager
+def _at_each_moment(act):
+    """Before and after each commit, and after each step of writing the outputs."""
+    commit, sync = SqliteStore.commit, disk.sync
+
+    def watched_commit(store):
+        act()
+        commit(store)
+        act()
+
+    def watched_sync(paths):
+        if paths:
+            act()
+        sync(paths)
+
+    with (
+        patch.object(SqliteStore, "commit", watched_commit),
+        patch.object(disk, "sync", watched_sync),
+        patch.object(scheduler, "SLICE_SECONDS", -1),
+        patch.object(journal, "MAX_BUFFERED_BYTES", -1),
+    ):
+        yield
