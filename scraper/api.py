@@ -17,6 +17,7 @@ from scraper.runtime.http import Web
 from scraper.runtime.plans import Destination, Requests
 from scraper.runtime.readers import listed
 from scraper.runtime.services import Service
+from scraper.runtime.trial import Intake, Sent, TrialEvents
 from scraper.typing.forms import Cursor, Source, Stream
 from scraper.typing.options import (
     Count,
