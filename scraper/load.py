@@ -4,21 +4,18 @@ from __future__ import annotations
 
 import importlib
 import os
-import pkgutil
 import sys
 import traceback
-from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from scraper import functions, nodes
+from scraper.built_ins import built_ins
 from scraper.lang.diagnostics import Diagnostic
 from scraper.lang.reader import read_file
 from scraper.lang.shapes import parse_named_shapes, parse_shape
 from scraper.lang.silencing import without_silenced
 from scraper.lang.tree import Mapping, Scalar, Tree
-from scraper.typing import event_forms, forms
 from scraper.typing.args import read_args
 from scraper.typing.checker import Program, check
 from scraper.typing.outline import Unit, read_graphs, read_section
@@ -28,16 +25,6 @@ from scraper.typing.signatures import DeclarationError
 from scraper.values.types import Type
 
 MAX_IMPORT_DEPTH = 20
-
-
-@cache
-def built_ins() -> Registry:
-    families = [
-        importlib.import_module(module.name)
-        for package in (nodes, functions)
-        for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}.")
-    ]
-    return Registry.of(forms, event_forms, *families)
 
 
 def load(tree: Tree, path: Path, found: list[Diagnostic]) -> Program | None:
@@ -58,8 +45,8 @@ def _check(loader: _Loader, tree: Tree, path: Path) -> Program | None:
         return None
     args = read_args(header["args"], unit.types, found) if "args" in header else {}
     sections = [
-        read_section(kind, header[name], tree.key_spans[name], unit, found)
-        for name, kind in built_ins().sections.items()
+        read_section(built_ins().sections[name], header[name], tree.key_spans[name], unit, found)
+        for name in built_ins().sections
         if name in header
     ]
     return check(_name(header, path), unit, args, sections, tree.key_spans["graphs"], found)

@@ -1,28 +1,48 @@
 """`scraper check`."""
 
 import argparse
-import os
-from pathlib import Path
+import json
 
-from scraper.cli.terminal import counted, say
+from scraper.cli.terminal import counted, harmless, say
+from scraper.lang.diagnostics import Diagnostic
 from scraper.lang.render import render
-from scraper.spec import Spec
+from scraper.lang.silencing import why_not_silenced
+from scraper.tools import reports
+from scraper.tools.linting import check_all, find_specs
 from scraper.values.failures import Refused
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", metavar="PATH", help="a spec")
+    parser.add_argument("paths", nargs="+", metavar="PATH", help="a spec, or a folder to search")
+    parser.add_argument("--format", choices=("text", "json", "github", "sarif"), default="text")
+    parser.add_argument(
+        "--ignore", action="append", default=[], metavar="CODE", help="silence a warning"
+    )
+    parser.add_argument("--strict", action="store_true", help="fail on warnings too")
 
 
 def perform(options: argparse.Namespace) -> int:
-    for path in options.paths:
-        if not os.path.exists(path):
-            raise Refused(f"there is no file or folder `{path}`")
-    specs = [Spec.load(Path(path)) for path in options.paths]
-    diagnostics = [each for spec in specs for each in spec.diagnostics]
-    for diagnostic in diagnostics:
-        print(render(diagnostic))
-    errors = sum(each.severity == "error" for each in diagnostics)
-    found = f"{counted(errors, 'error')}, {counted(len(diagnostics) - errors, 'warning')}"
-    say(f"Checked {counted(len(specs), 'spec')}: {found if diagnostics else 'all is well'}.")
-    return 1 if errors else 0
+    paths = find_specs(options.paths)
+    found = _less_ignored(check_all(paths), [c for each in options.ignore for c in each.split(",")])
+    if options.format == "json":
+        print(json.dumps(list(map(reports.as_data, found)), indent=2))
+    elif options.format == "sarif":
+        print(json.dumps(reports.as_sarif(found), indent=2))
+    else:
+        for each in found:
+            print(harmless(reports.as_github(each)) if options.format == "github" else render(each))
+    errors = sum(each.severity == "error" for each in found)
+    counts = f"{counted(errors, 'error')}, {counted(len(found) - errors, 'warning')}"
+    if paths:
+        say(f"Checked {counted(len(paths), 'spec')}: {counts if found else 'all is well'}.")
+    else:
+        say("Found no spec: no YAML or JSON file there has the key `graphs`.")
+    return 1 if errors or (found and options.strict) else 0
+
+
+def _less_ignored(found: list[Diagnostic], codes: list[str]) -> list[Diagnostic]:
+    reported = {each.code for each in found if each.severity == "warning"}
+    for code in codes:
+        if problem := why_not_silenced(code, reported):
+            raise Refused(f"--ignore: {problem}")
+    return [each for each in found if each.severity == "error" or each.code not in codes]

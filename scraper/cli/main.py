@@ -19,6 +19,12 @@ COMMANDS = {
     "check": "Find every mistake in specs, without running them.",
     "failures": "Show the failures of a spec's last run, by node and cause.",
     "retry": "Continue the failed flows of the last run, with the spec as it is now.",
+    "init": "Write a small spec to begin with.",
+    "nodes": "List the nodes and functions, or describe one.",
+    "types": "Show the keys and types at each node, and the rows of each output.",
+    "graph": "Draw a spec, for Mermaid or Graphviz or as JSON.",
+    "schema": "Print the JSON Schema of specs, for editors.",
+    "try": "Show what a selector gives on a page.",
     "demo": "Crawl a practice shop, served on this machine.",
 }
 

@@ -22,7 +22,7 @@ def parse_hole(scalar: Scalar, start: int, end: int, depth: int, found: list[Dia
     hole = scalar.locate(start, end)
     tokens = list(islice(tokenize(scalar, start + 2, end), MAX_TOKENS + 1))
     if len(tokens) > MAX_TOKENS:
-        raise Refusal("limit", f"this expression has more than {MAX_TOKENS:,} tokens", hole)
+        raise Refusal("too-large", f"this expression has more than {MAX_TOKENS:,} tokens", hole)
     if len(tokens) == 1:
         raise Refusal("syntax", "this hole is empty", hole, "write `$${` for a literal `${`")
     return _Builder(hole, found).build(parse(tokens), depth)
@@ -53,7 +53,7 @@ class _Builder:
     def build(self, parsed: Parsed, depth: int) -> Syntax:
         if depth > MAX_DEPTH:
             message = f"this expression nests or chains more than {MAX_DEPTH} operations"
-            raise Refusal("limit", message, self.hole, "give parts of it names, with `let`")
+            raise Refusal("too-large", message, self.hole, "give parts of it names, with `let`")
         if isinstance(parsed, Token):
             return self.leaf(parsed)
         span, children = _span(parsed), parsed.children
@@ -135,7 +135,9 @@ class _Builder:
             # A chain repeats its inner operands, so each chain within one would double the tree.
             if was_in_chain:
                 message = "a chained comparison cannot hold another"
-                raise Refusal("limit", message, _span(children[1]), "write one of them with `and`")
+                raise Refusal(
+                    "too-large", message, _span(children[1]), "write one of them with `and`"
+                )
             self.in_chain = True
         chain: Syntax | None = None
         for left, operator, right in zip(

@@ -13,4 +13,4 @@ MAX_SHAPE_SIZE = 10_000
 
 def check_depth(depth: int, span: Span) -> None:
     if depth > MAX_DEPTH:
-        raise Refusal("limit", f"this is nested more than {MAX_DEPTH} levels deep", span)
+        raise Refusal("too-large", f"this is nested more than {MAX_DEPTH} levels deep", span)

@@ -23,7 +23,7 @@ def read_file(path: str | os.PathLike[str], found: list[Diagnostic]) -> Tree | N
         found.append(_about_file(name, "unreadable", f"cannot read this file: {reason}"))
         return None
     if len(data) > MAX_SIZE:
-        found.append(_about_file(name, "limit", _TOO_LARGE))
+        found.append(_about_file(name, "too-large", _TOO_LARGE))
         return None
     try:
         # JSON and YAML allow the same encodings, and tell them apart in the same way.
@@ -37,7 +37,7 @@ def read_file(path: str | os.PathLike[str], found: list[Diagnostic]) -> Tree | N
 def read_text(text: str, name: str, found: list[Diagnostic]) -> Tree | None:
     """As `read_file`. A name that ends in `.json` rules out YAML."""
     if len(text) > MAX_SIZE:
-        found.append(_about_file(name, "limit", _TOO_LARGE))
+        found.append(_about_file(name, "too-large", _TOO_LARGE))
         return None
     try:
         return _read(Source(name, text.removeprefix("\ufeff")), found)

@@ -122,7 +122,7 @@ class _Builder:
         self.aliased += length
         if self.aliased > MAX_ALIASED:
             message = f"aliases add more than {MAX_ALIASED:,} characters to this spec"
-            raise Refusal("limit", message, span)
+            raise Refusal("too-large", message, span)
         check_depth(depth + height, span)
         self.deepest = max(self.deepest, depth + height)
         self.end = span.end

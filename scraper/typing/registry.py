@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 import inspect
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from types import ModuleType
 from typing import Any, TypeVar
@@ -91,14 +91,16 @@ def _declare(kind: NodeKind) -> Any:
 
 @dataclass(frozen=True)
 class Registry:
-    nodes: dict[str, NodeKind] = field(default_factory=dict)
-    functions: dict[str, list[Function]] = field(default_factory=dict)
-    sections: dict[str, NodeKind] = field(default_factory=dict)
+    nodes: Mapping[str, NodeKind]
+    functions: Mapping[str, list[Function]]
+    sections: Mapping[str, NodeKind]
 
     @classmethod
     def of(cls, *modules: ModuleType) -> Registry:
         """All that the modules declare or import."""
-        found = cls()
+        nodes: dict[str, NodeKind] = {}
+        functions: dict[str, list[Function]] = {}
+        sections: dict[str, NodeKind] = {}
         members = [member for module in modules for member in vars(module).values()]
         marks = (
             vars(member).get("__scraper__")
@@ -107,10 +109,10 @@ class Registry:
         )
         for mark in dict.fromkeys(marks):
             if isinstance(mark, Function):
-                found.functions.setdefault(mark.name, []).append(mark)
+                functions.setdefault(mark.name, []).append(mark)
             elif isinstance(mark, NodeKind):
-                (found.sections if mark.section else found.nodes)[mark.name] = mark
-        return found
+                (sections if mark.section else nodes)[mark.name] = mark
+        return cls(nodes, functions, sections)
 
     def verify(self) -> None:
         """Read every declaration now, rather than when a spec first uses it."""
@@ -125,10 +127,11 @@ class Registry:
 
     def __or__(self, other: Registry) -> Registry:
         """Both sets, in which the other's names shadow these."""
-        nodes = self.nodes | other.nodes
+        nodes = {**self.nodes, **other.nodes}
         for kind in nodes.values():
             if clash := nodes.keys() & kind.option_names[1:]:
                 raise DeclarationError(
                     f"`{min(clash)}` cannot be both a kind of node and an option of `{kind.name}`"
                 )
-        return Registry(nodes, self.functions | other.functions, self.sections | other.sections)
+        functions = {**self.functions, **other.functions}
+        return Registry(nodes, functions, {**self.sections, **other.sections})

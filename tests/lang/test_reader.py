@@ -43,7 +43,7 @@ def test_files_that_cannot_be_read(tmp_path):
     found = []
     for name in ("missing.yaml", "", "latin.yaml", "huge.yaml", "empty.yaml"):
         assert read_file(tmp_path / name, found) is None
-    codes = ["unreadable", "unreadable", "bad-character", "limit", "empty-file"]
+    codes = ["unreadable", "unreadable", "bad-character", "too-large", "empty-file"]
     assert [each.code for each in found] == codes
     assert "folder" in found[1].message
     assert str(found[2].span).endswith("latin.yaml:2:6")
@@ -238,7 +238,7 @@ def _aliases(form, count):
     ids=["brackets", "braces", "dashes", "wide aliases", "deep aliases", "size"],
 )
 def test_limits(text):
-    assert [each.code for each in mistakes(text)] == ["limit"]
+    assert [each.code for each in mistakes(text)] == ["too-large"]
 
 
 def test_just_within_the_limits():

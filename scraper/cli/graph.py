@@ -1,0 +1,23 @@
+"""`scraper graph`."""
+
+import argparse
+import json
+
+from scraper.cli.loading import program_at
+from scraper.cli.terminal import harmless
+from scraper.tools.drawing import dot, mermaid
+from scraper.tools.graph import diagram_of
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("spec", metavar="SPEC", help="a YAML or JSON file")
+    parser.add_argument("--format", choices=("mermaid", "dot", "json"), default="mermaid")
+
+
+def perform(options: argparse.Namespace) -> int:
+    diagram = diagram_of(program_at(options.spec))
+    if options.format == "json":
+        print(json.dumps(diagram.to_data(), indent=2))
+    else:
+        print(harmless(dot(diagram) if options.format == "dot" else mermaid(diagram)))
+    return 0

@@ -1,0 +1,58 @@
+"""`scraper init`."""
+
+import argparse
+import json
+import shlex
+from pathlib import Path
+
+from scraper.cli.terminal import say
+from scraper.lang.reader import read_text
+from scraper.values.failures import Refused
+
+STARTER = """\
+# Lists a page, and those on its site that it links to, in pages.csv.
+# `scraper check` finds mistakes in this file, and `scraper nodes` lists what it can use.
+args:
+  url: {as: url, default: "https://example.com/", help: The page to begin at}
+
+graphs:
+  start:
+    - fetch: ${url}
+    - follow: a[href] # Each link begins a flow of its own, once.
+      to: start
+      depth: 1
+    - extract:
+        title: {css: title, optional: true}
+        heading: {css: h1, optional: true}
+    - write: pages.csv
+      from:
+        url: ${page.url}
+        title: ${item.title}
+        heading: ${item.heading}
+"""
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "path", nargs="?", default="spec.yaml", metavar="PATH", help="default: spec.yaml"
+    )
+
+
+def perform(options: argparse.Namespace) -> int:
+    path, text = Path(options.path), STARTER
+    if path.is_dir() or options.path.endswith("/"):
+        path /= "spec.yaml"
+    elif path.suffix.lower() == ".json" and (tree := read_text(STARTER, "spec.yaml", [])):
+        text = json.dumps(tree.plain(), indent=2) + "\n"
+    elif path.suffix.lower() not in (".yaml", ".yml"):
+        path = path.with_name(f"{path.name}.yaml")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except FileExistsError as error:
+        raise Refused(f"`{error.filename}` is there already; choose another name") from None
+    except OSError as error:
+        raise Refused(f"cannot write `{path}`: {error.strerror}") from None
+    say(f"Wrote {path}. Run it with: scraper run {shlex.quote(str(path))} url=https://example.com/")
+    return 0

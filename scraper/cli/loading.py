@@ -1,0 +1,27 @@
+"""What the commands that describe a spec share."""
+
+from scraper.built_ins import built_ins
+from scraper.lang.render import render
+from scraper.spec import Spec, SpecError
+from scraper.typing.checker import Program
+from scraper.typing.registry import Registry
+from scraper.values.failures import Refused
+
+
+def program_at(path: str) -> Program:
+    try:
+        return Spec.load(path).program
+    except SpecError as error:
+        raise Refused(f"`{path}` has to pass `scraper check` first\n{error}") from None
+
+
+def registry_of(path: str | None) -> Registry:
+    """The built-ins, and the plugins of a spec, which may well be half written."""
+    if path is None:
+        return built_ins()
+    spec = Spec.load(path)
+    if spec.analysis is None or spec.analysis.unit.lacks_plugin:
+        raise Refused(
+            "\n".join([f"cannot load the plugins of `{path}`", *map(render, spec.errors)])
+        )
+    return spec.analysis.unit.registry

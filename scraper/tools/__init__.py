@@ -1,0 +1,1 @@
+"""What can be made of a checked spec or of the registry, for commands, editors and dashboards."""

@@ -1,0 +1,86 @@
+"""Checking many specs at once."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from scraper.lang.diagnostics import Diagnostic, did_you_mean
+from scraper.lang.limits import MAX_SIZE
+from scraper.lang.reader import read_file
+from scraper.lang.tree import Mapping
+from scraper.spec import Spec
+from scraper.values.failures import Refused
+
+_EXTENSIONS = (".yaml", ".yml", ".json")
+_GRAPHS_KEY = r"""(?:^[ \t]*|[{,]\s*)["']?graphs["']?[ \t]*(?::|\r?$)"""
+
+
+def find_specs(paths: Iterable[str]) -> list[Path]:
+    """Each file that is named, and the specs under each folder that is."""
+    found: dict[str, Path] = {}
+    for path in paths:
+        if not os.path.exists(path):
+            raise Refused(f"there is no file or folder `{path}`")
+        for file in filter(_is_spec, _files_under(path)) if os.path.isdir(path) else [Path(path)]:
+            found.setdefault(os.path.realpath(file), file)
+    return list(found.values())
+
+
+def _files_under(top: str) -> Iterator[Path]:
+    def refuse(error: OSError) -> None:
+        raise Refused(f"cannot read the folder `{error.filename}`: {error.strerror}")
+
+    for folder, folders, names in os.walk(top, onerror=refuse):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for name in sorted(names):
+            path = Path(folder, name)
+            if name.lower().endswith(_EXTENSIONS) and name[0] != "." and os.path.isfile(path):
+                yield path
+
+
+def _is_spec(path: Path) -> bool:
+    """Whether a file is meant as a spec, however broken, rather than as data or settings."""
+    try:
+        with path.open("rb") as file:
+            head = file.read(MAX_SIZE)
+    except OSError:
+        return True  # There is no telling, so it has to be reported.
+    text = head.decode(json.detect_encoding(head), "replace")
+    if "graphs" not in text and "start" not in text:
+        return False
+    tree = read_file(path, [])
+    if tree is None:
+        return bool(re.search(_GRAPHS_KEY, text, re.MULTILINE))
+    return isinstance(tree, Mapping) and any(
+        key == "graphs"
+        or (
+            isinstance(value, Mapping) and "start" in value.values and did_you_mean(key, ["graphs"])
+        )
+        for key, value in tree.values.items()
+    )
+
+
+def check_all(paths: Iterable[Path]) -> list[Diagnostic]:
+    """The diagnostics of all the specs, each once, though several may import the file it is in."""
+    own: dict[str, list[Diagnostic]] = {}
+    imported: set[str] = set()
+    libraries: set[str] = set()
+    for path in paths:
+        spec, identity = Spec.load(path), os.path.realpath(path)
+        own[identity] = spec.diagnostics
+        if spec.analysis:
+            unit, *others = spec.analysis.unit.with_imports()
+            sources = {graph.span.source for other in others for graph in other.graphs.values()}
+            imported.update(os.path.realpath(source.name) for source in sources)
+            if "start" not in unit.graphs:
+                libraries.add(identity)
+    for identity in libraries & imported:
+        # What is used and what is not can only be told from the specs that import it.
+        own[identity] = [d for d in own[identity] if d.severity == "error" and d.code != "no-start"]
+    distinct: dict[object, Diagnostic] = {}
+    for each in (each for found in own.values() for each in found):
+        file = os.path.realpath(each.span.source.name)
+        distinct.setdefault((file, each.span.start, each.code, each.message), each)
+    return list(distinct.values())

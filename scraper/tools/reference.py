@@ -1,0 +1,95 @@
+"""Markdown about nodes and functions, made from their declarations."""
+
+import json
+import textwrap
+from collections.abc import Iterable
+
+from scraper.typing.options import Option
+from scraper.typing.registry import NodeKind, Registry
+from scraper.typing.signatures import Function
+
+_INTRODUCTION = """\
+# Reference
+
+<!-- Made by `scraper nodes --markdown > docs/reference.md`. Edit the declarations, not this. -->
+
+Every node and function. `scraper nodes NAME` shows one of them in a terminal. Any node may also
+have a `label`. An example that reads `url` is meant for the shop of `scraper demo --serve`.\
+"""
+
+
+def reference(registry: Registry) -> str:
+    """The whole reference page."""
+    nodes, sections = sorted(registry.nodes.items()), sorted(registry.sections.items())
+    parts = [
+        _INTRODUCTION,
+        "## Nodes",
+        _table(
+            ["Node", "What it does"],
+            ([f"[`{name}`](#{name})", first_sentence(kind.summary)] for name, kind in nodes),
+        ),
+        *(f"### {name}\n\n{kind_markdown(kind)}" for name, kind in nodes),
+        "## Sections",
+        "These are keys at the top of a spec, beside `graphs`.",
+        *(f"### {name}\n\n{kind_markdown(kind)}" for name, kind in sections),
+        "## Functions",
+        "`x.f(a)` is `f(x, a)`. Every example is true.",
+        *(
+            f"### {name}()\n\n{function_markdown(overloads)}"
+            for name, overloads in sorted(registry.functions.items())
+        ),
+    ]
+    return "\n\n".join(parts)
+
+
+def kind_markdown(kind: NodeKind) -> str:
+    options = (kind.options[name] for name in kind.option_names)
+    rows = ([f"`{o.name}`", f"`{o.form.name}`", default_of(o), o.help] for o in options)
+    parts = [kind.summary, _table(["Option", "Takes", "Default", "Meaning"], rows)]
+    if kind.fails:
+        parts.append(failures_of(kind.fails))
+    if kind.example:
+        # Where it reads `url` it is no whole spec, and the tests of the docs have to know.
+        parts.append(f"<!-- fragment -->\n```yaml\n{example_of(kind)}\n```")
+    return "\n\n".join(parts)
+
+
+def function_markdown(overloads: Iterable[Function]) -> str:
+    parts = []
+    for function in overloads:
+        example = f"Example: `{function.example}`" if function.example else ""
+        about = filter(None, [function.summary, failures_of(function.fails), example])
+        parts += [f"`{function}`", " ".join(about)]
+    return "\n\n".join(parts)
+
+
+def first_sentence(summary: str) -> str:
+    return " ".join(summary.partition("\n\n")[0].split()).partition(". ")[0].rstrip(".") + "."
+
+
+def example_of(kind: NodeKind) -> str:
+    return textwrap.dedent(kind.example or "").strip("\n")
+
+
+def failures_of(kinds: Iterable[str]) -> str:
+    listed = ", ".join(f"`{kind}`" for kind in sorted(kinds))
+    return listed and f"Can fail with {listed}."
+
+
+def default_of(option: Option) -> str:
+    if option.required:
+        return "required"
+    if option.written_default is not None:
+        return f"`{option.written_default}`"
+    if isinstance(option.default, bool | int | float):
+        return f"`{json.dumps(option.default)}`"
+    return f"`{option.default}`" if option.default else ""
+
+
+def _table(header: list[str], rows: Iterable[list[str]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join(f"| {' | '.join(_cell(text) for text in line)} |" for line in lines)
+
+
+def _cell(text: str) -> str:
+    return " ".join(text.split()).replace("|", "\\|")
