@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from scraper.runtime.plans import Requests
 from scraper.runtime.services import Service
+from scraper.web.sealing import Seal
 
 if TYPE_CHECKING:
     from scraper.web.browser import Browser
@@ -36,11 +37,11 @@ class Web(Service):
                 path = http and http.browser and http.browser(self.run.args)
                 self.browser = await stack.enter_async_context(open_browser(path))
             if stored:
-                client.cookies.restore(stored)
+                client.sessions.restore(stored, Seal(self.run.vault))
             yield
 
     def changes(self) -> bytes | None:
-        return self.client.cookies.changed()
+        return self.client.sessions.changed(Seal(self.run.vault))
 
     def counts(self) -> Mapping[str, int]:
         return asdict(self.client.counts)

@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+import html
+import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from urllib.parse import quote, quote_plus
 
 MASK = "***"
+_MAX_TOKENS = 2000
+# What is left unescaped by our own templates, by most servers, and by each part of a WHATWG URL.
+_UNESCAPED = ("", "/", "!$%&'()*+,", "!$%&'()*+,/:;=@[]|", "!$%&()*+,/:;=?@[\\]^`{|}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,37 +44,43 @@ class Secret:
         return "".join(part if isinstance(part, str) else MASK for part in self.parts)
 
 
+def _spellings_of(value: str) -> set[str]:
+    escaped = {quote_plus(value), *(quote(value, safe) for safe in _UNESCAPED)}
+    escaped |= {re.sub("%..", lambda found: found[0].lower(), each) for each in escaped}
+    # A URL inside another's query, as in a redirect to a login page, is escaped once more.
+    escaped |= {quote(each, safe) for each in escaped for safe in ("", "/")}
+    return {value, html.escape(value), json.dumps(value)[1:-1], *escaped}
+
+
 class Vault:
     """The values of a run's variables."""
 
     def __init__(self, values: Mapping[str, str]) -> None:
         self._values = dict(values)
-        spellings = {
-            spelling
-            for value in values.values()
-            if value
-            for spelling in (
-                value,
-                quote(value),
-                quote(value, safe=""),
-                quote(value, safe="!$%&()*+,/:;=?@[\\]^`{|}~"),
-                quote_plus(value),
-            )
-        }
-        self._spellings = sorted(spellings, key=len, reverse=True)
+        spellings = {each for value in values.values() if value for each in _spellings_of(value)}
+        self.spellings = sorted(spellings, key=lambda each: (-len(each), each))
+        self.tokens: dict[str, None] = {}
 
     def __bool__(self) -> bool:
-        return bool(self._spellings)
+        return bool(self.spellings or self.tokens)
+
+    def learn(self, token: str) -> None:
+        """Mask this too from now on. It is worth as much as the password that it came from."""
+        if token not in self.tokens:
+            self.tokens |= dict.fromkeys(_spellings_of(token))
+            while len(self.tokens) > _MAX_TOKENS:
+                del self.tokens[next(iter(self.tokens))]
 
     def reveal(self, text: str | Secret) -> str:
         if isinstance(text, str):
             return text
         return "".join(part if isinstance(part, str) else self._value(part) for part in text.parts)
 
-    def mask(self, text: str) -> str:
+    def mask(self, text: str, shortest: int = 0) -> str:
         """Hide each value, also where a URL spells it with percent signs."""
-        for spelling in self._spellings:
-            text = text.replace(spelling, MASK)
+        for spelling in (*self.tokens, *self.spellings):
+            if len(spelling) >= shortest:
+                text = text.replace(spelling, MASK)
         return text
 
     def _value(self, variable: Variable) -> str:

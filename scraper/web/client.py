@@ -1,8 +1,8 @@
 """The client: robots.txt, limits, retries and redirects, around whatever moves the bytes."""
 
 import math
-from collections.abc import AsyncIterator, Callable
-from contextlib import ExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from http import HTTPStatus
@@ -13,14 +13,16 @@ import trio
 from scraper.values.failures import Failure
 from scraper.values.page import Page
 from scraper.web import addresses, retries
-from scraper.web.cookies import Jar
 from scraper.web.curl import Curl
 from scraper.web.encodings import decoded
 from scraper.web.journey import BadRedirect, Journey
-from scraper.web.limits import Limits
+from scraper.web.limits import SLOW_SECONDS, Limits
+from scraper.web.proxies import Pool
+from scraper.web.refresh import refresh_target
 from scraper.web.robots import Robots
+from scraper.web.sessions import Sessions
 from scraper.web.settings import BudgetSpent, Policy, Request, Skipped
-from scraper.web.wire import Fault, Reply, Wire
+from scraper.web.wire import Fault, Malformed, Proxy, ProxyDown, Reply, Wire
 
 if TYPE_CHECKING:
     import httpx
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
 # To a crawler, these say that there is no robots.txt.
 _NO_ROBOTS = frozenset(status for status in range(400, 500) if not retries.is_transient(status))
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
+_MOST_DEAD_PROXIES = 50
 
 
 @dataclass(slots=True)
@@ -40,13 +43,34 @@ class Counts:
     """Of bodies, as they arrived."""
 
 
+class BadStatus(Failure):
+    """A status of 400 or more that is not allowed. It keeps the page, for `logged_out` to see."""
+
+    def __init__(self, url: str, page: Page, retried: int = 0) -> None:
+        cause = _phrase(page.status)
+        super().__init__("http", _message(url, page.url, cause, retried), cause=cause)
+        self.page = page
+
+
+class _Rejected(Fault):
+    def __init__(self, reply: Reply) -> None:
+        super().__init__(
+            "http", _phrase(reply.status), transient=retries.is_transient(reply.status)
+        )
+        self.reply = reply
+
+
 class Client:
-    def __init__(self, wire: Wire, limits: Limits, max_requests: int | None) -> None:
+    def __init__(
+        self, wire: Wire, limits: Limits, max_requests: int | None, proxies: Pool | None
+    ) -> None:
         self.counts = Counts()
-        self.cookies = Jar()
+        self.sessions = Sessions()
         self._wire = wire
         self._limits = limits
+        self._proxies = proxies
         self._robots = Robots()
+        self._malformed: set[str] = set()
         self._budget = math.inf if max_requests is None else max_requests
 
     async def fetch(self, request: Request) -> Page:
@@ -57,7 +81,7 @@ class Client:
         """
         journey = None
         try:
-            journey = Journey(request)
+            journey = Journey(request, self.sessions[request.session])
             cost = 0 if request.is_part else 1
             if self._budget < cost:
                 raise BudgetSpent
@@ -67,48 +91,104 @@ class Client:
             self._budget -= cost
             return await self._travel(journey, delay)
         except Fault as fault:
-            where = request.url
-            if journey and journey.url != where:
-                where += f", redirected to {journey.url}"
-            tries = f", after {journey.retries + 1} attempts" if journey and journey.retries else ""
-            raise Failure(fault.kind, f"{where}: {fault}{tries}", cause=fault.cause) from None
+            url, retried = (journey.url, journey.retries) if journey else (request.url, 0)
+            if isinstance(fault, _Rejected):
+                page = Page(url, fault.reply.status, fault.reply.headers, b"", fault.reply.public)
+                with suppress(Fault):
+                    page.body = decoded(fault.reply, request.policy.max_size)
+                raise BadStatus(request.url, page, retried) from None
+            message = _message(request.url, url, str(fault), retried)
+            raise Failure(fault.kind, message, cause=fault.cause) from None
 
     async def _travel(self, journey: Journey, delay: float) -> Page:
         request = journey.request
         while True:
             try:
                 reply = await self._send(journey, delay)
+                page = None
                 if not journey.is_redirected_by(reply):
                     if reply.status >= 400 and reply.status not in request.allow:
-                        raise _bad_status(reply.status)
-                    body = decoded(reply, request.policy.max_size)
-                    return Page(journey.url, reply.status, reply.headers, body, reply.public)
+                        raise _Rejected(reply)
+                    if request.sink:
+                        body = await request.sink.settle(reply.headers, request.policy.max_size)
+                    else:
+                        body = decoded(reply, request.policy.max_size)
+                    page = Page(journey.url, reply.status, reply.headers, body, reply.public)
             except Fault as fault:
-                if not fault.transient or journey.retries >= journey.retries_allowed:
-                    raise
-            else:
-                journey.follow(reply)
-                delay = await self._obey_robots(journey)
+                await self._prepare_retry(journey, fault)
                 continue
+            if self._proxies and journey.via:
+                self._proxies.served(journey.via, journey.session, journey.suspects)
+                journey.suspects = []
+            if page is None:
+                journey.follow(reply)
+            elif target := _refresh(request, page, reply):
+                journey.hop_to(target, HTTPStatus.SEE_OTHER, reply.public)
+            else:
+                return page
+            delay = await self._obey_robots(journey)
+
+    async def _prepare_retry(self, journey: Journey, fault: Fault) -> None:
+        """Returns when it is time for another attempt, or raises the fault."""
+        if not (self._reads_leniently(journey, fault) or self._has_other_proxy(journey, fault)):
+            if not fault.transient or journey.retries >= journey.retries_allowed:
+                raise fault
             await trio.sleep(retries.back_off(journey.retries))
             journey.retries += 1
-            journey.time_left = request.policy.timeout
-            self.counts.retries += 1
+        journey.time_left = journey.request.policy.timeout
+        self.counts.retries += 1
+
+    def _reads_leniently(self, journey: Journey, fault: Fault) -> bool:
+        """Notes a server that needs it, and says whether asking again would help."""
+        if not isinstance(fault, Malformed):
+            return False
+        self._malformed.add(journey.origin)
+        return not journey.was_lenient and journey.method in retries.IDEMPOTENT
+
+    def _has_other_proxy(self, journey: Journey, fault: Fault) -> bool:
+        """Lets go of a proxy that may be to blame, and says whether to go on at no cost."""
+        pool, via = self._proxies, journey.via
+        if not (pool and via):
+            return False
+        journey.via = None
+        if isinstance(fault, ProxyDown):
+            pool.rest(via)
+            journey.dead_proxies += 1
+            return pool.has_other_than(via) and journey.dead_proxies < _MOST_DEAD_PROXIES
+        if not isinstance(fault, _Rejected):
+            journey.suspects.append(via)
+        elif not journey.session.keeps_proxy:
+            # The site may have banned just this proxy.
+            is_ban = fault.reply.status == HTTPStatus.FORBIDDEN and via not in journey.suspects
+            fault.transient |= is_ban and pool.has_other_than(via)
+            journey.suspects.append(via)
+        return False
 
     async def _send(self, journey: Journey, delay: float) -> Reply:
         """Makes one exchange in the host's turn, and lets the host's limits learn from it."""
-        host = self._limits.host(journey.host)
-        await self._limits.acquire(host, journey.request.policy.per_host, delay)
+        request, host = journey.request, self._limits.host(journey.host)
+        await self._limits.acquire(host, request.policy.per_host, delay)
+        started = None
         try:
+            if request.on_turn:
+                request.on_turn()
+            if request.sink:
+                request.sink.restart()
+            if self._proxies and not journey.via:
+                journey.via = self._proxies.choose(journey.session, journey.suspects)
             self.counts.requests += 1
-            if journey.request.on_turn:
-                journey.request.on_turn()
             started = trio.current_time()
-            reply = await self._wire.send(journey.exchange(self.cookies))
+            reply = await self._wire.send(journey.exchange(journey.origin in self._malformed))
+            if journey.via and reply.status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
+                raise ProxyDown(journey.via.proxy, is_login=True)
             seconds = trio.current_time() - started
-            journey.time_left = max(0.0, journey.time_left - seconds)
-            journey.take_cookies(reply, self.cookies)
-            self.counts.bytes += len(reply.body)
+            if request.sink:
+                self.counts.bytes += request.sink.size
+            else:
+                self.counts.bytes += len(reply.body)
+                journey.time_left = max(0.0, journey.time_left - seconds)
+            journey.take_cookies(reply)
+            host.is_slow = seconds > SLOW_SECONDS
             if not retries.is_transient(reply.status):
                 host.answered(seconds)
                 return reply
@@ -119,11 +199,16 @@ class Client:
                 host.pause(retries.back_off(journey.retries))
             return reply
         except Fault as fault:
-            if fault.transient:
+            if fault.transient and not isinstance(fault, ProxyDown):
                 host.failed()
+                host.is_slow = True
             raise
         finally:
+            if started is None:
+                host.forgo_turn()
             self._limits.release(host)
+            if request.sink and request.sink.error:
+                raise request.sink.error
 
     async def _obey_robots(self, journey: Journey) -> float:
         """Raises Skipped, or returns the delay to keep before this hop."""
@@ -148,17 +233,28 @@ class Client:
             allow=_NO_ROBOTS,
             public_only=visitor.public_only,
             secret_headers=visitor.request.secret_headers,
+            follows_refresh=False,
         )
         try:
-            page = await self._travel(Journey(request), policy.delay)
+            page = await self._travel(Journey(request, visitor.session), policy.delay)
         except BadRedirect:
             return b""
         return page.body if page.status < 300 else b""
 
 
-def _bad_status(status: int) -> Fault:
-    cause = f"HTTP {status} {_PHRASES.get(status, '')}".rstrip()
-    return Fault("http", cause, transient=retries.is_transient(status))
+def _refresh(request: Request, page: Page, reply: Reply) -> str | None:
+    if request.follows_refresh and page.status < 300 and not request.is_part:
+        return refresh_target(page, reply.headers.raw(b"refresh"))
+    return None
+
+
+def _phrase(status: int) -> str:
+    return f"HTTP {status} {_PHRASES.get(status, '')}".rstrip()
+
+
+def _message(asked: str, reached: str, what: str, retried: int) -> str:
+    where = asked if reached == asked else f"{asked}, redirected to {reached}"
+    return f"{where}: {what}" + (f", after {retried + 1} attempts" if retried else "")
 
 
 @asynccontextmanager
@@ -167,8 +263,9 @@ async def open_client(
     max_requests: int | None = None,
     transport: "httpx.AsyncBaseTransport | None" = None,
     is_public: Callable[[str], bool] = addresses.is_public,
+    proxies: Sequence[Proxy] = (),
 ) -> AsyncIterator[Client]:
-    """A client over libcurl, or over `transport`, which its owner closes.
+    """A client over libcurl, or over `transport`, which its owner closes and `proxies` skip.
 
     `max_requests` counts the calls of `fetch` that get past robots.txt. `is_public` judges an IP
     address for the guard against private ones.
@@ -186,7 +283,8 @@ async def open_client(
             async with trio.open_nursery() as nursery:
                 if isinstance(wire, Curl):
                     nursery.start_soon(wire.drive)
-                yield Client(wire, Limits(concurrency, nursery), max_requests)
+                pool = Pool(proxies) if proxies and transport is None else None
+                yield Client(wire, Limits(concurrency, nursery), max_requests, pool)
                 nursery.cancel_scope.cancel()
         except BaseExceptionGroup as group:
             # The nursery is our own affair: the caller's exception leaves as it came.

@@ -10,8 +10,6 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
-import orjson
-
 from scraper.values import urls
 from scraper.web.dates import timestamp
 
@@ -42,24 +40,10 @@ class Jar:
     def __init__(self) -> None:
         # Domains are in order of last use; a domain's cookies, by name and path, oldest first.
         self._domains: dict[str, dict[tuple[str, str], Cookie]] = {}
-        self._changed = False
+        self.version = 0
 
     def __iter__(self) -> Iterator[Cookie]:
         return (cookie for cookies in self._domains.values() for cookie in cookies.values())
-
-    def changed(self) -> bytes | None:
-        """The whole jar as JSON, if it has changed since the last call."""
-        if not self._changed:
-            return None
-        self._changed = False
-        return orjson.dumps(list(self), default=tuple)
-
-    def restore(self, data: bytes) -> None:
-        """Replaces the contents with what `changed` once gave."""
-        self._domains.clear()
-        for fields in orjson.loads(data):
-            self._put(Cookie(*fields))
-        self._changed = False
 
     def matching(self, url: str, host: str) -> list[Cookie]:
         """The cookies to send to a URL, longest path first."""
@@ -96,14 +80,14 @@ class Jar:
         if cookie.expires is None or cookie.expires > time.time():
             self._put(cookie)
         elif self._domains.get(cookie.domain, {}).pop((cookie.name, cookie.path), None):
-            self._changed = True
+            self.version += 1
 
     def _put(self, cookie: Cookie) -> None:
         cookies = self._domains.setdefault(cookie.domain, {})
         if cookies.get((cookie.name, cookie.path)) == cookie:
             return
         cookies[cookie.name, cookie.path] = cookie
-        self._changed = True
+        self.version += 1
         if len(cookies) > MAX_PER_DOMAIN:
             # Whatever expires soonest goes first, so a flood of trackers spares a login.
             del cookies[min(cookies, key=lambda key: cookies[key].expires or float("inf"))]

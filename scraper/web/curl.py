@@ -11,39 +11,18 @@ from typing import Any
 import pycurl
 import trio
 
+from scraper.values import urls
+from scraper.web.addresses import looks_public
+from scraper.web.curl_errors import fault_of
 from scraper.web.headers import Field, Headers
 from scraper.web.sockets import Sockets
-from scraper.web.wire import Exchange, Fault, Reply, private_address, too_large, too_slow
+from scraper.web.wire import Exchange, Fault, Proxy, Reply, cut_short, private_address, too_slow
 
 # A finished request is mostly followed by another within this many turns of trio's loop, and a
 # turn costs much less than a nap that is broken off.
 _TURNS_BEFORE_NAP = 2
 _has_blank_line = re.compile(rb"\n\r?\n").search
-# Codes that pycurl has no name for.
-_E_WEIRD_SERVER_REPLY, _E_HTTP2_STREAM, _E_TOO_LARGE = 8, 92, 100
-_LOST = "the connection was lost"
-_INVALID = "the response is not valid HTTP"
-_TRANSIENT = {
-    pycurl.E_COULDNT_RESOLVE_HOST: "the host name was not found",
-    pycurl.E_COULDNT_CONNECT: "could not connect",
-    pycurl.E_OPERATION_TIMEDOUT: "could not connect within the timeout",
-    pycurl.E_SSL_CONNECT_ERROR: "the TLS handshake failed",
-    pycurl.E_PARTIAL_FILE: "the connection closed before the response was complete",
-    pycurl.E_GOT_NOTHING: "the connection closed without a response",
-    pycurl.E_SEND_ERROR: _LOST,
-    pycurl.E_RECV_ERROR: _LOST,
-    pycurl.E_ABORTED_BY_CALLBACK: _LOST,
-    pycurl.E_HTTP2: _LOST,
-    _E_HTTP2_STREAM: _LOST,
-}
-_LASTING = {
-    pycurl.E_PEER_FAILED_VERIFICATION: "the TLS certificate is not trusted",
-    pycurl.E_SSL_CACERT_BADFILE: "the file of trusted certificates (SSL_CERT_FILE) is unusable",
-    pycurl.E_URL_MALFORMAT: "the URL cannot be requested",
-    _E_WEIRD_SERVER_REPLY: _INVALID,
-    pycurl.E_UNSUPPORTED_PROTOCOL: _INVALID,
-    pycurl.E_BAD_CONTENT_ENCODING: _INVALID,
-}
+_SLOWEST_DOWNLOAD = 1000  # bytes a second
 
 
 class Curl:
@@ -61,24 +40,41 @@ class Curl:
 
     @trio.lowlevel.enable_ki_protection
     async def send(self, exchange: Exchange) -> Reply:
+        if exchange.lenient:
+            return await self._send_leniently(exchange)
         transfer = self._spare.pop() if self._spare else _Transfer(self._sockets, self._is_public)
         try:
             transfer.prepare(exchange)
-            self._multi.add_handle(transfer.easy)
-            self._running[transfer.easy] = transfer
-            if self._nap is not None:
-                self._nap.cancel()
-                self._nap = None
-
-            def abort(_: object) -> trio.lowlevel.Abort:
-                self._remove(transfer.easy)
-                return trio.lowlevel.Abort.SUCCEEDED
-
-            await trio.lowlevel.wait_task_rescheduled(abort)
+            await self._perform(transfer)
             return transfer.reply()
         finally:
             transfer.clear()
             self._spare.append(transfer)
+
+    async def _send_leniently(self, exchange: Exchange) -> Reply:
+        transfer = _Transfer(self._sockets, self._is_public)
+        try:
+            transfer.prepare(exchange)
+            transfer.only_connect()
+            with trio.move_on_after(exchange.longest):
+                await self._perform(transfer)
+                return await transfer.converse()
+            raise too_slow()
+        finally:
+            transfer.easy.close()
+
+    async def _perform(self, transfer: "_Transfer") -> None:
+        self._multi.add_handle(transfer.easy)
+        self._running[transfer.easy] = transfer
+        if self._nap is not None:
+            self._nap.cancel()
+            self._nap = None
+
+        def abort(_: object) -> trio.lowlevel.Abort:
+            self._remove(transfer.easy)
+            return trio.lowlevel.Abort.SUCCEEDED
+
+        await trio.lowlevel.wait_task_rescheduled(abort)
 
     @trio.lowlevel.enable_ki_protection
     async def drive(self) -> None:
@@ -114,8 +110,10 @@ class Curl:
         return bool(succeeded or failed)
 
     def _remove(self, easy: pycurl.Curl) -> "_Transfer":
-        self._multi.remove_handle(easy)
-        return self._running.pop(easy)
+        transfer = self._running.pop(easy)
+        if not transfer.keeps_connection:
+            self._multi.remove_handle(easy)
+        return transfer
 
 
 class _Transfer:
@@ -134,6 +132,9 @@ class _Transfer:
         self._secure = False
         self._timeout = 0.0
         self._max_size = 0
+        self._proxy: Proxy | None = None
+        self._exchange: Exchange
+        self.keeps_connection = False
         self.easy = easy = pycurl.Curl()
         # Callbacks written in C, so that no Python runs for a header line or a chunk.
         easy.setopt(pycurl.HEADERFUNCTION, self._lines.append)
@@ -146,19 +147,27 @@ class _Transfer:
         easy.setopt(pycurl.PATH_AS_IS, True)
         easy.setopt(pycurl.NOSIGNAL, True)
         easy.setopt(pycurl.BUFFERSIZE, 65536)
-        # A proxy from the environment would hide the site's address from the guard.
+        # The environment neither brings a proxy, which would blind the guard, nor lifts one.
         easy.setopt(pycurl.PROXY, "")
+        easy.setopt(pycurl.NOPROXY, "")
 
     def prepare(self, exchange: Exchange) -> None:
         self.task = trio.lowlevel.current_task()
         self.error = None
-        self._public_only = exchange.public_only
-        self._repeatable = exchange.repeatable
+        self._exchange = exchange
         self._public = self._sent = self._refused = False
         setopt = self.easy.setopt
         setopt(pycurl.URL, exchange.url)
-        if exchange.timeout != self._timeout:
-            self._timeout = exchange.timeout
+        if exchange.proxy is not self._proxy:
+            self._set_proxy(exchange.proxy)
+        if exchange.proxy:
+            self._public = looks_public(urls.host(exchange.url), self._is_public)
+            if exchange.public_only and not self._public:
+                raise private_address()
+        if exchange.sink:
+            self._set_sink(exchange.sink.write, math.ceil(min(exchange.timeout, 30_000)) or 1)
+        if exchange.longest != self._timeout:
+            self._timeout = exchange.longest
             setopt(pycurl.TIMEOUT_MS, max(1, int(min(self._timeout * 1000, 2**31 - 1))))
         # libcurl would hold the declared length against a HEAD too. Zero is no limit.
         max_size = 0 if exchange.method == "HEAD" else max(1, exchange.max_size)
@@ -183,12 +192,30 @@ class _Transfer:
         status = self.easy.getinfo(pycurl.RESPONSE_CODE)
         # libcurl takes a connection that closes among the headers for an empty page.
         if status < 200 or not _has_blank_line(head):
-            raise self._fault(pycurl.E_PARTIAL_FILE, "")
+            raise cut_short()
         return Reply(status, Headers(head), bytes(self._body), self._public)
+
+    def only_connect(self) -> None:
+        self.keeps_connection = True
+        self.easy.setopt(pycurl.CONNECT_ONLY, True)
+        self.easy.setopt(pycurl.HTTPPROXYTUNNEL, True)
+        self.easy.setopt(pycurl.HTTP_VERSION, pycurl.CURL_HTTP_VERSION_1_1)
+
+    async def converse(self) -> Reply:
+        from scraper.web.lenient import converse
+
+        if self.error:
+            raise self._fault(*self.error)
+        sink = self._exchange.sink
+        write = sink.write if sink else self._body.extend
+        status, headers = await converse(self.easy, self._exchange, write)
+        return Reply(status, headers, bytes(self._body), self._public)
 
     def clear(self) -> None:
         self._lines.clear()
         self._body.clear()
+        if self._exchange.sink:
+            self._set_sink(self._body.extend, 0)
         if self._method:
             self._method = ""
             self.easy.unsetopt(pycurl.CUSTOMREQUEST)
@@ -203,16 +230,36 @@ class _Transfer:
         elif body is not None or method in ("POST", "PUT", "PATCH"):
             self.easy.setopt(pycurl.POSTFIELDS, body or b"")
 
+    def _set_sink(self, write: Callable[[bytes], int | None], longest_stall: int) -> None:
+        self.easy.setopt(pycurl.WRITEFUNCTION, write)
+        self.easy.setopt(pycurl.CONNECTTIMEOUT, longest_stall)
+        self.easy.setopt(pycurl.LOW_SPEED_TIME, longest_stall)
+        self.easy.setopt(pycurl.LOW_SPEED_LIMIT, longest_stall and _SLOWEST_DOWNLOAD)
+
+    def _set_proxy(self, proxy: Proxy | None) -> None:
+        self._proxy = proxy
+        self.easy.setopt(pycurl.PROXY, proxy.url.encode() if proxy else b"")
+        if proxy and proxy.user:
+            self.easy.setopt(pycurl.PROXYUSERNAME, proxy.user.encode())
+            self.easy.setopt(pycurl.PROXYPASSWORD, proxy.password.encode())
+        else:
+            self.easy.unsetopt(pycurl.PROXYUSERNAME)
+            self.easy.unsetopt(pycurl.PROXYPASSWORD)
+        if proxy and proxy.url.startswith("https:"):
+            self.easy.setopt(pycurl.PROXY_CAINFO, _trusted_roots())
+
     def _set_up_tls(self) -> None:
-        self.easy.setopt(pycurl.CAINFO, os.fsencode(os.getenv("SSL_CERT_FILE") or _mozilla_roots()))
+        self.easy.setopt(pycurl.CAINFO, _trusted_roots())
         # With a folder of certificates, libcurl would parse the file again for each connection.
         self.easy.unsetopt(pycurl.CAPATH)
         # Wait to learn whether a connection under way speaks HTTP/2, before opening another.
         self.easy.setopt(pycurl.PIPEWAIT, True)
 
     def _admits(self, address: str) -> bool:
+        if self._proxy:
+            return True  # The address is the proxy's, which the user chose.
         self._public = self._is_public(address)
-        self._refused = self._public_only and not self._public
+        self._refused = self._exchange.public_only and not self._public
         return not self._refused
 
     def _open_socket(self, purpose: int, peer: Any) -> socket.socket | int:
@@ -232,7 +279,7 @@ class _Transfer:
 
     def _about_to_send(self, address: str, local: str, port: int, local_port: int) -> int:
         """Runs for reused connections too, and again if libcurl resends on a fresh one."""
-        if (self._sent and not self._repeatable) or not self._admits(address):
+        if (self._sent and not self._exchange.repeatable) or not self._admits(address):
             return pycurl.PREREQFUNC_ABORT
         self._sent = True
         return pycurl.PREREQFUNC_OK
@@ -240,23 +287,17 @@ class _Transfer:
     def _fault(self, code: int, detail: str) -> Fault:
         if self._refused:
             return private_address()
-        if code == pycurl.E_FILESIZE_EXCEEDED:
-            return too_large(self._max_size)
-        # libcurl has several codes for this, each shared with other causes.
-        if code == _E_TOO_LARGE or "too large" in detail.lower() or "too many" in detail.lower():
-            return Fault("overrun", "the response's headers are too large")
-        if code == pycurl.E_OPERATION_TIMEDOUT and self._sent:
-            return too_slow()
-        if code == pycurl.E_ABORTED_BY_CALLBACK:
-            detail = ""
-        cause = _TRANSIENT.get(code) or _LASTING.get(code, f"libcurl failed with error {code}")
-        return Fault("network", cause, detail=detail, transient=code not in _LASTING)
+        return fault_of(self.easy, self._exchange, code, detail, self._sent)
 
 
 def _header_lines(fields: list[Field]) -> list[bytes]:
     # To libcurl, `Name;` is a field with no value, and `Name:` turns off one of its own.
     lines = [b"%b: %b" % field if field[1] else field[0] + b";" for field in fields]
     return [*lines, b"Expect:", b"Content-Type:"]
+
+
+def _trusted_roots() -> bytes:
+    return os.fsencode(os.getenv("SSL_CERT_FILE") or _mozilla_roots())
 
 
 @cache

@@ -1,36 +1,49 @@
-"""Undoing Content-Encoding, never making much more than `max_size` bytes.
+"""Undoing Content-Encoding, piece by piece, so that a bomb is stopped at `max_size`.
 
 libcurl could do it, but its wheels lack zstd, and it refuses an encoding that it does not know,
 where a browser shows the page.
 """
 
+import os
 import sys
 import zlib
-from collections.abc import Callable
-from typing import Protocol
+from collections.abc import Callable, Iterator
+from io import BytesIO
+from typing import IO, Protocol
 
+from scraper.web.headers import Headers
 from scraper.web.wire import Fault, Reply, too_large
 
 _MAX_LAYERS = 4
 # A finished stream copies the input that it leaves over, so many small ones need small helpings.
 _HELPING = 16_384
-_GZIP_MAGIC = b"\x1f\x8b"
+_PIECE = 262_144
 
 
 def decoded(reply: Reply, max_size: int) -> bytes:
     body = reply.body
-    declared = reply.headers.raw(b"content-encoding")
-    if not (declared and body):
-        return body
+    for layer in layers_of(reply.headers):
+        body = body and b"".join(pieces(BytesIO(body), layer, max_size))
+    return body
+
+
+def layers_of(headers: Headers) -> list[bytes]:
+    """The encodings to undo, outermost first."""
+    declared = headers.raw(b"content-encoding")
+    if not declared:
+        return declared
     names = [name.strip() for name in b",".join(declared).lower().split(b",")]
     if len(names) > _MAX_LAYERS:
         raise Fault("network", "the response has too many layers of compression")
-    for name in reversed(names):
-        if name in _DECODERS:
-            body = _DECODERS[name](body, max_size + 1)
-            if len(body) > max_size:
-                raise too_large(max_size)
-    return body
+    return [name for name in reversed(names) if name in _DECODERS]
+
+
+def pieces(source: IO[bytes], layer: bytes, max_size: int) -> Iterator[bytes]:
+    size = 0
+    for piece in _DECODERS[layer](source):
+        if (size := size + len(piece)) > max_size:
+            raise too_large(max_size)
+        yield piece
 
 
 class _Stream(Protocol):
@@ -38,62 +51,66 @@ class _Stream(Protocol):
     def eof(self) -> bool: ...
     @property
     def unused_data(self) -> bytes: ...
-    def decompress(self, data: memoryview, max_length: int, /) -> bytes: ...
+    def decompress(self, data: bytes, max_length: int, /) -> bytes: ...
 
 
 def _streams(
-    data: bytes, limit: int, start: Callable[[], _Stream], error: type[Exception], magic: bytes
-) -> bytes:
+    source: IO[bytes], start: Callable[[], _Stream], error: type[Exception], magic: bytes
+) -> Iterator[bytes]:
     """Decompresses one stream, and each further one that begins with `magic`."""
-    view = memoryview(data)
-    output = bytearray()
-    stream = start()
-    position = 0
-    while position < len(data):
-        helping = view[position : position + _HELPING]
+    stream, data = start(), source.read(_HELPING)
+    while True:
         try:
-            output += stream.decompress(helping, limit - len(output))
+            piece = stream.decompress(data, _PIECE)
         except error as cause:
             raise _damaged() from cause
-        position += len(helping) - len(stream.unused_data)
-        if len(output) >= limit or (stream.eof and not data.startswith(magic, position)):
-            return bytes(output)
+        yield piece
         if stream.eof:
-            stream = start()
-    raise _damaged()
+            source.seek(-len(stream.unused_data), os.SEEK_CUR)
+            stream, data = start(), source.read(_HELPING)
+            if not data.startswith(magic):
+                return
+        elif len(piece) == _PIECE:
+            # zlib hands back the input that it has not got to, and zstd keeps it.
+            data = getattr(stream, "unconsumed_tail", b"")
+        elif not (data := source.read(_HELPING)):
+            raise _damaged()
 
 
-def _gzip(data: bytes, limit: int) -> bytes:
-    return _streams(data, limit, lambda: zlib.decompressobj(31), zlib.error, _GZIP_MAGIC)
+def _gzip(source: IO[bytes]) -> Iterator[bytes]:
+    return _streams(source, lambda: zlib.decompressobj(31), zlib.error, b"\x1f\x8b")
 
 
-def _deflate(data: bytes, limit: int) -> bytes:
+def _deflate(source: IO[bytes]) -> Iterator[bytes]:
+    start = source.read(2)
+    source.seek(0)
     # The standard asks for zlib's wrapper, and many servers leave it out.
-    wrapped = int.from_bytes(data[:2]) % 31 == 0 and data[:1] and data[0] & 15 == zlib.DEFLATED
-    bits = 15 if wrapped else -15
-    return _streams(data, limit, lambda: zlib.decompressobj(bits), zlib.error, data[:2])
+    wrapped = int.from_bytes(start) % 31 == 0 and start and start[0] & 15 == zlib.DEFLATED
+    return _streams(source, lambda: zlib.decompressobj(15 if wrapped else -15), zlib.error, start)
 
 
-def _zstd(data: bytes, limit: int) -> bytes:
+def _zstd(source: IO[bytes]) -> Iterator[bytes]:
     if sys.version_info >= (3, 14):
         from compression import zstd
     else:
         from backports import zstd
 
-    return _streams(data, limit, zstd.ZstdDecompressor, zstd.ZstdError, b"\x28\xb5\x2f\xfd")
+    return _streams(source, zstd.ZstdDecompressor, zstd.ZstdError, b"\x28\xb5\x2f\xfd")
 
 
-def _brotli(data: bytes, limit: int) -> bytes:
+def _brotli(source: IO[bytes]) -> Iterator[bytes]:
     import brotli  # type: ignore[import-untyped]
 
     stream = brotli.Decompressor()
-    try:
-        output: bytes = stream.process(data, output_buffer_limit=limit)
-    except brotli.error as cause:
-        raise _damaged() from cause
-    if len(output) < limit and not stream.is_finished():
-        raise _damaged()
-    return output
+    while not stream.is_finished():
+        data = source.read(_HELPING) if stream.can_accept_more_data() else b""
+        try:
+            piece = stream.process(data, output_buffer_limit=_PIECE)
+        except brotli.error as cause:
+            raise _damaged() from cause
+        if not (data or piece or stream.is_finished()):
+            raise _damaged()
+        yield piece
 
 
 def _damaged() -> Fault:

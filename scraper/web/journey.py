@@ -4,9 +4,10 @@ from functools import lru_cache
 from urllib.parse import quote_from_bytes
 
 from scraper.values import urls
-from scraper.web.cookies import Jar
 from scraper.web.headers import Field, outgoing
+from scraper.web.proxies import Member
 from scraper.web.retries import DEFAULT_RETRIES, IDEMPOTENT
+from scraper.web.sessions import Session
 from scraper.web.settings import Request
 from scraper.web.wire import Exchange, Fault, Reply
 
@@ -24,7 +25,7 @@ class BadRedirect(Fault):
 
 
 class Journey:
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, session: Session) -> None:
         if not urls.is_web(request.url):
             raise Fault("network", "only http and https URLs are fetched")
         try:
@@ -32,11 +33,16 @@ class Journey:
         except ValueError as error:
             raise Fault("http", str(error)) from None
         self.request = request
+        self.session = session
+        self.via: Member | None = None
+        self.suspects: list[Member] = []
+        """The proxies through which it has failed."""
         self.method = request.method.upper()
         self.public_only = request.public_only
         self.agent = self._fields["user-agent"][1].decode()
         self.time_left = request.policy.timeout
-        self.retries = 0
+        self.retries = self.dead_proxies = 0
+        self.was_lenient = False
         self._body = request.body
         self._hops = 0
         self._permanent = True
@@ -48,10 +54,12 @@ class Journey:
             return self.request.policy.retries
         return DEFAULT_RETRIES if self.method in IDEMPOTENT else 0
 
-    def exchange(self, jar: Jar) -> Exchange:
+    def exchange(self, lenient: bool) -> Exchange:
         """What to send now, with the cookies of this moment."""
-        fields = self._fields
-        if self.request.with_cookies and (cookies := jar.matching(self.url, self.host)):
+        fields, self.was_lenient = self._fields, lenient
+        if self.request.with_cookies and (
+            cookies := self.session.jar.matching(self.url, self.host)
+        ):
             by_hand = self._cookies_by_hand()
             pairs = [
                 (f"{cookie.name}={cookie.value}" if cookie.name else cookie.value).encode("latin-1")
@@ -68,11 +76,14 @@ class Journey:
             self.request.policy.max_size,
             self.public_only,
             self.method in IDEMPOTENT,
+            self.request.sink,
+            self.via.proxy if self.via else None,
+            lenient,
         )
 
-    def take_cookies(self, reply: Reply, jar: Jar) -> None:
+    def take_cookies(self, reply: Reply) -> None:
         for line in reply.headers.raw(b"set-cookie"):
-            cookie = jar.receive(line, self.url)
+            cookie = self.session.jar.receive(line, self.url)
             # The site has replaced a cookie that was set by hand, and expects its own back.
             if cookie and cookie.name in (by_hand := self._cookies_by_hand()):
                 del by_hand[cookie.name], self._fields["cookie"]
@@ -91,22 +102,25 @@ class Journey:
         location = quote_from_bytes(next(filter(None, reply.headers.raw(b"location"))), _ASCII)
         target = urls.absolute(location, self.url)
         if target is None or not urls.is_web(target):
-            raise BadRedirect(
-                "redirected to something that is no http or https URL", location[:200]
-            )
+            raise BadRedirect("redirected to something that is no http or https URL", location)
+        self.hop_to(target, reply.status, reply.public)
+
+    def hop_to(self, target: str, status: int, from_public: bool) -> None:
         self._hops += 1
         if self._hops > MAX_REDIRECTS:
             raise BadRedirect(f"more than {MAX_REDIRECTS} redirects")
-        if (reply.status == 303 and self.method != "HEAD") or (
-            reply.status in (301, 302) and self.method == "POST"
+        if (status == 303 and self.method != "HEAD") or (
+            status in (301, 302) and self.method == "POST"
         ):
             self.method, self._body = "GET", None
             self._fields = {k: v for k, v in self._fields.items() if k not in _ABOUT_THE_BODY}
         # The same site over TLS is no stranger.
         if urls.origin(target) not in (self.origin, self.origin.replace("http:", "https:", 1)):
+            if self._body and self.request.has_secret_body:
+                raise BadRedirect("a redirect would send a secret to another origin", target)
             self._drop_credentials()
-        self.public_only |= reply.public
-        self._permanent &= reply.status in (301, 308)
+        self.public_only |= from_public
+        self._permanent &= status in (301, 308)
         self._go_to(target)
         if self.request.on_redirect:
             self.request.on_redirect(target, self._permanent)

@@ -2,6 +2,9 @@
 
 A request takes its host's slot and the shared one in the same instant. So one that waits holds
 nothing, and a pause or a delay counts from when requests really start.
+
+Slow hosts keep their slots for long, so in time they would hold them all. Together they get only
+so many, which leaves some for the hosts that answer quickly.
 """
 
 import math
@@ -10,6 +13,7 @@ from collections import OrderedDict
 import trio
 
 FEWEST, MOST = 2, 8
+SLOW_SECONDS = 1.0
 _REMEMBERED_HOSTS = 10_000
 
 
@@ -19,7 +23,11 @@ class Host:
     def __init__(self) -> None:
         self.active = 0
         self.allowance = float(FEWEST)
-        self.last_start = -math.inf
+        self.is_slow: bool | None = None
+        """By its last exchange. None before the first."""
+        self.slow_slots = 0
+        self.starved_as: tuple[bool, int] | None = None
+        self.last_start = self.start_before_last = -math.inf
         self.last_delay = 0.0
         self.paused_until = -math.inf
         self.alarm = math.inf
@@ -44,6 +52,15 @@ class Host:
     def pause(self, seconds: float) -> None:
         self.paused_until = max(self.paused_until, trio.current_time() + seconds)
 
+    def forgo_turn(self) -> None:
+        """Nothing was sent, so the next request need not wait for the delay."""
+        self.last_start = self.start_before_last
+
+    @property
+    def is_held_back(self) -> bool:
+        """Whether it shares the slow hosts' quota. A new host's first request does not."""
+        return self.active > 0 if self.is_slow is None else self.is_slow
+
     def has_room(self, per_host: int | None) -> bool:
         return self.active < (per_host or int(self.allowance))
 
@@ -54,11 +71,12 @@ class Host:
 class Limits:
     def __init__(self, concurrency: int, nursery: trio.Nursery) -> None:
         self._free = concurrency
+        self._free_for_slow = concurrency - (max(1, concurrency // 8) if concurrency > 2 else 0)
         self._nursery = nursery
         self._hosts: dict[str, Host] = {}
         self._forget_at = _REMEMBERED_HOSTS
-        # Hosts that lack only a shared slot, by how many they hold: the fewest goes first.
-        self._starved: dict[int, dict[Host, None]] = {}
+        # Hosts that lack only a shared slot, by whether they are held back and how many they hold.
+        self._starved: dict[tuple[bool, int], dict[Host, None]] = {}
 
     def host(self, name: str) -> Host:
         """Idle hosts are forgotten, so look one up again after any wait without a slot."""
@@ -71,7 +89,7 @@ class Limits:
 
     async def acquire(self, host: Host, per_host: int | None, delay: float) -> None:
         """Waits for a turn, first come first served. Each return needs one `release`."""
-        if self._free and not host.waiting and host.has_room(per_host):
+        if not host.waiting and self._has_slot(host.is_held_back) and host.has_room(per_host):
             now = trio.current_time()
             if now >= host.ready_at(delay):
                 self._take(host, now, delay)
@@ -90,23 +108,32 @@ class Limits:
         await trio.lowlevel.wait_task_rescheduled(abort)
 
     def release(self, host: Host) -> None:
-        if self._starved:
-            self._unstarve(host)
         host.active -= 1
+        if host.slow_slots:
+            host.slow_slots -= 1
+            self._free_for_slow += 1
         if not self._starved:
             self._free += 1
             self._admit(host)
             return
-        self._admit(host)  # With no slot free yet, this puts it in line with the others.
-        self._free += 1
-        while self._free and self._starved:
-            neediest = next(iter(self._starved[min(self._starved)]))
-            self._admit(neediest)
+        free, self._free = self._free, 0
+        self._admit(host)  # With no slot free, this puts it in line with the others.
+        self._free = free + 1
+        while ranks := [rank for rank in self._starved if self._has_slot(rank[0])]:
+            self._admit(next(iter(self._starved[min(ranks, key=lambda rank: rank[1])])))
+
+    def _has_slot(self, is_held_back: bool) -> bool:
+        if is_held_back and self._free_for_slow <= 0 and len(self._hosts) > 1:
+            return False
+        return self._free > 0
 
     def _take(self, host: Host, now: float, delay: float) -> None:
         self._free -= 1
         host.active += 1
-        host.last_start = now
+        if host.is_slow is not False:
+            host.slow_slots += 1
+            self._free_for_slow -= 1
+        host.start_before_last, host.last_start = host.last_start, now
         host.last_delay = delay
 
     def _admit(self, host: Host) -> None:
@@ -121,18 +148,20 @@ class Limits:
             if now < ready_at:
                 self._wake_at(host, ready_at)
                 return
-            if not self._free:
-                self._starved.setdefault(host.active, {})[host] = None
+            if not self._has_slot(host.is_held_back):
+                host.starved_as = host.is_held_back, host.active
+                self._starved.setdefault(host.starved_as, {})[host] = None
                 return
             del host.waiting[task]
             self._take(host, now, delay)
             trio.lowlevel.reschedule(task)
 
     def _unstarve(self, host: Host) -> None:
-        if host in (peers := self._starved.get(host.active, {})):
-            del peers[host]
-            if not peers:
-                del self._starved[host.active]
+        if rank := host.starved_as:
+            host.starved_as = None
+            del self._starved[rank][host]
+            if not self._starved[rank]:
+                del self._starved[rank]
 
     def _wake_at(self, host: Host, when: float) -> None:
         if when < host.alarm:

@@ -12,7 +12,9 @@ from scraper.web.retries import LONGEST_PAUSE
 from scraper.web.wire import Fault
 
 FRESH_FOR = 86_400.0
-TRY_AGAIN_AFTER = 30.0
+PATIENCE = 60.0
+_FIRST_PAUSE, _LONGEST_PAUSE = 1.0, 30.0
+_FORGOTTEN_AFTER = 300.0
 _PARSED_BYTES = 512 * 1024
 _REMEMBERED_ORIGINS = 10_000
 
@@ -29,12 +31,27 @@ class Rules:
         return min(self.parsed.crawl_delay(agent) or 0.0, LONGEST_PAUSE)
 
 
+@dataclass(slots=True)
+class _Outage:
+    fault: Fault
+    began: float
+    ask_again_at: float
+
+    @property
+    def is_worth_waiting_for(self) -> bool:
+        return self.fault.transient and self.ask_again_at <= self.began + PATIENCE
+
+    def as_fault(self) -> Fault:
+        cause = f"robots.txt cannot be read: {self.fault.cause}"
+        return Fault(self.fault.kind, cause, detail=self.fault.detail)
+
+
 class Robots:
     def __init__(self) -> None:
         self._rules: OrderedDict[str, Rules] = OrderedDict()
         self._reading: dict[str, trio.Event] = {}
         # A refusal by the address guard says nothing about requests that are not guarded.
-        self._faults: OrderedDict[tuple[str, bool], tuple[Fault, float]] = OrderedDict()
+        self._outages: OrderedDict[tuple[str, bool], _Outage] = OrderedDict()
 
     def fresh(self, origin: str) -> Rules | None:
         rules = self._rules.get(origin)
@@ -46,24 +63,31 @@ class Robots:
     async def read(
         self, origin: str, public_only: bool, download: Callable[[], Awaitable[bytes]]
     ) -> Rules:
-        """Raises Fault while the file cannot be had and no earlier copy is known."""
-        while origin in self._reading:
-            await self._reading[origin].wait()
-        if rules := self.fresh(origin):
-            return rules
-        self._forget_old_faults()
-        if (origin, public_only) not in self._faults:
-            self._reading[origin] = trio.Event()
-            try:
-                return self._keep(origin, _parse(await download()), FRESH_FOR)
-            except Fault as fault:
-                if stale := self._rules.get(origin):
-                    return self._keep(origin, stale.parsed, LONGEST_PAUSE)
-                self._faults[origin, public_only] = fault, trio.current_time() + TRY_AGAIN_AFTER
-            finally:
-                self._reading.pop(origin).set()
-        reason = self._faults[origin, public_only][0]
-        raise Fault(reason.kind, f"robots.txt cannot be read: {reason.cause}", detail=reason.detail)
+        """Raises Fault if the file cannot be had and no earlier copy is known.
+
+        A failed read costs the request that made it. The others wait for the next, for a while.
+        """
+        key = origin, public_only
+        while True:
+            while origin in self._reading:
+                await self._reading[origin].wait()
+            if rules := self.fresh(origin):
+                return rules
+            outage = self._outages.get(key)
+            if not outage or outage.ask_again_at <= trio.current_time():
+                break
+            if not outage.is_worth_waiting_for:
+                raise outage.as_fault()
+            await trio.sleep_until(outage.ask_again_at)
+        self._reading[origin] = trio.Event()
+        try:
+            return self._keep(origin, _parse(await download()), FRESH_FOR)
+        except Fault as fault:
+            if stale := self._rules.get(origin):
+                return self._keep(origin, stale.parsed, LONGEST_PAUSE)
+            raise self._note_outage(key, fault).as_fault() from None
+        finally:
+            self._reading.pop(origin).set()
 
     def _keep(self, origin: str, parsed: Protego, seconds: float) -> Rules:
         rules = self._rules[origin] = Rules(parsed, trio.current_time() + seconds)
@@ -71,9 +95,14 @@ class Robots:
             self._rules.popitem(last=False)
         return rules
 
-    def _forget_old_faults(self) -> None:
-        while self._faults and next(iter(self._faults.values()))[1] <= trio.current_time():
-            self._faults.popitem(last=False)
+    def _note_outage(self, key: tuple[str, bool], fault: Fault) -> _Outage:
+        now, outages = trio.current_time(), self._outages
+        while outages and next(iter(outages.values())).ask_again_at < now - _FORGOTTEN_AFTER:
+            outages.popitem(last=False)
+        began = outages.pop(key).began if key in outages else now
+        pause = now - began if fault.transient else _LONGEST_PAUSE
+        outages[key] = _Outage(fault, began, now + min(max(pause, _FIRST_PAUSE), _LONGEST_PAUSE))
+        return outages[key]
 
 
 def _parse(body: bytes) -> Protego:

@@ -2,8 +2,13 @@
 
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from scraper.web.downloads import Download
 
 USER_AGENT = "Scraper/0.1"
+DEFAULT_SESSION = "default"
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,12 +44,18 @@ class Request:
     """Told each next URL, and whether all hops so far were permanent. It may raise."""
     secret_headers: Container[str] = ()
     """Lower-case names that stay with the first origin, as Authorization and Cookie do."""
+    has_secret_body: bool = False
+    """Then a redirect may not take the body to another origin."""
+    session: str = DEFAULT_SESSION
+    follows_refresh: bool = True
+    sink: "Download | None" = None
+    """Takes the body, of which the page then has only the start. `timeout` bounds a stall."""
     is_part: bool = False
     """Asked for by a page that is being rendered, and so not counted towards `max_requests`."""
     with_cookies: bool = True
     """Whether the jar's cookies are sent."""
     on_turn: Callable[[], None] | None = None
-    """Told whenever the wait for the host's turn is over."""
+    """Told whenever the wait for the host's turn is over. It may raise, and give up the turn."""
 
 
 class Skipped(Exception):

@@ -9,6 +9,7 @@ from collections.abc import Callable
 import httpx
 import trio
 
+from scraper.web.addresses import looks_public
 from scraper.web.headers import Headers
 from scraper.web.wire import Exchange, Fault, Reply, private_address, too_large, too_slow
 
@@ -22,7 +23,7 @@ class Transport:
 
     async def send(self, exchange: Exchange) -> Reply:
         try:
-            with trio.move_on_after(exchange.timeout):
+            with trio.move_on_after(exchange.longest):
                 await trio.lowlevel.checkpoint()
                 return await self._send(exchange)
         except httpx.InvalidURL as error:
@@ -36,25 +37,19 @@ class Transport:
         request = httpx.Request(
             exchange.method, exchange.url, headers=exchange.fields, content=exchange.body
         )
-        public = self._looks_public(request.url.host)
+        public = looks_public(request.url.host, self._is_public)
         if exchange.public_only and not public:
             raise private_address()
         response = await self._transport.handle_async_request(request)
         assert isinstance(response.stream, httpx.AsyncByteStream)
-        body = bytearray()
+        body, size = bytearray(), 0
+        write = exchange.sink.write if exchange.sink else body.extend
         try:
             async for chunk in response.stream:
-                body += chunk
-                if len(body) > exchange.max_size:
+                if (size := size + len(chunk)) > exchange.max_size:
                     raise too_large(exchange.max_size)
+                write(chunk)
         finally:
             await response.aclose()
         head = b"\n" + b"".join(b"%b: %b\n" % field for field in response.headers.raw)
         return Reply(response.status_code, Headers(head), bytes(body), public)
-
-    def _looks_public(self, host: str) -> bool:
-        """A transport resolves names out of our sight, so only the URL can be judged."""
-        try:
-            return self._is_public(host)
-        except ValueError:
-            return host.rstrip(".").rpartition(".")[2] != "localhost"

@@ -1,10 +1,22 @@
 """One request and its reply: all that the client asks of whatever moves the bytes."""
 
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Protocol
 
 from scraper.values.failures import Kind
 from scraper.web.headers import Field, Headers
+
+if TYPE_CHECKING:
+    from scraper.web.downloads import Download
+
+LONGEST_DOWNLOAD = 86_400.0
+
+
+@dataclass(frozen=True, slots=True)
+class Proxy:
+    url: str
+    user: str = field(default="", repr=False)
+    password: str = field(default="", repr=False)
 
 
 @dataclass(slots=True)
@@ -18,6 +30,14 @@ class Exchange:
     public_only: bool
     repeatable: bool
     """Whether it may be sent again when a kept-alive connection dies under it."""
+    sink: "Download | None"
+    proxy: Proxy | None
+    lenient: bool
+    """The server is known to send replies that are `Malformed`."""
+
+    @property
+    def longest(self) -> float:
+        return LONGEST_DOWNLOAD if self.sink else self.timeout
 
 
 @dataclass(slots=True)
@@ -45,6 +65,31 @@ class Fault(Exception):
         self.cause = cause
         self.detail = detail
         self.transient = transient
+
+
+class ProxyDown(Fault):
+    """The request never got past its proxy, so it is safe to send through another."""
+
+    def __init__(self, proxy: Proxy, is_login: bool) -> None:
+        cause = "the proxy wants other credentials" if is_login else "the proxy cannot be reached"
+        super().__init__("network", cause, detail=proxy.url, transient=not is_login)
+
+
+class Malformed(Fault):
+    pass
+
+
+def not_http(detail: str = "") -> Fault:
+    return Malformed("network", "the response is not valid HTTP", detail=detail)
+
+
+def cut_short(detail: str = "") -> Fault:
+    cause = "the connection closed before the response was complete"
+    return Fault("network", cause, detail=detail, transient=True)
+
+
+def headers_too_large() -> Fault:
+    return Fault("overrun", "the response's headers are too large")
 
 
 def too_large(max_size: int) -> Fault:

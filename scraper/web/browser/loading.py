@@ -42,7 +42,7 @@ class Loader:
         source: Page,
         queueing: Callable[[], AbstractContextManager[None]],
     ) -> None:
-        self.cookies = SharedCookies(tab, client.cookies)
+        self.cookies = SharedCookies(tab, client.sessions[request.session].jar)
         self.document: Page | None = None
         """The response that the main frame shows, or None on the way to the next."""
         self.is_public = source.public

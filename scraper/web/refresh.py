@@ -1,0 +1,49 @@
+"""Redirects by `<meta http-equiv="refresh">`, and by the Refresh header."""
+
+import re
+
+from scraper.values import urls
+from scraper.values.failures import Failure
+from scraper.values.page import Page
+
+_HEAD_BYTES = 16_384
+_mentions_refresh = re.compile(rb"""http-equiv\s*=\s*["']?\s*refresh""", re.IGNORECASE).search
+_IMMEDIATE = re.compile(
+    r"""\s*(?:0+(?:\.[\d.]*)?|\.[\d.]*)[\s;,]+(?:url\s*=\s*)?(?:'([^']*)|"([^"]*)|(.*))""",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+def refresh_target(page: Page, header: list[bytes]) -> str | None:
+    """Where a page sends a browser at once, if that is another page on the web."""
+    if header:
+        found = _IMMEDIATE.match(header[0].decode(errors="replace"))
+        target = found and urls.absolute(found[found.lastindex or 0], page.url)
+    elif _may_have_meta(page.body) and "html" in page.headers.get("content-type", "html").lower():
+        found = _IMMEDIATE.match(_meta_content(page))
+        target = found and page.resolve(found[found.lastindex or 0])
+    else:
+        return None
+    if not (found and found[found.lastindex or 0].strip() and target and urls.is_web(target)):
+        return None
+    return None if urls.without_fragment(target) == urls.without_fragment(page.url) else target
+
+
+def _may_have_meta(body: bytes) -> bool:
+    """Every page pays for this. Searching from the right is twice as quick, and a regex is slow."""
+    if len(body) < 2048:
+        return b"refresh" in body.lower()
+    for word in (b"http-equiv", b"HTTP-EQUIV"):
+        end = _HEAD_BYTES
+        while (end := body.rfind(word, 0, end)) >= 0:
+            if _mentions_refresh(body, end, end + 40):
+                return True
+    return False
+
+
+def _meta_content(page: Page) -> str:
+    try:
+        elements = page.root.css("meta[http-equiv=refresh i][content]:not(noscript *)")
+    except Failure:
+        return ""  # Whichever node reads the page will say what is wrong with it.
+    return (elements[0].attrs["content"] or "") if elements else ""
