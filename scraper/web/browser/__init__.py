@@ -11,6 +11,7 @@ from scraper.values.failures import Failure
 from scraper.values.page import Page
 from scraper.web.browser.building import Building
 from scraper.web.browser.chromium import Chromium, Crashed
+from scraper.web.browser.loading import is_html
 from scraper.web.client import Client
 from scraper.web.settings import Request
 
@@ -32,7 +33,7 @@ class Browser:
         """
         self._chromium.locate()
         source = await client.fetch(request)
-        if not _is_html(source):
+        if not is_html(source):
             return source
         share = self._tabs_of.setdefault(urls.host(source.url), trio.Semaphore(TABS_PER_HOST))
         async with share, self._tabs:
@@ -45,10 +46,6 @@ class Browser:
                     continue
         cause = "the page crashes Chromium"
         raise Failure("overrun", f"{request.url}: {cause}", cause=cause)
-
-
-def _is_html(page: Page) -> bool:
-    return bool(page.body) and "html" in page.headers.get("content-type", "text/html").lower()
 
 
 @asynccontextmanager

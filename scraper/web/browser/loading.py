@@ -21,7 +21,9 @@ from scraper.web.settings import Request, Skipped
 MAX_REQUESTS = 1000
 
 _DATA = ("Script", "XHR", "Fetch")
-_LOADED = (*_DATA, "Document", "Stylesheet", "Preflight")
+_LOADED = (*_DATA, "Document", "Stylesheet", "Preflight", "Other")  # A worker is "Other".
+# Icons and event streams pass for some of those types.
+_NEVER_ACCEPTED = ("image/", "text/event-stream")
 # Chromium follows these itself, so that it knows which origin an answer is from.
 _REDIRECTS = frozenset({301, 302, 303, 307, 308})
 _ANSWERS = frozenset(status for status in range(300, 600) if not is_transient(status))
@@ -83,7 +85,11 @@ class Loader:
         sent = asked["request"]
         if asked["resourceType"] == "Document" and asked["frameId"] != self.frame:
             return urls.origin(sent["url"]) == urls.origin(self._address)
-        return asked["resourceType"] in _LOADED and "Sec-Purpose" not in sent["headers"]
+        return (
+            asked["resourceType"] in _LOADED
+            and not sent["headers"].get("Accept", "").startswith(_NEVER_ACCEPTED)
+            and "Sec-Purpose" not in sent["headers"]  # A prefetch has this.
+        )
 
     async def _answer(self, asked: Message) -> None:
         self._made += 1
@@ -101,7 +107,7 @@ class Loader:
         if not self._in_flight:
             self.idle_since = trio.current_time()
 
-    async def _document(self, asked: Message) -> Page:
+    async def _document(self, asked: Message) -> Page | None:
         """The source, or where a script has gone since. If that fails, so does the page."""
         previous, self.document = self.document, None
         page, self._source = self._source, None
@@ -112,27 +118,27 @@ class Loader:
                 for status in range(300, 600)
                 if status in _REDIRECTS or status in self._request.allow
             }
+            request.with_cookies |= request.method == "GET"  # As when a link is followed.
             page = await self._fetch(request)
-        self.is_public |= page.public
-        if page.status in (204, 205):
+            self.is_public |= page.public
+            if page.status in _REDIRECTS and "location" in page.headers:
+                return page
+        if not is_html(page):
             self.document = previous
-        elif not (page.status in _REDIRECTS and "location" in page.headers):
-            self.document, self._address = page, page.url
+            return None
+        self.document, self._address = page, page.url
         await self.cookies.reconcile(self._address)
         return page
 
     async def _part(self, asked: Message) -> Page | None:
         request = self._request_for(asked["request"])
-        is_own = site_of(request.url) == site_of(self._address)
-        # Else any page could act, and read scripts, under our login at another site.
-        request.with_cookies = is_own
         is_data = asked["resourceType"] in _DATA and request.method == "GET"
         try:
             page = await self._fetch(request)
         except (Failure, Skipped) as error:
             if asked["resourceType"] in _DATA:
                 self.refusals.append(str(error))
-            if is_own and is_data and isinstance(error, Failure):
+            if self._is_own(request.url) and is_data and isinstance(error, Failure):
                 self.lost = error
             return None
         if page.status >= 400 and asked["resourceType"] in _DATA:
@@ -176,7 +182,12 @@ class Loader:
             public_only=first.public_only or self.is_public,
             on_redirect=None,
             is_part=True,
+            # Else any page could act, and read scripts, under our login at another site.
+            with_cookies=self._is_own(url),
         )
+
+    def _is_own(self, url: str) -> bool:
+        return site_of(url) == site_of(self._address)
 
     async def _fulfil(self, asked: Message, page: Page) -> None:
         headers = [
@@ -199,8 +210,12 @@ class Loader:
     async def _deny(self, asked: Message) -> None:
         with suppress(Declined):  # The page may have withdrawn it.
             await self._tab.send(
-                "Fetch.failRequest", requestId=asked["requestId"], errorReason="BlockedByClient"
+                "Fetch.failRequest", requestId=asked["requestId"], errorReason="Aborted"
             )
+
+
+def is_html(page: Page) -> bool:
+    return bool(page.body) and "html" in page.headers.get("content-type", "text/html").lower()
 
 
 def _homes(url: str) -> tuple[str, str]:
