@@ -21,6 +21,7 @@ from scraper.api import (
     describe,
     did_you_mean,
     function,
+    list_of,
 )
 from scraper.functions.generics import Scalar, T, U
 
@@ -170,10 +171,10 @@ def flatten(lists: list[list[T]]) -> list[T]:
     return list(chain.from_iterable(lists))
 
 
-@function(example="zip(['a'], [1]) == [{first: 'a', second: 1}]")
+@function(example="zip(['a'], [1]) == [{first: 'a', second: 1}]", fails={"overrun"})
 def zip_(firsts: list[T], seconds: list[U]) -> list[Pair[T, U]]:
     """The items of two lists in pairs, as far as the shorter one goes."""
-    return [{"first": a, "second": b} for a, b in zip(firsts, seconds, strict=False)]
+    return list_of({"first": a, "second": b} for a, b in zip(firsts, seconds, strict=False))
 
 
 def _lazy_range(start: int, stop: int, step: int = 1) -> range:

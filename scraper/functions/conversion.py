@@ -2,7 +2,7 @@
 
 import binascii
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from scraper.api import (
     FLOAT,
@@ -17,6 +17,7 @@ from scraper.api import (
     parse_json,
     to_json,
     to_text,
+    within_size,
 )
 from scraper.functions.generics import T
 
@@ -55,9 +56,7 @@ def float_(value: Numeric) -> float:
 @function(example="to_json([1, null]) == '[1,null]'", fails={"convert", "overrun"})
 def to_json_(value: T) -> str:
     """The value as compact JSON."""
-    if isinstance(value, list | dict):
-        check_text(_least_json_length(value, {}))
-    text = to_json(value)
+    text = to_json(within_size(value))
     check_text(len(text))
     return text
 
@@ -93,16 +92,3 @@ def sha256(text: str) -> str:
     import hashlib
 
     return hashlib.sha256(text.encode()).hexdigest()
-
-
-def _least_json_length(container: list[Any] | dict[str, Any], known: dict[int, int]) -> int:
-    """A small value can hold one part many times over, and so have a JSON text of any size."""
-    if id(container) not in known:
-        length = 1 + len(container)
-        for part in [*container, *container.values()] if isinstance(container, dict) else container:
-            if isinstance(part, list | dict):
-                length += _least_json_length(part, known)
-            else:
-                length += len(part) + 2 if isinstance(part, str) else 1
-        known[id(container)] = length
-    return known[id(container)]

@@ -18,6 +18,7 @@ from scraper.api import (
     Shape,
     Step,
     Template,
+    check_depth,
     converter,
     node,
     non_null,
@@ -63,7 +64,11 @@ class Decode:
                 message = "this `path` can match many values, so it gives a list"
                 scope.error("type-mismatch", message, scope.option_span("as"), f"write `[{shape}]`")
         may_be_absent = shape is JSON or isinstance(shape, Nullable)
-        convert, put = converter(shape), scope.bind(self.put, shape.type)
+        put = scope.bind(self.put, shape.type)
+        # A shape with a mistake in it has been reported, and the step will never run.
+        convert = converter(JSON if shape.holds(NEVER) else shape)
+        # A loop over `decode: ${[item]}` nests its value ever deeper, unseen by the types.
+        wraps_json = source.type is not JSON and source.type.holds(JSON)
         page = None
         if shape.holds(URL):
             page = (
@@ -76,6 +81,8 @@ class Decode:
             value: Any = source(flow.map)
             if source.type is STR or source.type is PAGE:
                 value = parse_json(value if source.type is STR else value.text)
+            elif wraps_json:
+                check_depth(value)
             if path:
                 value = path.select(value, may_be_absent)
             flow.map[put] = convert(value, page(flow.map).url if page else None)

@@ -84,7 +84,7 @@ def parse_json(text: str | bytes) -> Any:
         raise Failure("convert", message, cause="not JSON") from None
     outline = data.translate(_OUTLINE)
     if outline.count(b"[") > MAX_JSON_DEPTH:
-        _check_depth(value)
+        check_depth(value)
     if _LONG_NUMBER in outline:
         # orjson rounds such an integer to a float, and has no hook for it.
         import json
@@ -93,7 +93,7 @@ def parse_json(text: str | bytes) -> Any:
     return value
 
 
-def _check_depth(value: Any) -> None:
+def check_depth(value: Any) -> None:
     level = [value] if type(value) in (dict, list) else []
     for _ in range(MAX_JSON_DEPTH):
         level = [

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from scraper.values.failures import Failure
-from scraper.values.limits import check_float, check_int, check_items, check_text
+from scraper.values.limits import check_float, check_int, check_text
 
 MAX_EXPRESSION_SECONDS = 5
 
@@ -37,11 +37,6 @@ def float_power(base: float, exponent: float) -> float:
 def join_texts(*parts: str) -> str:
     check_text(sum(map(len, parts)))
     return "".join(parts)
-
-
-def join_lists(left: list[T], right: list[T]) -> list[T]:
-    check_items(len(left) + len(right))
-    return left + right
 
 
 def item_at(items: Sequence[T], index: int) -> T:
@@ -85,20 +80,19 @@ class Allowance:
     Nothing can interrupt an expression, so each has to end by itself.
     """
 
-    def __init__(self) -> None:
-        self._ends = time.thread_time() + MAX_EXPRESSION_SECONDS
+    def __init__(self, what: str = "an expression", seconds: float | None = None) -> None:
+        self._what, self._seconds = what, seconds or MAX_EXPRESSION_SECONDS
+        self._ends = time.thread_time() + self._seconds
         self._next_look = time.monotonic() + 0.1
 
     def walk(self, items: Iterable[T]) -> Iterator[T]:
         for item in items:
-            # Processor time takes a system call to read, and the wall clock does not.
-            if time.monotonic() > self._next_look:
-                if time.thread_time() > self._ends:
-                    raise Failure("overrun", f"an expression ran for {MAX_EXPRESSION_SECONDS} s")
-                self._next_look = time.monotonic() + 0.1
+            self.check()
             yield item
 
-
-def within_limit(items: list[T]) -> list[T]:
-    check_items(len(items))
-    return items
+    def check(self) -> None:
+        # Processor time takes a system call to read, and the wall clock does not.
+        if time.monotonic() > self._next_look:
+            if time.thread_time() > self._ends:
+                raise Failure("overrun", f"{self._what} ran for {self._seconds} s")
+            self._next_look = time.monotonic() + 0.1
