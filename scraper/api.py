@@ -7,7 +7,7 @@ from scraper.formats.address import SCHEMES
 from scraper.formats.address import Address as ServerAddress
 from scraper.formats.layout import FORMATS, layout_for
 from scraper.formats.querying.statement import Statement, open_databases
-from scraper.formats.reading.inputs import Bookmark, Input, matches
+from scraper.formats.reading.inputs import Bookmark, Input, covers, matches
 from scraper.formats.reading.reader import READERS, STDIN, Bad, Reading, format_to_read
 from scraper.lang import syntax
 from scraper.lang.diagnostics import Diagnostic, did_you_mean

@@ -11,8 +11,9 @@ from typing import IO, Any
 
 from scraper.formats.format import BOM, Dialect, Entry, Format, Unfit, utf8
 from scraper.formats.layout import Layout
-from scraper.values.conversions import to_json, to_text
-from scraper.values.types import FLOAT, non_null
+from scraper.values.conversions import parse_json, to_json, to_text
+from scraper.values.failures import Failure
+from scraper.values.types import FLOAT, JSON, non_null
 
 # A spreadsheet runs such a cell unless an apostrophe precedes it. Text that has apostrophes there
 # already gets one more, so that the guard can be taken off again.
@@ -33,6 +34,14 @@ def unguarded(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
+def json_cell(text: str) -> str:
+    """Text in a column of type `json` is quoted where it would be read back as something else."""
+    with suppress(Failure):
+        parse_json(text or "null")
+        return to_json(text)
+    return text
+
+
 class Csv(Format):
     delimiters = ",;\t|"
 
@@ -45,20 +54,24 @@ class Csv(Format):
         self._line = csv.writer(
             SimpleNamespace(write=str), delimiter=self.dialect.delimiter, lineterminator="\r\n"
         ).writerow
+        self._jsons: set[str] = set()
         if dialect is None:
             header = self.encode([{name: name for name in self.dialect.columns}])
             self.dialect = self.dialect._replace(head=header.decode())
         self._floats = {name for name, type_ in layout.fields.items() if non_null(type_) is FLOAT}
+        self._jsons = {name for name, type_ in layout.fields.items() if type_ is JSON}
 
     def encode(self, rows: Sequence[Any]) -> bytes:
-        columns, _, newline, _, decimal = self.dialect
-        text = ""
+        columns, _, newline, delimiter, decimal = self.dialect
+        text, jsons, filler = "", self._jsons, f"{delimiter} \t\x1a"
         for row in rows:
             cells = []
             for name in columns:
                 cell = row[name]
                 kind = type(cell)
                 if kind is str:
+                    if name in jsons:
+                        cell = json_cell(cell)
                     if cell and cell[0] in _SUSPECT:
                         cell = guarded(cell)
                 elif kind is float:
@@ -67,7 +80,11 @@ class Csv(Format):
                 elif kind is not int and cell is not None:
                     cell = to_json(cell) if kind is list or kind is dict else guarded(to_text(cell))
                 cells.append(cell)
-            text += self._line(cells)[:-2] + newline
+            line = self._line(cells)[:-2]
+            if not line.strip(filler):  # The quotes tell a row of nulls from an empty line.
+                first, *others = line.partition(delimiter)
+                line = "".join(['"', first, '"', *others])
+            text += line + newline
         return utf8(text)
 
     def sniff(self, file: IO[bytes]) -> Dialect:

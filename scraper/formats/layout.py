@@ -38,6 +38,9 @@ FORMATS = {
     "xlsx": Traits((".xlsx",), "xlsx:Xlsx", records=True, extra=("openpyxl", "xlsx")),
     "parquet": Traits((".parquet",), "parquet:Parquet", records=True, extra=("pyarrow", "parquet")),
     "sqlite": Traits((".db", ".sqlite", ".sqlite3"), "sqlite:Table", records=True, tables=True),
+    "postgres": Traits(
+        (), "postgres:Table", records=True, tables=True, extra=("psycopg", "postgres")
+    ),
 }
 
 
@@ -57,6 +60,10 @@ class Layout:
     @property
     def fields(self) -> dict[str, Type]:
         return dict(self.row.fields) if isinstance(self.row, Record) else {}
+
+    @property
+    def is_remote(self) -> bool:
+        return self.format == "postgres"
 
     @property
     def extends(self) -> bool:
@@ -143,6 +150,14 @@ def format_of(name: str, among: Collection[str]) -> str:
 
 
 def _option_problem(layout: Layout) -> str | None:
+    if layout.gzip and layout.format in ("xlsx", "parquet"):
+        return f"{layout.format} is compressed already, so it cannot be gzipped"
+    if layout.is_remote:
+        if layout.table is None:
+            return "a PostgreSQL output needs a `table`"
+        for name in (*layout.table.split("."), *layout.fields):
+            if not 0 < len(name.encode()) < 64 or "\0" in name:
+                return f"a name in PostgreSQL has 1 to 63 bytes, unlike {name!r}"
     if not layout.traits.tables:
         return None if layout.table is None else f"`table` is for databases, not {layout.format}"
     if layout.gzip:

@@ -13,6 +13,7 @@ from scraper.formats.format import Dialect, Unfit, format_for
 from scraper.formats.layout import Layout
 from scraper.formats.paths import Place
 from scraper.formats.replaced import Replaced
+from scraper.values.secrets import Vault
 
 State = dict[str, Any]
 # Work that pauses wherever some paths must be synced, so that many outputs can share each wait.
@@ -26,6 +27,7 @@ class Context:
     folder: Path
     token: str
     replaced: Replaced
+    vault: Vault
     buffered: int = 0
     changed: dict[Output, None] = field(default_factory=dict)  # since the last cut
 

@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scraper.formats import disk, paths
+from scraper.formats.address import Address
 from scraper.formats.built import BuiltFile
 from scraper.formats.format import Unfit, implementation
 from scraper.formats.growing import GrowingFile
@@ -27,7 +28,9 @@ from scraper.formats.layout import DISCARD, Layout
 from scraper.formats.output import Context, Output, State, Steps
 from scraper.formats.replaced import Replaced
 from scraper.formats.streams import Discard, Stream
+from scraper.formats.tables import DatabaseTable
 from scraper.values.failures import Failure, Refused, StorageError
+from scraper.values.secrets import Vault
 from scraper.values.types import NEVER
 
 __all__ = ["Output", "Outputs", "PipeClosed", "Stored"]
@@ -59,9 +62,11 @@ class Outputs:
     They never run together with each other or with `cut`.
     """
 
-    def __init__(self, folder: Path, run: int, token: str, stored: Iterable[Stored]) -> None:
+    def __init__(
+        self, folder: Path, run: int, token: str, stored: Iterable[Stored], vault: Vault
+    ) -> None:
         folder = Path(os.path.realpath(folder))
-        self._context = Context(folder, token, Replaced(folder, run))
+        self._context = Context(folder, token, Replaced(folder, run), vault)
         self._stored = list(stored)
         self._outputs: dict[Identity, Output] = {}
         self._files: dict[str, Output] = {}
@@ -73,6 +78,7 @@ class Outputs:
         self._opened: dict[tuple[str, int], tuple[Output, Layout]] = {}
         self._new_folders: list[str] = []
         self._inputs: set[str] = set()
+        self._tables: list[DatabaseTable] = []
         # The rest is shared by `cut` and the thread, which take turns.
         self._unsynced: list[str] = []
         self._unapplied: dict[Output, None] = {}
@@ -134,7 +140,8 @@ class Outputs:
         try:
             identity, output = self._find(path, layout)
             if output in self._planned:
-                self._new_folders += disk.make_folder(output.folder)
+                if not layout.is_remote:
+                    self._new_folders += disk.make_folder(output.folder)
                 forerunner = self._forerunners.pop(identity, None)
                 if forerunner and str(forerunner.layout) != str(output.layout):
                     forerunner.retract()
@@ -148,12 +155,17 @@ class Outputs:
         self._opened[path, id(layout)] = output, layout
         return output
 
-    def keep_off(self, inputs: Iterable[str], pattern: str | None = None) -> None:
+    def tables_in(self, database: str) -> list[DatabaseTable]:
+        """The run's tables in an SQLite file, or on any server: two URLs may lead to one."""
+        if isinstance(database, Address):
+            return [table for table in self._tables if table.layout.is_remote]
+        real = "\0" not in database and os.path.realpath(database)
+        return [table for table in self._tables if table.place.real == real]
+
+    def keep_off(self, inputs: Iterable[str]) -> None:
         """Write to none of these files, which the run reads. A `Failure` if it does already."""
         found = {paths.identity(os.path.realpath(p)) for p in inputs if os.path.isfile(p)}
         clashes = found & self._files.keys()
-        if pattern and "\0" not in pattern:
-            clashes |= {file for file in self._files if Path(file).match(os.path.realpath(pattern))}
         if files := [self._files[f].name for f in clashes if not self._files[f].place.is_stream]:
             cause = "this run writes it too; write to another path"
             raise Failure("io", f"cannot read {min(files)}: {cause}", cause=cause)
@@ -225,7 +237,7 @@ class Outputs:
 
     def _find(self, path: str, layout: Layout) -> tuple[Identity, Output]:
         """The output that a path leads to, planned now if it is new."""
-        place = paths.locate(path)
+        place = _locate(path, layout)
         if layout.traits.tables and layout.table is None:
             layout = replace(layout, table=Path(path).stem)
         identity = _identity(place, layout)
@@ -264,6 +276,8 @@ class Outputs:
 
     def _register(self, identity: Identity, output: Output) -> None:
         self._outputs[identity] = self._files[identity[0]] = output
+        if isinstance(output, DatabaseTable):
+            self._tables.append(output)
 
     def _state(self, output: Output) -> bytes:
         state = {
@@ -293,7 +307,7 @@ class Outputs:
             forerunner = self._forerunners[_identity(was, layout)] = self._make(name, was, layout)
             forerunner.restore(state)
             return
-        place = paths.locate(name)
+        place = _locate(name, layout)
         # A project may be moved, if its state folder moves with it.
         moved = os.path.join(self._context.folder, os.path.relpath(was.real, state["folder"]))
         if place.real not in (was.real, os.path.normpath(moved)):
@@ -310,7 +324,13 @@ class Outputs:
         self._track(output)
 
 
+def _locate(path: str, layout: Layout) -> paths.Place:
+    return paths.Place(str(path)) if layout.is_remote else paths.locate(path)
+
+
 def _identity(place: paths.Place, layout: Layout) -> Identity:
+    if layout.is_remote:
+        return place.real, (layout.table or "").encode()
     if place.is_stream:
         return place.real, b""
     return paths.identity(place.real), (layout.table or "").encode().lower()

@@ -3,22 +3,19 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
-from dataclasses import replace
+from collections.abc import Sequence
+from contextlib import closing
 from typing import Any, NamedTuple
 
 import orjson
 
 from scraper.formats import disk, paths
-from scraper.formats.format import Unfit, format_for
-from scraper.formats.layout import OWN_TABLES, Layout, table_problem
-from scraper.formats.output import Context, Output, State, Steps, changed_by_hand
+from scraper.formats.format import Unfit
+from scraper.formats.layout import OWN_TABLES, table_problem
+from scraper.formats.output import Output, Steps, changed_by_hand
+from scraper.formats.tables import BATCHES, LOCK_SECONDS, REJECTED, DatabaseTable, quoted
 from scraper.values.types import BOOL, FLOAT, INT, JSON, NEVER, Type, non_null
 
-BATCHES = f"{OWN_TABLES}batches"
-REJECTED = f"{OWN_TABLES}rejected"
-_LOCK_SECONDS = 30
 # Any other type is TEXT. A column without a type stores each value as it comes.
 _COLUMN_TYPES: dict[Type, str] = {
     INT: "INTEGER",
@@ -45,29 +42,16 @@ class _Column(NamedTuple):
     primary_key: int
 
 
-def quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
+def connect(path: str, lock_seconds: float = LOCK_SECONDS) -> sqlite3.Connection:
+    is_new = not disk.size(path)
+    database = sqlite3.connect(path, lock_seconds, isolation_level=None)
+    if is_new:  # So that someone who looks at the rows does not hold up the run.
+        database.execute("PRAGMA journal_mode = WAL")
+    database.execute("PRAGMA synchronous = EXTRA")
+    return database
 
 
-class Table(Output):
-    """A batch is applied in one transaction with the number of rows that the run has come to.
-
-    A row that the table refuses goes to another table in that transaction, with the reason.
-    """
-
-    _applied = 0  # rows
-
-    def __init__(self, context: Context, name: str, place: paths.Place, layout: Layout) -> None:
-        super().__init__(context, name, place, layout)
-        self._table = layout.table or ""
-        self._encode = format_for(replace(layout, format="jsonl", table=None)).encode
-
-    def state(self) -> State:
-        return {"applied": self._applied, "rejected": self.rejected}
-
-    def restore(self, state: State) -> None:
-        self._applied, self.rejected = state["applied"], state["rejected"]
-
+class Table(DatabaseTable):
     def inspect(self, forerunner: Output | None) -> None:
         if problem := table_problem(self._table):
             raise Unfit(problem)
@@ -81,7 +65,7 @@ class Table(Output):
     def verify(self) -> None:
         paths.require_writable(self.place.real, in_place=False)
         if not disk.size(self.place.real):
-            if self._applied:
+            if self.applied:
                 raise changed_by_hand("removed")
             return
         with self._connection() as database:
@@ -101,27 +85,24 @@ class Table(Output):
             faults: dict[int, str] = {}
             while not self._attempt(database, lines, faults):
                 pass
-        self._applied = self.committed
+        self.applied = self.committed
         return ()
 
     def publish(self) -> Steps:
         if not self.committed:
-            with self._connection() as database:
-                self._begin(database)
-                database.execute("COMMIT")
+            self.create()
         return ()
 
-    @contextmanager
-    def _connection(self) -> Iterator[sqlite3.Connection]:
-        is_new = not disk.size(self.place.real)
-        if is_new and self._applied:
+    def create(self) -> None:
+        with self._connection() as database:
+            database.execute("BEGIN IMMEDIATE")
+            self._make_table(database)
+            database.execute("COMMIT")
+
+    def _connection(self) -> closing[sqlite3.Connection]:
+        if self.applied and not disk.size(self.place.real):
             raise changed_by_hand("removed")
-        connection = sqlite3.connect(self.place.real, _LOCK_SECONDS, isolation_level=None)
-        with closing(connection) as database:
-            if is_new:  # So that someone who looks at the rows does not hold up the run.
-                database.execute("PRAGMA journal_mode = WAL")
-            database.execute("PRAGMA synchronous = EXTRA")
-            yield database
+        return closing(connect(self.place.real))
 
     def _definition(self) -> str:
         columns = (
@@ -137,17 +118,11 @@ class Table(Output):
         )
 
     def _check_progress(self, database: sqlite3.Connection) -> int:
-        """The number of this run's rows that the database has seen."""
-        rows = 0
+        mark = None
         if _schema(database, BATCHES):
             query = f"SELECT rows, rejected FROM {BATCHES} WHERE run = ? AND output = ?"
-            marks = database.execute(query, (self.context.token, self.key)).fetchall()
-            rows, self.rejected = marks[0] if marks else (0, 0)
-        if rows not in (self._applied, self.committed):
-            raise changed_by_hand("replaced by another copy")
-        if rows and not _schema(database, self._table):
-            raise Unfit(f"table `{self._table}` was dropped after this run wrote to it")
-        return rows
+            mark = database.execute(query, (self.context.token, self.key)).fetchone()
+        return self._accept_progress(mark, bool(_schema(database, self._table)))
 
     def _check_columns(self, database: sqlite3.Connection) -> None:
         if not (schema := _schema(database, self._table)):
@@ -182,9 +157,7 @@ class Table(Output):
             for index in database.execute(names, (self._table, origin)).fetchall()
         ]
 
-    def _begin(self, database: sqlite3.Connection) -> int:
-        database.execute("BEGIN IMMEDIATE")
-        seen = self._check_progress(database)
+    def _make_table(self, database: sqlite3.Connection) -> None:
         if not _schema(database, self._table):
             database.execute(self._definition())
         unique = set(map(_folded, self.layout.unique))
@@ -195,14 +168,15 @@ class Table(Output):
             database.execute(
                 f"CREATE INDEX IF NOT EXISTS {name} ON {quoted(self._table)} ({columns})"
             )
-        return seen
 
     def _attempt(
         self, database: sqlite3.Connection, lines: Sequence[bytes], faults: dict[int, str]
     ) -> bool:
         """Apply the batch, unless a row rolls the transaction back: then note its fault."""
-        if self._begin(database) == self.committed:
+        database.execute("BEGIN IMMEDIATE")
+        if self._check_progress(database) == self.committed:
             return True
+        self._make_table(database)
         self._write_rows(database, lines, faults)
         if not database.in_transaction:
             return False

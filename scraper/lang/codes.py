@@ -48,6 +48,9 @@ ERRORS = {
     "bad-rate": "A rate cannot be read.",
     "bad-schedule": "A schedule is neither an interval nor a cron line.",
     "bad-time-format": "A format for times cannot be used.",
+    "bad-encoding": "An `encoding` is not known.",
+    "bad-input": "An input's path and options do not go together.",
+    "bad-query": "An SQL query is not one literal statement, or does not match its `params`.",
     "bad-output": "An output's path, options and rows do not go together.",
     "output-conflict": "Two nodes write different rows to one output.",
 }

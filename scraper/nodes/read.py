@@ -4,6 +4,7 @@ from collections.abc import Generator, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from typing import Annotated, Any, Literal
 
 from scraper.api import (
@@ -16,8 +17,10 @@ from scraper.api import (
     STR,
     Bad,
     BadElement,
+    Batch,
     Bookmark,
     Cursor,
+    Destination,
     Expr,
     Failure,
     Flow,
@@ -34,6 +37,7 @@ from scraper.api import (
     Stream,
     Template,
     Wait,
+    covers,
     format_to_read,
     matches,
     node,
@@ -149,15 +153,13 @@ class _Origins(Service):
 
     def __init__(self, run: Any) -> None:
         super().__init__(run)
-        for origin in run.program.facts(_Origin):
-            paths, pattern = [], None
+        for origin, target in product(run.program.facts(_Origin), run.program.facts(Destination)):
             with suppress(Failure):
-                pattern = origin.path(run.args)
-                paths = matches(pattern)
-            try:
-                run.outputs.keep_off(paths, pattern)
-            except Failure as failure:
-                raise Refused(f"{origin.path.term.span}: {failure.message}") from None
+                if target.path.is_static and covers(
+                    origin.path(run.args), name := target.path(run.args)
+                ):
+                    problem = f"cannot read {name}: this run writes it too, at {target.span}"
+                    raise Refused(f"{origin.path.term.span}: {problem}; write to another path")
 
 
 def _elements(
@@ -191,18 +193,17 @@ def _elements(
                 place, rows = piece
                 stand_at(index, place)
                 if not isinstance(rows, Bad):
-                    yield from rows
-                    place = place._replace(skip=place.skip + len(rows))
-                elif is_collected:  # The whole list fails, and a retry comes back to this row.
-                    raise source.failure_of(rows)
+                    yield Batch(rows)
                 else:
-                    stand_at(index, place := place._replace(skip=place.skip + 1))
                     row = {"row": source.keepsake(rows)}
                     yield BadElement(source.failure_of(rows), alone | row)
+                place = place._replace(
+                    skip=place.skip + (1 if isinstance(rows, Bad) else len(rows))
+                )
         except Failure as failure:
             if is_collected or len(files) == 1:
                 raise
-            stand_at(index + 1, Bookmark())
+            stand_at(index + 1, Bookmark(skip=-1))  # The bad element is none of the next file's.
             yield BadElement(failure, alone | {"place": tuple(place)})
         stand_at(index + 1, place := Bookmark())
 

@@ -4,19 +4,25 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any
+from functools import lru_cache
+from typing import Annotated, Any, cast
 
 from scraper.api import (
     FORMATS,
     NEVER,
+    SCHEMES,
+    SECRET,
+    STR,
     Destination,
     Diagnostic,
+    Expr,
     Failure,
     Flow,
     Form,
     ListOf,
     Nullable,
     Scope,
+    ServerAddress,
     Step,
     Template,
     layout_for,
@@ -38,6 +44,7 @@ class Write:
     """Add a record, or each of a list of records, to a file or a table, exactly once.
 
     The extension gives the format, and the type gives the columns. `"-"` prints JSON Lines.
+    A `postgresql://` URL, which may be a secret, takes a `table`.
     """
 
     write: Template
@@ -50,7 +57,9 @@ class Write:
     )
 
     def check(self, scope: Scope) -> Step:
-        path, value = scope.path(self.write), scope.data(self.from_)
+        is_remote = self.format == "postgres" or is_server(scope, self.write)
+        path = server_address(scope, self.write) if is_remote else scope.path(self.write)
+        value = scope.data(self.from_)
         is_list = isinstance(value.type, ListOf)
         row = value.type.item if isinstance(value.type, ListOf) else value.type
         if isinstance(row, Nullable) and row.item is not NEVER:
@@ -59,9 +68,9 @@ class Write:
             row = NEVER
         try:
             layout = layout_for(
-                literal_end(self.write, bool(self.format)),
+                "" if is_remote else literal_end(self.write, bool(self.format)),
                 row,
-                format=self.format,
+                format="postgres" if is_remote else self.format,
                 append=self.append,
                 table=self.table and str(self.table),
                 unique=[str(column) for column in self.unique],
@@ -69,6 +78,8 @@ class Write:
         except Failure as failure:
             scope.error("bad-output", failure.message, self.write)
             return lambda flow: None
+        if layout.traits.extra and not is_remote:
+            scope.needs(*layout.traits.extra, self.write)
         destination = Destination(path, layout, self.write.span)
         scope.note(destination)
 
@@ -96,6 +107,25 @@ class Write:
                 yield Diagnostic("output-conflict", message, other.span, None, (note,))
             for destination in (first, *others):
                 destination.layout = layout
+
+
+def is_server(scope: Scope, term: syntax.Syntax) -> bool:
+    """Whether a database is named by a URL or a secret, and so is no file."""
+    start = term.parts[0] if isinstance(term, syntax.Text) else getattr(term, "value", None)
+    if isinstance(start, str) and start.startswith(SCHEMES):
+        return True
+    return not isinstance(term, syntax.Constant) and scope.expr(term).type is SECRET
+
+
+def server_address(scope: Scope, term: syntax.Syntax) -> Expr:
+    scope.needs("psycopg", "postgres", term)
+    url = scope.expr(term, STR, SECRET)
+    if not url.is_static and url.type is not NEVER:
+        scope.error("bad-value", "the URL of a database can only depend on args and `env`", term)
+    named = lru_cache(maxsize=1)(ServerAddress)
+    address = cast(Expr, lambda values: named(url(values)))
+    vars(address).update(vars(url))
+    return address
 
 
 def literal_end(path: syntax.Syntax, has_format: bool = False) -> str:

@@ -118,7 +118,9 @@ class Run:
 
     def outputs_of(self, record: RunRecord, with_stored: bool) -> Outputs:
         stored = self.journal.store.outputs() if with_stored else []
-        return Outputs(self.folder, record.number, record.token, [Stored(*s) for s in stored])
+        return Outputs(
+            self.folder, record.number, record.token, [Stored(*s) for s in stored], self.vault
+        )
 
     def facts(self) -> dict[str, bytes]:
         """The state of the run as a whole, for a checkpoint."""

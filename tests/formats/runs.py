@@ -8,8 +8,12 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import openpyxl
+import pyarrow.parquet
+
 from scraper.formats.layout import layout_for
 from scraper.formats.outputs import Outputs
+from scraper.values.secrets import Vault
 from scraper.values.types import INT, STR, Record
 
 BOOK = Record({"id": INT, "title": STR})
@@ -24,12 +28,14 @@ class Run:
         self.path, self.row, self.options = path, row, options
         self.number, self.folder = number, Path(folder)
         self.token = f"token{number}"
-        self.journal = {}
+        self.journal, self.vault = {}, Vault({})
 
     def start(self):
         """Begin, or resume as a new process would."""
         layout = layout_for(self.path, self.row, **self.options)
-        self.outputs = Outputs(self.folder, self.number, self.token, self.journal.values())
+        self.outputs = Outputs(
+            self.folder, self.number, self.token, self.journal.values(), self.vault
+        )
         self.outputs.verify([(self.path, layout)])
         self.outputs.recover()
         self.output = self.outputs.open(self.path, layout)
@@ -63,6 +69,10 @@ def books_in(path):
     name = str(path)
     if name.endswith(".db"):
         return [book(*row) for row in sql(name, f"SELECT id, title FROM {Path(name).stem}")]
+    if name.endswith(".xlsx"):
+        return [book(*row) for row in list(openpyxl.load_workbook(name).active.values)[1:]]
+    if name.endswith(".parquet"):
+        return pyarrow.parquet.ParquetFile(name).read().to_pylist()
     data = Path(name).read_bytes()
     text = (gzip.decompress(data) if name.endswith(".gz") else data).decode()
     if ".jsonl" in name:

@@ -25,6 +25,8 @@ CASES = [
     ("books.json.gz", {"append": True}, EARLIER + NEW),
     ("books.tsv", UNIQUE, UPSERTED),
     ("books.jsonl", UNIQUE, UPSERTED),
+    ("books.xlsx", UNIQUE, UPSERTED),
+    ("books.parquet", {"append": True}, EARLIER + NEW),
     ("books.db", {}, EARLIER + NEW),
     ("books.db", UNIQUE, UPSERTED),
 ]
@@ -43,6 +45,8 @@ class Killer:
             patch.setattr(os, name, self._before(getattr(os, name)))
         patch.setattr(os, "fsync", self._before(lambda descriptor: None))
         patch.setattr(shutil, "copystat", self._before(shutil.copystat))
+        # XlsxWriter's own temporary files are many steps, and none of them matters.
+        patch.setattr(shutil, "rmtree", lambda *_, **__: None)
         write, connect, killer = os.write, sqlite3.connect, self
 
         class Connection(sqlite3.Connection):
@@ -95,6 +99,7 @@ def no_links(source, target):
     raise OSError(18, "Invalid cross-device link")
 
 
+@pytest.mark.filterwarnings("ignore:.*ZipFile.__del__")  # Killed with the archive open.
 @pytest.mark.parametrize("start", ["nothing", "a file", "a file on another disk"])
 @pytest.mark.parametrize(("path", "options", "expected"), CASES)
 def test_every_row_is_there_once(path, options, expected, start, tmp_path, monkeypatch):

@@ -73,7 +73,7 @@ class Csv(TableReader):
         rows, ends = _sample(lines, self._delimiter)
         if not any(map(width, rows)):
             return None
-        at = find_header(rows, shape)
+        at = find_header(rows, shape, self._delimiter == self.delimiters[0])
         header = rows[at]
         if sum(line.count('"') for line in lines[ends[at - 1] if at else 0 : ends[at]]) % 2 and (
             "\n" in header[-1] or "\r" in header[-1]

@@ -69,13 +69,18 @@ def best_match(rows: Sequence[Row], shape: Shape) -> tuple[int, int]:
     return best
 
 
-def find_header(rows: Sequence[Row], shape: Shape) -> int:
-    """The index of the header, among rows of which at least one is not empty."""
+def find_header(rows: Sequence[Row], shape: Shape, is_split_surely: bool = True) -> int:
+    """The index of the header, among rows of which at least one is not empty.
+
+    Cells that were split at anything but commas may be the plain text of a single column.
+    """
     named, at = best_match(rows, shape)
     if named:
         return at
     filled = [at for at, row in enumerate(rows) if width(row)]
-    usual = Counter(width(rows[at]) for at in reversed(filled)).most_common(1)[0][0]
+    widths = Counter(width(rows[at]) for at in filled if width(rows[at]) > 1)
+    is_one_column = not widths or usual_width(rows)[1] == 1
+    usual = 1 if is_one_column else max(widths, key=lambda cells: (widths[cells], cells))
     first, wide = filled[0], next(at for at in filled if width(rows[at]) >= usual)
     above = [rows[at] for at in filled if at < wide]
     if not above or not width(rows[wide - 1]) or all(row[0].startswith("#") for row in above):
@@ -84,7 +89,7 @@ def find_header(rows: Sequence[Row], shape: Shape) -> int:
         return first
     is_padded = all(len(row) >= usual for row in above)
     has_words = all(re.search(r"[^\W\d]", cell) for cell in rows[wide][1:usual])
-    if has_words and (is_padded or usual > 2 or isinstance(shape, Record)):
+    if has_words and (is_padded or (usual > 2 and is_split_surely) or isinstance(shape, Record)):
         return wide
     raise Unfit(
         f"{rows[first][0][:80]!r} may be a title or the header of a single column; "

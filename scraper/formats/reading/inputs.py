@@ -10,6 +10,7 @@ import stat
 import zlib
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from scraper.formats.format import Unfit
@@ -26,6 +27,16 @@ def matches(pattern: str) -> list[str]:
     if files := sorted(path for path in found if not os.path.isdir(path)):
         return files
     raise Failure("io", f"no file matches {pattern}", cause="no file matches")
+
+
+def covers(pattern: str, path: str) -> bool:
+    """Whether a glob takes in a file, or will once that is there."""
+    if STDIN in (pattern, path) or "\0" in pattern + path:
+        return False
+    real = os.path.realpath(path)
+    if not os.path.exists(real):
+        return glob.has_magic(pattern) and Path(real).match(os.path.realpath(pattern))
+    return os.path.isfile(real) and real in map(os.path.realpath, matches(pattern))
 
 
 class Bookmark(NamedTuple):
@@ -82,13 +93,14 @@ class Input:
             import gzip
 
             file = stack.enter_context(io.BufferedReader(gzip.GzipFile(fileobj=raw)))
-        skip, passed = start.skip, 0
+        mark, skip, passed = start.mark, start.skip, 0
         for chunk in self._reader.chunks(file, start.mark):
             if _stamp(raw) != stamp:
                 raise self._changed()
-            passed = 0 if chunk.mark else passed
+            if chunk.mark:
+                mark, passed = chunk.mark, 0
             for at, piece in _runs(chunk, skip):
-                yield Bookmark(stamp, chunk.mark, passed + at), piece
+                yield Bookmark(stamp, mark, passed + at), piece
             skip, passed = max(skip - len(chunk.rows), 0), passed + len(chunk.rows)
         if _stamp(raw) != stamp:
             raise self._changed()
@@ -101,7 +113,10 @@ class Input:
     def again(self, keepsake: list[Any]) -> list[Any] | Bad:
         number, data = keepsake
         raw = json.loads(data.encode("latin-1").decode(self._encoding, STRAY_BYTES))
-        (row,) = self._reader.rows([(number, raw)])
+        try:
+            (row,) = self._reader.rows([(number, raw)])
+        except Unfit as unfit:
+            return Bad(Failure("convert", str(unfit)), number, raw)
         return row if isinstance(row, Bad) else [row]
 
     def failure_of(self, bad: Bad) -> Failure:

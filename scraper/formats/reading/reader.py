@@ -62,7 +62,7 @@ class Bad(NamedTuple):
 
 
 class Chunk(NamedTuple):
-    """Some rows. A reader that is given `mark` begins with them; None is to begin at the top."""
+    """Some rows. A reader that is given `mark` begins with them; None means it cannot."""
 
     mark: Any
     rows: list[Any]

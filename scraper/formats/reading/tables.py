@@ -7,7 +7,6 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from scraper.formats.format import Unfit
 from scraper.formats.reading.cells import Column, Habits, cell_reader, column_reader
 from scraper.formats.reading.headers import Row, columns_for, is_optional, width
 from scraper.formats.reading.reader import Bad, Reader
@@ -82,10 +81,7 @@ class Table:
 class TableReader(Reader):
     def row(self, raw: Any) -> Any:
         header, habits, cells = raw
-        try:
-            return self.table(header, Habits(*habits)).value(cells)
-        except Unfit as unfit:
-            raise Failure("convert", str(unfit)) from None
+        return self.table(header, Habits(*habits)).value(cells)
 
     def table(self, header: Row, habits: Habits) -> Table:
         if self.reading.decimal:

@@ -1,0 +1,23 @@
+"""Where a PostgreSQL database is."""
+
+from __future__ import annotations
+
+import re
+
+from scraper.values.secrets import Secret
+
+SCHEMES = ("postgresql://", "postgres://")
+_PASSWORD = re.compile(r"(?<=://)([^:/@]*):.*(?=@)|(password\s*=)[^&]*", re.DOTALL)
+
+
+class Address(str):
+    """As text it is fit to be shown: it names variables, and lacks any password."""
+
+    url: Secret
+
+    def __new__(cls, url: str | Secret) -> Address:
+        url = url if isinstance(url, Secret) else Secret((url,))
+        text = "".join(p if isinstance(p, str) else f"${{env.{p.name}}}" for p in url.parts)
+        address = super().__new__(cls, _PASSWORD.sub(r"\1\2", text))
+        address.url = url
+        return address

@@ -1,0 +1,46 @@
+"""Formats whose rows are no run of bytes. They wait as JSON Lines, and are packed at the end."""
+
+from collections.abc import Iterable, Iterator
+from io import BufferedReader
+from typing import IO, Any, cast
+
+import orjson
+
+from scraper.formats.format import Dialect, Entry, Unfit
+from scraper.formats.jsons import JsonLines
+from scraper.formats.reading.reader import Bad, Reading
+from scraper.values.stored import decoder
+from scraper.values.types import JSON, NEVER, NULL, Type
+
+
+class Packed(JsonLines):
+    def sniff(self, file: IO[bytes]) -> Dialect:
+        if sorted(columns := self._columns_of(file)) != sorted(wanted := self.dialect.columns):
+            raise Unfit(
+                f"it has the columns {', '.join(columns)}, but the rows {', '.join(wanted)}"
+            )
+        return Dialect(tuple(columns))
+
+    def _columns_of(self, file: IO[bytes]) -> list[str]:
+        """Raises `Unfit` if the file holds something that building it anew would lose."""
+        raise NotImplementedError
+
+    def entries(self, file: IO[bytes]) -> Iterator[Entry]:
+        reader = Reading(self.layout.format, _readable(self.layout.row)).reader(lambda _: None)
+        for chunk in reader.chunks(cast(BufferedReader, file), None):
+            for row in chunk.rows:
+                if isinstance(row, Bad):
+                    raise Unfit(f"its row {row.number} does not fit: {row.failure.message}")
+                yield from self.spooled([bytes(self.encode([row]))])
+
+    def spooled(self, spool: Iterable[bytes]) -> Iterator[Entry]:
+        for line in spool:
+            row = orjson.loads(line) if self.layout.unique else None
+            yield self._key_values(row, "row", 0), line
+
+    def _decoded(self, lines: Iterable[bytes]) -> Iterator[dict[str, Any]]:
+        return map(decoder(self.layout.row), map(orjson.loads, lines))
+
+
+def _readable(type_: Type) -> Type:
+    return JSON if type_ in (NEVER, NULL) else type_.map_parts(_readable)

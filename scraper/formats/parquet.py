@@ -1,0 +1,111 @@
+"""Parquet, with a typed column for each field."""
+
+from collections.abc import Iterable, Iterator
+from typing import IO, Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from scraper.formats.format import Unfit
+from scraper.formats.packed import Packed
+from scraper.formats.reading.parquet import parquet_file
+from scraper.values.conversions import to_json
+from scraper.values.types import (
+    BOOL,
+    FLOAT,
+    INT,
+    JSON,
+    NEVER,
+    STR,
+    TIME,
+    ListOf,
+    MapOf,
+    Record,
+    Type,
+    non_null,
+)
+
+_GROUP_BYTES = 4_000_000
+_SCALARS: dict[Type, Any] = {
+    STR: pa.string(),
+    INT: pa.int64(),
+    FLOAT: pa.float64(),
+    BOOL: pa.bool_(),
+    TIME: pa.timestamp("us", "UTC"),
+    NEVER: pa.null(),
+}
+
+
+class Parquet(Packed):
+    def _schema(self) -> Any:
+        fields = self.layout.fields
+        return pa.schema({name: _column_type(fields[name]) for name in self.dialect.columns})
+
+    def _columns_of(self, file: IO[bytes]) -> list[str]:
+        with parquet_file(file) as source:
+            found = source.schema_arrow
+        for field in self._schema():
+            if field.name in found.names and (theirs := found.field(field.name).type) != field.type:
+                raise Unfit(
+                    f"its column `{field.name}` is {theirs}, but the rows give {field.type}"
+                )
+        return list(found.names)
+
+    def build(self, rows: Iterable[bytes], file: IO[bytes]) -> None:
+        schema, types = self._schema(), self.layout.fields
+        with pq.ParquetWriter(file, schema) as writer:
+            for lines in _groups(rows):
+                records = list(self._decoded(lines))
+                columns = [
+                    _column([record[name] for record in records], types[name])
+                    for name in schema.names
+                ]
+                writer.write_table(pa.table(columns, schema=schema))
+
+
+def _groups(lines: Iterable[bytes]) -> Iterator[list[bytes]]:
+    group, size = [], 0
+    for line in lines:
+        group.append(line)
+        if (size := size + len(line)) > _GROUP_BYTES:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
+
+
+def _column(values: list[Any], type_: Type) -> Any:
+    arrow_type = _column_type(type_)
+    if isinstance(arrow_type, pa.JsonType):
+        values = [None if value is None else to_json(value) for value in values]
+    elif type_.holds(FLOAT):
+        values = [_with_floats(value, type_) for value in values]
+    return pa.array(values, arrow_type)
+
+
+def _with_floats(value: Any, type_: Type) -> Any:
+    """An int may stand for a float, and Arrow refuses one that it would have to round."""
+    if value is None:
+        return None
+    if isinstance(type_ := non_null(type_), Record):
+        return {name: _with_floats(value[name], field) for name, field in type_.fields.items()}
+    if isinstance(type_, ListOf):
+        return [_with_floats(item, type_.item) for item in value]
+    if isinstance(type_, MapOf):
+        return {key: _with_floats(item, type_.item) for key, item in value.items()}
+    return float(value) if type_ is FLOAT else value
+
+
+def _column_type(type_: Type) -> Any:
+    # Parquet has no type for a value of unknown shape, nor for a record without fields.
+    return pa.json_() if type_.holds(JSON, Record({})) else _arrow_type(type_)
+
+
+def _arrow_type(type_: Type) -> Any:
+    if isinstance(type_ := non_null(type_), Record):
+        return pa.struct({name: _arrow_type(field) for name, field in type_.fields.items()})
+    if isinstance(type_, ListOf):
+        return pa.list_(_arrow_type(type_.item))
+    if isinstance(type_, MapOf):
+        return pa.map_(pa.string(), _arrow_type(type_.item))
+    return _SCALARS[type_]

@@ -1,0 +1,80 @@
+"""The databases that a run queries, each statement in a thread."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+from weakref import WeakValueDictionary
+
+import trio
+from outcome import capture
+
+from scraper.formats.address import Address
+from scraper.formats.querying.statement import NoSuchTable, Session, Statement
+from scraper.formats.tables import DatabaseTable
+from scraper.values.secrets import Vault
+
+POSTGRES_CONNECTIONS = 8
+
+
+class Databases:
+    def __init__(self, vault: Vault) -> None:
+        self._vault = vault
+        self._turns: WeakValueDictionary[str, trio.Semaphore] = WeakValueDictionary()
+        self._idle: dict[str, list[Session]] = {}
+        # Not trio's own threads, for which a checkpoint would then have to queue.
+        self._threads = trio.CapacityLimiter(32)
+
+    async def query(
+        self, database: str, statement: Statement, values: Sequence[Any], fed: list[DatabaseTable]
+    ) -> list[Any]:
+        """`fed` are the run's own outputs there, which are made early if the statement needs it."""
+        at_once = POSTGRES_CONNECTIONS if isinstance(database, Address) else 1
+        async with self._turns.setdefault(database, trio.Semaphore(at_once)):
+            session = self._session(database)
+
+            def run() -> list[Any]:
+                try:
+                    return session.run(statement, values)
+                except NoSuchTable:
+                    for table in fed:
+                        with suppress(Exception):  # Its own `write` reports what is wrong with it.
+                            table.create()
+                    return session.run(statement, values)
+
+            try:
+                async with trio.open_nursery() as nursery:
+                    is_done = trio.Event()
+                    nursery.start_soon(_interrupt_if_cancelled, session, is_done)
+                    result = await trio.to_thread.run_sync(capture, run, limiter=self._threads)
+                    is_done.set()
+            finally:
+                if isinstance(database, Address):
+                    self._idle.setdefault(database, []).append(session)
+        return result.unwrap()
+
+    def _session(self, database: str) -> Session:
+        if idle := self._idle.get(database):
+            return idle.pop()
+        if isinstance(database, Address):
+            from scraper.formats.querying.postgres import Postgres
+
+            return Postgres(database, self._vault)
+        from scraper.formats.querying.sqlite import Sqlite
+
+        return Sqlite(database)
+
+    def close(self) -> None:
+        for sessions in self._idle.values():
+            for session in sessions:
+                session.close()
+
+
+async def _interrupt_if_cancelled(session: Session, is_done: trio.Event) -> None:
+    try:
+        await is_done.wait()
+    finally:
+        if not is_done.is_set():
+            with trio.CancelScope(shield=True):
+                await trio.to_thread.run_sync(session.interrupt)

@@ -1,0 +1,52 @@
+"""What the tables of all databases have in common."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from scraper.formats.format import Unfit, format_for
+from scraper.formats.layout import OWN_TABLES, Layout
+from scraper.formats.output import Context, Output, State, changed_by_hand
+from scraper.formats.paths import Place
+
+BATCHES = f"{OWN_TABLES}batches"
+REJECTED = f"{OWN_TABLES}rejected"
+LOCK_SECONDS = 30
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+class DatabaseTable(Output):
+    """A batch is applied in one transaction with the number of rows that the run has come to.
+
+    A row that the table refuses goes to another table in that transaction, with the reason.
+    """
+
+    applied = 0  # rows
+
+    def __init__(self, context: Context, name: str, place: Place, layout: Layout) -> None:
+        super().__init__(context, name, place, layout)
+        self._table = layout.table or ""
+        self._lines = format_for(replace(layout, format="jsonl", table=None))
+        self._encode = self._lines.encode
+
+    def state(self) -> State:
+        return {"applied": self.applied, "rejected": self.rejected}
+
+    def restore(self, state: State) -> None:
+        self.applied, self.rejected = state["applied"], state["rejected"]
+
+    def create(self) -> None:
+        """Make the table if it is missing. Any thread may do so, at any time."""
+        raise NotImplementedError
+
+    def _accept_progress(self, mark: tuple[int, int] | None, has_table: bool) -> int:
+        """The number of this run's rows that the database has seen, by its row in `BATCHES`."""
+        rows, self.rejected = mark or (0, 0)
+        if rows not in (self.applied, self.committed):
+            raise changed_by_hand("replaced by another copy")
+        if rows and not has_table:
+            raise Unfit(f"table `{self._table}` was dropped after this run wrote to it")
+        return rows

@@ -1,0 +1,101 @@
+"""A real PostgreSQL server on loopback, in a temporary folder.
+
+Import the fixtures `postgres` and `database` into a conftest.py, or use `with Postgres()`.
+"""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from itertools import count
+from pathlib import Path
+
+import pytest
+
+from tests.support import require
+
+PASSWORD = "kept-in-the-dark"
+# The server refuses to run as root.
+_ACCOUNT = {"user": "nobody", "extra_groups": []} if os.geteuid() == 0 else {}
+
+
+class Postgres:
+    def __enter__(self):
+        found = shutil.which("initdb") or max(
+            Path("/usr/lib").glob("postgresql/*/bin/initdb"), default=None
+        )
+        self._programs = Path(require(found, "PostgreSQL")).resolve().parent
+        self._folder = Path(tempfile.mkdtemp(prefix="postgres-"))
+        self._numbers = count(1)
+        (self._folder / "password").write_text(PASSWORD)
+        if _ACCOUNT:
+            for path in (self._folder, self._folder / "password"):
+                shutil.chown(path, _ACCOUNT["user"])
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.port = free.getsockname()[1]
+        self._call("initdb --no-sync -U scraper --pwfile password -A password -E UTF8 --no-locale")
+        with open(self._folder / "data" / "postgresql.conf", "a") as settings:
+            settings.write(
+                f"listen_addresses = '127.0.0.1'\nport = {self.port}\n"
+                "unix_socket_directories = ''\nfsync = off\n"
+            )
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        if (self._folder / "data" / "postmaster.pid").exists():
+            self.stop()
+        shutil.rmtree(self._folder)
+
+    def start(self):
+        self._call("pg_ctl start --wait --log log")
+
+    def stop(self):
+        """As a crash would: connections are cut, and the next start has to recover."""
+        self._call("pg_ctl stop --wait --mode immediate")
+
+    def restart(self):
+        self.stop()
+        self.start()
+
+    def url(self, name="postgres"):
+        return f"postgresql://scraper:{PASSWORD}@127.0.0.1:{self.port}/{name}"
+
+    def new_database(self):
+        name = f"test{next(self._numbers)}"
+        query(self.url(), f"CREATE DATABASE {name}")
+        return self.url(name)
+
+    def _call(self, command):
+        program, *words = command.split()
+        done = subprocess.run(
+            [self._programs / program, *words, "-D", "data"],
+            cwd=self._folder,
+            capture_output=True,
+            text=True,
+            **_ACCOUNT,
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+
+
+def query(url, statement):
+    import psycopg
+
+    with psycopg.connect(url, autocommit=True) as connection:
+        cursor = connection.execute(statement)
+        return cursor.fetchall() if cursor.description else None
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def database(postgres):
+    """The URL of an empty database."""
+    url = postgres.new_database()
+    yield url
+    query(postgres.url(), f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
