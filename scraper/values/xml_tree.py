@@ -7,6 +7,7 @@ Namespaces are not resolved: a name is what the document writes, such as `dc:cre
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from scraper.values import lazy
@@ -41,15 +42,25 @@ def is_xml(content_type: str, utf8: bytes) -> bool:
 
 
 def parse_xml(utf8: bytes) -> tuple[LexborHTMLParser, Tags]:
+    builder = _Builder()
+    read_xml(utf8, builder.start, builder.end, builder.text)
+    return builder.tree, builder.tags
+
+
+def read_xml(
+    utf8: bytes,
+    start: Callable[[str, dict[str, str]], None],
+    end: Callable[[str], None],
+    text: Callable[[str], None],
+) -> None:
     from xml.parsers import expat
 
-    builder = _Builder()
     parser = expat.ParserCreate("utf-8")
     parser.buffer_text = True
     parser.buffer_size = max(len(utf8), 1)
-    parser.StartElementHandler = builder.start
-    parser.EndElementHandler = builder.end
-    parser.CharacterDataHandler = builder.text
+    parser.StartElementHandler = start
+    parser.EndElementHandler = end
+    parser.CharacterDataHandler = text
     try:
         parser.Parse(_mended(utf8), True)
     except expat.ExpatError as error:
@@ -57,7 +68,6 @@ def parse_xml(utf8: bytes) -> tuple[LexborHTMLParser, Tags]:
         cause = "the page is not well-formed XML"
         message = f"{cause}: {expat.ErrorString(error.code)}, at line {line}"
         raise Failure("convert", message, cause=cause) from None
-    return builder.tree, builder.tags
 
 
 def _mended(utf8: bytes) -> bytes:

@@ -133,7 +133,10 @@ def _details(item: Product) -> str:
 
 
 def _site() -> dict[str, str]:
+    paths = [*map(_listing_path, range(1, PAGES + 1)), *(item.path for item in PRODUCTS)]
+    entries = "".join(f"<url><loc>{path}</loc></url>\n" for path in paths)
     return {
+        "/sitemap.xml": f'<?xml version="1.0"?>\n<urlset>\n{entries}</urlset>\n',
         "/robots.txt": f"User-agent: *\nDisallow: {FORBIDDEN}\n",
         FORBIDDEN: _page("Staff only", "<p>robots.txt asks crawlers to stay out of here.</p>"),
         **{_listing_path(number): _listing(number) for number in range(1, PAGES + 1)},
