@@ -23,7 +23,7 @@ _TOKEN = re.compile(rf"{_STRING}|\\[0-9a-fA-F]{{1,6}}\s?|\\.|.", re.DOTALL)
 _ENDING = re.compile(r"""::(?:(text)|attr\(\s*(["']?)([^\s"'()]+)\2\s*\))\Z""")
 _CONTAINS = re.compile(rf"{_STRING}|:contains\(\s*(?:({_STRING})|([^\"'()]+?))\s*\)")
 _PREFIXED_NAME = re.compile(rf"{_STRING}|(?<=\w)\|(?=\w)")
-_LOOKS_LIKE_XPATH = re.compile(r"^[(.]*/|\[@|/@|/text\(\)|^@")
+_LOOKS_LIKE_XPATH = re.compile(r"^[(.]*/|\[@|/@|/text\(\)|^@|^[\w-]+\([(.]*/")
 _CLOSERS = {"(": ")", "[": "]"}
 
 
@@ -50,9 +50,13 @@ def translate(text: str) -> list[Alternative]:
         return [_alternative(text[start + 1 : end].strip()) for start, end in bounds]
     except ValueError as error:
         why = str(error)
-    if _LOOKS_LIKE_XPATH.search(text.strip()):
+    if looks_like_xpath(text):
         why = "it looks like XPath, which a field takes as `xpath:`"
     raise Failure("convert", f"`{text[:200]}` is not a CSS selector: {why}")
+
+
+def looks_like_xpath(text: str) -> bool:
+    return _LOOKS_LIKE_XPATH.search(text.strip()) is not None
 
 
 def descents(css: str) -> list[str]:

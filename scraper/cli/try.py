@@ -1,0 +1,128 @@
+"""`scraper try`: what a selector gives on a page."""
+
+import argparse
+import json
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from scraper.cli.terminal import counted, harmless, say
+from scraper.lang.diagnostics import Diagnostic
+from scraper.lang.shapes import parse_shape
+from scraper.lang.source import Source, Span
+from scraper.lang.tree import Scalar
+from scraper.spec import Spec
+from scraper.tools.near_misses import near_misses
+from scraper.values.conversions import to_json, to_text
+from scraper.values.css import looks_like_xpath
+from scraper.values.extraction import Field, Labelled, Query, Selector, XPath, extractor
+from scraper.values.failures import Failure, Refused
+from scraper.values.page import Page
+from scraper.values.patterns import compile_regex
+from scraper.values.types import Type
+from scraper.values.urls import is_web
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("url", metavar="URL", help="a page's URL, or a saved file")
+    add("selector", metavar="SELECTOR", help="CSS, or XPath if it looks like that")
+    sort = parser.add_mutually_exclusive_group()
+    sort.add_argument("--xpath", action="store_true", help="the selector is XPath")
+    sort.add_argument("--label", action="store_true", help="the selector is a value's label")
+    add("--as", dest="shape", default="str", help="convert to a shape, such as float, time or url")
+    add("--format", help="how the site writes a number or a date")
+    add("--regex", help="keep its first group, or else its whole match")
+    add("--all", action="store_true", help="show every match")
+    add("--html", action="store_true", help="show the markup instead of the text")
+    add("--render", action="store_true", help="run the page's scripts first")
+
+
+def perform(options: argparse.Namespace) -> int:
+    try:
+        query, regex = _query(options), options.regex and compile_regex(options.regex)
+        shape = _shape(options.shape)
+        field = Field(query, regex, shape, options.format, options.all, html=options.html)
+        extract = extractor({"value": field})
+    except Failure as failure:
+        raise Refused(_without_name(failure)) from None
+    try:
+        page = _page(options.url, options.render)
+        matches = len(query.matches(page))
+        if not matches:
+            say(f"Nothing matches `{query.text}` on {page.url}")
+            for hint in near_misses(query, page):
+                say(f"  {hint}")
+            if not options.render and page.root.css_first("script[src], script:not([type])"):
+                say("  The page has scripts. If they add what you are after, use --render.")
+            return 1
+        record: Any = extract(page)
+    except Failure as failure:
+        say(f"error[{failure.kind}]: {_without_name(failure)}")
+        return 1
+    values = record["value"] if options.all else [record["value"]]
+    for value in values:
+        print(harmless(to_json(value) if isinstance(value, dict | list | None) else to_text(value)))
+    if options.all:
+        say(counted(len(values), "value"))
+    elif matches > 1:
+        say(f"{matches:,} matches; --all shows every one")
+    return 0 if values else 1
+
+
+def _query(options: argparse.Namespace) -> Query:
+    text: str = options.selector
+    if options.label:
+        return Labelled(text)
+    if options.xpath:
+        return XPath(text)
+    try:
+        return Selector(text)
+    except Failure:
+        if looks_like_xpath(text):
+            return XPath(text)
+        raise
+
+
+def _shape(text: str) -> Type:
+    found: list[Diagnostic] = []
+    shape = parse_shape(Scalar(text, Span(Source("--as", text), 0, len(text))), {}, found)
+    _refuse(found)
+    return shape
+
+
+def _refuse(errors: list[Diagnostic]) -> None:
+    if errors:
+        raise Refused("; ".join(filter(None, (errors[0].message, errors[0].hint))))
+
+
+def _without_name(failure: Failure) -> str:
+    return failure.message.removeprefix("field `value` ")
+
+
+def _page(where: str, render: bool) -> Page:
+    if is_web(where.lower()):
+        return _fetched(where, render)
+    if render:
+        raise Refused("--render needs a URL that begins with `http://` or `https://`")
+    try:
+        return Page(Path(where).resolve().as_uri(), 200, {}, Path(where).read_bytes())
+    except OSError as error:
+        problem = f"cannot read the file `{where}`: {error.strerror}"
+        raise Refused(f"{problem}; a URL begins with `http://` or `https://`") from None
+
+
+def _fetched(url: str, render: bool) -> Page:
+    """By way of a spec, so that it is the very page that a spec would get."""
+    start = [{"fetch": url.replace("${", "$${"), "render": render}]
+    spec = Spec.parse(json.dumps({"graphs": {"start": start}}))
+    _refuse(spec.errors)
+    with tempfile.TemporaryDirectory() as state:
+        outcome = spec.run(state=state)
+    if outcome.failures:
+        failure: Any = outcome.failures[0].examples[0]
+        raise Failure(failure.kind, failure.message)
+    if outcome.summary.skipped or not outcome.result:
+        raise Failure("http", f"robots.txt forbids {url}")
+    page: Page = outcome.result["page"]
+    return page
