@@ -6,15 +6,17 @@ import importlib
 import os
 import sys
 import traceback
+from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from scraper.built_ins import built_ins
-from scraper.lang.diagnostics import Diagnostic
+from scraper.lang.diagnostics import Diagnostic, closest
 from scraper.lang.reader import read_file
 from scraper.lang.shapes import parse_named_shapes, parse_shape
 from scraper.lang.silencing import without_silenced
+from scraper.lang.source import Source
 from scraper.lang.tree import Mapping, Scalar, Tree
 from scraper.typing.args import read_args
 from scraper.typing.checker import Program, check
@@ -25,12 +27,35 @@ from scraper.typing.signatures import DeclarationError
 from scraper.values.types import Type
 
 MAX_IMPORT_DEPTH = 20
+# Where one of these cannot be read, what it may have declared is not reported missing as well.
+_DECLARES = {
+    "args": {"unknown-key"},
+    "env": {"unknown-key"},
+    "types": {"bad-shape"},
+    "streams": {"unknown-stream"},
+    "imports": {"unknown-address"},
+    "plugins": {"unknown-function", "unknown-node"},
+}
+
+Read = Callable[[Path, list[Diagnostic]], Tree | None]
 
 
-def load(tree: Tree, path: Path, found: list[Diagnostic]) -> Program | None:
-    """Check the tree of the spec at `path`. The program may be run only if `found` has no error."""
-    loader = _Loader(found)
+def load(
+    tree: Tree,
+    path: Path,
+    found: list[Diagnostic],
+    *,
+    read: Read = read_file,
+    runs_plugins: bool = True,
+) -> Program | None:
+    """Check the tree of the spec at `path`. The program may be run only if `found` has no error.
+
+    For editors, `read` can give imports that are not saved yet, and plugins can be left unloaded.
+    A program without its plugins is not to be run.
+    """
+    loader = _Loader(found, read, runs_plugins)
     program = _check(loader, tree, path)
+    found[:] = (each for each in found if (each.span.source, each.code) not in loader.echoes)
     for each in loader.trees:
         found[:] = without_silenced(found, each)
     return program
@@ -64,9 +89,14 @@ def _name(header: dict[str, Any], path: Path) -> str:
 
 
 class _Loader:
-    def __init__(self, found: list[Diagnostic]) -> None:
+    def __init__(
+        self, found: list[Diagnostic], read: Read = read_file, runs_plugins: bool = True
+    ) -> None:
         self.found = found
+        self.read = read
+        self.runs_plugins = runs_plugins
         self.streams: dict[str, Type] = {}
+        self.echoes: set[tuple[Source, str]] = set()
         self.trees: list[Tree] = []
         self.imported: dict[Path, Unit | None] = {}
 
@@ -76,12 +106,20 @@ class _Loader:
             self.found.append(Diagnostic("bad-value", message, tree.span))
             return None
         self.trees.append(tree)
+        if "start" in tree.values and "graphs" not in tree.values:
+            message, hint = "a spec needs `graphs`", "indent this under a line `graphs:`"
+            self.found.append(Diagnostic("missing-option", message, tree.key_spans["start"], hint))
+            return None
         top = tree.span._replace(end=tree.span.start)
-        header = validate(tree, header_schema(built_ins()), "a spec", top, self.found)
+        schema = header_schema(built_ins())
+        header = validate(tree, schema, "a spec", top, self.found)
         # A mistake in one graph must not hide those in the others.
         for key in ("graphs", "args"):
             if isinstance(tree.values.get(key), Mapping):
                 header[key] = tree.values[key]
+        for lost in tree.values.keys() - header.keys() | header.keys() - schema["properties"].keys():
+            meant = closest(lost, _DECLARES)
+            self.echoes.update((top.source, code) for code in _DECLARES.get(meant or "", ()))
         return header
 
     def read_unit(self, header: dict[str, Any], path: Path, prefix: str, chain: list[Path]) -> Unit:
@@ -118,13 +156,16 @@ class _Loader:
             self.found.append(Diagnostic("bad-import", problem, target.span))
             return None
         if identity not in self.imported:
-            tree = read_file(path, self.found)
+            tree = self.read(path, self.found)
             header = tree and self.read_header(tree)
             unit = self.read_unit(header, path, prefix, [*chain, identity]) if header else None
             self.imported[identity] = unit
         return self.imported[identity]
 
     def _add_plugin(self, unit: Unit, plugin: Scalar, folder: Path) -> None:
+        if not self.runs_plugins:
+            unit.lacks_plugin = True
+            return
         try:
             declared = Registry.of(_import_plugin(str(plugin.value), folder))
             declared.verify()

@@ -25,6 +25,7 @@ COMMANDS = {
     "graph": "Draw a spec, for Mermaid or Graphviz or as JSON.",
     "schema": "Print the JSON Schema of specs, for editors.",
     "try": "Show what a selector gives on a page.",
+    "lsp": "Serve an editor: diagnostics, types, completion and definitions.",
     "demo": "Crawl a practice shop, served on this machine.",
 }
 

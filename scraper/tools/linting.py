@@ -40,6 +40,11 @@ def _files_under(top: str) -> Iterator[Path]:
                 yield path
 
 
+def has_graphs(text: str) -> bool:
+    """Whether a text, which need not parse, seems to have the key `graphs`."""
+    return bool(re.search(_GRAPHS_KEY, text, re.MULTILINE))
+
+
 def _is_spec(path: Path) -> bool:
     """Whether a file is meant as a spec, however broken, rather than as data or settings."""
     try:
@@ -52,7 +57,7 @@ def _is_spec(path: Path) -> bool:
         return False
     tree = read_file(path, [])
     if tree is None:
-        return bool(re.search(_GRAPHS_KEY, text, re.MULTILINE))
+        return has_graphs(text)
     return isinstance(tree, Mapping) and any(
         key == "graphs"
         or (

@@ -27,7 +27,7 @@ def as_data(diagnostic: Diagnostic) -> dict[str, Any]:
     }
 
 
-def _full_text(diagnostic: Diagnostic) -> str:
+def full_text(diagnostic: Diagnostic) -> str:
     return "\n".join(filter(None, [diagnostic.message, diagnostic.hint, *diagnostic.notes]))
 
 
@@ -45,7 +45,7 @@ def as_github(diagnostic: Diagnostic) -> str:
         properties |= {"col": data["column"], "endColumn": data["end_column"]}
     properties["title"] = diagnostic.code
     listed = ",".join(f"{name}={_escaped(value, ':,')}" for name, value in properties.items())
-    return f"::{diagnostic.severity} {listed}::{_escaped(_full_text(diagnostic))}"
+    return f"::{diagnostic.severity} {listed}::{_escaped(full_text(diagnostic))}"
 
 
 def _escaped(value: object, also: str = "") -> str:
@@ -96,6 +96,6 @@ def _result(diagnostic: Diagnostic, rule: int) -> dict[str, Any]:
         "ruleIndex": rule,
         "level": diagnostic.severity,
         # In SARIF, `[a](b)` is a link, and `{0}` a placeholder only where there are arguments.
-        "message": {"text": _full_text(diagnostic).replace("](", "\\](")},
+        "message": {"text": full_text(diagnostic).replace("](", "\\](")},
         "locations": [{"physicalLocation": location}],
     }

@@ -25,7 +25,7 @@ from scraper.values.types import NEVER, PAGE, SECRET, STR, Type, fits, is_data
 
 Map = dict[str, Any]
 
-_RULES: dict[type, Rule] = {
+RULES: dict[type, Rule] = {
     syntax.Invalid: lambda cx, term: REPORTED,
     syntax.Constant: displays.constant,
     syntax.ListDisplay: displays.list_display,
@@ -128,6 +128,8 @@ class Scope:
 
     def fixed_start(self, term: syntax.Syntax) -> Expr | None:
         """As much of the start of a text as is the same for every flow, and so the user's word."""
+        if isinstance(term, syntax.ListDisplay | syntax.RecordDisplay):
+            return None  # It is reported where the whole is read.
         parts = term.parts if isinstance(term, syntax.Text) else [term]
         fixed = list(takewhile(lambda p: isinstance(p, str) or self.expr(p).is_fixed, parts))
         return self.url(syntax.Text(term.span, fixed)) if fixed else None
@@ -234,7 +236,7 @@ class Scope:
         return at if isinstance(at, Span) else getattr(at, "span", self.node.span)
 
     def _context(self) -> Context:
-        return Context(_RULES, self.node.graph.unit, self.place.before, self.place.found)
+        return Context(RULES, self.node.graph.unit, self.place.before, self.place.found)
 
     def _compile(
         self, term: syntax.Syntax, infer: Callable[[Context], Typed], wanted: tuple[Type, ...] = ()

@@ -1,0 +1,33 @@
+"""`scraper lsp`: a language server, on standard input and output."""
+
+import argparse
+import os
+import sys
+from importlib.util import find_spec
+from typing import BinaryIO
+
+from scraper.values.failures import Refused
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--stdio", action="store_true", help="the default, which some editors pass")
+
+
+def perform(options: argparse.Namespace) -> int:
+    if find_spec("pygls") is None:
+        raise Refused("install Scraper with its `lsp` extra: pip install '.[lsp]'")
+    reader, writer = _take_standard_streams()
+    from scraper.cli.lsp.server import server
+
+    server.start_io(reader, writer)
+    return 0
+
+
+def _take_standard_streams() -> tuple[BinaryIO, BinaryIO]:
+    """Keep them for the protocol alone, out of reach of a plugin and of programs that it starts."""
+    reader, writer = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    return reader, writer

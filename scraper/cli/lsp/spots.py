@@ -1,0 +1,160 @@
+"""What stands at one offset of a spec: the key or value, its node, its schema and its types."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from functools import cached_property, partial
+from typing import Any
+
+from scraper.built_ins import built_ins
+from scraper.lang import syntax
+from scraper.lang.source import Span
+from scraper.lang.tree import Mapping, Scalar, Tree
+from scraper.typing.bindings import Binding, Bindings
+from scraper.typing.checker import Program
+from scraper.typing.expressions.context import Context, Rule
+from scraper.typing.expressions.emit import Typed
+from scraper.typing.options import Schema
+from scraper.typing.outline import Body, Node, Unit
+from scraper.typing.places import Place
+from scraper.typing.registry import NodeKind, Registry
+from scraper.typing.schema import spec_schema
+from scraper.typing.scope import RULES
+from scraper.values.types import NEVER, Type
+
+# From the root down: a mapping and one of its keys, or a list and an index.
+Steps = list[tuple[Any, str | int]]
+
+
+def covers(span: Span, offset: int) -> bool:
+    return span.start <= offset <= span.end
+
+
+def find(tree: Tree, offset: int) -> tuple[Steps, bool] | None:
+    """The steps to the key or the scalar at an offset, and whether it is a key."""
+    if isinstance(tree, Scalar):
+        return ([], False) if covers(tree.span, offset) else None
+    children: Any = tree.values.items() if isinstance(tree, Mapping) else enumerate(tree.items)
+    for step, child in children:
+        if isinstance(tree, Mapping) and covers(tree.key_spans[step], offset):
+            return [(tree, step)], True
+        if covers(child.span, offset) and (found := find(child, offset)):
+            return [(tree, step), *found[0]], found[1]
+    return None
+
+
+@dataclass
+class Spot:
+    steps: Steps
+    is_key: bool
+    programs: list[Program]
+
+    @property
+    def path(self) -> list[str | int]:
+        return [step for _, step in self.steps]
+
+    @property
+    def value(self) -> Any:
+        owner, step = self.steps[-1]
+        return owner.values[step] if isinstance(step, str) else owner.items[step]
+
+    @property
+    def span(self) -> Span:
+        owner, step = self.steps[-1]
+        span: Span = owner.key_spans[step] if self.is_key else self.value.span
+        return span
+
+    @property
+    def unit(self) -> Unit | None:
+        return self.programs[0].unit if self.programs else None
+
+    @property
+    def registry(self) -> Registry:
+        return self.unit.registry if self.unit else built_ins()
+
+    @cached_property
+    def schemas(self) -> list[Schema]:
+        """That of each step's owner, and then that of the value. A node's is its kind's."""
+        schemas = [spec_schema(self.registry)]
+        for owner, step in self.steps:
+            if "$ref" in schemas[-1] and (kind := self.kind_of(owner)):
+                schemas[-1] = kind.schema
+            schema = schemas[-1]
+            rest = schema.get("additionalProperties" if isinstance(step, str) else "items")
+            schemas.append(schema.get("properties", {}).get(step, rest) or {})
+        return schemas
+
+    def kind_of(self, tree: Tree) -> NodeKind | None:
+        kinds = self.registry.nodes
+        return next((kinds[key] for key in getattr(tree, "values", ()) if key in kinds), None)
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        """The innermost node around the spot, as each program has read it."""
+        known = {place.node for program in self.programs for place in program.places}
+        known.update(n for g in (self.unit.graphs.values() if self.unit else ()) for n in g.nodes)
+        for owner, _ in reversed(self.steps):
+            if nodes := [node for node in known if node.tree is owner]:
+                return nodes
+        return []
+
+    @property
+    def option(self) -> str | int | None:
+        """The key of the node's mapping under which the spot lies."""
+        return next((s for owner, s in self.steps for n in self.nodes if n.tree is owner), None)
+
+    @cached_property
+    def places(self) -> list[Place]:
+        return [p for program in self.programs for p in program.places if p.node in self.nodes]
+
+    @property
+    def body(self) -> Body | None:
+        """The body whose address this is."""
+        bodies = (body for node in self.nodes for body in node.bodies if not self.is_key)
+        return next((body for body in bodies if body.tree is self.value), None)
+
+    def bindings(self) -> list[Bindings]:
+        """What a template here can read, for each way of getting here."""
+        if self.option == "collect":
+            ends = [end.before for place in self.places for end in place.exits.values()]
+            if ends:
+                return ends
+        found = [place.before for place in self.places if place.stage == "node"]
+        args = self.programs[0].args if self.programs else {}
+        return found or [Bindings({k: Binding(a.shape.type, a.span) for k, a in args.items()})]
+
+
+class Inference:
+    """The checker's view of each term of a template, on each way of getting to it."""
+
+    def __init__(self, spot: Spot, template: syntax.Syntax) -> None:
+        self.variables: dict[syntax.Syntax, dict[str, Type]] = {}
+        self._types: dict[syntax.Syntax, dict[Type, None]] = {}
+        rules: dict[type, Rule] = {sort: partial(self._note, rule) for sort, rule in RULES.items()}
+        unit = spot.unit
+        self._contexts = [Context(rules, unit, each, []) for each in spot.bindings() if unit]
+        for context in self._contexts:
+            context.infer(template)
+
+    def types_of(self, term: syntax.Syntax) -> list[Type]:
+        if term not in self._types:  # A mistake around it has kept the checker from it.
+            for context in self._contexts:
+                context.infer(term)
+        return [type_ for type_ in self._types.get(term, ()) if type_ is not NEVER]
+
+    def _note(self, rule: Rule, context: Context, term: syntax.Syntax) -> Typed:
+        self.variables[term] = {name: each.type for name, each in context.variables.items()}
+        typed = rule(context, term)
+        self._types.setdefault(term, {})[typed.type] = None
+        return typed
+
+
+def names_in(part: Any, parent: Any = None) -> Iterator[tuple[syntax.Name, Any]]:
+    """Each name in a template, with the term or the clause that holds it."""
+    if isinstance(part, syntax.Name):
+        yield part, parent
+    elif isinstance(part, syntax.Syntax | syntax.Clause):
+        for each in fields(part):
+            yield from names_in(getattr(part, each.name), part)
+    elif type(part) in (list, tuple):
+        for each in part:
+            yield from names_in(each, parent)
