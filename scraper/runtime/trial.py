@@ -6,8 +6,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-import trio
-
 from scraper.lang.diagnostics import did_you_mean
 from scraper.runtime.flow import Wait
 from scraper.runtime.services import Service
@@ -35,11 +33,13 @@ class TrialEvents(Service):
     """A run has one only if it has such nodes. Each callback in `sent` is told what they send."""
 
     def __init__(self, run: Run) -> None:
+        from trio.lowlevel import ParkingLot
+
         super().__init__(run)
         self.sent: list[Callable[[Sent], None]] = []
         self._queues: dict[Intake, deque[Any]] = {i: deque() for i in run.program.facts(Intake)}
         self.names = {intake.name for intake in self._queues}
-        self._readers = trio.lowlevel.ParkingLot()
+        self._readers = ParkingLot()
         self._is_closed = False
 
     def push(self, name: str, values: Iterable[Any]) -> None:

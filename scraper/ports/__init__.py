@@ -1,0 +1,1 @@
+"""Transports for live input and output: an HTTP server, brokers, and other programs."""
