@@ -5,13 +5,16 @@ import subprocess
 import sys
 import time
 import venv
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 REQUIREMENTS = Path(__file__).with_name("requirements.txt")
 PEERS = Path(__file__).parents[1] / ".venv" / "peers"
+
+Command = list[str | Path]
 
 
 class Cost(NamedTuple):
@@ -51,6 +54,22 @@ def measure(command: Sequence[str | Path], folder: Path) -> Cost:
     return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
 
 
+def race(
+    commands: Mapping[str, Command], repeat: int, verify: Callable[[str, Path], None]
+) -> dict[str, list[Cost]]:
+    """Run each command in a new folder, which `verify` is then given, with the command's name."""
+    costs: dict[str, list[Cost]] = {name: [] for name in commands}
+    # They take turns, so that a slow spell of the machine falls on all alike.
+    for turn in ["warm-up", *(f"{number}/{repeat}" for number in range(1, repeat + 1))]:
+        for name, command in commands.items():
+            with TemporaryDirectory(prefix="race-") as folder:
+                cost = measure(command, Path(folder))
+                verify(name, Path(folder))
+            costs[name].append(cost)
+            print(f"{turn} {name}: {cost.seconds:.2f} s, all rows right", file=sys.stderr)
+    return {name: runs[1:] for name, runs in costs.items()}
+
+
 def table(costs: Mapping[str, Sequence[Cost]], count: int, unit: str) -> str:
     """The medians in Markdown, for `count` units of work, and as multiples of the first's."""
     medians = {name: Cost(*map(median, zip(*runs, strict=True))) for name, runs in costs.items()}
@@ -68,3 +87,9 @@ def table(costs: Mapping[str, Sequence[Cost]], count: int, unit: str) -> str:
             f"| {cost.cpu_seconds / baseline.cpu_seconds:.2f}× |"
         )
     return "\n".join(lines)
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)

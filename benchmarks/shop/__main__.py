@@ -19,11 +19,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from benchmarks.measure import Cost, measure, peers_python, table
+from benchmarks.measure import Command, peers_python, positive, race, table
 from benchmarks.nginx import NGINX, serve
 from benchmarks.shop.generate import Row, write_directory, write_site
-
-Command = list[str | Path]
 
 ROWS = "rows.jsonl"
 CRAWLERS = Path(__file__).with_name("crawlers")
@@ -69,7 +67,8 @@ def main() -> None:
         commands = {name: command_for(CONTESTANTS[name], url, course) for name in options.only}
         if course.tls:
             verify_distrust(commands)
-        print(table(race(commands, options.repeat, truth), pages, "page"))
+        costs = race(commands, options.repeat, lambda name, at: verify(name, at / ROWS, truth))
+        print(table(costs, pages, "page"))
 
 
 @contextmanager
@@ -114,25 +113,6 @@ def parse_options() -> argparse.Namespace:
     if NGINX is None:
         parser.error("nginx is not installed")
     return options
-
-
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise ValueError(text)
-    return int(text)
-
-
-def race(commands: dict[str, Command], repeat: int, truth: list[Row]) -> dict[str, list[Cost]]:
-    costs: dict[str, list[Cost]] = {name: [] for name in commands}
-    # They take turns, so that a slow spell of the machine falls on all alike.
-    for turn in ["warm-up", *(f"{number}/{repeat}" for number in range(1, repeat + 1))]:
-        for name, command in commands.items():
-            with TemporaryDirectory(prefix="crawl-") as folder:
-                cost = measure(command, Path(folder))
-                verify(name, Path(folder, ROWS), truth)
-            costs[name].append(cost)
-            print(f"{turn} {name}: {cost.seconds:.2f} s, all rows right", file=sys.stderr)
-    return {name: runs[1:] for name, runs in costs.items()}
 
 
 def command_for(crawler: Path, url: str, course: Course) -> Command:

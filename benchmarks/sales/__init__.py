@@ -1,0 +1,1 @@
+"""A data flow: a CSV file of sales, totalled by shop and minute."""
