@@ -17,8 +17,7 @@ from scraper.runtime.book import Book, undos_from
 from scraper.runtime.flow import Flow
 from scraper.runtime.report import FailureRecord
 from scraper.runtime.shelves import MapCoder
-from scraper.store.interface import Checkpoint, FlowRow, Store, main_round
-from scraper.values.failures import StorageError
+from scraper.store.interface import Checkpoint, Damaged, FlowRow, Store, main_round
 
 if TYPE_CHECKING:
     from scraper.runtime.run import Run
@@ -50,10 +49,7 @@ class Journal:
         try:
             return self.book.restore(row)
         except (ValueError, LookupError, TypeError) as error:
-            problem = f"flow {row.id} cannot be read: {error!r}"
-            raise StorageError(
-                f"the journal in {self._run.folder} is damaged: {problem}"
-            ) from error
+            raise Damaged(f"in {self._run.folder}", f"flow {row.id} cannot be read") from error
 
     def forget(self, flow: Flow) -> None:
         if flow.id:

@@ -98,6 +98,16 @@ Status = Literal["running", "finished", "limited", "stopped"]
 
 
 @dataclass(frozen=True)
+class WorkerStatus:
+    """One of the processes of a run that has several."""
+
+    name: str
+    flows: int  # that it holds now
+    done: int
+    hosts: dict[str, int]  # its share of each host's requests at once
+
+
+@dataclass(frozen=True)
 class Summary:
     """A run so far. Counts cover the whole run, however often it was resumed; `seconds` do not.
 
@@ -127,6 +137,7 @@ class Summary:
     rejected_rows: dict[str, int]
     replaced: list[str]
     failures: list[FailureGroup]
+    workers: list[WorkerStatus] = field(default_factory=list)
 
     @property
     def ok(self) -> bool:

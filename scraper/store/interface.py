@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
+from scraper.values.failures import Refused
+
 # The round of marks that outlast runs.
 EVERY_ROUND = -1
 # An event has a round of its own, inside its main one. The low bits of its number are that one's.
@@ -15,6 +17,14 @@ MAIN_ROUND_MASK: int = 2**MAIN_ROUND_BITS - 1
 
 def main_round(round: int) -> int:
     return round & MAIN_ROUND_MASK
+
+
+class Damaged(Refused):
+    def __init__(self, path: object, cause: object) -> None:
+        super().__init__(
+            f"the journal {path} is damaged ({cause}). Restore it from a "
+            "backup, or begin again with `--fresh`, which keeps a copy of it and of the outputs"
+        )
 
 
 class FlowRow(NamedTuple):

@@ -10,7 +10,14 @@ from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
-from scraper.store.interface import EVERY_ROUND, MAIN_ROUND_MASK, Checkpoint, FlowRow, Tally
+from scraper.store.interface import (
+    EVERY_ROUND,
+    MAIN_ROUND_MASK,
+    Checkpoint,
+    Damaged,
+    FlowRow,
+    Tally,
+)
 from scraper.values.failures import Refused, StorageError
 
 FORMAT = 1
@@ -40,15 +47,9 @@ CREATE TABLE marks (
 COMMIT;
 """
 _MAIN_ROUND = f"(round & {MAIN_ROUND_MASK})"
+# Flows are checked when they are read, since there may be millions.
+_JSON_COLUMNS = {"facts": "data", "places": "data", "names": "data", "outputs": "state"}
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
-
-
-class Damaged(Refused):
-    def __init__(self, path: Path, cause: object) -> None:
-        super().__init__(
-            f"the journal {path} is damaged ({cause}). Nothing was changed. Restore it from a "
-            "backup, or begin again with `--fresh`, which keeps a copy of it and of the outputs"
-        )
 
 
 class SqliteStore:
@@ -105,6 +106,11 @@ class SqliteStore:
             )
             if is_new:
                 store._db.executescript(_SCHEMA)
+            for table, column in _JSON_COLUMNS.items():
+                if store._all(
+                    f"SELECT 1 FROM {table} WHERE NOT json_valid(CAST({column} AS TEXT))"
+                ):
+                    raise Damaged(path, f"its table `{table}` cannot be read")
         return store
 
     def _has_tables(self) -> bool:

@@ -20,7 +20,7 @@ from tests.support import spec_text
 MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None
 
 
-def crash_everywhere(text, observe, args=None, every=1, **options):
+def crash_everywhere(text, observe, args=None, **options):
     """Check that no crash changes what `observe` sees, and return how many were tried.
 
     At each moment the folder is copied, which is what a kill would leave. Each copy is resumed.
@@ -31,10 +31,9 @@ def crash_everywhere(text, observe, args=None, every=1, **options):
         whole.mkdir()
 
         def copy_folder():
-            if (moment := next(moments)) % every == 0:
-                # The lock is left out, since reading it would release it.
-                leave = shutil.ignore_patterns("lock", "crumb", "*-shm")
-                shutil.copytree(whole, Path(scratch, f"crash-{moment}"), ignore=leave)
+            # The lock is left out, since reading it would release it.
+            leave = shutil.ignore_patterns("lock", "crumb", "*-shm")
+            shutil.copytree(whole, Path(scratch, f"crash-{next(moments)}"), ignore=leave)
 
         with chdir(whole), _at_each_moment(copy_folder):
             outcome = spec.run(args, **options)
