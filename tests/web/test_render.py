@@ -20,7 +20,7 @@ from scraper.values.failures import Failure
 from scraper.web.browser import TABS_PER_HOST, loading, open_browser
 from scraper.web.client import open_client
 from scraper.web.settings import BudgetSpent, Skipped
-from tests.support import SCRAPER, Site, require, save
+from tests.support import SCRAPER, Site, require, run, save
 from tests.web.calls import request
 
 SHOW = """<!doctype html><body><script>
@@ -127,6 +127,18 @@ def test_a_script_may_go_to_another_page(site, render, failure):
     assert (page.url, shown(page)) == (f"{site.url}/end", ["arrived"])
     del site.pages["/end"]
     assert failure(site.url).cause == "HTTP 404 Not Found"
+
+
+def test_workers_run_and_downloads_and_event_streams_do_not(site, render):
+    script = """new EventSource('events');
+        new Worker('worker.js').onmessage = ({data}) => { show(data); location = 'a.zip' }"""
+    site.pages = {
+        "/": scripted(script),
+        "/worker.js": (200, {"Content-Type": "text/javascript"}, "postMessage('worked')"),
+        "/a.zip": (200, {"Content-Type": "application/zip"}, "PK"),
+    }
+    page = render(site.url, None)
+    assert (page.url, shown(page), site.paths) == (f"{site.url}/", ["worked"], list(site.pages))
 
 
 def test_what_is_not_html_comes_as_it_is(site, render):
@@ -332,6 +344,28 @@ def test_a_missing_chromium_says_what_to_install(site):
 
     trio.run(scenario)
     assert site.requests == []
+
+
+def test_a_spec_renders_each_session_with_its_own_cookies(site, folder):
+    script = "document.cookie = `last=${location.search}`; show(await get('/who'))"
+    site.pages = {"/": scripted(script), "/who": lambda sent: sent.headers["Cookie"] or "nobody"}
+    outcome = run(
+        f"""
+        - fetch: {site.url}/?ada
+          render: true
+          session: ada
+        - fetch: {site.url}/?bob
+          render: output::text
+          session: bob
+        - extract: {{rendered: output}}
+        - fetch: {site.url}/who
+          session: ada
+        - fetch: {site.url}/who
+          put: plain
+        - log: ${{item.rendered}} ${{page.text}} ${{plain.text}}
+        """
+    )
+    assert outcome.logs == ["last=?bob last=?ada nobody"]
 
 
 def test_no_chromium_outlives_a_killed_run(site, folder):
