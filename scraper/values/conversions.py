@@ -39,7 +39,7 @@ MAX_JSON_DEPTH = 200
 
 Converter = Callable[[Any, str | None], Any]
 
-_DECIMAL = re.compile(r"\s*[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,4})?\s*")
+_DECIMAL = re.compile(r"\s*[-+]?(?:[0-9]++\.?[0-9]*+|\.[0-9]+)(?:[eE][-+]?[0-9]{1,4})?\s*")
 _ESCAPE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
 # Every digit as 0 and every opening bracket as `[`, so that one search finds either.
 _OUTLINE = bytes.maketrans(b"123456789{", b"000000000[")

@@ -9,6 +9,11 @@ from tests.semantics.generator import specs
 from tests.semantics.oracle import verdict
 
 
+def judged(text):
+    """Half of the runs are stopped and resumed, up to three times, while their flows wait."""
+    return verdict(text, stops=[0.0015, 0.0025, 0.006] * (len(text) % 2))
+
+
 def for_specs(count, seed_number, judge):
     @seed(seed_number)
     @settings(
@@ -30,7 +35,7 @@ def main(count, seed_number=0):
 
     def judge(text):
         try:
-            tally[verdict(text)] += 1
+            tally[judged(text)] += 1
         except Exception as error:
             tally["WRONG"] += 1
             print(f"{error!r:.600}\n{text}\n", flush=True)

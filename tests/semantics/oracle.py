@@ -3,7 +3,7 @@
 import tempfile
 from collections import Counter, defaultdict
 from datetime import datetime
-from math import isfinite
+from math import inf, isfinite
 from unittest.mock import patch
 
 import trio
@@ -26,15 +26,21 @@ class Unsound(AssertionError):
     """The checker accepted a spec, and the run broke a promise."""
 
 
-def verdict(text, scratch=None):
-    """`rejected`, `agreed`, or `undecided` where only the rows could not be judged."""
+def verdict(text, stops=()):
+    """`rejected`, `agreed`, or `undecided` where only the rows could not be judged.
+
+    The run is stopped and resumed after each of `stops`, which are in virtual seconds.
+    """
     spec, types_of = check(text)
     if spec.errors:
         return "rejected"
     watcher = Watcher()
-    with tempfile.TemporaryDirectory(dir=scratch) as state:
+    with tempfile.TemporaryDirectory() as state:
         try:
-            outcome = watcher.run(spec, state)
+            for seconds in (*stops, inf):
+                outcome = watcher.run(spec, state, seconds)
+                if outcome.summary.status != "stopped":
+                    break
         except Exception as error:
             raise Unsound(f"the run crashed with {error!r}, in\n{text}") from error
     if outcome.summary.status != "finished":
@@ -85,7 +91,7 @@ class Watcher(Observer):
     def failed(self, failure):
         self.failures[failure.kind] += 1
 
-    def run(self, spec, state):
+    def run(self, spec, state, seconds):
         prepare, fail = Run.__init__, Endings.fail
 
         def prepare_and_keep(run, *arguments):
@@ -97,13 +103,26 @@ class Watcher(Observer):
                 self.broken.append(f"{op.place.node.span} did not declare {error!r}")
             fail(endings, flow, op, error)
 
+        async def main():
+            stop = trio.Event()
+
+            async def stop_later():
+                await trio.sleep(seconds)
+                stop.set()
+
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(stop_later)
+                outcome = await spec.run_async(state=state, observer=self, stop=stop)
+                nursery.cancel_scope.cancel()
+            return outcome
+
         clock = trio.testing.MockClock(autojump_threshold=0)
         with (
             patch.object(Run, "__init__", prepare_and_keep),
             patch.object(Run, "write", self.write),
             patch.object(Endings, "fail", note_and_fail),
         ):
-            return trio.run(lambda: spec.run_async(state=state, observer=self), clock=clock)
+            return trio.run(main, clock=clock)
 
     def write(self, path, layout, rows):
         self.rows += map(freeze, rows)

@@ -65,6 +65,10 @@ def test_a_comprehension_that_keeps_nothing_runs_out_of_time(monkeypatch):
     assert causes(text) == [("overrun", "an expression ran for 0.1 s")]
 
 
+def test_a_long_run_of_digits_is_refused_without_backtracking():
+    assert causes("- log: ${int(pad('x', 3000000, '1'))}") == [("convert", "expected int")]
+
+
 def test_a_loop_that_adds_to_a_list_measures_only_what_it_adds(monkeypatch):
     measured, size_of = [], sizes.size_of
     monkeypatch.setattr(sizes, "size_of", lambda value: measured.append(0) or size_of(value))

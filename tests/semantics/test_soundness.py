@@ -11,7 +11,7 @@ from scraper.typing import bindings, checker, transfer
 from scraper.typing.expressions import access, narrowing, operators
 from scraper.typing.expressions.context import Context
 from scraper.values.types import NEVER
-from tests.semantics.campaign import for_specs
+from tests.semantics.campaign import for_specs, judged
 from tests.semantics.generator import Generator
 from tests.semantics.oracle import Unsound, verdict
 
@@ -20,7 +20,7 @@ pytestmark = pytest.mark.usefixtures("folder")
 
 def test_accepted_specs_keep_every_promise():
     tally = Counter()
-    for_specs(200, 1, lambda text: tally.update([verdict(text)]))
+    for_specs(200, 1, lambda text: tally.update([judged(text)]))
     # Neither half of the generator may wither unnoticed.
     assert tally["agreed"] > 120
     assert tally["rejected"] > 20
