@@ -12,9 +12,11 @@ from scraper.formats.reading.reader import READERS, STDIN, Bad, Reading, format_
 from scraper.lang import syntax
 from scraper.lang.diagnostics import Diagnostic, did_you_mean
 from scraper.lang.source import Span
+from scraper.ports.brokers import LIBRARIES, BrokerUrl, Channel, Message
 from scraper.runtime.flow import STOP, BadElement, Batch, Event, Flow, Step, Wait
-from scraper.runtime.http import Web
-from scraper.runtime.plans import Destination, Requests
+from scraper.runtime.http import Freshness, Handling, HttpSettings, Web
+from scraper.runtime.live import Endpoint, Link, Messaging, Programs, Serving
+from scraper.runtime.plans import Destination, Queries, Requests
 from scraper.runtime.readers import listed
 from scraper.runtime.services import Service
 from scraper.runtime.trial import Intake, Sent, TrialEvents

@@ -18,6 +18,7 @@ from scraper.runtime.report import FailureRecord, Status, Summary, group_failure
 from scraper.runtime.run import Run
 from scraper.runtime.scheduler import Scheduler
 from scraper.runtime.shelves import MapCoder
+from scraper.runtime.trial import Intake
 from scraper.store.interface import Store
 from scraper.store.sqlite import SqliteStore
 from scraper.typing.args import bind_args
@@ -153,6 +154,13 @@ class Course:
         run.backlog.resume(journal.store.lanes())
         for row in journal.store.under_way() if is_resumed else ():
             run.scheduler.wake(journal.restore(row))
+        # A run that serves is only ever resumed, so a path that an edit adds has to open now.
+        reading = {flow.op.place.node for flow in run.scheduler.live if not flow.is_stray}
+        for entry in run.program.entries:
+            is_live = any(isinstance(fact, Intake) for fact in entry.facts)
+            if is_live and entry.node not in reading:
+                run.rounds.enter(0)
+                run.scheduler.wake(Flow(run, run.ops[entry], run.args, Lineage()))
 
     def _replace_last_run(self) -> None:
         run, last = self.run, self._opening.last

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from scraper.lang.diagnostics import did_you_mean
@@ -30,13 +30,12 @@ class Sent(NamedTuple):
 
 
 class TrialEvents(Service):
-    """A run has one only if it has such nodes. Each callback in `sent` is told what they send."""
+    """A run has one only if it has such nodes. The run's observer is told what they send."""
 
     def __init__(self, run: Run) -> None:
         from trio.lowlevel import ParkingLot
 
         super().__init__(run)
-        self.sent: list[Callable[[Sent], None]] = []
         self._queues: dict[Intake, deque[Any]] = {i: deque() for i in run.program.facts(Intake)}
         self.names = {intake.name for intake in self._queues}
         self._readers = ParkingLot()
@@ -65,8 +64,7 @@ class TrialEvents(Service):
             yield queue.popleft() if queue else Wait(lambda: self._idle(queue))
 
     def report(self, sent: Sent) -> None:
-        for callback in self.sent:
-            callback(sent)
+        self.run.observer.sent(sent)
 
     async def _idle(self, queue: deque[Any]) -> None:
         if not queue and not self._is_closed:

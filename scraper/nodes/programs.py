@@ -1,0 +1,143 @@
+"""Running another program."""
+
+import os
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from scraper.api import (
+    INT,
+    SCALARS,
+    SECRET,
+    STR,
+    Duration,
+    Expr,
+    Failure,
+    Flow,
+    Key,
+    ListOf,
+    Map,
+    Positive,
+    Programs,
+    Record,
+    Scope,
+    Secret,
+    Sent,
+    Size,
+    Step,
+    Template,
+    TrialEvents,
+    describe,
+    fits,
+    node,
+    option,
+    syntax,
+    to_json,
+    to_text,
+)
+
+RESULT = Record({"stdout": STR, "stderr": STR, "code": INT})
+
+_ARGUMENTS = [*SCALARS, *map(ListOf, SCALARS)]
+_INTERPRETER = re.compile(r"(ba|da|k|z|fi)?sh|python[\d.]*|node|perl|ruby")
+_SCRIPT_FOLLOWS = re.compile(r"-[a-zA-Z]*[ce]|--eval")
+
+
+@node(
+    effect=True,
+    fails={"io", "overrun", "convert"},
+    example="- exec: [tr, a-z, A-Z]\n  stdin: quiet\n- log: ${result.stdout}",
+)
+@dataclass(frozen=True)
+class Exec:
+    """Run a program with a list of arguments and no shell, and wait for it.
+
+    Data cannot choose the program, or pass for an option. After a crash it may run again.
+    """
+
+    exec: list[Template]
+    stdin: Template | None = option(None, help="Its input: text as it is, anything else as JSON.")
+    put: Key = option("result", help="The key for `{stdout, stderr, code}`.")
+    allow: tuple[int, ...] = option((), help="Exit codes, besides 0, that are no failure.")
+    env: dict[Key, Template] | None = option(
+        None, help="Variables to set. It inherits all but those of the spec's `env`."
+    )
+    timeout: Duration = option(written="60s", help="How long it may run.")
+    max_size: Size = option(written="16MB", help="How much it may print.")
+    concurrency: Positive = option(8, help="How many may run at once.")
+
+    def check(self, scope: Scope) -> Step:
+        words = self._words(scope)
+        stdin = self.stdin and scope.data(self.stdin)
+        env = {str(k): scope.expr(v, SECRET, *SCALARS) for k, v in (self.env or {}).items()}
+        put = scope.bind(self.put, RESULT)
+        scope.note(Programs)
+        scope.note(TrialEvents)
+
+        async def step(flow: Flow) -> None:
+            run, values = flow.run, flow.map
+            argv, given = _argv(words, values), stdin(values) if stdin else ""
+            if run.orders.is_trial:
+                sent = {"argv": argv, "stdin": given if stdin else None}
+                TrialEvents.of(run).report(Sent("exec", argv[0], sent))
+                values[put] = {"stdout": "", "stderr": "", "code": 0}
+                return
+            text = given if not stdin or stdin.type is STR else f"{to_json(given)}\n"
+            variables = {name: _revealed(flow, value(values)) for name, value in env.items()}
+            launcher = Programs.of(run).launcher
+            flow.leave_starting()
+            async with launcher.turn(scope.node, self.concurrency):
+                code, *printed = await launcher.run(
+                    argv, text.encode(), variables, self.timeout, self.max_size
+                )
+            stdout, stderr = (run.vault.mask(each.decode(errors="replace")) for each in printed)
+            if code and code not in self.allow:
+                how = f"exited with {code}" if code > 0 else f"was killed by signal {-code}"
+                cause, said = f"`{argv[0]}` {how}", stderr.strip()[-300:]
+                raise Failure("io", f"{cause}: {said}" if said else cause, cause=cause)
+            values[put] = {"stdout": stdout, "stderr": stderr, "code": code}
+
+        return step
+
+    def _words(self, scope: Scope) -> list[tuple[Expr, bool]]:
+        """Each argument, and whether data could make an option of it."""
+        if not self.exec:
+            scope.error("bad-value", "`exec` needs a program, as in `[date, -u]`")
+        words: list[tuple[Expr, bool]] = []
+        before: list[str] = []
+        for term in self.exec:
+            word = scope.expr(term, *(_ARGUMENTS if before else [STR]))
+            if not word.is_static and (not before or _is_script_next(before)):
+                what = "a script" if before else "the program"
+                hint = "pass data as a later argument, or on `stdin`"
+                scope.error("bad-value", f"{what} can only depend on the args", term, hint)
+            start = term.parts[0] if isinstance(term, syntax.Text) else None
+            is_led = word.is_static or (isinstance(start, str) and start != "")
+            is_text = fits(word.type, STR) or fits(word.type, ListOf(STR))
+            words.append((word, is_text and not is_led and "--" not in before))
+            before.append(str(term.value) if isinstance(term, syntax.Constant) else "")
+        return words
+
+
+def _is_script_next(before: list[str]) -> bool:
+    """Whether these words end as `sh -c` does."""
+    programs = (os.path.basename(word) for word in before[-3:-1])
+    return bool(_SCRIPT_FOLLOWS.fullmatch(before[-1])) and any(
+        map(_INTERPRETER.fullmatch, programs)
+    )
+
+
+def _argv(words: list[tuple[Expr, bool]], values: Map) -> list[str]:
+    argv = []
+    for word, is_exposed in words:
+        value = word(values)
+        for text in map(to_text, value if isinstance(value, list) else [value]):
+            if is_exposed and text.startswith("-"):
+                cause = "data would pass for an option; put `--` before it, or use `stdin`"
+                raise Failure("io", f"{describe(text)}: {cause}", cause=cause)
+            argv.append(text)
+    return argv
+
+
+def _revealed(flow: Flow, value: Any) -> str:
+    return flow.run.vault.reveal(value) if isinstance(value, Secret) else to_text(value)
