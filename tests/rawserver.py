@@ -42,6 +42,7 @@ class Received:
     """By lower-case name, read as Latin-1."""
     body: bytes
     time: float
+    peer: str = ""
 
 
 class RawServer:
@@ -96,6 +97,7 @@ class RawServer:
             self._open.add(connection)
             with connection, connection.makefile("rb") as reader:
                 while request := _read(reader):
+                    request.peer = connection.getpeername()[0]
                     answer = self._answer(request)
                     if not isinstance(answer, bytes):
                         for chunk in answer:

@@ -45,6 +45,8 @@ def _details(summary: Summary) -> Iterator[str]:
         left = ", ".join(f"{count:,} {_LINKS[why]}" for why, count in summary.links_left.items())
         yield f"links not followed: {left}"
     yield from _doubtful_fields(summary.fields)
+    if summary.cached:
+        yield f"{counted(summary.cached, 'answer')} from the cache"
     if summary.retries:
         yield f"{counted(summary.retries, 'request')} repeated"
     if summary.caught:

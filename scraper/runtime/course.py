@@ -32,6 +32,7 @@ _COUNTED = (
     "pages",
     "requests",
     "retries",
+    "cached",
     "bytes",
     "skipped",
     "duplicates",

@@ -123,6 +123,7 @@ class Summary:
     waiting: int
     requests: int
     retries: int
+    cached: int
     bytes: int
     skipped: int
     duplicates: int

@@ -13,6 +13,7 @@ from scraper.formats.outputs import Outputs, Stored
 from scraper.runtime.anchors import Anchors, Names
 from scraper.runtime.backlog import Backlog
 from scraper.runtime.book import Book
+from scraper.runtime.copies import Copies
 from scraper.runtime.endings import Endings
 from scraper.runtime.flow import Errand, Flow, Lineage, Op
 from scraper.runtime.gathering.network import Network
@@ -20,7 +21,7 @@ from scraper.runtime.inputs import Inputs
 from scraper.runtime.journal import Journal
 from scraper.runtime.marks import Memory
 from scraper.runtime.opening import Opening, RunRecord
-from scraper.runtime.plans import Observer, Orders, Requests
+from scraper.runtime.plans import Observer, Orders, Queries, Requests
 from scraper.runtime.rounds import Rounds
 from scraper.runtime.scheduler import Scheduler
 from scraper.runtime.services import Service
@@ -65,13 +66,21 @@ class Run:
         self._shared: dict[object, Any] = {}
         self._budget_spent = trio.Event()
         self._may_write = not orders.is_trial
+        self._copies = Copies(self.folder)
+        self._fills_copies = orders.is_trial and bool(program.facts(Queries))
         wanted = (kind for kind in program.facts(type) if issubclass(kind, Service))
         self.services = {kind: kind(self) for kind in dict.fromkeys(wanted)}
 
     def write(self, path: str, layout: Layout, rows: list[Any]) -> None:
         if self._may_write:
             self.outputs.open(path, layout).add(rows)
+        elif self._fills_copies and layout.format == "sqlite":
+            self.outputs.open(self.database_at(path), layout).add(rows)
         self.observer.wrote(path, rows)
+
+    def database_at(self, name: str) -> str:
+        """The database itself or, in a trial, a copy of it."""
+        return self._copies.of(name) if self.orders.is_trial else name
 
     def log(self, message: str) -> None:
         self.observer.logged(self.vault.mask(message))
@@ -82,13 +91,13 @@ class Run:
             self._shared[owner] = make()
         return self._shared[owner]
 
-    async def errand(self, route: Route, lineage: Lineage) -> Map | None:
+    async def errand(self, route: Route, lineage: Lineage, **keys: Any) -> Map | None:
         """Run a body on the args, in a flow that is never stored, and raise what it fails with.
 
         Gives its last map, or None if it stopped.
         """
         errand = Errand(trio.Event())
-        flow = Flow(self, self.ops[route.place], self.args, lineage._replace(errand=errand))
+        flow = Flow(self, self.ops[route.place], keys | self.args, lineage._replace(errand=errand))
         errand.flow = flow
         self.scheduler.wake(flow)
         try:

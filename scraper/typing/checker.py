@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from heapq import heappop, heappush
 from typing import Any, TypeVar
 
-from scraper.lang.diagnostics import Diagnostic, did_you_mean
+from scraper.lang.diagnostics import Diagnostic, closest
 from scraper.lang.source import Span
 from scraper.typing import events, lints
 from scraper.typing.args import Arg
@@ -54,7 +55,8 @@ def check(
         if graph.top and graph is not start and graph.top[0].kind and graph.top[0].kind.opens
     ]
     if not start and not first_nodes:
-        hint = did_you_mean("start", unit.graphs) and "check the spelling of the graphs' names"
+        likely = filter(None, [closest("start", unit.graphs), *unit.graphs])
+        hint = next((f"rename `{name}`, if flows are to begin there" for name in likely), None)
         message = "there is no graph `start`, so no flow would begin"
         found.append(Diagnostic("no-start", message, graphs_span, hint))
     unfolded = Places(given, found)
@@ -82,10 +84,10 @@ def check(
         body.entry for node in reached for body in node.bodies if body.receives_urls and body.entry
     }
     places = _solve(order, entries, targets)
+    found.extend(_reviews(places))  # A review may read keys.
     _find_live_keys(places)
-    found.extend(_findings(places))
+    found.extend(lints.explained(list(_findings(places)), places))
     found.extend(events.review(places))
-    found.extend(_reviews(places))
     if not _has_errors(found):
         found.extend(lints.warnings(unit, places))
     plans = {place.node.name: place.plan for place in section_places}
@@ -104,6 +106,28 @@ def _dependents(places: Iterable[Place]) -> dict[Place, list[Place]]:
     return dependents
 
 
+class _Sweeps:
+    """Gives the places that are added, in sweeps over an order, at no cost for those that are not."""
+
+    def __init__(self, order: list[Place], first: Iterable[Place]) -> None:
+        self._order, self._rank = order, {place: index for index, place in enumerate(order)}
+        self._waiting = set(first)
+        self._turns = sorted((0, self._rank[place]) for place in self._waiting)
+        self._now = (0, -1)
+
+    def add(self, place: Place) -> None:
+        if place not in self._waiting:
+            self._waiting.add(place)
+            (sweep, passed), rank = self._now, self._rank[place]
+            heappush(self._turns, (sweep + (rank <= passed), rank))
+
+    def __iter__(self) -> Iterator[Place]:
+        while self._turns:
+            self._now = heappop(self._turns)
+            self._waiting.remove(place := self._order[self._now[1]])
+            yield place
+
+
 def _solve(order: list[Place], entries: dict[Place, Bindings], targets: set[Node]) -> list[Place]:
     """Sweep over the places until their types hold still, and return those that flows can reach."""
     rank = {place: index for index, place in enumerate(order)}
@@ -115,29 +139,25 @@ def _solve(order: list[Place], entries: dict[Place, Bindings], targets: set[Node
     for entry, bindings in entries.items():
         arrivals[entry][None] = [bindings]
     checked: set[Place] = set()
-    stale = set(entries)
-    while stale:
-        for place in order:
-            if place not in stale:
+    stale = _Sweeps(order, entries)
+    for place in stale:
+        if not arrivals[place]:
+            continue
+        before = _meet_all(place, arrivals[place])
+        if place.stage == "node" and place.node in targets:
+            before = _arriving_at_target(place.node, before)
+        if place in checked:
+            if place in heads:
+                before = meet(place.before, place.node.span, before, place.node.span)
+            if before == place.before and not place.exits:
                 continue
-            stale.remove(place)
-            if not arrivals[place]:
-                continue
-            before = _meet_all(place, arrivals[place])
-            if place.stage == "node" and place.node in targets:
-                before = _arriving_at_target(place.node, before)
-            if place in checked:
-                if place in heads:
-                    before = meet(place.before, place.node.span, before, place.node.span)
-                if before == place.before and not place.exits:
-                    continue
-            checked.add(place)
-            place.before = before
-            transfer(place)
-            for to in dependents[place]:
-                if ways := [way.bindings for way in place.ways if way.to is to]:
-                    arrivals[to][place] = ways
-                stale.add(to)
+        checked.add(place)
+        place.before = before
+        transfer(place)
+        for to in dependents[place]:
+            if ways := [way.bindings for way in place.ways if way.to is to]:
+                arrivals[to][place] = ways
+            stale.add(to)
     return [place for place in order if place in checked]
 
 
@@ -162,13 +182,17 @@ def _arriving_at_target(target: Node, bindings: Bindings) -> Bindings:
 
 def _find_live_keys(places: list[Place]) -> None:
     """A key is live at a place if a flow from there, or one that it starts, may read it."""
-    is_changing = True
-    while is_changing:
-        is_changing = False
-        for place in reversed(places):
-            live = frozenset(place.reads).union(*(way.to.live - way.sets for way in place.ways))
-            is_changing |= len(live) != len(place.live)
+    leading_to = defaultdict(list)
+    for place in places:
+        for way in place.ways:
+            leading_to[way.to].append(place)
+    stale = _Sweeps(places[::-1], places)
+    for place in stale:
+        live = frozenset(place.reads).union(*(way.to.live - way.sets for way in place.ways))
+        if len(live) != len(place.live):
             place.live = live
+            for earlier in leading_to[place]:
+                stale.add(earlier)
 
 
 def _findings(places: list[Place]) -> Iterator[Diagnostic]:
@@ -180,7 +204,9 @@ def _findings(places: list[Place]) -> Iterator[Diagnostic]:
         marks = [{(each.code, each.span) for each in place.found} for place in group]
         everywhere = set.intersection(*marks)
         for place in group:
-            for diagnostic in place.found:
+            # Two rules may warn of one thing, each in its own words.
+            said = {(d.code, d.span, d.severity == "error" and d.message): d for d in place.found}
+            for diagnostic in said.values():
                 if (diagnostic.code, diagnostic.span) in everywhere:
                     yield diagnostic
                 elif diagnostic.severity == "error":

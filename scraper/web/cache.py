@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import os
 import sqlite3
-import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -14,6 +13,7 @@ from pathlib import Path
 
 import trio
 
+from scraper.values.clock import now
 from scraper.values.failures import Failure, StorageError
 from scraper.values.page import Page
 from scraper.web.client import BadStatus
@@ -47,7 +47,7 @@ class _Answer:
     page: Page
     """With the status `_SKIPPED`, it stands for a URL that robots.txt forbids."""
     hops: list[tuple[str, bool]]
-    fetched: float = field(default_factory=time.time)
+    fetched: float = field(default_factory=lambda: now().timestamp())
 
 
 @dataclass
@@ -66,7 +66,7 @@ class Cache:
             os.close(os.open(path, os.O_CREAT, 0o600))
             self._db = sqlite3.connect(path, isolation_level=None)
             self._db.executescript(_SCHEMA)
-            self._db.execute("DELETE FROM answers WHERE useless < ?", (time.time(),))
+            self._db.execute("DELETE FROM answers WHERE useless < ?", (now().timestamp(),))
 
     def close(self) -> None:
         with suppress(sqlite3.Error):
@@ -74,7 +74,13 @@ class Cache:
         self._db.close()
 
     async def get(
-        self, request: Request, send: Send, variant: object, round: int | None, seconds: float
+        self,
+        request: Request,
+        send: Send,
+        variant: object,
+        round: int | None,
+        seconds: float,
+        revalidates: bool,
     ) -> Page:
         """The answer of this round, or else one that is at most so many seconds old.
 
@@ -88,12 +94,12 @@ class Cache:
         answer = self._read(key)
         if answer and request.public_only and answer.page.status and not answer.page.public:
             answer = None
-        if answer and 0 <= time.time() - answer.fetched < seconds:
+        if answer and 0 <= now().timestamp() - answer.fetched < seconds:
             self.hits += 1
             return _replay(answer, request)
         flight = self._flights[key] = _Flight()
         try:
-            answer = await _ask(request, send, answer)
+            answer = await _ask(request, send, answer if revalidates else None)
             if not is_transient(answer.page.status):
                 self._write(key, answer, round, seconds)
         except Failure as failure:

@@ -22,7 +22,7 @@ from scraper.web.refresh import refresh_target
 from scraper.web.robots import Robots
 from scraper.web.sessions import Sessions
 from scraper.web.settings import BudgetSpent, Policy, Request, Skipped
-from scraper.web.wire import Fault, Malformed, Proxy, ProxyDown, Reply, Wire
+from scraper.web.wire import Exchange, Fault, Malformed, Proxy, ProxyDown, Reply, Wire
 
 if TYPE_CHECKING:
     import httpx
@@ -66,6 +66,8 @@ class Client:
     ) -> None:
         self.counts = Counts()
         self.sessions = Sessions()
+        self.on_reply: Callable[[Exchange, Reply], None] | None = None
+        """Told of each reply, but those to what a rendered page asks for."""
         self._wire = wire
         self._limits = limits
         self._proxies = proxies
@@ -178,7 +180,8 @@ class Client:
                 journey.via = self._proxies.choose(journey.session, journey.suspects)
             self.counts.requests += 1
             started = trio.current_time()
-            reply = await self._wire.send(journey.exchange(journey.origin in self._malformed))
+            exchange = journey.exchange(journey.origin in self._malformed)
+            reply = await self._wire.send(exchange)
             if journey.via and reply.status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
                 raise ProxyDown(journey.via.proxy, is_login=True)
             seconds = trio.current_time() - started
@@ -188,6 +191,8 @@ class Client:
                 self.counts.bytes += len(reply.body)
                 journey.time_left = max(0.0, journey.time_left - seconds)
             journey.take_cookies(reply)
+            if self.on_reply and not request.is_part:
+                self.on_reply(exchange, reply)
             host.is_slow = seconds > SLOW_SECONDS
             if not retries.is_transient(reply.status):
                 host.answered(seconds)

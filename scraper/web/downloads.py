@@ -1,12 +1,13 @@
 """A body on its way to a file, which it replaces only when it is whole and durable."""
 
+import errno
 import fcntl
 import itertools
 import os
 import shutil
 import tempfile
 from contextlib import suppress
-from typing import BinaryIO
+from typing import BinaryIO, Self
 from zlib import crc32
 
 import trio
@@ -18,13 +19,17 @@ _PREVIEW_BYTES = 256 * 1024
 
 
 class Download:
-    """A sink for one request. Raises OSError. `discard` it whatever happens.
+    """A sink for one request. Raises OSError.
 
     The bytes gather in a hidden file beside the target. Its name follows from the target's, so the
     next attempt takes over what a killed process has left.
     """
 
     def __init__(self, path: str) -> None:
+        if "\0" in path:
+            raise OSError(errno.EINVAL, "its name holds a NUL")
+        if not os.path.basename(path) or (os.path.exists(path) and not os.path.isfile(path)):
+            raise OSError(errno.EISDIR, "the path is of a folder or a device")
         self.size = 0
         self.error: OSError | None = None
         self._path = os.path.realpath(path)
@@ -47,6 +52,11 @@ class Download:
             return 0
         return len(chunk)
 
+    def received(self) -> bytes:
+        assert self._part
+        self._part.seek(0)
+        return self._part.read()
+
     async def settle(self, headers: Headers, max_size: int) -> bytes:
         assert self._part
         for layer in layers_of(headers) if self.size else ():
@@ -57,7 +67,10 @@ class Download:
     async def keep(self) -> None:
         await trio.to_thread.run_sync(self._rename)
 
-    def discard(self) -> None:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
         if part := self._part:
             with suppress(OSError):
                 os.unlink(part.name)

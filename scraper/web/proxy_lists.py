@@ -20,7 +20,15 @@ _FORMS = "`http://user:password@host:port`, `socks5://host:port` or `host:port:u
 _MAX_FILE_SIZE = 10_000_000
 
 
-def parse_proxy(text: str, place: str) -> Proxy:
+def proxies_in(text: str, place: str, is_secret: bool) -> list[Proxy]:
+    """One entry of `proxies`: a file, or proxies with white space or commas between them."""
+    if not (is_secret or re.search(r"://|:[0-9]", text)):
+        return _read_file(text) if text else []
+    words = re.split(r"\s*,?\s+|,(?=\w+://|[\w.-]+:[0-9]+(?:[,:]|$))", text)
+    return [_parse(word, f"{place}: this") for word in words if word]
+
+
+def _parse(text: str, place: str) -> Proxy:
     """The text may hold a password, so a refusal names only its place."""
     named = re.match(r"(\w+)://", text)
     scheme = _SCHEMES.get(named[1].lower()) if named else "http"
@@ -36,7 +44,7 @@ def parse_proxy(text: str, place: str) -> Proxy:
     return Proxy(f"{scheme}://{found['host']}:{port}", user, password)
 
 
-def read_proxies(path: str) -> list[Proxy]:
+def _read_file(path: str) -> list[Proxy]:
     try:
         with Path(path).expanduser().open("rb") as file:
             data = file.read(_MAX_FILE_SIZE + 1)
@@ -47,7 +55,7 @@ def read_proxies(path: str) -> list[Proxy]:
     charset, mark = lazy.encoding.read_bom(data)
     lines = data[len(mark or b"") :].decode(charset or "utf-8", errors="replace").splitlines()
     return [
-        parse_proxy(text, f"line {number} of {path}")
+        _parse(text, f"line {number} of {path}")
         for number, line in enumerate(lines, 1)
         if (text := re.split(r"(?:^|\s)#", line)[0].strip().strip('"'))
     ]

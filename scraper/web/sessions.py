@@ -1,11 +1,17 @@
 """Sessions: who a site takes us for. Each has cookies, and may keep to one proxy."""
 
+import re
+import time
 from collections import OrderedDict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import orjson
 
+from scraper.values import urls
+from scraper.values.failures import Failure
+from scraper.values.secrets import MASK
 from scraper.web.cookies import Cookie, Jar
 from scraper.web.sealing import Seal
 from scraper.web.settings import DEFAULT_SESSION
@@ -22,6 +28,33 @@ class Session:
     """It may have logged in by hand, so pages cached before that are not its pages."""
     login_cookies: set[str] = field(default_factory=set)
     """The names that a login has set. They are never stored, as a resume logs in again."""
+    is_logging_in: bool = False
+
+    @contextmanager
+    def logging_in(self) -> Iterator[None]:
+        """Drops the last login's cookies, and notes those of this one."""
+        for cookie in [each for each in self.jar if each.name in self.login_cookies]:
+            self.jar.store(cookie._replace(expires=0))
+        before = set(self.jar)
+        self.keeps_proxy = self.is_logging_in = True
+        try:
+            yield
+        finally:
+            self.is_logging_in = False
+            self.login_cookies |= {cookie.name for cookie in set(self.jar) - before}
+
+    def listed(self) -> list[dict[str, str]]:
+        """The cookies as a spec sees them. A dot before a domain takes in its subdomains."""
+        return [
+            {
+                "name": _as_text(cookie.name),
+                "value": MASK if cookie.name in self.login_cookies else _as_text(cookie.value),
+                "domain": "." * cookie.subdomains + cookie.domain,
+                "path": cookie.path,
+            }
+            for cookie in self.jar
+            if cookie.expires is None or cookie.expires > time.time()
+        ]
 
     def to_json(self, seal: Seal) -> bytes:
         cookies = [
@@ -53,10 +86,16 @@ class Sessions:
             self._stored.pop(self._sessions.popitem(last=False)[0], None)
         return session
 
+    def replace_by_hand(self, name: str, cookies: Iterable[Mapping[str, str]]) -> None:
+        """Takes cookies as `Session.listed` gives them."""
+        self.replace(name, [_from_listed(cookie) for cookie in cookies])
+
     def changed(self, seal: Seal) -> bytes | None:
         """All sessions as JSON, if any has changed since the last call."""
         is_changed = False
         for name, session in self._sessions.items():
+            if session.is_logging_in:
+                continue
             version = session, session.jar.version, session.proxy, session.has_posted
             if name not in self._stored or self._stored[name][0] != version:
                 self._stored[name] = version, orjson.Fragment(session.to_json(seal))
@@ -73,3 +112,18 @@ class Sessions:
             )
             session = self.replace(name, cookies)
             session.proxy, session.has_posted = proxy, has_posted
+
+
+def _as_text(stored: str) -> str:
+    return stored.encode("latin-1").decode(errors="replace")
+
+
+def _from_listed(cookie: Mapping[str, str]) -> Cookie:
+    name, value = (cookie[key].encode().decode("latin-1") for key in ("name", "value"))
+    domain = cookie["domain"]
+    root = urls.absolute(f"http://{domain.removeprefix('.')}/")
+    if not root or "/" in domain or "=" in name or re.search(r"[\0-\x1f\x7f;]", name + value):
+        cause = "a cookie needs a host as its `domain`, and cannot hold `;` or a line break"
+        raise Failure("convert", f"`{cookie['name']}`: {cause}", cause=cause)
+    path = cookie.get("path") or "/"
+    return Cookie(name, value, urls.host(root), domain.startswith("."), path, False, None)

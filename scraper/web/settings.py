@@ -1,6 +1,6 @@
 """What a caller says about a request. The checker loads this, so it imports nothing slow."""
 
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Collection, Container, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -42,8 +42,12 @@ class Request:
     """Refuse private addresses from the first hop, not only after a public one."""
     on_redirect: Callable[[str, bool], None] | None = None
     """Told each next URL, and whether all hops so far were permanent. It may raise."""
-    secret_headers: Container[str] = ()
+    secret_headers: Collection[str] = ()
     """Lower-case names that stay with the first origin, as Authorization and Cookie do."""
+    own_headers: Container[str] = ()
+    """Lower-case names that a login's headers do not replace."""
+    is_foreign: bool = False
+    """A link has led to another site, which is not to see the login."""
     has_secret_body: bool = False
     """Then a redirect may not take the body to another origin."""
     session: str = DEFAULT_SESSION

@@ -1,7 +1,10 @@
 import httpx
 import pytest
 
+from scraper.values.secrets import Vault
 from scraper.web.cookies import MAX_PER_DOMAIN, Jar
+from scraper.web.sealing import Seal
+from scraper.web.sessions import Sessions
 from tests.rawserver import redirect, response
 from tests.web.calls import Web, fetch, request, run
 
@@ -71,18 +74,19 @@ def test_cookies_go_where_a_browser_sends_them(lines, url, sent):
     assert web.requests[1].headers.get("cookie") == sent
 
 
-def test_the_jar_is_saved_when_it_changes_and_restored_whole():
-    jar, restored = Jar(), Jar()
-    assert jar.changed() is None
-    jar.receive(b"session=\xff; Secure", HOME)
+def test_sessions_are_saved_when_they_change_and_restored_whole():
+    sessions, restored, seal = Sessions(), Sessions(), Seal(Vault({"USER": "alice"}))
+    assert sessions.changed(seal) is None
+    jar = sessions["a"].jar
+    jar.receive(b"session=\xff:alice; Secure", HOME)
     jar.receive(b"kept=1; Max-Age=999; Domain=shop.co.uk", HOME)
-    restored.restore(jar.changed())
-    assert [c.name for c in restored.matching(HOME, "www.shop.co.uk")] == ["session", "kept"]
-    assert set(restored) == set(jar)
-    jar.receive(b"session=\xff; Secure", HOME)
-    assert (jar.changed(), restored.changed()) == (None, None)
+    stored = sessions.changed(seal)
+    restored.restore(stored, seal)
+    assert (set(restored["a"].jar), b"alice" in stored) == (set(jar), False)
+    jar.receive(b"session=\xff:alice; Secure", HOME)
+    assert sessions.changed(seal) is None
     jar.receive(b"session=; Max-Age=-1", HOME)
-    assert b"session" not in jar.changed()
+    assert b"session" not in sessions.changed(seal)
 
 
 def test_a_flood_of_cookies_is_bounded_and_spares_the_session():

@@ -1,6 +1,7 @@
 """robots.txt, pauses and limits. Whatever concerns time runs on a virtual clock."""
 
 import random
+from functools import partial
 from itertools import pairwise
 
 import httpx
@@ -70,7 +71,7 @@ def test_robots_txt_is_read_once_tried_again_and_refreshed():
     status, text = 500, ""
 
     async def outcome(client):
-        results = await fetch_all(client, ["http://a/no"] * 9, retries=0)
+        results = await fetch_all(client, ["http://a/no"] * (1 if status == 500 else 9), retries=0)
         return {type(result).__name__ for result in results}, web.robots_reads
 
     async def scenario(client):
@@ -89,6 +90,18 @@ def test_robots_txt_is_read_once_tried_again_and_refreshed():
         assert await outcome(client) == ({"Skipped"}, 4)
 
     web.run(scenario)
+
+
+@pytest.mark.parametrize(("outage", "lost", "reads"), [(5, 4, 5), (9999, 100, 7)])
+def test_a_queue_waits_a_minute_for_robots_txt_to_come_back(outage, lost, reads):
+    web = Web(robots=lambda: httpx.Response(503 if trio.current_time() < outage else 404))
+
+    async def scenario(client):
+        results = await fetch_all(client, pages(100), retries=0)
+        return sum(isinstance(each, Failure) for each in results), trio.current_time() <= 60
+
+    assert (web.run(scenario), web.robots_reads) == ((lost, True), reads)
+    assert all(at >= outage for at in web.times)
 
 
 def test_another_request_takes_over_a_cancelled_read_of_robots_txt():
@@ -194,6 +207,21 @@ def test_slow_hosts_cannot_keep_all_the_slots():
     web.run(lambda client: fetch_all(client, urls, per_host=8), concurrency=4)
     fast = [at for at, r in zip(web.times, web.requests, strict=True) if r.url.host == "fast"]
     assert (max(web.crowds), max(fast) < 11) == (4, True)
+
+
+@pytest.mark.parametrize("arrival", [1, 25])
+def test_a_host_that_comes_late_finds_a_slot_free_of_slow_ones(arrival):
+    web = Web(latency=lambda request: 0.01 if request.url.host == "fast" else 10)
+
+    async def scenario(client):
+        async with trio.open_nursery() as nursery:
+            for name in "abcd":
+                nursery.start_soon(partial(fetch_all, client, pages(40, name), per_host=8))
+            await trio.sleep(arrival)
+            await fetch_all(client, pages(50, "fast"))
+            return trio.current_time() - arrival
+
+    assert (web.run(scenario, concurrency=16) < 1, max(web.crowds)) == (True, 16)
 
 
 @pytest.mark.parametrize("seed", range(10))

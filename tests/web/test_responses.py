@@ -54,6 +54,14 @@ ODD = {
     "unknown encoding": response(b"ok", headers={"Content-Encoding": "UTF-8"}),
     "long header": response(b"ok", headers={"X": "x" * 80_000}),
     "more than its length": response(b"ok") + b"more",
+    "no colon": OK + b"preload\r\nContent-Length: 2\r\n\r\nok",
+    "no colon, chunked": OK + b"preload\r\n" + CHUNKED + b"\r\n2\r\nok\r\n0\r\n\r\n",
+    "length in words": (OK + b"Content-Length: two\r\n\r\nok",),
+    "negative length": (OK + b"Content-Length: -1\r\n\r\nok",),
+    "blank line first": b"\r\n" + response(b"ok"),
+    "mark first": b"\xef\xbb\xbf" + response(b"ok"),
+    "unknown framing": OK + b"Transfer-Encoding: binary\r\nContent-Length: 2\r\n\r\nok",
+    "lone carriage return": OK + b"X: a\rY: b\r\nContent-Length: 2\r\n\r\nok",
 }
 
 
@@ -64,7 +72,34 @@ def test_odd_responses_arrive(serve, name):
     assert len(dict(page.headers)) == len(page.headers)
 
 
+@pytest.mark.parametrize(
+    "answer",
+    [
+        OK + b"Content-Length: 2\r\nContent-Length: 3\r\n\r\nok!",
+        OK + b"X: \0\r\nContent-Length: 2\r\n\r\nok",
+        (b"SSH-2.0-OpenSSH\r\n",),
+    ],
+)
+def test_what_browsers_refuse_is_refused(serve, answer):
+    assert "not valid HTTP" in failure(serve({"/": answer}).url(), timeout=5).cause
+
+
+def test_a_malformed_server_is_asked_twice_only_once_and_gets_whole_requests(serve):
+    server = serve({"*": OK + b"oops\r\nSet-Cookie: a=1\r\nContent-Length: 2\r\n\r\nok"})
+
+    async def scenario(client):
+        await client.fetch(request(server.url("/a?b#c"), robots=False))
+        url = server.url("/post").replace("//", "//me:p%40ss@")
+        return await client.fetch(request(url, method="POST", body=b"x=1"))
+
+    assert (run(scenario).body, server.paths) == (b"ok", ["/a?b", "/a?b", "/post"])
+    last = server.requests[-1]
+    sent = last.body, last.headers["cookie"], last.headers["authorization"], last.headers["host"]
+    assert sent == (b"x=1", "a=1", "Basic bWU6cEBzcw==", f"127.0.0.1:{server.port}")
+
+
 CUT = {
+    "malformed too": (OK + b"oops\r\nContent-Length: 99\r\n\r\nwhole",),
     "before its length": (response(b"whole page")[:-4],),
     "in a chunk": (OK + CHUNKED + b"\r\n5\r\nwhole\r\n",),
     "in the headers": (OK + b"Content-Ty",),
@@ -79,7 +114,7 @@ def test_a_response_cut_short_is_retried_and_never_a_page(serve, name):
     server = serve({"/once": [CUT[name], response(b"whole page")], "/always": CUT[name]})
     assert fetch(server.url("/once"), robots=False).body == b"whole page"
     assert failure(server.url("/always"), robots=False).kind == "network"
-    assert server.paths.count("/always") == 4
+    assert server.paths.count("/always") == 4 + (name == "malformed too")
 
 
 ENCODED = {
@@ -122,6 +157,8 @@ def test_a_bomb_fails_in_bounded_memory(serve, encoding):
 
 
 ENDLESS = {
+    "malformed body": (OK + b"oops\r\n\r\n", b"x" * 9999),
+    "malformed headers": (OK, b"oops\r\n" * 999),
     "body": (OK + b"\r\n", b"x" * 9999),
     "chunks": (OK + CHUNKED + b"\r\n", b"fff\r\n" + b"x" * 0xFFF + b"\r\n"),
     "headers": (OK, b"X: y\r\n" * 999),
@@ -219,8 +256,9 @@ def test_tls_is_verified(serve, monkeypatch, tmp_path, name, trusted, accepted):
     authority.issue_cert(name).configure_cert(context)
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem") if trusted else "")
-    server = serve({"/": response(b"ok")}, tls=context)
+    server = serve({"/": response(b"ok"), "/odd": ODD["no colon"]}, tls=context)
     if accepted:
+        assert fetch(server.url("/odd")).body == b"ok"
         assert fetch(server.url()).body == b"ok"
     else:
         assert "certificate is not trusted" in failure(server.url()).cause

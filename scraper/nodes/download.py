@@ -1,0 +1,70 @@
+"""Saving a response as a file."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from scraper.api import (
+    INT,
+    STOP,
+    STR,
+    Failure,
+    Flow,
+    Key,
+    Record,
+    Scope,
+    Step,
+    Template,
+    Web,
+    node,
+    option,
+)
+from scraper.nodes.requests import RequestMaker, RequestOptions
+
+
+@node(
+    fails={"http", "network", "overrun", "convert", "io"},
+    example="- download: ${url}\n  path: shop.html",
+)
+@dataclass(frozen=True)
+class Download(RequestOptions):
+    """Stream a response to a file, which is replaced only by a whole new one.
+
+    `max_size` is 4GB unless it is set, and `timeout` is how long the transfer may stall.
+    """
+
+    download: Template
+    path: Template = option(help="The file. Its folders are made as needed.")
+    put: Key | None = option(None, help="A key for `{path, url, status, size}`.")
+
+    usual_policy: ClassVar[dict[str, Any]] = {"max_size": 4_000_000_000}
+    # Most files are compressed already, and a `.gz` should arrive as one.
+    usual_headers: ClassVar[dict[str, str]] = {"Accept-Encoding": "identity"}
+
+    def check(self, scope: Scope) -> Step:
+        maker, path_of = RequestMaker(scope, self, self.download), scope.path(self.path)
+        for name in ("render", "cache"):
+            if getattr(self, name):
+                scope.error("bad-value", f"a download has no `{name}`", scope.option_span(name))
+        saved = Record({"path": STR, "url": STR, "status": INT, "size": INT})
+        put = self.put and scope.bind(self.put, saved)
+
+        async def step(flow: Flow) -> Any:
+            request, path = maker.make(flow), path_of(flow.map)
+            request.follows_refresh = False
+            try:
+                with Web.of(flow.run).download_to(path) as file:
+                    request.sink = file
+                    if (page := await maker.send(flow, request)) is None:
+                        return STOP
+                    # What comes with an allowed 404 is not the file.
+                    if is_file := page.status < 300:
+                        await file.keep()
+            except OSError as error:
+                cause = f"the file cannot be written: {error.strerror}"
+                raise Failure("io", f"{path}: {cause}", cause=cause) from None
+            if put:
+                size = file.size if is_file else 0
+                flow.map[put] = {"path": path, "url": page.url, "status": page.status, "size": size}
+            return None
+
+        return step

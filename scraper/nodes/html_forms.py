@@ -1,0 +1,232 @@
+"""What a browser sends for a form, by the HTML standard's rules for submission."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from os import urandom
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote_plus
+
+from scraper.api import Page, to_text
+
+if TYPE_CHECKING:
+    from selectolax.lexbor import LexborNode
+
+Entry = tuple[str, str | None]  # None is a file field with no file chosen
+
+_CONTROLS = "input, button, select, textarea"
+_LINE_BREAK = re.compile(r"\r\n?|\n")
+_NAME_ESCAPES = str.maketrans({'"': "%22", "\r": "%0D", "\n": "%0A"})
+
+
+@dataclass
+class Submission:
+    action: str
+    """As written, and empty for the page itself."""
+    method: str
+    enctype: str
+    charset: str
+    entries: list[Entry]
+
+    def urlencoded(self) -> str:
+        return "&".join(f"{self.escaped(n)}={self.escaped(v or '')}" for n, v in self.entries)
+
+    def escaped(self, text: str) -> str:
+        return quote_plus(self._encoded(text))
+
+    def body(self) -> tuple[str, bytes]:
+        """With its Content-Type."""
+        if self.enctype == "text/plain":
+            return self.enctype, self._encoded("".join(f"{n}={v or ''}\n" for n, v in self.entries))
+        if self.enctype != "multipart/form-data":
+            return "application/x-www-form-urlencoded", self.urlencoded().encode()
+        boundary, text = f"----{urandom(16).hex()}", ""
+        for name, value in self.entries:
+            quoted = _LINE_BREAK.sub("\r\n", name).translate(_NAME_ESCAPES)
+            file = '; filename=""\nContent-Type: application/octet-stream' if value is None else ""
+            text += f'--{boundary}\r\nContent-Disposition: form-data; name="{quoted}"{file}\r\n\r\n'
+            text += f"{value or ''}\r\n"
+        return f"{self.enctype}; boundary={boundary}", self._encoded(f"{text}--{boundary}--\r\n")
+
+    def _encoded(self, text: str) -> bytes:
+        return _LINE_BREAK.sub("\r\n", text).encode(self.charset, "xmlcharrefreplace")
+
+
+def submission(page: Page, element: LexborNode, given: dict[str, Any]) -> Submission | None:
+    """For a form, one of its buttons, or anything else in it. None if there is no form."""
+    owners = _Owners(page)
+    form = element if element.tag == "form" else owners.of(element)
+    if form is None:
+        return None
+    controls = [
+        control
+        for control in page.root.css(_CONTROLS)
+        if (owner := owners.of(control)) and owner.mem_id == form.mem_id and _is_enabled(control)
+    ]
+    button = element if _is_submit_button(element) else _default_button(controls, given)
+
+    def setting(name: str) -> str:
+        is_overruled = button and f"form{name}" in button.attrs
+        return (
+            _attribute(button, f"form{name}") if button and is_overruled else _attribute(form, name)
+        )
+
+    charset = _charset(form, page)
+    entries = list(_entries(controls, button, charset))
+    return Submission(
+        setting("action").strip(),
+        "POST" if setting("method").lower() == "post" else "GET",
+        setting("enctype").lower(),
+        charset,
+        _overlaid(entries, given, controls),
+    )
+
+
+class _Owners:
+    def __init__(self, page: Page) -> None:
+        forms = page.root.css("form")
+        self._by_id = {_attribute(form, "id"): form for form in reversed(forms)}
+        self._by_id.pop("", None)
+        # The parser empties a form that is written between a table's rows, but keeps its fields'
+        # tie to it. The tree does not show that tie, so it is taken to last until the next form.
+        self._adopted: dict[int, LexborNode] = {}
+        for form in page.root.css(":is(table, tbody, thead, tfoot, tr) > form"):
+            table = next(each for each in _ancestors(form) if each.tag == "table")
+            last = None
+            for each in table.css(f"form, {_CONTROLS}"):
+                if each.tag == "form":
+                    last = each
+                elif last and last.mem_id == form.mem_id:
+                    self._adopted[each.mem_id] = form
+
+    def of(self, element: LexborNode) -> LexborNode | None:
+        if "form" in element.attrs:
+            return self._by_id.get(_attribute(element, "form"))
+        around = (each for each in _ancestors(element) if each.tag == "form")
+        return next(around, self._adopted.get(element.mem_id))
+
+
+def _ancestors(element: LexborNode) -> Iterator[LexborNode]:
+    while parent := element.parent:
+        yield (element := parent)
+
+
+def _attribute(element: LexborNode, name: str) -> str:
+    return element.attrs.get(name) or ""
+
+
+def _type(control: LexborNode) -> str:
+    written = _attribute(control, "type").lower()
+    if control.tag == "button":
+        return written if written in ("reset", "button") else "submit"
+    return written if control.tag == "input" else control.tag or ""
+
+
+def _is_submit_button(element: LexborNode) -> bool:
+    return _type(element) in ("submit", "image")
+
+
+def _is_enabled(control: LexborNode) -> bool:
+    inner = control
+    for outer in _ancestors(control):
+        if outer.tag == "fieldset" and "disabled" in outer.attrs:
+            legend = next((child for child in outer.iter() if child.tag == "legend"), None)
+            if not legend or legend.mem_id != inner.mem_id:
+                return False
+        inner = outer
+    return "disabled" not in control.attrs
+
+
+def _default_button(controls: list[LexborNode], given: dict[str, Any]) -> LexborNode | None:
+    """The button that `form` names, or else the one that Enter presses."""
+    buttons = list(filter(_is_submit_button, controls))
+    named = [each for each in buttons if given.get(_attribute(each, "name")) is not None]
+    exact = [each for each in named if given[_attribute(each, "name")] == _attribute(each, "value")]
+    return next(iter(exact + named + buttons), None)
+
+
+def _charset(form: LexborNode, page: Page) -> str:
+    from w3lib.encoding import resolve_encoding
+
+    labels = _attribute(form, "accept-charset").replace(",", " ").split()
+    charset = next(filter(None, map(resolve_encoding, labels)), page.encoding)
+    return "utf-8" if charset.startswith("utf") else charset
+
+
+def _entries(
+    controls: list[LexborNode], button: LexborNode | None, charset: str
+) -> Iterator[Entry]:
+    checked = [each for each in controls if _type(each) == "radio" and "checked" in each.attrs]
+    radios = {_attribute(each, "name"): each.mem_id for each in checked}
+    for control in controls:
+        kind, name, value = (
+            _type(control),
+            _attribute(control, "name"),
+            _attribute(control, "value"),
+        )
+        is_pressed = button and control.mem_id == button.mem_id
+        if kind == "image" and is_pressed:
+            yield from ((f"{name}.{axis}" if name else axis, "0") for axis in "xy")
+        elif not name or kind in ("image", "reset", "button"):
+            continue
+        elif kind == "submit":
+            if is_pressed:
+                is_unlabelled = control.tag == "input" and "value" not in control.attrs
+                yield name, "Submit" if is_unlabelled else value
+        elif kind in ("checkbox", "radio"):
+            if "checked" in control.attrs and (kind != "radio" or radios[name] == control.mem_id):
+                yield name, _ticked_value(control)
+        elif kind == "select":
+            yield from ((name, each) for each in _selected(control))
+        elif kind == "textarea":
+            yield name, control.text()
+        elif kind == "file":
+            yield name, None
+        elif kind == "hidden":
+            yield name, _label_of(charset) if name.lower() == "_charset_" else value
+        else:
+            yield name, _LINE_BREAK.sub("", value)
+
+
+def _label_of(charset: str) -> str:
+    return re.sub(r"^cp(?=125|874)", "windows-", charset).replace("utf", "UTF")
+
+
+def _ticked_value(control: LexborNode) -> str:
+    return _attribute(control, "value") if "value" in control.attrs else "on"
+
+
+def _selected(select: LexborNode) -> list[str]:
+    def is_enabled(option: LexborNode) -> bool:
+        return not any(each and "disabled" in each.attrs for each in (option, option.parent))
+
+    options = select.css("option")
+    chosen = [option for option in options if "selected" in option.attrs]
+    if "multiple" not in select.attrs:
+        is_drop_down = not re.match(r"\s*0*([2-9]|[1-9]\d)", _attribute(select, "size"))
+        chosen = chosen[-1:] or (list(filter(is_enabled, options))[:1] if is_drop_down else [])
+    return [
+        _attribute(option, "value")
+        if "value" in option.attrs
+        else re.sub(r"[ \t\n\f\r]+", " ", option.text()).strip(" ")
+        for option in filter(is_enabled, chosen)
+    ]
+
+
+def _overlaid(
+    entries: list[Entry], given: dict[str, Any], controls: list[LexborNode]
+) -> list[Entry]:
+    """Each given name takes the place of its first entry. A bool ticks a checkbox, or clears it."""
+    boxes = {_attribute(c, "name"): _ticked_value(c) for c in controls if _type(c) == "checkbox"}
+    unplaced: dict[str, list[Entry]] = {}
+    for name, value in given.items():
+        if isinstance(value, bool) and name in boxes:
+            value = boxes[name] if value else None
+        values = value if isinstance(value, list) else [value]
+        unplaced[name] = [(name, to_text(each)) for each in values if each is not None]
+    result: list[Entry] = []
+    for entry in entries:
+        result += unplaced.pop(entry[0], []) if entry[0] in given else [entry]
+    return result + [entry for added in unplaced.values() for entry in added]

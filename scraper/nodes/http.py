@@ -1,0 +1,201 @@
+"""The `http` section, and the options that it shares with each node that makes a request."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
+
+from scraper.api import (
+    JSON,
+    NEVER,
+    PAGE,
+    SCALARS,
+    SECRET,
+    STR,
+    Address,
+    Count,
+    Diagnostic,
+    Duration,
+    Expr,
+    Form,
+    Freshness,
+    HttpSettings,
+    ListOf,
+    Map,
+    MapOf,
+    Place,
+    Positive,
+    Record,
+    Requests,
+    Scope,
+    Size,
+    Template,
+    form_of,
+    non_null,
+    option,
+    section,
+    syntax,
+)
+
+
+def _read_cache(tree: Any, reading: Any) -> Any:
+    is_word = tree.value is False or tree.value == "round"
+    return tree.value if is_word else form_of(Duration).read(tree, reading)
+
+
+_CACHE = {"type": ["string", "number", "boolean"], "title": "`round`, a duration or `false`"}
+Cache = Annotated[Freshness, Form("round | duration", _CACHE, _read_cache)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manners:
+    """What both `http` and a single node may set."""
+
+    headers: Template | None = option(None, help="Headers to send. Null leaves one out.")
+    user_agent: Template | None = option(None, help="The name by which robots.txt knows you.")
+    robots: bool | None = option(None, help="Obey robots.txt. Default: `true`.")
+    per_host: Positive | None = option(
+        None, help="Requests at once to one host. Default: 2 to 8, as the host copes."
+    )
+    delay: Duration | None = option(None, help="The least time between requests to one host.")
+    retries: Count | None = option(
+        None, help="After network errors, 408, 429 and 5xx. Default: 3, but none for a POST."
+    )
+    timeout: Duration | None = option(None, help="For one attempt. Default: `30s`.")
+    max_size: Size | None = option(None, help="Of a body, decompressed. Default: `64MB`.")
+    cache: Cache | None = option(
+        None, help="Keep the answers to GETs: for the `round`, or for a duration across runs."
+    )
+    logged_out: Template | None = option(
+        None, help="A condition on `page` that calls for `login`. Default: status 401."
+    )
+
+    def policy(self) -> dict[str, Any]:
+        names = ("robots", "per_host", "delay", "retries", "timeout", "max_size")
+        return {name: value for name in names if (value := getattr(self, name)) is not None}
+
+    def check_headers(self, scope: Scope) -> Callable[[Map], dict[str, Any]] | None:
+        if self.timeout == 0:
+            scope.error("bad-duration", "a timeout is above zero", scope.option_span("timeout"))
+        headers = parameters(scope, self.headers, "headers", lists=False) if self.headers else None
+        agent = self.user_agent and scope.expr(self.user_agent, STR)
+        for name, value in getattr(self.headers, "entries", ()):
+            if name and not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name.name, re.ASCII):
+                scope.error("bad-value", f"`{name.name}` cannot be the name of a header", name)
+            elif isinstance(value, syntax.Constant) and re.search("[\r\n\0]", str(value.value)):
+                scope.error("bad-value", "a header cannot hold a line break", value)
+        if not agent:
+            return headers
+        return lambda values: {"User-Agent": agent(values), **(headers(values) if headers else {})}
+
+    def check_logged_out(self, scope: Scope) -> Expr | None:
+        if not self.logged_out:
+            return None
+        before = scope.place.before.bind({"page": scope.binding("page", PAGE)})
+        answered = Scope(replace(scope.place, before=before, reads=set(), slow={}))
+        test = answered.condition(self.logged_out)
+        _refuse_slow_functions(answered, "logged_out", self.logged_out)
+        scope.place.reads |= answered.place.reads - {"page"}
+        return test
+
+
+@dataclass(frozen=True)
+class ProxyAuth:
+    user: Template
+    password: Template
+
+
+@section
+@dataclass(frozen=True)
+class Http(Manners):
+    """The defaults of every request. Templates here see the args and `env`."""
+
+    concurrency: Positive | None = option(None, help="Requests at once in all. Default: 256.")
+    login: Address | None = option(
+        None, help="A graph that logs in. Its cookies and its `headers` key become the session's."
+    )
+    proxies: Template | None = option(None, help="A proxy's URL, a list of them, or a file.")
+    proxy_auth: ProxyAuth | None = option(
+        None, help="`{user, password}` for the proxies that have none in their URL."
+    )
+    browser: Template | None = option(None, help="The Chromium to render with. Default: on PATH.")
+
+    def check(self, scope: Scope) -> HttpSettings:
+        scope.note(Requests(self.per_host, self.concurrency))
+        for name, needed in (("logged_out", "login"), ("proxy_auth", "proxies")):
+            if getattr(self, name) and not getattr(self, needed):
+                scope.error("missing-option", f"`{name}` needs `{needed}`", scope.option_span(name))
+        login = None
+        if self.login:
+            sets = {} if scope.type_of("session") else {"session": STR}
+            login = scope.route(self.login, None, **sets)
+            scope.note(_Login(login.place))
+        auth = self.proxy_auth
+
+        def text(term: Template) -> Expr:
+            return scope.expr(term, STR, SECRET)
+
+        settings = HttpSettings(
+            self.policy(),
+            self.check_headers(scope),
+            False if self.cache is None else self.cache,
+            login,
+            self.check_logged_out(scope),
+            _proxies(scope, self.proxies) if self.proxies else None,
+            (text(auth.user), text(auth.password)) if auth else None,
+            scope.expr(self.browser, STR) if self.browser else None,
+        )
+        _refuse_slow_functions(scope, "http", None)
+        return settings
+
+    @staticmethod
+    def review(facts: list[Any]) -> Iterator[Diagnostic]:
+        """Only now is it known what the login's `headers` is, on each way that it can end."""
+        for login in (fact for fact in facts if isinstance(fact, _Login)):
+            for end in _ends_of(login.entry):
+                if binding := end.before.keys.get("headers"):
+                    scope = Scope(replace(end, found=[]))
+                    term = syntax.Name(binding.origin, "headers")
+                    parameters(scope, term, "headers", lists=False)
+                    yield from scope.place.found
+
+
+@dataclass(frozen=True)
+class _Login:
+    entry: Place
+
+
+def _ends_of(entry: Place) -> list[Place]:
+    """Where the flow that begins at a place can end, leaving aside the flows that it starts."""
+    places = [entry]
+    for place in places:
+        arms = place.bodies.values() if place.node.name in ("if", "switch", "try") else ()
+        places += [to for to in (place.next, *arms) if to and to not in places]
+    return [place for place in places if place.stage == "exit" and not place.frame]
+
+
+def _proxies(scope: Scope, term: Template) -> list[Expr]:
+    if isinstance(term, syntax.ListDisplay) and term.items:
+        return [scope.expr(item, STR, SECRET) for item in term.items]
+    return [scope.expr(term, STR, SECRET, ListOf(STR))]
+
+
+def _refuse_slow_functions(scope: Scope, name: str, at: Template | None) -> None:
+    if scope.place.slow:
+        scope.error("bad-value", f"`{name}` cannot call a function that runs in a thread", at)
+
+
+def parameters(scope: Scope, term: Template, name: str, lists: bool = True) -> Expr:
+    value = scope.expr(term)
+    if not isinstance(value.type, Record | MapOf) and value.type is not NEVER:
+        hint = "give it a shape first, with `decode`" if value.type is JSON else None
+        message = f"`{name}` takes names and values, not {value.type}"
+        scope.error("type-mismatch", message, term, hint)
+        return value
+    for part in map(non_null, value.type.parts):
+        one = part.item if lists and isinstance(part, ListOf) else part
+        if one not in (*SCALARS, SECRET, NEVER):
+            scope.error("type-mismatch", f"a value in `{name}` cannot be {part}", term)
+    return value

@@ -1,0 +1,99 @@
+"""Nothing that a run leaves behind holds a secret."""
+
+import os
+import re
+from base64 import b64encode
+from urllib.parse import quote
+
+from tests.support import cli, save
+
+# Each has a part that no escaping changes, which is what is searched for.
+ENV = {name: f"zq{name.lower()}zq &'/é*" for name in ("QUERY", "PATH_", "FORM", "BASIC", "PROXY")}
+ENV["HEADER"] = "zqheaderzq-0123"
+TOKEN, COOKIE = "zqtokenzq-0123456789", "zqcookiezq-0123456789"
+BASIC = b64encode(f"me:{ENV['BASIC']}".encode()).decode()
+
+SPEC = """
+    args: {url: "", proxy: ""}
+    env: [QUERY, PATH_, FORM, BASIC, PROXY, HEADER]
+    http:
+      login: enter
+      cache: 1h
+      retries: 0
+      proxies: ["socks5://me:${env.PROXY}@${proxy}"]
+      headers: {X-Key: "${env.HEADER}"}
+    graphs:
+      enter:
+        - fetch: ${url}/form
+        - submit: form
+          form: {password: "${env.FORM}"}
+        - sleep: 300ms
+        - let: {headers: {X-Token: "${page.text}"}}
+      start:
+        - each: [ok, denied, bounce, lost, tiny]
+        - let: {address: "${url}/${item}?key=${env.QUERY}"}
+        - fetch: ${address}
+          auth: {user: me, password: "${env.BASIC}"}
+        - cookies: default
+        - log: ${page.url} ${to_json(cookies)}
+        - write: out.jsonl
+          from: {url: "${page.url}"}
+        - fork:
+            - [fetch: "${url}/files/${env.PATH_}"]
+            - [{download: "${url}/denied?${env.QUERY}", path: a}]
+            - [fetch: "nowhere/and/long/enough/to/be/cut/short/by/a/message/${env.HEADER}"]
+"""
+
+
+def test_a_run_leaves_no_secret_behind(site, proxy, folder):
+    def echo(request):
+        return f"{request.path} {request.headers}"
+
+    def bounce(request):
+        back = quote(request.path, safe="")
+        target = f"/echo/{ENV['HEADER']}?back={back}&token={TOKEN}#{COOKIE}"
+        return 302, {"Location": target, "Set-Cookie": f"seen={ENV['HEADER']}"}, ""
+
+    site.pages |= {
+        "/form": "<form method=post action=/token>",
+        "/token": (200, {"Set-Cookie": f"id={COOKIE}"}, TOKEN),
+        "/ok": "fine",
+        "/tiny": (200, {"Link": f"</next?key={ENV['HEADER']}>"}, f"{TOKEN} {ENV['HEADER']}"),
+        "/denied": lambda request: (403, {}, echo(request)),
+        "/bounce": bounce,
+        f"/echo/{ENV['HEADER']}": echo,
+        "/lost": (302, {"Location": f"app:{'x' * 185}{TOKEN}"}, ""),
+    }
+    address = proxy("socks5", "127.0.0.11", "me", ENV["PROXY"]).removeprefix("socks5://")
+    words = save(SPEC), f"url={site.url}", f"proxy={address}", "--stats", "stats.json"
+    commands = [
+        ("run", *words, "--max-requests", 5),
+        ("run", *words),
+        ("failures", "spec.yaml", "--json", "--all"),
+    ]
+    left = {}
+    for n, command in enumerate(commands):
+        done = cli(*command, env=os.environ | ENV)
+        left[f"output {n}"] = (done.stdout + done.stderr).encode()
+        left |= {f"{p} {n}": p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+    received = " ".join(f"{r.path} {r.headers} {r.body}" for r in site.requests)
+    assert set(re.findall(r"zq([a-z_]+)zq", received)) == {
+        "query",
+        "path_",
+        "form",
+        "header",
+        "token",
+        "cookie",
+    }
+    assert BASIC in received
+    assert (
+        b"/bounce" not in left[f"{folder}/out.jsonl 2"]
+        and b"/echo/***" in left[f"{folder}/out.jsonl 2"]
+    )
+    assert b"X-Key" in left[f"{folder}/.scraper/spec/cache.sqlite 2"]
+    assert b"HTTP 403" in left["output 2"]
+    leak = re.compile(
+        rb"zq(?:query|path_|form|basic|proxy|header|token|cookie)|" + BASIC[:20].encode()
+    )
+    assert {name: leak.findall(data) for name, data in left.items() if leak.search(data)} == {}
