@@ -92,13 +92,29 @@ def nested_loops(size: int) -> Graphs:
     return {"start": [{"let": {"x": 0}}, *heads, *reversed(tails)]}
 
 
+def ladder(size: int) -> Graphs:
+    """Each loop goes back into the one before it, so a type widened in the last climbs them all."""
+    nodes: Nodes = [{"let": {"x": 0}}, {"log": "${x}", "label": "l0"}]
+    for i in range(1, size // 10):
+        back = {"if": f"${{n < {i}}}", "then": [{"goto": f"l{i - 1}"}], "label": f"l{i}"}
+        nodes += [back, *_sums(8, i)]
+    return {"start": [*nodes, {"let": {"x": 0.5}}, {"goto": f"l{size // 10 - 1}"}]}
+
+
 def doubling_calls(depth: int) -> Graphs:
     """Each graph calls the next twice, so this is refused as too large."""
     graphs = {f"g{i}": [{"call": f"g{i + 1}"}, {"call": f"g{i + 1}"}] for i in range(depth)}
     return {"start": [{"call": "g0"}], **graphs, f"g{depth}": _sums(1, 0)}
 
 
-SHAPES: list[Callable[[int], Graphs]] = [branches, many_keys, nested_calls, loops, nested_loops]
+SHAPES: list[Callable[[int], Graphs]] = [
+    branches,
+    many_keys,
+    nested_calls,
+    loops,
+    nested_loops,
+    ladder,
+]
 
 
 def spec_of(graphs: Graphs) -> str:

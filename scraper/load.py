@@ -117,7 +117,9 @@ class _Loader:
         for key in ("graphs", "args"):
             if isinstance(tree.values.get(key), Mapping):
                 header[key] = tree.values[key]
-        for lost in tree.values.keys() - header.keys() | header.keys() - schema["properties"].keys():
+        for lost in (
+            tree.values.keys() - header.keys() | header.keys() - schema["properties"].keys()
+        ):
             meant = closest(lost, _DECLARES)
             self.echoes.update((top.source, code) for code in _DECLARES.get(meant or "", ()))
         return header
@@ -202,11 +204,12 @@ def _plugin_problem(plugin: Scalar, error: BaseException) -> Diagnostic:
     cause = (
         str(error) if isinstance(error, DeclarationError) else f"{type(error).__name__}: {error}"
     )
-    own = str(Path(__file__).parent)
+    own, standard = str(Path(__file__).parent), os.path.dirname(os.__file__)
     frames = [
         frame
         for frame in traceback.extract_tb(error.__traceback__)
-        if not frame.filename.startswith((own, "<")) and "importlib" not in frame.filename
+        if not frame.filename.startswith((own, "<"))
+        and ("site-packages" in frame.filename or not frame.filename.startswith(standard))
     ]
     notes = tuple(f"at {frame.filename}:{frame.lineno}: {frame.line}" for frame in frames[-1:])
     return Diagnostic(

@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import io
 import os
 import signal
 import sys
@@ -17,6 +18,7 @@ REJECTED, STORAGE_FAILED = 2, 3
 COMMANDS = {
     "run": "Run a spec, or resume its unfinished run.",
     "check": "Find every mistake in specs, without running them.",
+    "test": "Run specs on timed inputs and saved pages, and compare their rows.",
     "failures": "Show the failures of a spec's last run, by node and cause.",
     "retry": "Continue the failed flows of the last run, with the spec as it is now.",
     "init": "Write a small spec to begin with.",
@@ -33,6 +35,8 @@ COMMANDS = {
 def main() -> NoReturn:
     # Start-up makes many objects and next to no garbage, and a run makes little in cycles.
     gc.set_threshold(50_000, 10, 100)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         code = _perform(sys.argv[1:])
         sys.stdout.flush()

@@ -21,6 +21,9 @@ ERRORS = {
     "duplicate-label": "A graph has one label twice.",
     "recursion": "A call can lead back to itself.",
     "bad-join": "A joined key is not set by exactly one branch.",
+    "unknown-stream": "No such stream is declared.",
+    "misplaced": "A node that opens a graph stands elsewhere, or is sent flows.",
+    "bad-window": "The options of a window do not go together.",
     "bad-import": "A spec cannot be imported.",
     "bad-plugin": "A plugin cannot be loaded.",
     "missing-extra": "A package that this needs is not installed.",
@@ -56,6 +59,7 @@ ERRORS = {
 }
 WARNINGS = {
     "constant-key": "A constant stands where a key was probably meant.",
+    "shape-as-default": "The name of a shape stands where an arg's default does.",
     "needless-default": "A default is given for a value that is never null.",
     "unreachable": "No flow reaches this graph or node.",
     "unread-key": "A key is set and never read.",

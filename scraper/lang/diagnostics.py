@@ -6,6 +6,25 @@ from typing import Literal
 
 from scraper.lang.source import Span
 
+# What other tools call some of our nodes and options. Spelling alone would guess wrong.
+_SYNONYMS = {
+    "as": "type shape",
+    "catch": "except rescue",
+    "css": "selector select",
+    "each": "for foreach for_each loop map",
+    "exec": "run shell command",
+    "extract": "scrape select parse",
+    "fetch": "get request http open",
+    "help": "description",
+    "keep": "filter where",
+    "let": "set assign",
+    "log": "print echo",
+    "once": "dedupe distinct",
+    "query": "params",
+    "sleep": "wait",
+    "write": "save output export store",
+}
+
 
 @dataclass(frozen=True)
 class Diagnostic:
@@ -29,9 +48,15 @@ def shorten(text: str) -> str:
     return text if len(text) <= 60 else text[:59] + "…"
 
 
-def did_you_mean(word: str, known: Iterable[str]) -> str | None:
+def closest(word: str, known: Iterable[str]) -> str | None:
     from difflib import get_close_matches
 
     by_folded = {name.casefold(): name for name in known}
-    close = get_close_matches(word.casefold(), by_folded, n=1)
-    return f"did you mean `{by_folded[close[0]]}`?" if close else None
+    close = [name for name in by_folded if word in _SYNONYMS.get(name, "").split()]
+    close = close or get_close_matches(word.casefold(), by_folded, n=1)
+    return by_folded[close[0]] if close else None
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str | None:
+    meant = closest(word, known)
+    return meant and f"did you mean `{meant}`?"

@@ -136,7 +136,8 @@ class Extract:
                 extraction.extractor({name: (built := field.build())})
                 fields[str(name)], types[str(name)] = built, built.type
             except Failure as failure:
-                scope.error("bad-field", failure.message, name)
+                if not field.as_.holds(NEVER):  # A bad shape is reported already.
+                    scope.error("bad-field", failure.message, name)
                 types[str(name)] = NEVER
         record = Record(types)
         put = scope.bind(

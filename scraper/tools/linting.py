@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from scraper.lang.diagnostics import Diagnostic, did_you_mean
@@ -18,12 +18,16 @@ _GRAPHS_KEY = r"""(?:^[ \t]*|[{,]\s*)["']?graphs["']?[ \t]*(?::|\r?$)"""
 
 
 def find_specs(paths: Iterable[str]) -> list[Path]:
-    """Each file that is named, and the specs under each folder that is."""
+    return find_files(paths, _is_spec)
+
+
+def find_files(paths: Iterable[str], is_wanted: Callable[[Path], bool]) -> list[Path]:
+    """Each file that is named, and the wanted ones under each folder that is."""
     found: dict[str, Path] = {}
     for path in paths:
         if not os.path.exists(path):
             raise Refused(f"there is no file or folder `{path}`")
-        for file in filter(_is_spec, _files_under(path)) if os.path.isdir(path) else [Path(path)]:
+        for file in filter(is_wanted, _files_under(path)) if os.path.isdir(path) else [Path(path)]:
             found.setdefault(os.path.realpath(file), file)
     return list(found.values())
 

@@ -27,6 +27,7 @@ from scraper.values.types import (
     non_null,
 )
 
+_SHAPES = ("str", "int", "float", "bool")
 _LONG_FORM = {
     "properties": {"as": {}, "default": {}, "help": {"type": "string"}},
     "additionalProperties": False,
@@ -51,6 +52,11 @@ def read_args(tree: Mapping, types: dict[str, Type], found: list[Diagnostic]) ->
             parts = validate(written, _LONG_FORM, f"the arg `{name}`", span, found)
         if name == "env":
             found.append(Diagnostic("bad-value", "`env` is kept for environment variables", span))
+        inner = written.values.get("type", written) if isinstance(written, Mapping) else written
+        if parts.get("default") is written and inner.span.text in _SHAPES:
+            message = f"this is the default of `{name}`, not its shape"
+            hint = f"write `{{as: {inner.span.text}}}`"
+            found.append(Diagnostic("shape-as-default", message, written.span, hint, (), "warning"))
         args[name] = _read_arg(parts, span, types, found)
     return args
 

@@ -107,7 +107,7 @@ def _dependents(places: Iterable[Place]) -> dict[Place, list[Place]]:
 
 
 class _Sweeps:
-    """Gives the places that are added, in sweeps over an order, at no cost for those that are not."""
+    """Sweeps over an order of places, which visit only those that have been added."""
 
     def __init__(self, order: list[Place], first: Iterable[Place]) -> None:
         self._order, self._rank = order, {place: index for index, place in enumerate(order)}

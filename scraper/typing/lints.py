@@ -1,19 +1,32 @@
-"""Warnings about specs that are legal, but probably not what was meant."""
+"""Warnings about what is legal but probably not meant, and hints that take the whole program."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from scraper.lang.diagnostics import Diagnostic
 from scraper.lang.source import Span
+from scraper.lang.tree import Mapping, Scalar, Tree
 from scraper.typing.expressions.context import line_of
 from scraper.typing.forms import Goto
 from scraper.typing.outline import Node, Unit
 from scraper.typing.places import Place, Way
 
+# `{{ key }}`, `{key}`, and `$key` in a text without spaces, which is no GraphQL and no script.
+_FOREIGN_HOLE = (
+    r"(?<![${\\])\{(?:\{ *(\w[\w.]*) *\}|(\w[\w.]*))\}(?!\})|(?<![$\\])\$(?P<bare>[^\W\d]\w*)"
+)
+_OUT_OF_SIGHT = {
+    "branch": "list it under the fork's `join`",
+    "element": "a `do` keeps its keys to itself; `collect` what is needed after it",
+}
+
 
 def warnings(unit: Unit, places: list[Place]) -> Iterator[Diagnostic]:
     yield from _unreachable(unit, {place.node for place in places if place.stage == "node"})
     yield from _unread_keys(places)
+    yield from _keys_as_text(places)
     yield from _data_sent_with_urls(places)
     yield from _loops_after_streams(places)
 
@@ -48,6 +61,35 @@ def _unread_keys(places: list[Place]) -> Iterator[Diagnostic]:
     for (origin, key), read in is_read.items():
         if not read:
             yield _warning("unread-key", f"`{key}` is set here and never read", origin)
+
+
+def _keys_as_text(places: list[Place]) -> Iterator[Diagnostic]:
+    for place in {place.node: place for place in places if place.stage == "node"}.values():
+        kind, tree = place.node.kind, place.node.tree
+        if not kind or not isinstance(tree, Mapping):
+            continue
+        for name, value in tree.values.items():
+            if name in kind.options and "template" in kind.options[name].form.name:
+                for meant, span in _mentions(value):
+                    if meant.partition(".")[0] in place.before.keys:
+                        message, hint = f"this is the text `{span.text}`", f"write `${{{meant}}}`"
+                        yield _warning("constant-key", message, span, f"{hint} for the value")
+
+
+def _mentions(tree: Tree, field: str | None = None) -> Iterator[tuple[str, Span]]:
+    """What may be a key written as other languages would, or with no marks at all: `url: url`."""
+    if isinstance(tree, Mapping):
+        for name, value in tree.values.items():
+            yield from _mentions(value, name)
+    elif not isinstance(tree, Scalar):
+        for item in tree.items:
+            yield from _mentions(item)
+    elif tree.span.text == field:
+        yield field, tree.span
+    elif isinstance(tree.value, str):
+        for hole in re.finditer(_FOREIGN_HOLE, tree.value):
+            if not (hole["bare"] and " " in tree.value):
+                yield hole[hole.lastindex or 0], tree.locate(*hole.span())
 
 
 def _data_sent_with_urls(places: list[Place]) -> Iterator[Diagnostic]:
@@ -88,3 +130,21 @@ def _runs_after(node: Node, earlier: Node) -> bool:
             return False
         node = node.within.owner
     return node.index > earlier.index
+
+
+def explained(found: list[Diagnostic], places: list[Place]) -> Iterator[Diagnostic]:
+    """The diagnostics, with a word on each unknown key that is set somewhere out of sight."""
+    setters = {key: (place, way) for place in places for way in place.ways for key in way.sets}
+    for diagnostic in found:
+        key = diagnostic.span.text
+        if diagnostic.code == "unknown-key" and not diagnostic.hint and key in setters:
+            place, way = setters[key]
+            hints = (_OUT_OF_SIGHT.get(frame.role) for frame in place.frames())
+            hint = next(filter(None, hints), None)
+            source, start, end = place.node.tree.span
+            if source is diagnostic.span.source and start <= diagnostic.span.start < end:
+                hint = "a node sees the map from before it; set the key in an earlier one"
+            origin = line_of(way.bindings.keys[key].origin, diagnostic.span)
+            note = f"`{key}` is set at {origin}, but that does not reach here"
+            diagnostic = replace(diagnostic, hint=hint, notes=(note, *diagnostic.notes))
+        yield diagnostic

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Annotated, Any
@@ -141,12 +142,24 @@ def _read_list(tree: Sequence, graph: Graph, within: Body | None, found: list[Di
         graph.nodes.append(node)
         if not isinstance(item, Mapping) or not item.values:
             message = f"a node is a mapping such as `fetch: ${{url}}`, not {describe(item)}"
-            found.append(Diagnostic("bad-node", message, item.span))
+            first_word = re.match(r"\w*", item.span.text)
+            is_kind = first_word and first_word[0] in graph.unit.registry.nodes
+            hint = "the kind takes a colon, a space and then its value" if is_kind else None
+            found.append(Diagnostic("bad-node", message, item.span, hint))
             continue
         _read_label(node, item, found)
         if kind := _kind_of(item, graph.unit, found):
             node.kind, node.span = kind, item.key_spans[kind.name]
             _configure(node, kind, item, found)
+        elif index:
+            _excuse(node.siblings[index - 1], item, found)
+
+
+def _excuse(above: Node, stray: Mapping, found: list[Diagnostic]) -> None:
+    """A node does not lack the options that a stray `- ` has cut off from it."""
+    if above.kind and stray.values.keys() <= set(above.kind.option_names):
+        above.damaged = True
+        found[:] = (d for d in found if (d.code, d.span) != ("missing-option", above.span))
 
 
 def _kind_of(tree: Mapping, unit: Unit, found: list[Diagnostic]) -> NodeKind | None:
@@ -165,9 +178,10 @@ def _kind_of(tree: Mapping, unit: Unit, found: list[Diagnostic]) -> NodeKind | N
     owners = [kind.name for kind in registry.nodes.values() if word in kind.option_names]
     if owners or word == "label":
         message = f"`{word}` is an option, not a kind of node"
-        advice: str | None = "remove the `- ` to make it part of the node above"
+        advice = f"make it part of the node above, or add a kind, such as `{[*owners, 'log'][0]}`"
     else:
-        message, advice = f"there is no kind of node `{word}`", did_you_mean(word, registry.nodes)
+        message = f"there is no kind of node `{word}`"
+        advice = did_you_mean(word, registry.nodes) or "`scraper nodes` lists the kinds"
     found.append(Diagnostic("unknown-node", message, tree.key_spans[word], advice))
     return None
 
@@ -183,6 +197,14 @@ def _read_label(node: Node, tree: Mapping, found: list[Diagnostic]) -> None:
 
 
 def _configure(node: Node, kind: NodeKind, tree: Mapping, found: list[Diagnostic]) -> None:
+    main = tree.values.get(kind.name)
+    strays = [key for key in tree.values if key not in kind.schema["properties"]]
+    if strays and isinstance(main, Scalar) and not main.span.text:
+        message = f"`{kind.name}` is empty, and `{strays[0]}` is not one of its options"
+        hint = f"to put this inside `{kind.name}`, indent it further"
+        found.append(Diagnostic("unknown-option", message, tree.key_spans[strays[0]], hint))
+        node.damaged = True
+        return
     before = len(found)
     usable = validate(tree, kind.schema, f"`{kind.name}`", node.span, found)
     node.damaged = len(found) > before

@@ -195,7 +195,8 @@ def _join_branches(scope: Scope) -> None:
             e.before.is_open for e in ends.values()
         )
         if len(setters) > 1:
-            lines = " and ".join(f"line {end.before.keys[key].origin.line}" for end in setters[:2])
+            first, second, *_ = sorted(end.before.keys[key].origin.line for end in setters)
+            lines = f"line {first} and line {second}"
             scope.error("bad-join", f"`{key}` is set by more than one branch: at {lines}", key)
         elif not setters and is_certain:
             known = [name for end in ends.values() for name in end.before.set_in_branch or ()]

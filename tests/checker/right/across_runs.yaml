@@ -1,0 +1,8 @@
+graphs:
+  start:
+    - each: [{id: 1}]
+    - once: ${item.id}
+      across_runs: true
+    - write: all.csv
+      append: true
+    - write: all.db

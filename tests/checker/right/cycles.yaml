@@ -1,0 +1,7 @@
+graphs:
+  start:
+    - call: deeper
+  deeper:
+    - limit: 3
+    - try: [dispatch: start]
+      catch: [goto: deeper]

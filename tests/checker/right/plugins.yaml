@@ -1,0 +1,4 @@
+plugins: [helpers.py]
+graphs:
+  start:
+    - shout: ${slug("A b")}

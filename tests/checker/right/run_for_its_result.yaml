@@ -1,0 +1,3 @@
+graphs:
+  start:
+    - let: {answer: 42}

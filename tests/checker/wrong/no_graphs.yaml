@@ -1,0 +1,2 @@
+start:
+  - log: hello

@@ -1,0 +1,3 @@
+graphs:
+  greet:
+    - log: Hello, ${upper(name)}

@@ -1,0 +1,6 @@
+from scraper.api import function
+
+
+@function()
+def slug(text) -> str:
+    return text.lower()
