@@ -193,7 +193,9 @@ class Client:
             journey.take_cookies(reply)
             if self.on_reply and not request.is_part:
                 self.on_reply(exchange, reply)
-            host.is_slow = seconds > SLOW_SECONDS
+            # A static file comes quickly from even the slowest site.
+            if seconds > SLOW_SECONDS or not journey.url.endswith("/robots.txt"):
+                host.is_slow = seconds > SLOW_SECONDS
             if not retries.is_transient(reply.status):
                 host.answered(seconds)
                 return reply

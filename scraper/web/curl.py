@@ -161,6 +161,9 @@ class _Transfer:
         if exchange.proxy is not self._proxy:
             self._set_proxy(exchange.proxy)
         if exchange.proxy:
+            # Some proxies pipe all that follows a plain request to that request's site.
+            is_plain = exchange.url.startswith("http:") and exchange.proxy.url.startswith("http")
+            setopt(pycurl.FORBID_REUSE, is_plain and not exchange.lenient)
             self._public = looks_public(urls.host(exchange.url), self._is_public)
             if exchange.public_only and not self._public:
                 raise private_address()

@@ -19,7 +19,7 @@ def crawl(site, cache, selector="h1", **options):
               to:
                 - fetch: ${{url}}
                 - extract: {{text: {selector}}}
-                - log: ${{item.text}}
+                - log: ${{item.text.upper()}}
     """
     return run(text, env={"WORD": "admin"}, **options)
 
@@ -36,8 +36,8 @@ def test_selectors_can_be_worked_on_with_no_request_at_all(site):
     first = crawl(site, "1h")
     site.requests.clear()
     again, other = crawl(site, "1h"), crawl(site, "1h", "p")
-    assert sorted(first.logs) == sorted(again.logs) == ["b", "а"]
-    assert (sorted(other.logs), site.requests, other.summary.cached) == (["2", "admin"], [], 6)
+    assert sorted(first.logs) == sorted(again.logs) == ["B", "А"]
+    assert (sorted(other.logs), site.requests, other.summary.cached) == (["2", "ADMIN"], [], 6)
     for outcome in (first, other):
         summary = outcome.summary
         assert (summary.skipped, summary.duplicates, summary.failed) == (1, 1, 1)
@@ -56,7 +56,7 @@ def test_a_stale_page_is_revalidated(site, field, condition):
     site.pages |= {"/": "<a href=/a></a>", "/a": page}
     for version in ("one", "one", "two", "two"):  # noqa: B007
         logs += crawl(site, "0s").logs
-    assert (logs, statuses) == (["one", "one", "two", "two"], [200, 304, 200, 304])
+    assert (logs, statuses) == (["ONE", "ONE", "TWO", "TWO"], [200, 304, 200, 304])
 
 
 def test_identical_gets_of_a_round_share_one_request(site):

@@ -32,12 +32,14 @@ def dead():
 def crawl(server, proxies, n=1, options="", password="", **more):
     text = f"""
         env: [PASSWORD]
-        http: {{proxies: {proxies}, per_host: 1}}
+        http: {{proxies: {proxies}}}
         graphs:
           start:
             - each: ${{range(0, {n})}}
-            - fetch: {server.url()}${{item}}
-              {options}
+              concurrency: 1
+              do:
+                - fetch: {server.url()}${{item}}
+                  {options}
     """
     return run(text, env={"PASSWORD": password}, **more)
 

@@ -11,18 +11,20 @@ from tests.support import SHARED_DATA, needs_shared_data
 from tests.web.calls import Web
 
 FIELD = re.compile(r'^\s*(\w+):\s*((?:"(?:[^"\\]|\\.)*"\s*)+|[A-Z]+)', re.MULTILINE)
+UNSET = {"useragent": b"", "testurl": b""}
 MISSES = []
 
 
 def cases():
     for path in sorted((SHARED_DATA / "robotstxt").glob("*.textproto")):
-        case = {}
+        case = {"robotstxt": b"", **UNSET}
         for name, written in FIELD.findall(path.read_bytes().decode("latin-1")):
             escaped = re.sub("[\x80-\xff]", lambda found: f"\\x{ord(found[0]):x}", written)
             is_text = written.startswith('"')
             case[name] = ast.literal_eval(f"({escaped})").encode("latin-1") if is_text else written
             if name == "expected_outcome":
-                yield path.stem, case.copy()
+                yield path.stem, case
+                case = {"robotstxt": case["robotstxt"], **UNSET}
 
 
 def is_allowed(case):

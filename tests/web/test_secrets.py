@@ -38,10 +38,9 @@ SPEC = """
         - log: ${page.url} ${to_json(cookies)}
         - write: out.jsonl
           from: {url: "${page.url}"}
-        - fork:
-            - [fetch: "${url}/files/${env.PATH_}"]
-            - [{download: "${url}/denied?${env.QUERY}", path: a}]
-            - [fetch: "nowhere/and/long/enough/to/be/cut/short/by/a/message/${env.HEADER}"]
+        - dispatch: [fetch: "${url}/files/${env.PATH_}"]
+        - dispatch: [{download: "${url}/denied?${env.QUERY}", path: a}]
+        - fetch: nowhere/and/long/enough/to/be/cut/short/by/a/message/${env.HEADER}
 """
 
 

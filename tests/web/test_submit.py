@@ -53,7 +53,7 @@ def test_given_fields_go_over_the_forms(site):
         <input type=checkbox name=d value=yes><input type=checkbox name=e checked>
         <button name=save></button><button name=delete></button></form>"""
     given = "form: {new: 1.5, a: [x, y], b: null, d: true, e: false, delete: it}"
-    assert sent(site, html, given).path == "/to?a=x&a=y&c=&d=yes&delete=it&new=1.5"
+    assert sent(site, html, given).path == "/to?a=x&a=y&c=&delete=it&new=1.5&d=yes"
 
 
 def test_a_selected_button_is_pressed_and_may_overrule_the_form(site):
