@@ -54,7 +54,9 @@ def check(
         for graph in each.graphs.values()
         if graph.top and graph is not start and graph.top[0].kind and graph.top[0].kind.opens
     ]
-    if not start and not first_nodes:
+    # A first node of no known kind may be a misspelt `listen`.
+    may_open = any(graph.top and not graph.top[0].kind for graph in unit.graphs.values())
+    if not (start or first_nodes or may_open):
         likely = filter(None, [closest("start", unit.graphs), *unit.graphs])
         hint = next((f"rename `{name}`, if flows are to begin there" for name in likely), None)
         message = "there is no graph `start`, so no flow would begin"

@@ -51,12 +51,14 @@ def _unread_keys(places: list[Place]) -> Iterator[Diagnostic]:
         return
     is_read: dict[tuple[Span, str], bool] = defaultdict(bool)
     for place in places:
+        acts = place.stage == "node" and place.node.kind and place.node.kind.effect
         for way in place.ways:
             for key in way.sets:
                 origin = way.bindings.keys[key].origin
                 # A request may be made for its own sake, and so on: only what the user asked to
                 # keep is held to being read.
-                if way.to.stage != "wait" and (origin.text == key or key in ("item", "items")):
+                is_asked_for = origin.text == key or (key in ("item", "items") and not acts)
+                if way.to.stage != "wait" and is_asked_for:
                     is_read[origin, key] |= key in way.to.live or place.stage == "wait"
     for (origin, key), read in is_read.items():
         if not read:
@@ -71,21 +73,28 @@ def _keys_as_text(places: list[Place]) -> Iterator[Diagnostic]:
         for name, value in tree.values.items():
             if name in kind.options and "template" in kind.options[name].form.name:
                 for meant, span in _mentions(value):
-                    if meant.partition(".")[0] in place.before.keys:
+                    if _has_meaning(meant, place):
                         message, hint = f"this is the text `{span.text}`", f"write `${{{meant}}}`"
                         yield _warning("constant-key", message, span, f"{hint} for the value")
 
 
+def _has_meaning(text: str, place: Place) -> bool:
+    name, is_call, _ = text.partition("(")
+    if is_call:
+        return name in place.node.graph.unit.registry.functions or place.node.name == "window"
+    return name.partition(".")[0] in place.before.keys
+
+
 def _mentions(tree: Tree, field: str | None = None) -> Iterator[tuple[str, Span]]:
-    """What may be a key written as other languages would, or with no marks at all: `url: url`."""
+    """Holes as other languages write them, or with no marks at all: `url: url`, `count()`."""
     if isinstance(tree, Mapping):
         for name, value in tree.values.items():
             yield from _mentions(value, name)
     elif not isinstance(tree, Scalar):
         for item in tree.items:
             yield from _mentions(item)
-    elif tree.span.text == field:
-        yield field, tree.span
+    elif tree.span.text == field or re.fullmatch(r"\w+\([^$]*\)", tree.span.text):
+        yield tree.span.text, tree.span
     elif isinstance(tree.value, str):
         for hole in re.finditer(_FOREIGN_HOLE, tree.value):
             if not (hole["bare"] and " " in tree.value):

@@ -7,3 +7,6 @@ graphs:
     - log: "{{ item.id }} of {count}"
     - write: out.csv
       from: {url: url, link: $url}
+    - window: all
+      aggregate: {rows: count()}
+    - log: ${item.rows}

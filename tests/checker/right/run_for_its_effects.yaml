@@ -1,0 +1,5 @@
+graphs:
+  start:
+    - fetch: https://example.com/ping
+    - sql: DELETE FROM prices
+      database: shop.db

@@ -1,0 +1,5 @@
+streams: {prices: float}
+graphs:
+  show:
+    - lisen: prices
+    - log: ${item}
