@@ -100,5 +100,5 @@ def reference(element: LexborNode, page: Page) -> str | None:
 
 def _collapsed(text: str) -> str:
     if not text.isascii():
-        text = text.replace("\N{SOFT HYPHEN}", "").replace("\N{ZERO WIDTH SPACE}", "")
+        text = text.replace("\N{SOFT HYPHEN}", "")
     return " ".join(text.split())

@@ -53,7 +53,12 @@ def _printed(shape: Type, read: Callable[..., Any], format_: str | None) -> Read
 
     def read_printed(text: str, page: Page) -> Any:
         try:
-            return convert(read(text.strip(), format_, lambda: page.language), None)
+            return convert(
+                read(
+                    text.replace("\N{ZERO WIDTH SPACE}", "").strip(), format_, lambda: page.language
+                ),
+                None,
+            )
         except ValueError as error:
             why = str(error)
         except Failure as failure:
