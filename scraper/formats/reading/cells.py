@@ -36,14 +36,14 @@ class Habits(NamedTuple):
 
     decimal: str | None = None  # the mark, where it is known
     is_stated: bool = False  # whether the spec named that mark, rather than the file showing it
-    is_guarded: bool = False  # whether an apostrophe keeps a cell from being a formula
+    is_csv: bool = False  # where an apostrophe keeps a cell from being a formula
 
 
 def cell_reader(shape: Shape, habits: Habits) -> Callable[[str], Any]:
     inner, convert = non_null(shape), converter(shape)
 
     def text(cell: str) -> str:
-        return unguarded(cell) if habits.is_guarded else cell
+        return unguarded(cell) if habits.is_csv else cell
 
     def read(cell: str) -> Any:
         if inner is STR:
@@ -57,7 +57,7 @@ def cell_reader(shape: Shape, habits: Habits) -> Callable[[str], Any]:
                 return None
             raise Failure("convert", f"the cell is empty; if it may be, write `{shape}?`")
         if inner is INT or inner is FLOAT:
-            return convert(_plain_number(cell, habits), None)
+            return convert(_plain_number(cell, habits, inner is INT), None)
         if inner is BOOL:
             return convert(_WORDS.get(cell.lower(), cell), None)
         return convert(cell if isinstance(inner, Atom) else parse_json(cell), None)
@@ -65,19 +65,20 @@ def cell_reader(shape: Shape, habits: Habits) -> Callable[[str], Any]:
     return read
 
 
-def _plain_number(cell: str, habits: Habits) -> str:
+def _plain_number(cell: str, habits: Habits, is_whole: bool) -> str:
     if cell.isdecimal() or not _PRINTED.fullmatch(cell):
         return cell.replace(",", ".") if habits.decimal == "," else cell
     mark = habits.decimal
+    # To an int, `2.000` is as likely two thousand as two.
+    is_in_doubt = (mark == "," or is_whole) and _THOUSANDS_OR_DECIMALS.fullmatch(cell)
     has_only_a_point = cell.lstrip("-+").replace(".", "", 1).isdecimal()
-    if has_only_a_point and mark != ",":
+    if has_only_a_point and mark != "," and not is_in_doubt:
         return cell
-    for attempt in [mark] if habits.is_stated else [None, mark]:
-        if attempt == "," and not habits.is_stated and _THOUSANDS_OR_DECIMALS.fullmatch(cell):
-            break
+    for attempt in [mark] if habits.is_stated else [] if is_in_doubt else [None, mark]:
         with suppress(ValueError):
             return read_number(cell, attempt, lambda: None)
-    cause = 'it is not clear which mark is for decimals; set `decimal: ","` or `decimal: "."`'
+    advice = 'set `decimal: ","` or `decimal: "."`' if habits.is_csv else "make the cell a number"
+    cause = f"it is not clear which mark is for decimals; {advice}"
     if habits.is_stated:
         cause = f"it is not a number with `{mark}` for decimals"
     raise Failure("convert", f"{describe(cell)}: {cause}", cause=cause)

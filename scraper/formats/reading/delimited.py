@@ -20,6 +20,9 @@ from scraper.values.types import Record
 
 _SEP = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*[\r\n]', re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"\s*[-+]?[\d.]+,\d+\s*")
+_THOUSANDS_COMMA = re.compile(r"\s*[-+]?[1-9]\d{0,2},\d{3}\s*")
+_DECIMAL_POINT = re.compile(r"\s*[-+]?[\d,]+\.(\d\d?|\d{4,})\s*")
+_LONGEST_QUOTE = 16_000_000  # characters, after which a quote counts as never closed
 _STRAY_QUOTE = "the row has a stray or unclosed quote"
 
 
@@ -87,9 +90,9 @@ class Csv(TableReader):
         )
         if self._is_spaced:
             header = _sample(lines, self._delimiter, skipinitialspace=True)[0][at]
-        cells = (cell for row in rows[at + 1 :] for cell in row)
-        has_commas = self._delimiter == ";" and any(map(_DECIMAL_COMMA.fullmatch, cells))
-        habits = Habits("," if has_commas else None, is_guarded=True)
+        cells = [cell for row in rows[at + 1 :] for cell in row]
+        has_commas = self._delimiter == ";" and _shows_decimal_commas(cells)
+        habits = Habits("," if has_commas else None, is_csv=True)
         return self.table(list(map(unguarded, header)), habits)
 
     def _split(self, block: str, table: Table) -> list[Any] | None:
@@ -117,7 +120,7 @@ class Csv(TableReader):
         def from_line(start: int) -> Iterator[str]:
             yield from lines[start:]
             size = 0
-            while size < MAX_ROW and (block := text.block()):
+            while size < _LONGEST_QUOTE and (block := text.block()):
                 size += len(block)
                 lines.extend(more := lines_of(block))
                 yield from more
@@ -151,6 +154,12 @@ class Csv(TableReader):
 
 class Tsv(Csv):
     delimiters = "\t,;|"
+
+
+def _shows_decimal_commas(cells: list[str]) -> bool:
+    with_comma = list(filter(_DECIMAL_COMMA.fullmatch, cells))
+    may_be_thousands = all(map(_THOUSANDS_COMMA.fullmatch, with_comma))
+    return bool(with_comma) and not (may_be_thousands and any(map(_DECIMAL_POINT.fullmatch, cells)))
 
 
 def _sample(lines: list[str], delimiter: str, **options: Any) -> tuple[list[list[str]], list[int]]:

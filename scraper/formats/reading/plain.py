@@ -9,6 +9,7 @@ from scraper.formats.jsons import ArrayReader
 from scraper.formats.reading.reader import CHUNK_ROWS, MAX_ROW, Chunk, Reader
 from scraper.formats.reading.text import Text, checked, with_line_feeds
 from scraper.values.conversions import parse_json
+from scraper.values.failures import Failure
 
 
 class Lines(Reader):
@@ -45,7 +46,14 @@ class JsonLines(Lines):
         return (each for each in lines if each[1].strip(f" \t\x1a{BOM}"))
 
     def row(self, raw: str) -> Any:
-        return self.convert(parse_json(checked(raw)), None)
+        try:
+            value = parse_json(checked(raw))
+        except Failure as failure:
+            message = failure.message.replace("at line 1, column", "at column", 1)
+            if raw.strip() in ("[", "{"):
+                message += "; a value that spans lines needs `format: json`"
+            raise Failure(failure.kind, message, cause=failure.cause) from None
+        return self.convert(value, None)
 
 
 class Json(JsonLines):

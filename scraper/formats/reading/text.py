@@ -26,6 +26,7 @@ class Text:
         self._file, self._encoding = file, _BOMS.get(bom, encoding or "utf-8")
         self._decoder = codecs.getincrementaldecoder(self._encoding)(STRAY_BYTES)
         self._rest = ""
+        self._unread: list[str] = []  # what follows the rest, last part first
         self.offset, self.line = len(file.read(len(bom))), 1
         if not (bom or encoding) and (start.startswith(b"PK\3\4") or 0 in start[:4]):
             raise Unfit("it is not UTF-8 text; set `format` or `encoding` to what it is")
@@ -38,10 +39,12 @@ class Text:
         self.offset, self.line = mark
         self._file.seek(self.offset)
         self._decoder.reset()
-        self._rest = ""
+        self._rest, self._unread = "", []
 
     def read(self, size: int) -> str:
         """Some more text, whether or not it ends a line. It does not move the mark."""
+        if self._unread:
+            return self._unread.pop()
         while data := self._file.read1(size):
             if text := self._decoder.decode(data):
                 return text
@@ -61,7 +64,8 @@ class Text:
         return block
 
     def unread(self, lines: str) -> None:
-        self._rest = lines + self._rest
+        text, self._rest = lines + self._rest, ""
+        self._unread += [text[at : at + _BLOCK] for at in reversed(range(0, len(text), _BLOCK))]
         self._move(lines, -1)
 
     def _move(self, lines: str, direction: int) -> None:
