@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import traceback
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from http import HTTPStatus
 from typing import Any, NamedTuple
 
@@ -97,22 +97,28 @@ class Request:
 
 
 class Server:
-    def __init__(self, handle: Callable[[Request], Awaitable[Answer]]) -> None:
-        self._handle = handle
+    def __init__(
+        self, handle: Callable[[Request], Awaitable[Answer]], log: Callable[[str], None]
+    ) -> None:
+        self._handle, self._log = handle, log
         self._connections = 0
 
     async def attend(self, stream: trio.SocketStream) -> None:
-        self._connections += 1
+        has_room = self._connections < MAX_CONNECTIONS
+        self._connections += has_room
         try:
-            with suppress(trio.BrokenResourceError, trio.TooSlowError):
-                if self._connections > MAX_CONNECTIONS:
-                    cause = f"there are {MAX_CONNECTIONS} connections already"
-                    answer = Rejection(HTTPStatus.SERVICE_UNAVAILABLE, cause).answer
-                    await _send_last(stream, answer.encode(is_last=True))
-                else:
-                    await self._converse(stream)
+            if has_room:
+                await self._converse(stream)
+            else:
+                cause = f"there are {MAX_CONNECTIONS} connections already"
+                answer = Rejection(HTTPStatus.SERVICE_UNAVAILABLE, cause).answer
+                await _send_last(stream, answer.encode(is_last=True))
+        except (trio.BrokenResourceError, trio.TooSlowError):
+            pass
+        except Exception:  # A bug that one client runs into must not end the run.
+            self._log(f"internal error in a connection:\n{traceback.format_exc()}")
         finally:
-            self._connections -= 1
+            self._connections -= has_room
 
     async def _converse(self, stream: trio.SocketStream) -> None:
         with trio.fail_after(IDLE_SECONDS):

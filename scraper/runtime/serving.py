@@ -60,7 +60,10 @@ class Desk:
         async with AsyncExitStack() as stack:
             ports = {} if self._run.orders.is_trial else self._routes()
             servers = [
-                (Server(partial(self._handle, routes)), await self._listen(stack, *address, routes))
+                (
+                    Server(partial(self._handle, routes), self._run.log),
+                    await self._listen(stack, *address, routes),
+                )
                 for address, routes in ports.items()
             ]
             async with trio.open_nursery() as nursery:
@@ -159,8 +162,8 @@ class Desk:
     async def _answer_to(self, call: _Call) -> Answer:
         endpoint = call.endpoint
         self._queues[endpoint].append(call)
-        if reader := self._readers.pop(endpoint, None):
-            reader.set()
+        if endpoint in self._readers:
+            self._readers.pop(endpoint).set()
         with trio.move_on_after(endpoint.timeout):
             await call.answered.wait()
             return call.answer

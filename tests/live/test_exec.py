@@ -81,7 +81,7 @@ def test_failures(spec, kind, cause):
         ("['${item}']", "bad-value"),
         ("['/bin/${item}']", "bad-value"),
         ("[bash, -ec, 'echo ${item}']", "bad-value"),
-        ("[echo, '${env.KEY}']", "type-mismatch"),
+        ("[echo, '${env.KEY}']", "secret-leak"),
     ],
 )
 def test_data_cannot_choose_what_runs(argv, code):

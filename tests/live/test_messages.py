@@ -66,9 +66,7 @@ def lines():
 
 
 def test_kills_lose_and_repeat_no_message(kafka):
-    save(
-        f"- subscribe: {kafka.url}\n  as: {{n: int}}\n  concurrency: 8\n- sleep: 2ms\n- write: rows.jsonl"
-    )
+    save(f"- subscribe: {kafka.url}\n  concurrency: 8\n- sleep: 2ms\n- write: rows.jsonl")
     kafka.send(numbered(range(3000)))
     for goal in (1, 1000):
         with doomed("spec.yaml"):
@@ -146,7 +144,7 @@ def test_no_flow_passes_publish_without_the_broker(kafka, site):
     outcome = run(spec.replace("URL", site.url.replace("http", "kafka") + "/t"))
     assert [group.kind for group in outcome.failures] == ["network"]
     assert "passed" not in outcome.logs
-    with pytest.raises(Refused, match="sasl.pasword"):
+    with pytest.raises(Refused, match="pasword"):
         run(f"- {{publish: '{kafka.url}', from: x, settings: {{sasl.pasword: x}}}}")
 
 

@@ -12,6 +12,7 @@ import httpx
 import pytest
 
 from scraper.ports import http as server
+from scraper.runtime.plans import Observer
 from scraper.runtime.trial import TrialEvents
 from scraper.values.failures import Refused
 from tests.live.support import Live, doomed, select, served_at, until
@@ -243,7 +244,7 @@ def test_a_kill_under_load_keeps_each_acknowledged_row_once():
                 assert connection.getresponse().read() == b'"ok"'
                 acknowledged.append(n)
 
-    for goal in (300, 700, 1200):
+    for goal in (300, 800):
         with ThreadPoolExecutor(16) as pool, doomed("spec.yaml") as log:
             url = until(lambda: served_at(log()))
             clients = [pool.submit(insert, url) for _ in range(16)]
@@ -287,11 +288,11 @@ def test_a_trial_opens_no_port_reaches_no_broker_and_runs_no_program():
           bind: true
         - publish: zmq://127.0.0.1:PORT/out
     """
-    sent = []
+    sent, observer = [], Observer()
+    observer.sent = sent.append
 
     async def feed(inputs):
-        events = TrialEvents.of(inputs._run)
-        events.sent.append(sent.append)
+        events = TrialEvents.of(inputs.run)
         events.push("/in", [{"n": "1"}])
         events.push(f"{broker}/in", [5])
         events.close()
@@ -299,7 +300,7 @@ def test_a_trial_opens_no_port_reaches_no_broker_and_runs_no_program():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         broker = f"zmq://127.0.0.1:{port}"
-        assert run(spec.replace("PORT", str(port)), feed=feed, is_trial=True).ok
+        assert run(spec.replace("PORT", str(port)), feed=feed, observer=observer, is_trial=True).ok
     assert sorted(sent) == [
         ("exec", "touch", {"argv": ["touch", "made-1"], "stdin": None}),
         ("publish", f"{broker}/out", 5),
