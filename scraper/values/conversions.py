@@ -360,6 +360,10 @@ def _url(value: Any, base: str | None) -> str:
     raise _Misfit("a URL" if base else "an absolute URL", describe(value))
 
 
+def _nothing(value: Any, base: str | None) -> Any:
+    raise _Misfit("no value", describe(value))
+
+
 _SCALARS: dict[Type, Converter] = {
     STR: _str,
     INT: _int,
@@ -369,4 +373,6 @@ _SCALARS: dict[Type, Converter] = {
     DATE: _date,
     URL: _url,
     JSON: lambda value, base: value,
+    # A shape with a mistake in it. The checker goes on to make steps, which will never run.
+    NEVER: _nothing,
 }

@@ -128,6 +128,10 @@ def test_a_bad_shape_is_one_error():
     assert errors("- {decode: '1', as: integer}\n- log: ${item + 1}") == ["bad-shape"]
 
 
+def test_json_sent_to_an_unknown_stream_is_one_error():
+    assert errors("- decode: '1'\n- emit: nowhere") == ["unknown-stream"]
+
+
 def test_python_has_no_remarks_on_templates():
     with warnings.catch_warnings(action="error"):
         assert run("- log: ${1 == null}").logs == ["false"]
