@@ -8,10 +8,12 @@ from typing import Annotated, Any
 from scraper.api import (
     JSON,
     Duration,
+    Failure,
     Flow,
     Form,
     Key,
     ListOf,
+    Queries,
     Record,
     Scope,
     Service,
@@ -85,9 +87,15 @@ class Sql:
         database = server_address(scope, self.database) if is_remote else scope.path(self.database)
         put = scope.bind(self.put, ListOf(shape.type))
         scope.note(_Connections)
+        scope.note(Queries())
+        words = statement.words
+        names_a_file = "ATTACH" in words[:1] or ("VACUUM" in words[:1] and "INTO" in words)
 
         async def step(flow: Flow) -> None:
-            name, parameters = database(flow.map), [value(flow.map) for value in in_order]
+            if names_a_file and flow.run.orders.is_trial:
+                raise Failure("io", "a test lets no statement reach another file")
+            name = flow.run.database_at(database(flow.map))
+            parameters = [value(flow.map) for value in in_order]
             tables = flow.run.outputs.tables_in(name)
             if any(table.applied < table.added for table in tables):
                 await flow.run.journal.checkpoint()

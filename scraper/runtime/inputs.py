@@ -34,6 +34,10 @@ class Inputs:
             for first in firsts
         }
 
+    @property
+    def run(self) -> Run:
+        return self._run
+
     async def feed(self) -> None:
         if feed := self._run.orders.feed:
             await feed(self)

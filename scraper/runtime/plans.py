@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     import httpx
 
     from scraper.runtime.inputs import Inputs
+    from scraper.runtime.trial import Sent
+    from scraper.values.page import Page
+    from scraper.web.wire import Exchange, Reply
 
 
 @dataclass(eq=False)
@@ -43,6 +46,10 @@ class Requests:
     renders: bool = False
 
 
+class Queries:
+    """A node reads databases, so that even a trial has to fill their tables."""
+
+
 class Observer:
     """Hears from a run. The methods are called between steps, so they must be quick."""
 
@@ -56,6 +63,15 @@ class Observer:
     def emitted(self, stream: str, event: Any) -> None: ...
 
     def wrote(self, path: str, rows: list[Any]) -> None: ...
+
+    def sent(self, sent: Sent) -> None:
+        """In a trial: what would have gone to a caller, a broker or a program."""
+
+    def answered(self, exchange: Exchange, reply: Reply) -> None:
+        """In a trial on the real network: a reply, with any secrets that it holds."""
+
+    def rendered(self, url: str, page: Page) -> None:
+        """Likewise: what the browser has built."""
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Coroutine
+from math import inf
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
@@ -79,7 +80,8 @@ class Scheduler:
                 await self._idle.park()
 
     def _slice(self) -> None:
-        self.deadline = monotonic() + SLICE_SECONDS
+        # In a trial, the order of flows must not depend on the speed of the machine.
+        self.deadline = inf if self._run.orders.is_trial else monotonic() + SLICE_SECONDS
         self._run.journal.notice_work()
         ready, admit = self._ready, self._run.backlog.admit
         admit()

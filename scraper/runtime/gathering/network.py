@@ -83,7 +83,7 @@ class Network:
         return True
 
     def review(self, is_idle: bool) -> None:
-        self._is_behind = not (is_idle or self.may_survey())
+        self._is_behind = not (is_idle or self._run.orders.is_trial or self.may_survey())
         if not self._is_behind:
             for station in self.stations.values():
                 station.review()

@@ -1,0 +1,1 @@
+"""Experiments: a spec run on timed inputs and saved pages, and held to the rows expected of it."""

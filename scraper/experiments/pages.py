@@ -1,0 +1,75 @@
+"""Saved pages, which stand in for the network."""
+
+from __future__ import annotations
+
+from collections import Counter
+from mimetypes import MimeTypes
+from typing import NamedTuple
+
+import httpx
+
+from scraper.values import urls
+from scraper.values.secrets import MASK, Vault
+from scraper.web.settings import Skipped
+from scraper.web.wire import Fault
+
+# Python's own table, which is the same on every machine.
+TYPES = MimeTypes()
+
+
+class Answer(NamedTuple):
+    status: int
+    headers: dict[str, str]
+    body: bytes
+    sent: str | None = None
+    """If set, this answers only a request with such a body."""
+
+    @staticmethod
+    def type_of(file: str) -> str | None:
+        type_, compression = TYPES.guess_type(file)
+        return None if compression else type_
+
+
+def request_line(method: str, url: str) -> str | None:
+    """One spelling for all requests that are the same, or None if the URL is not of the web."""
+    whole = urls.absolute(url, None)
+    if whole is None or not urls.is_web(whole):
+        return None
+    whole = urls.without_fragment(whole).replace("%2A" * len(MASK), MASK)
+    return whole if method.upper() == "GET" else f"{method.upper()} {whole}"
+
+
+def masked(data: bytes, vault: Vault) -> bytes:
+    return vault.mask(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+
+
+def masked_text(data: bytes, vault: Vault) -> str:
+    return masked(data, vault).decode(errors="backslashreplace")
+
+
+class SavedPages(httpx.AsyncBaseTransport):
+    """Gives the answers to a request in turn, and the last of them from then on."""
+
+    def __init__(self, pages: dict[str, list[Answer]], vault: Vault, skips_unsaved: bool) -> None:
+        self.unsaved: dict[str, None] = {}
+        self._pages, self._vault, self._skips_unsaved = pages, vault, skips_unsaved
+        self._turns: Counter[tuple[str, str | None]] = Counter()
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        url = str(request.url)
+        line, hidden = (request_line(request.method, u) or u for u in (url, self._vault.mask(url)))
+        saved = self._pages.get(line) or self._pages.get(hidden, [])
+        bodies = request.content.decode(errors="replace"), masked_text(request.content, self._vault)
+        fitting = [a for a in saved if a.sent in bodies] or [a for a in saved if a.sent is None]
+        if not fitting:
+            if request.url.path == "/robots.txt":
+                return httpx.Response(404)
+            if self._skips_unsaved:
+                raise Skipped(url)
+            self.unsaved[hidden] = None
+            raise Fault("network", "no page is saved for this request")
+        key = line, fitting[0].sent
+        answer = fitting[min(self._turns[key], len(fitting) - 1)]
+        self._turns[key] += 1
+        headers = httpx.Headers(answer.headers, encoding="utf-8")
+        return httpx.Response(answer.status, headers=headers, stream=httpx.ByteStream(answer.body))
