@@ -33,6 +33,12 @@ __all__ = [
     "Summary",
 ]
 
+
+def load_ipython_extension(shell: object) -> None:
+    """For `%load_ext scraper`."""
+    import_module("scraper.notebook").register(shell)
+
+
 if TYPE_CHECKING:
     from scraper.lang.diagnostics import Diagnostic
     from scraper.runtime.plans import Observer
