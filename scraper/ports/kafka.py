@@ -81,12 +81,13 @@ class KafkaReceiver(_Client):
     def _survey(self, offsets: dict[str, int]) -> dict[str, int]:
         """Assign the partitions that are new to this process, and give their offsets."""
         topic, consumer = self._url.topic, self._consumer
-        # A partition that is added later has nothing old in it.
+        # A topic or a partition that is added later has nothing old in it.
         skips_old = self._skips_old and not any(key.startswith(f"{topic}/") for key in offsets)
         starts, new = {}, []
         try:
             found = consumer.list_topics(topic, ASK_SECONDS).topics[topic]
             if found.error:
+                self._skips_old &= found.error.code() != KafkaError.UNKNOWN_TOPIC_OR_PART
                 raise KafkaException(found.error)
             for number in found.partitions:
                 if (key := f"{topic}/{number}") in self._assigned:

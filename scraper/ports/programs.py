@@ -14,7 +14,7 @@ import trio
 from scraper.values.failures import Failure
 
 # It leads a program's process group, and reads a pipe that closes however this process dies.
-_WARDEN = ["/bin/sh", "-c", "trap '' HUP INT TERM; read line; kill -9 0"]
+WARDEN = ["/bin/sh", "-c", "trap '' HUP INT TERM; read line; kill -9 0"]
 
 
 class Launcher:
@@ -61,7 +61,7 @@ async def _started(argv: list[str], env: dict[str, str]) -> AsyncIterator[tuple[
         try:
             processes.append(
                 await spawn(
-                    _WARDEN, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, env={}, process_group=0
+                    WARDEN, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, env={}, process_group=0
                 )
             )
             group = processes[0].pid
