@@ -6,6 +6,7 @@ from scraper.api import (
     NEVER,
     SECRET,
     STR,
+    AtHome,
     Flow,
     Key,
     ListOf,
@@ -52,6 +53,7 @@ class Cookies:
 
     def check(self, scope: Scope) -> Step:
         scope.note(Web)
+        scope.note(AtHome)
         name_of = session_name(scope, self.cookies)
         given = scope.expr(self.replace) if self.replace else None
         if given and not _is_cookie_list(given.type):

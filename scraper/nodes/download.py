@@ -7,6 +7,7 @@ from scraper.api import (
     INT,
     STOP,
     STR,
+    AtHome,
     Failure,
     Flow,
     Key,
@@ -42,6 +43,7 @@ class Download(RequestOptions):
 
     def check(self, scope: Scope) -> Step:
         maker, path_of = RequestMaker(scope, self, self.download), scope.path(self.path)
+        scope.note(AtHome)
         for name in ("render", "cache"):
             if getattr(self, name):
                 scope.error("bad-value", f"a download has no `{name}`", scope.option_span(name))

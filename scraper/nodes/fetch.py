@@ -62,16 +62,11 @@ class Fetch(RequestOptions):
 
 
 def _count_as_sent(flow: Flow, target: Node, url: str) -> None:
-    if url in flow.claims:
-        return
-    url = flow.run.vault.mask(without_fragment(url))
-    if flow.claims:
-        flow.claim(target, url)
-    else:
-        flow.sent_to(target).add(url)
+    if url not in flow.claims:
+        flow.claim(target, flow.run.vault.mask(without_fragment(url)))
 
 
 def _redirected(flow: Flow, target: Node, url: str, is_permanent: bool) -> None:
     url = flow.run.vault.mask(without_fragment(url))
-    if is_permanent and flow.claims and not flow.claim(target, url):
+    if is_permanent and flow.claims and not flow.claim(target, url, or_end=True):
         raise _Duplicate

@@ -15,6 +15,7 @@ from scraper.api import (
     SECRET,
     STR,
     Address,
+    AtHome,
     Count,
     Diagnostic,
     Duration,
@@ -124,6 +125,8 @@ class Http(Manners):
 
     def check(self, scope: Scope) -> HttpSettings:
         scope.note(Requests(self.per_host, self.concurrency))
+        if self.login or self.cache:
+            scope.note(AtHome)
         for name, needed in (("logged_out", "login"), ("proxy_auth", "proxies")):
             if getattr(self, name) and not getattr(self, needed):
                 scope.error("missing-option", f"`{name}` needs `{needed}`", scope.option_span(name))

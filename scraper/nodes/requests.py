@@ -12,6 +12,7 @@ from scraper.api import (
     INT,
     SECRET,
     STR,
+    AtHome,
     Failure,
     Flow,
     Form,
@@ -104,6 +105,8 @@ class RequestMaker:
         """With no `url`, each call of `make` has to give one."""
         scope.note(Requests(options.per_host, renders=bool(options.render)))
         scope.note(Web)
+        if options.session or options.cache:
+            scope.note(AtHome)
         if options.render:
             scope.needs("playwright", "render", scope.option_span("render"))
         self.url = scope.url(url or syntax.Constant(scope.node.span, ""), STR, SECRET)

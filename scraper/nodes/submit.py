@@ -29,9 +29,7 @@ from scraper.nodes.selecting import Selector
 
 @node(
     fails={"http", "network", "overrun", "convert", "missing"},
-    example="- fetch: ${url}\n"
-    "- try:\n    - submit: form\n      form: {q: tea}\n"
-    "  catch: [log: this page has no form]",
+    example="- fetch: ${url}\n- submit: form\n  form: {q: tea}\n- log: ${page.url}",
 )
 @dataclass(frozen=True)
 class Submit(RequestOptions):

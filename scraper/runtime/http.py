@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from weakref import WeakKeyDictionary
 
 from scraper.runtime.plans import Requests
@@ -46,8 +46,7 @@ class HttpSettings:
     browser: Expr | None = None
 
 
-@dataclass(frozen=True)
-class Handling:
+class Handling(NamedTuple):
     """What a node says is to happen around its request. None leaves it to `http`."""
 
     render: bool | str
@@ -55,7 +54,11 @@ class Handling:
     logged_out: Expr | None
 
 
+_UNHANDLED = Handling(False, None, None)
+
+
 class Web(Service):
+    is_portable = True
     client: Client
     _browser: Browser
     _login: Login | None = None
@@ -67,6 +70,7 @@ class Web(Service):
         self.settings: HttpSettings = run.program.sections.get("http") or HttpSettings()
         self.true_urls: WeakKeyDictionary[Page, str] = WeakKeyDictionary()
         """Of the pages whose `url` is masked."""
+        self._is_bare = self.settings.cache is False and not self.settings.login
         self._seal = Seal(run.vault)
         self._opened = AsyncExitStack()
         # A trial on saved pages needs no proxy and no browser: they are saved as they were built.
@@ -125,9 +129,14 @@ class Web(Service):
             path = str(self.run.folder / "download")
         return Download(path)
 
-    async def get(self, flow: Flow, request: Request, handling: Handling) -> Page:
+    def get(self, flow: Flow, request: Request, handling: Handling) -> Awaitable[Page]:
         """Raises what `Client.fetch` raises."""
-        send: Callable[[Request], Any] = self.client.fetch
+        if self._is_bare and handling == _UNHANDLED and request.method == "GET":
+            return self.client.fetch(request)
+        return self._handle(flow, request, handling)
+
+    async def _handle(self, flow: Flow, request: Request, handling: Handling) -> Page:
+        send: Callable[[Request], Awaitable[Page]] = self.client.fetch
         if (render := handling.render) and not self._replays:
             send = partial(self._render, wait_for=None if render is True else render)
         cache = self.settings.cache if handling.cache is None else handling.cache
@@ -138,7 +147,6 @@ class Web(Service):
             send = partial(
                 self._login.send, send=send, is_logged_out=is_logged_out, round=flow.lineage.round
             )
-        page: Page
         if request.method not in ("GET", "HEAD"):
             page = await send(request)
             self.client.sessions[request.session].has_posted |= not flow.lineage.errand

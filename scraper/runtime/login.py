@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from scraper.runtime.run import Run
 
 ATTEMPTS = 3
+_MOST_REFUSALS = 2
 FIRST_REST, LONGEST_REST = 60.0, 3600.0
 _HEAD_START, _LONGEST_DRAIN, _SLOWEST_PACE = 2.0, 10.0, 30.0
 # Shorter values are settings more often than tokens, and would be masked wherever they occur.
@@ -44,15 +45,22 @@ class _Outdated(Exception):
 
 
 @dataclass(eq=False)
+class _Term:
+    """The time from one login to the next."""
+
+    probed: trio.Event = field(default_factory=trio.Event)
+    good_until: float = -math.inf
+    """When the last request that was not logged out took off."""
+
+
+@dataclass(eq=False)
 class _Account:
+    term: _Term = field(default_factory=_Term)
     logins: int = 0
     is_current: bool = False
     since: float = -math.inf
     headers: dict[str, str | None] = field(default_factory=dict)
-    probed: trio.Event = field(default_factory=trio.Event)
     in_flight: set[trio.Event] = field(default_factory=set)
-    works: bool = False
-    """Some response since the last login was not logged out."""
     failed_probes: int = 0
     failure: Failure | None = None
     failed_logins: int = 0
@@ -81,13 +89,13 @@ class Login:
         refusals = 0
         while True:
             is_probe = await self._get_ready(account, request.session, round)
-            logins, probed = account.logins, account.probed
+            term = account.term
             try:
-                outcome = await _attempt(account, request, send)
+                outcome, took_off = await _attempt(account, request, send)
                 page = _page_of(outcome, request)
                 if page is None or not is_logged_out(page):
                     if not isinstance(outcome, Skipped):
-                        account.works = True
+                        term.good_until = max(term.good_until, took_off)
                         account.failed_probes *= not is_probe
                     if isinstance(outcome, Page):
                         return outcome
@@ -97,11 +105,15 @@ class Login:
                 continue
             finally:
                 if is_probe:
-                    probed.set()
-            refusals += account.failed_probes > 0
-            if is_probe or refusals == ATTEMPTS or not await _expire(account, logins):
+                    term.probed.set()
+            may_go_on = not is_probe and await _wait_to_expire(account, term)
+            # If later requests got through, it is this page that no login opens.
+            refusals += account.failed_probes > 0 and term.good_until > took_off
+            if not may_go_on or refusals == _MOST_REFUSALS:
                 cause = "still logged out after logging in"
                 raise Failure("http", f"{request.url}: {cause} (HTTP {page.status})", cause=cause)
+            if account.term is term:
+                account.is_current = False
 
     async def _get_ready(self, account: _Account, name: str, round: int) -> bool:
         """Waits until a request may go, and says whether it is the probe."""
@@ -111,12 +123,11 @@ class Login:
                     if not account.is_current:
                         await self._log_in(account, name, round)
                         if account.logins > 1:
-                            account.probed = trio.Event()
                             return True
-                        account.probed.set()
-            if not account.probed.is_set():
+                        account.term.probed.set()
+            if not account.term.probed.is_set():
                 with trio.move_on_at(account.since + _HEAD_START):
-                    await account.probed.wait()
+                    await account.term.probed.wait()
             if account.is_current:
                 return False
 
@@ -138,7 +149,7 @@ class Login:
                     raise _copy(account.failure) from None
             await trio.sleep(retries.back_off(attempt))
         account.logins += 1
-        account.is_current, account.works, account.since = True, False, trio.current_time()
+        account.is_current, account.term, account.since = True, _Term(), trio.current_time()
         account.failure, account.failed_logins = None, 0
 
     async def _run_body(self, name: str, round: int) -> dict[str, Any]:
@@ -173,13 +184,16 @@ class Login:
 
 async def _attempt(
     account: _Account, request: Request, send: Callable[[Request], Awaitable[Page]]
-) -> Page | BadStatus | Skipped:
-    logins, landed = account.logins, trio.Event()
+) -> tuple[Page | BadStatus | Skipped, float]:
+    """How the request ended, and when it took off."""
+    term, landed, took_off = account.term, trio.Event(), math.inf
 
     def take_off() -> None:
+        nonlocal took_off
         if landed not in account.in_flight:
-            if not account.is_current or account.logins != logins:
+            if not account.is_current or account.term is not term:
                 raise _Outdated
+            took_off = trio.current_time()
             account.in_flight.add(landed)
 
     given = {n: v for n, v in account.headers.items() if n.lower() not in request.own_headers}
@@ -188,11 +202,12 @@ async def _attempt(
     headers |= {name: value for name, value in given.items() if value is not None}
     secret = {*request.secret_headers, *names}
     try:
-        return await send(
+        page = await send(
             replace(request, headers=headers, secret_headers=secret, on_turn=take_off)
         )
+        return page, took_off
     except (BadStatus, Skipped) as ending:
-        return ending
+        return ending, took_off
     finally:
         account.in_flight.discard(landed)
         landed.set()
@@ -207,15 +222,12 @@ def _page_of(outcome: Page | BadStatus | Skipped, request: Request) -> Page | No
     return None if page.status == HTTPStatus.NOT_MODIFIED else page
 
 
-async def _expire(account: _Account, logins: int) -> bool:
-    """Calls for a login after the one with this number, unless logins are known to be of no use."""
-    if account.logins == logins and (setbacks := account.failed_probes - 2) >= 0:
-        if account.works:
-            await trio.sleep_until(account.since + min(_SLOWEST_PACE, _doubled(setbacks)))
-        elif account.is_resting(setbacks):
-            return False
-    if account.logins == logins:
-        account.is_current = False
+async def _wait_to_expire(account: _Account, term: _Term) -> bool:
+    """Spaces out logins that have not been helping. False if one is known to be of no use."""
+    if account.term is term and (setbacks := account.failed_probes - 2) >= 0:
+        if term.good_until == -math.inf:
+            return not account.is_resting(setbacks)
+        await trio.sleep_until(account.since + min(_SLOWEST_PACE, _doubled(setbacks)))
     return True
 
 

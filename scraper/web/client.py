@@ -69,8 +69,8 @@ class Client:
         self.on_reply: Callable[[Exchange, Reply], None] | None = None
         """Told of each reply, but those to what a rendered page asks for."""
         self._wire = wire
-        self._limits = limits
-        self._proxies = proxies
+        self.limits = limits
+        self.proxies = proxies
         self._robots = Robots()
         self._malformed: set[str] = set()
         self._budget = math.inf if max_requests is None else max_requests
@@ -119,12 +119,12 @@ class Client:
             except Fault as fault:
                 await self._prepare_retry(journey, fault)
                 continue
-            if self._proxies and journey.via:
-                self._proxies.served(journey.via, journey.session, journey.suspects)
+            if self.proxies and journey.via:
+                self.proxies.served(journey.via, journey.session, journey.suspects)
                 journey.suspects = []
             if page is None:
                 journey.follow(reply)
-            elif target := _refresh(request, page, reply):
+            elif target := refresh_target(request, page, reply.headers):
                 journey.hop_to(target, HTTPStatus.SEE_OTHER, reply.public)
             else:
                 return page
@@ -149,10 +149,11 @@ class Client:
 
     def _has_other_proxy(self, journey: Journey, fault: Fault) -> bool:
         """Lets go of a proxy that may be to blame, and says whether to go on at no cost."""
-        pool, via = self._proxies, journey.via
+        pool, via = self.proxies, journey.via
         if not (pool and via):
             return False
         journey.via = None
+        via.errors += 1
         if isinstance(fault, ProxyDown):
             pool.rest(via)
             journey.dead_proxies += 1
@@ -168,17 +169,20 @@ class Client:
 
     async def _send(self, journey: Journey, delay: float) -> Reply:
         """Makes one exchange in the host's turn, and lets the host's limits learn from it."""
-        request, host = journey.request, self._limits.host(journey.host)
-        await self._limits.acquire(host, request.policy.per_host, delay)
+        request, host = journey.request, self.limits.host(journey.host)
+        await self.limits.acquire(host, request.policy.per_host, delay)
         started = None
         try:
             if request.on_turn:
                 request.on_turn()
             if request.sink:
                 request.sink.restart()
-            if self._proxies and not journey.via:
-                journey.via = self._proxies.choose(journey.session, journey.suspects)
+            if self.proxies and not journey.via:
+                journey.via = self.proxies.choose(journey.session, journey.suspects)
             self.counts.requests += 1
+            host.requests += 1
+            if journey.via:
+                journey.via.requests += 1
             started = trio.current_time()
             exchange = journey.exchange(journey.origin in self._malformed)
             reply = await self._wire.send(exchange)
@@ -194,8 +198,9 @@ class Client:
             if self.on_reply and not request.is_part:
                 self.on_reply(exchange, reply)
             # A static file comes quickly from even the slowest site.
-            if seconds > SLOW_SECONDS or not journey.url.endswith("/robots.txt"):
-                host.is_slow = seconds > SLOW_SECONDS
+            is_slow = seconds > SLOW_SECONDS
+            if is_slow != host.is_slow and (is_slow or not journey.url.endswith("/robots.txt")):
+                host.is_slow = is_slow
             if not retries.is_transient(reply.status):
                 host.answered(seconds)
                 return reply
@@ -213,7 +218,7 @@ class Client:
         finally:
             if started is None:
                 host.forgo_turn()
-            self._limits.release(host)
+            self.limits.release(host)
             if request.sink and request.sink.error:
                 raise request.sink.error
 
@@ -247,12 +252,6 @@ class Client:
         except BadRedirect:
             return b""
         return page.body if page.status < 300 else b""
-
-
-def _refresh(request: Request, page: Page, reply: Reply) -> str | None:
-    if request.follows_refresh and page.status < 300 and not request.is_part:
-        return refresh_target(page, reply.headers.raw(b"refresh"))
-    return None
 
 
 def _phrase(status: int) -> str:

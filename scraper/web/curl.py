@@ -51,6 +51,7 @@ class Curl:
             transfer.clear()
             self._spare.append(transfer)
 
+    @trio.lowlevel.enable_ki_protection
     async def _send_leniently(self, exchange: Exchange) -> Reply:
         transfer = _Transfer(self._sockets, self._is_public)
         try:

@@ -9,19 +9,38 @@ so many, which leaves some for the hosts that answer quickly.
 
 import math
 from collections import OrderedDict
+from collections.abc import Callable
+from typing import NamedTuple
 
 import trio
 
 FEWEST, MOST = 2, 8
 SLOW_SECONDS = 1.0
 _REMEMBERED_HOSTS = 10_000
+# A share is kept for this long after its last use, since the next request is usually near.
+_LINGER_SECONDS = 0.25
+
+
+class Wish(NamedTuple):
+    """What a process that shares a host with others asks of it."""
+
+    limit: int  # the host's requests at once as it sees them, or 0 if it has none to make
+    is_paced: bool
+    active: int
+    paused: float
+
+
+class Grant(NamedTuple):
+    seats: int
+    is_sole: bool  # No other process may use the host, so it can have all of it, and pace it.
+    paused: float
 
 
 class Host:
     """One host's queue, and what we have learnt of how much it can take."""
 
     def __init__(self) -> None:
-        self.active = 0
+        self.active = self.requests = self.errors = 0
         self.allowance = float(FEWEST)
         self.is_slow: bool | None = None
         """By its last exchange. None before the first."""
@@ -32,21 +51,25 @@ class Host:
         self.paused_until = -math.inf
         self.alarm = math.inf
         self.waiting: OrderedDict[trio.lowlevel.Task, tuple[int | None, float]] = OrderedDict()
-        self._latency = 0.0
+        self.grant: Grant | None = None
+        """Its share, when processes share hosts."""
+        self.last_per_host: int | None = None
+        self.latency = 0.0
         self._usual_latency = math.inf
 
     def answered(self, seconds: float) -> None:
         """Moves the allowance by about one for each round of answers: down if they have slowed."""
-        self._latency += (seconds - self._latency) / 5 if self._latency else seconds
+        self.latency += (seconds - self.latency) / 5 if self.latency else seconds
         # Slowness under our lightest load is not our doing, and becomes the new normal.
-        if self.allowance == FEWEST or self._latency < self._usual_latency:
-            self._usual_latency = self._latency
-        if self._latency > 2 * self._usual_latency + 0.05:
+        if self.allowance == FEWEST or self.latency < self._usual_latency:
+            self._usual_latency = self.latency
+        if self.latency > 2 * self._usual_latency + 0.05:
             self.allowance = max(FEWEST, self.allowance - 1 / self.allowance)
         elif self.allowance < MOST:
             self.allowance = min(MOST, self.allowance + 1 / self.allowance)
 
     def failed(self) -> None:
+        self.errors += 1
         self.allowance = max(FEWEST, self.allowance / 2)
 
     def pause(self, seconds: float) -> None:
@@ -73,23 +96,74 @@ class Limits:
         self._free = concurrency
         self._free_for_slow = concurrency - (max(1, concurrency // 8) if concurrency > 2 else 0)
         self._nursery = nursery
-        self._hosts: dict[str, Host] = {}
+        self.hosts: dict[str, Host] = {}
         self._forget_at = _REMEMBERED_HOSTS
         # Hosts that lack only a shared slot, by whether they are held back and how many they hold.
         self._starved: dict[tuple[bool, int], dict[Host, None]] = {}
+        self._on_want: Callable[[], None] | None = None
+        self._in_use: dict[str, Host] = {}
+        self._granted_until = 0.0
+
+    def share(self, on_want: Callable[[], None]) -> None:
+        """From now on a host can be used only as far as `grant` says."""
+        self._on_want = on_want
+
+    def wishes(self) -> dict[str, Wish]:
+        now, wishes = trio.current_time(), {}
+        for name, host in list(self._in_use.items()):
+            per_host, delay = next(
+                iter(host.waiting.values()), (host.last_per_host, host.last_delay)
+            )
+            is_wanted = bool(host.waiting) or now < host.last_start + _LINGER_SECONDS
+            if not (is_wanted or host.active or now < host.paused_until):
+                del self._in_use[name]
+            limit = (per_host or int(host.allowance)) * is_wanted
+            if not is_wanted:
+                host.grant = None
+            if name in self._in_use:
+                # It may go on using its seats until the answer comes, so those count as taken.
+                taken = max(host.active, host.grant.seats if host.grant else 0)
+                wishes[name] = Wish(limit, delay > 0, taken, max(0.0, host.paused_until - now))
+        return wishes
+
+    def grant(self, grants: dict[str, Grant], until: float) -> None:
+        now, self._granted_until = trio.current_time(), until
+        for name, host in self._in_use.items():
+            before, host.grant = host.grant, grants.get(name)
+            if grant := host.grant:
+                if grant.is_sole and not (before and before.is_sole):
+                    host.last_start = now  # Another process may have only just used it.
+                if grant.paused:
+                    host.pause(grant.paused)
+                self._admit(host)
+
+    def _has_room(self, host: Host, per_host: int | None, delay: float) -> bool:
+        if not host.has_room(per_host):
+            return False
+        if not self._on_want:
+            return True
+        grant = host.grant
+        if not grant or trio.current_time() > self._granted_until:
+            self._on_want()
+            return False
+        return grant.is_sole or (not delay and host.active < grant.seats)
 
     def host(self, name: str) -> Host:
         """Idle hosts are forgotten, so look one up again after any wait without a slot."""
-        host = self._hosts.get(name)
+        host = self.hosts.get(name)
         if host is None:
-            if len(self._hosts) >= self._forget_at:
+            if len(self.hosts) >= self._forget_at:
                 self._forget_idle_hosts()
-            host = self._hosts[name] = Host()
+            host = self.hosts[name] = Host()
+        if self._on_want:
+            self._in_use[name] = host
         return host
 
     async def acquire(self, host: Host, per_host: int | None, delay: float) -> None:
         """Waits for a turn, first come first served. Each return needs one `release`."""
-        if not host.waiting and self._has_slot(host.is_held_back) and host.has_room(per_host):
+        host.last_per_host = per_host
+        has_slot = not host.waiting and self._has_slot(host.is_held_back)
+        if has_slot and self._has_room(host, per_host, delay):
             now = trio.current_time()
             if now >= host.ready_at(delay):
                 self._take(host, now, delay)
@@ -123,7 +197,7 @@ class Limits:
             self._admit(next(iter(self._starved[min(ranks, key=lambda rank: rank[1])])))
 
     def _has_slot(self, is_held_back: bool) -> bool:
-        if is_held_back and self._free_for_slow <= 0 and len(self._hosts) > 1:
+        if is_held_back and self._free_for_slow <= 0 and len(self.hosts) > 1:
             return False
         return self._free > 0
 
@@ -142,7 +216,7 @@ class Limits:
             self._unstarve(host)
         while host.waiting:
             task, (per_host, delay) = next(iter(host.waiting.items()))
-            if not host.has_room(per_host):
+            if not self._has_room(host, per_host, delay):
                 return
             now, ready_at = trio.current_time(), host.ready_at(delay)
             if now < ready_at:
@@ -176,9 +250,12 @@ class Limits:
 
     def _forget_idle_hosts(self) -> None:
         now = trio.current_time()
-        self._hosts = {
+        self.hosts = {
             name: host
-            for name, host in self._hosts.items()
-            if host.active or host.waiting or now < host.ready_at(host.last_delay)
+            for name, host in self.hosts.items()
+            if name in self._in_use
+            or host.active
+            or host.waiting
+            or now < host.ready_at(host.last_delay)
         }
-        self._forget_at = len(self._hosts) + _REMEMBERED_HOSTS
+        self._forget_at = len(self.hosts) + _REMEMBERED_HOSTS

@@ -27,13 +27,15 @@ class Member:
     credit: float = 0.0
     next_rest: float = FIRST_REST
     is_resting: bool = False
+    requests: int = 0
+    errors: int = 0
 
 
 class Pool:
     def __init__(self, proxies: Iterable[Proxy]) -> None:
-        members = [Member(p, f"{n} {p.url}") for n, p in enumerate(dict.fromkeys(proxies))]
-        self._by_name = {member.name: member for member in members}
-        self._awake = deque(members)
+        self.members = [Member(p, f"{n} {p.url}") for n, p in enumerate(dict.fromkeys(proxies))]
+        self._by_name = {member.name: member for member in self.members}
+        self._awake = deque(self.members)
         self._resting: list[tuple[float, str]] = []
         self._turn = 0
 

@@ -5,8 +5,11 @@ import re
 from scraper.values import urls
 from scraper.values.failures import Failure
 from scraper.values.page import Page
+from scraper.web.headers import Headers
+from scraper.web.settings import Request
 
-_HEAD_BYTES = 16_384
+# How far into a page each spelling is looked for. Capitals are for old pages with short heads.
+_SPELLINGS = ((b"http-equiv", 8192), (b"HTTP-EQUIV", 1024))
 _mentions_refresh = re.compile(rb"""http-equiv\s*=\s*["']?\s*refresh""", re.IGNORECASE).search
 _IMMEDIATE = re.compile(
     r"""\s*(?:0+(?:\.[\d.]*)?|\.[\d.]*)[\s;,]+(?:url\s*=\s*)?(?:'([^']*)|"([^"]*)|(.*))""",
@@ -14,9 +17,11 @@ _IMMEDIATE = re.compile(
 )
 
 
-def refresh_target(page: Page, header: list[bytes]) -> str | None:
+def refresh_target(request: Request, page: Page, headers: Headers) -> str | None:
     """Where a page sends a browser at once, if that is another page on the web."""
-    if header:
+    if request.is_part or not request.follows_refresh or page.status >= 300:
+        return None
+    if header := headers.raw(b"refresh"):
         found = _IMMEDIATE.match(header[0].decode(errors="replace"))
         target = found and urls.absolute(found[found.lastindex or 0], page.url)
     elif _may_have_meta(page.body) and "html" in page.headers.get("content-type", "html").lower():
@@ -33,8 +38,7 @@ def _may_have_meta(body: bytes) -> bool:
     """Every page pays for this. Searching from the right is twice as quick, and a regex is slow."""
     if len(body) < 2048:
         return b"refresh" in body.lower()
-    for word in (b"http-equiv", b"HTTP-EQUIV"):
-        end = _HEAD_BYTES
+    for word, end in _SPELLINGS:
         while (end := body.rfind(word, 0, end)) >= 0:
             if _mentions_refresh(body, end, end + 40):
                 return True

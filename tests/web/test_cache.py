@@ -97,3 +97,17 @@ def test_a_damaged_cache_says_what_to_do(site, folder):
 @pytest.mark.parametrize("value", ["true", "forever", "[1h]"])
 def test_a_bad_value_is_reported(value):
     assert codes(f"- fetch: http://a.test/\n  cache: {value}") in (["bad-duration"], ["bad-value"])
+
+
+def test_a_cached_page_needs_no_login_but_is_not_shown_to_another_user(site):
+    site.pages |= {"/in": lambda r: (200, {"Set-Cookie": r.path[4:]}, "")}
+    site.pages["/"] = lambda request: request.headers["Cookie"]
+    text = f"""
+        args: {{user: ann}}
+        http: {{cache: 1h, login: enter}}
+        graphs:
+          enter: [fetch: "{site.url}/in?u=${{user}}"]
+          start: [fetch: "{site.url}/", log: "${{page.text}}"]
+    """
+    logs = [run(text, {"user": user}).logs[0] for user in ("ann", "bob", "ann")]
+    assert (logs, site.paths) == (["u=ann", "u=bob", "u=ann"], ["/in?u=ann", "/", "/in?u=bob", "/"])

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import Counter
 
 import httpx
 
@@ -10,21 +11,24 @@ from scraper.web.settings import Skipped
 from tests.support import SHARED_DATA, needs_shared_data
 from tests.web.calls import Web
 
-FIELD = re.compile(r'^\s*(\w+):\s*((?:"(?:[^"\\]|\\.)*"\s*)+|[A-Z]+)', re.MULTILINE)
-UNSET = {"useragent": b"", "testurl": b""}
-MISSES = []
+# Each match is a field, or with no name the brace that ends a case.
+FIELD = re.compile(r'(?:(\w+):\s*((?:"(?:[^"\\]|\\.)*"\s*)+|[A-Z]+)|})')
+# The reasons are in docs/politeness.md.
+MISSES = {"non-ascii-paths": 3, "user-agent-name": 8}
 
 
 def cases():
     for path in sorted((SHARED_DATA / "robotstxt").glob("*.textproto")):
-        case = {"robotstxt": b"", **UNSET}
+        case = {}
         for name, written in FIELD.findall(path.read_bytes().decode("latin-1")):
-            escaped = re.sub("[\x80-\xff]", lambda found: f"\\x{ord(found[0]):x}", written)
-            is_text = written.startswith('"')
-            case[name] = ast.literal_eval(f"({escaped})").encode("latin-1") if is_text else written
-            if name == "expected_outcome":
+            if written.startswith('"'):
+                escaped = re.sub("[\x80-\xff]", lambda found: f"\\x{ord(found[0]):x}", written)
+                case[name] = ast.literal_eval(f"({escaped})").encode("latin-1")
+            elif name:
+                case[name] = written
+            elif "expected_outcome" in case:
                 yield path.stem, case
-                case = {"robotstxt": case["robotstxt"], **UNSET}
+                case = {"robotstxt": case["robotstxt"]}
 
 
 def is_allowed(case):
@@ -38,9 +42,7 @@ def is_allowed(case):
 @needs_shared_data
 def test_the_public_set():
     every = list(cases())
-    misses = [
-        (name, case["useragent"].decode(), case["testurl"].decode())
-        for name, case in every
-        if is_allowed(case) != (case["expected_outcome"] == "ALLOWED")
-    ]
-    assert (len(every), misses) == (0, MISSES)
+    misses = Counter(
+        name for name, case in every if is_allowed(case) != (case["expected_outcome"] == "ALLOWED")
+    )
+    assert (len(every), misses) == (146, MISSES)

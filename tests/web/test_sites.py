@@ -2,8 +2,10 @@
 
 import gzip
 import itertools
+import ssl
 
 import pytest
+import trustme
 
 from tests.rawserver import redirect, response
 from tests.support import run
@@ -80,6 +82,9 @@ def test_each_trap_costs_one_flow(serve):
         while not server.closing.wait(0.01):
             yield b"x"
 
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    trustme.CA().issue_cert("127.0.0.1").configure_cert(context)
+    untrusted = serve({"*": FINE}, tls=context)
     traps = {
         "/endless": lambda _: itertools.chain([OK + b"\r\n"], itertools.repeat(bytes(99_999))),
         "/drip": drip,
@@ -87,10 +92,10 @@ def test_each_trap_costs_one_flow(serve):
         "/loop": redirect("/loop"),
         "/tick": meta("0;url=/tock"),
     }
-    links = "".join(f"<a href={path}></a>" for path in [*traps, "/a"])
+    links = "".join(f"<a href={path}></a>" for path in [*traps, "/a", untrusted.url()])
     server = serve({"/": html(links), "/a": FINE, "/tock": meta("0;/tick"), **traps})
     outcome = crawl(server, "{timeout: 1s, max_size: 1MB, retries: 0}")
-    assert (outcome.logs, outcome.summary.failed) == (["café"], len(traps))
+    assert (outcome.logs, outcome.summary.failed) == (["café"], len(traps) + 1)
 
 
 def test_a_sites_credentials_do_not_follow_its_redirect_nor_the_links_beyond(serve):
@@ -106,7 +111,7 @@ def test_a_sites_credentials_do_not_follow_its_redirect_nor_the_links_beyond(ser
     [
         meta("0,/b"),
         meta(" 0.5 ; url = /b "),
-        meta("0;url=/b", before="<title>x</title>" * 500 + "<meta http-equiv=x>"),
+        meta("0;url=/b", before="<title>x</title>" * 400 + "<meta http-equiv=x>"),
         html("<META HTTP-EQUIV=Refresh CONTENT=0;URL=/b>" + " " * 9999),
         meta("0;url=../b", before="<base href=/x/>"),
     ],

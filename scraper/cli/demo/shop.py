@@ -84,6 +84,7 @@ def _page(title: str, content: str) -> str:
   <main>
     <h1>{escape(title)}</h1>{content}
   </main>
+  <form action="/"><input type="hidden" name="from" value="footer"><button>Home</button></form>
 </body>
 </html>
 """
