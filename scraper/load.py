@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from scraper.built_ins import built_ins
 from scraper.lang.diagnostics import Diagnostic, closest
@@ -37,7 +37,16 @@ _DECLARES = {
     "plugins": {"unknown-function", "unknown-node"},
 }
 
-Read = Callable[[Path, list[Diagnostic]], Tree | None]
+
+class Files(NamedTuple):
+    """Where imports and plugins come from: the disk, or else an editor or a kept copy."""
+
+    tree: Callable[[Path, list[Diagnostic]], Tree | None] = read_file
+    code: Callable[[Path], bytes] = Path.read_bytes
+    exists: Callable[[Path], bool] = os.path.isfile
+
+
+DISK = Files()
 
 
 def load(
@@ -45,15 +54,14 @@ def load(
     path: Path,
     found: list[Diagnostic],
     *,
-    read: Read = read_file,
+    files: Files = DISK,
     runs_plugins: bool = True,
 ) -> Program | None:
     """Check the tree of the spec at `path`. The program may be run only if `found` has no error.
 
-    For editors, `read` can give imports that are not saved yet, and plugins can be left unloaded.
-    A program without its plugins is not to be run.
+    For editors, plugins can be left unloaded. A program without its plugins is not to be run.
     """
-    loader = _Loader(found, read, runs_plugins)
+    loader = _Loader(found, files, runs_plugins)
     program = _check(loader, tree, path)
     found[:] = (each for each in found if (each.span.source, each.code) not in loader.echoes)
     for each in loader.trees:
@@ -90,10 +98,10 @@ def _name(header: dict[str, Any], path: Path) -> str:
 
 class _Loader:
     def __init__(
-        self, found: list[Diagnostic], read: Read = read_file, runs_plugins: bool = True
+        self, found: list[Diagnostic], files: Files = DISK, runs_plugins: bool = True
     ) -> None:
         self.found = found
-        self.read = read
+        self.files = files
         self.runs_plugins = runs_plugins
         self.streams: dict[str, Type] = {}
         self.echoes: set[tuple[Source, str]] = set()
@@ -148,7 +156,7 @@ class _Loader:
     def _import(self, target: Scalar, folder: Path, prefix: str, chain: list[Path]) -> Unit | None:
         path = Path(os.path.normpath(folder / str(target.value)))
         problem = None
-        if not os.path.isfile(path):
+        if not self.files.exists(path):
             problem = f"there is no file `{path}`"
         elif (identity := path.resolve()) in chain:
             problem = f"`{path}` leads back here: imports cannot form a circle"
@@ -158,7 +166,7 @@ class _Loader:
             self.found.append(Diagnostic("bad-import", problem, target.span))
             return None
         if identity not in self.imported:
-            tree = self.read(path, self.found)
+            tree = self.files.tree(path, self.found)
             header = tree and self.read_header(tree)
             unit = self.read_unit(header, path, prefix, [*chain, identity]) if header else None
             self.imported[identity] = unit
@@ -169,7 +177,11 @@ class _Loader:
             unit.lacks_plugin = True
             return
         try:
-            declared = Registry.of(_import_plugin(str(plugin.value), folder))
+            module = _import_plugin(str(plugin.value), folder, self.files)
+            path = Path(module.__file__ or "")
+            if module.__name__.startswith("plugin ") or path.parent.parent == folder.resolve():
+                unit.plugins[path] = self.files.code(path)
+            declared = Registry.of(module)
             declared.verify()
             unit.registry |= declared
         except (Exception, SystemExit) as error:
@@ -177,26 +189,28 @@ class _Loader:
             self.found.append(_plugin_problem(plugin, error))
 
 
-def _import_plugin(reference: str, folder: Path) -> ModuleType:
+def _import_plugin(reference: str, folder: Path, files: Files) -> ModuleType:
     is_file = reference.endswith(".py")
     path = (folder / (reference if is_file else reference.replace(".", "/") + ".py")).resolve()
-    if is_file and not path.is_file():
+    if is_file and not files.exists(path):
         raise DeclarationError(f"there is no file `{folder / reference}`")
     # As for a script, the modules beside it can be imported.
     beside = str(path.parent if is_file else folder.resolve())
     sys.path.insert(0, beside)
     try:
-        return _run_file(path) if path.is_file() else importlib.import_module(reference)
+        if files.exists(path):
+            return _run_file(path, files.code(path))
+        return importlib.import_module(reference)
     finally:
         sys.path.remove(beside)
 
 
-def _run_file(path: Path) -> ModuleType:
+def _run_file(path: Path, code: bytes) -> ModuleType:
     # Run afresh and under a name of its own: two specs may each have a `helpers.py`, and a
     # long-lived process must see edits.
     module = sys.modules[f"plugin {path}"] = ModuleType(f"plugin {path}")
     module.__file__ = str(path)
-    exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    exec(compile(code, path, "exec", dont_inherit=True), vars(module))
     return module
 
 

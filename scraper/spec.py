@@ -6,6 +6,7 @@ import os
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
@@ -13,9 +14,10 @@ from scraper.lang.diagnostics import Diagnostic
 from scraper.lang.reader import read_file, read_text
 from scraper.lang.render import render
 from scraper.lang.tree import Tree
-from scraper.load import load
+from scraper.load import DISK, Files, load
 from scraper.runtime.plans import Observer, Orders
 from scraper.runtime.report import FailureGroup, Summary
+from scraper.store.location import Location
 from scraper.typing.checker import Program
 from scraper.values.failures import Refused
 
@@ -36,7 +38,11 @@ class SpecError(Refused):
 
 class RunOptions(TypedDict, total=False):
     state: str | os.PathLike[str] | None
-    """The state folder. Default: `.scraper/NAME`."""
+    """The state folder, or a postgresql:// URL. Default: `.scraper/NAME`."""
+    workers: int | None
+    """How many processes to run in: on this machine, this one included, or on the `cluster`."""
+    cluster: str | None
+    """The address of a Dask scheduler to start workers through. The state must be a URL."""
     mode: Literal["run", "fresh", "retry"]
     """`run` resumes an unfinished run, `fresh` gives it up, `retry` continues the failed flows."""
     max_requests: int | None
@@ -85,11 +91,13 @@ class _Keeper(Observer):
 class Spec:
     """A checked spec. Loading one never raises: what is wrong with it is in `diagnostics`."""
 
-    def __init__(self, path: Path, tree: Tree | None, found: list[Diagnostic]) -> None:
+    def __init__(
+        self, path: Path, tree: Tree | None, found: list[Diagnostic], files: Files = DISK
+    ) -> None:
         self.path = path
         self.tree = tree
         # As much as could be made out, errors or not: for editors and other tools.
-        self.analysis = load(tree, path, found) if tree else None
+        self.analysis = load(tree, path, found, files=files) if tree else None
         # A node is checked once for each way in which it is called, and may earn one remark twice.
         distinct = {(each.span, each.code, each.message): each for each in reversed(found)}
         self.diagnostics = sorted(
@@ -146,7 +154,7 @@ class Spec:
 
         orders = Orders(
             self.path,
-            state_folder(program.name, options.get("state")),
+            Location.of(program.name, options.get("state")),
             args or {},
             options.get("mode", "run"),
             options.get("max_requests"),
@@ -155,10 +163,12 @@ class Spec:
             options.get("observer", keeper),
             options.get("feed"),
             options.get("is_trial", False),
+            options.get("workers"),
+            options.get("cluster"),
         )
+        if orders.cluster and not orders.state.url:
+            raise Refused("a cluster shares its state through PostgreSQL: give `--state` its URL")
+        if orders.cluster and not find_spec("distributed"):
+            raise Refused("a cluster needs the `cluster` extra: pip install '.[cluster]'")
         summary, result = await execute(program, orders, stop)
         return Outcome(summary, result, keeper.rows, keeper.logs)
-
-
-def state_folder(name: str, chosen: str | os.PathLike[str] | None) -> Path:
-    return Path(chosen) if chosen else Path(".scraper", name)

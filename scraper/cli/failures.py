@@ -10,8 +10,7 @@ from scraper.cli.summary import describe_failures
 from scraper.cli.terminal import counted, harmless, say
 from scraper.load import name_of
 from scraper.runtime.report import MAX_EXAMPLES, FailureRecord, group_failures
-from scraper.spec import state_folder
-from scraper.store.sqlite import SqliteStore
+from scraper.store.location import Location
 from scraper.values.failures import Refused
 
 
@@ -26,10 +25,10 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 def perform(options: argparse.Namespace) -> int:
     # The spec is not checked: it may be half-way through being mended.
-    folder = state_folder(name_of(options.spec), options.state)
-    store = SqliteStore.for_reading(folder)
+    location = Location.of(name_of(options.spec), options.state)
+    store = location.for_reading()
     if store is None:
-        raise Refused(f"{options.spec} has no run in {folder}")
+        raise Refused(f"{options.spec} has no run in {location}")
     with closing(store):
         most = None if options.all else MAX_EXAMPLES
         groups = group_failures(map(FailureRecord.from_json, store.failures()), most)

@@ -21,6 +21,7 @@ COMMANDS = {
     "test": "Run specs on timed inputs and saved pages, and compare their rows.",
     "failures": "Show the failures of a spec's last run, by node and cause.",
     "retry": "Continue the failed flows of the last run, with the spec as it is now.",
+    "worker": "Join the runs whose state is in a PostgreSQL database.",
     "init": "Write a small spec to begin with.",
     "nodes": "List the nodes and functions, or describe one.",
     "types": "Show the keys and types at each node, and the rows of each output.",

@@ -25,7 +25,7 @@ class Progress(Observer):
 
     def started(self, summary: Callable[[], Summary]) -> None:
         self._summary = summary
-        self._recent.append(first := summary())
+        self._recent = deque([first := summary()])
         if first.resumed:
             say(f"Resuming with {counted(first.rows, 'row')} and {first.waiting:,} waiting.")
 
@@ -84,7 +84,7 @@ class Progress(Observer):
         unit, done = (
             ("pages", now.pages - then.pages) if now.pages else ("rows", now.rows - then.rows)
         )
-        rate = done / max(now.seconds - then.seconds, 1e-3)
+        rate = done / max(now.seconds - then.seconds, 0.1)
         parts = [
             str(timedelta(seconds=int(now.seconds))),
             counted(now.pages, "page"),

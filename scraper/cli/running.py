@@ -19,9 +19,11 @@ from scraper.cli.summary import describe_run
 from scraper.cli.terminal import say
 from scraper.lang.render import render
 from scraper.spec import Outcome, Spec
+from scraper.store.location import is_database
 from scraper.values.failures import Refused, StorageError
 
 STOP_WITHIN_SECONDS = 1.8
+MAX_WORKERS = 256
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -29,17 +31,25 @@ def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--max-requests", type=_count, metavar="N", help="stop after N requests, resumable"
     )
+    parser.add_argument("--workers", type=_positive, metavar="N", help="run in N processes")
+    parser.add_argument("--cluster", metavar="ADDRESS", help="start workers on this Dask cluster")
     parser.add_argument("--stats", metavar="FILE", help="write the summary there, as JSON")
 
 
 def declare_spec(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("spec", metavar="SPEC", help="a YAML or JSON file")
-    parser.add_argument("--state", metavar="DIR", help="the state folder (default: .scraper/NAME)")
+    parser.add_argument("--state", help="a folder (default: .scraper/NAME), or a postgresql:// URL")
 
 
 def _count(text: str) -> int:
     if not text.isdecimal():
         raise argparse.ArgumentTypeError(f"`{text}` is not a whole number")
+    return int(text)
+
+
+def _positive(text: str) -> int:
+    if not 0 < _count(text) <= MAX_WORKERS:
+        raise argparse.ArgumentTypeError(f"`{text}` is not between 1 and {MAX_WORKERS}")
     return int(text)
 
 
@@ -70,6 +80,8 @@ def perform(
                 state=options.state,
                 mode=mode,
                 max_requests=options.max_requests,
+                workers=options.workers,
+                cluster=options.cluster,
                 observer=progress,
             )
 
@@ -83,7 +95,9 @@ def perform(
         raise StorageError(
             f"{error}\nNothing is lost: put that right, and run this again."
         ) from None
-    state = ["--state", options.state] if options.state else []
+    state = (
+        ["--state", "URL" if is_database(options.state) else options.state] if options.state else []
+    )
     say(describe_run(summary, shlex.join([options.spec, *state])))
     if stats:
         try:

@@ -22,6 +22,10 @@ def read_file(path: str | os.PathLike[str], found: list[Diagnostic]) -> Tree | N
         reason = "it is a folder" if os.path.isdir(path) else getattr(error, "strerror", error)
         found.append(_about_file(name, "unreadable", f"cannot read this file: {reason}"))
         return None
+    return read_bytes(data, name, found)
+
+
+def read_bytes(data: bytes, name: str, found: list[Diagnostic]) -> Tree | None:
     if len(data) > MAX_SIZE:
         found.append(_about_file(name, "too-large", _TOO_LARGE))
         return None

@@ -82,6 +82,8 @@ Rows = Annotated[_Rows, selector_or(_Rows, needs_query=True)]
 class _Extractors(Service):
     """A run's own extractors, which count how their fields fare."""
 
+    is_portable = True
+
     @cached_property
     def tallies(self) -> list[extraction.Tally]:
         return []

@@ -9,6 +9,7 @@ from typing import Any
 from scraper.api import (
     INT,
     STOP,
+    AtHome,
     Destination,
     Diagnostic,
     Expr,
@@ -159,6 +160,7 @@ class Throttle:
 
     def check(self, scope: Scope) -> Step:
         gap, this = scope.parsed(self.throttle, parse_rate, "bad-rate"), scope.node
+        scope.note(AtHome)
         return lambda flow: flow.run.shared(this, _Gate).pass_(flow, gap(flow.map))
 
 

@@ -85,7 +85,7 @@ class Write:
 
         def step(flow: Flow) -> None:
             rows = value(flow.map)
-            flow.run.write(path(flow.map), destination.layout, rows if is_list else [rows])
+            flow.run.write(flow, path(flow.map), destination.layout, rows if is_list else [rows])
 
         return step
 

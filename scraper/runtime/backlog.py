@@ -68,7 +68,10 @@ class Lane(Allowance):
 
 
 class Backlog:
-    def __init__(self, run: Run, per_host: int) -> None:
+    def __init__(self, run: Run, per_host: int, has_crew: bool) -> None:
+        # Flows that are lent to workers are under way too, but take no room here.
+        self._most = MAX_LIVE * (4 if has_crew else 1)
+        self._most_per_lane = MAX_LIVE_PER_LANE * (8 if has_crew else 1)
         self.waiting = 0
         self._run = run
         # Enough flows that are yet to fetch to keep a host's connections busy.
@@ -129,13 +132,13 @@ class Backlog:
     def admit(self) -> None:
         """Start flows from the lanes that have room, taking them in turn."""
         promising, scheduler = self._promising, self._run.scheduler
-        while promising and len(scheduler.live) < MAX_LIVE:
+        while promising and len(scheduler.live) < self._most:
             lane = next(iter(promising))
             del promising[lane]
             if not lane.waiting:
                 if not lane.live:
                     self._lanes.pop(lane.host, None)
-            elif lane.live < MAX_LIVE_PER_LANE and lane.starting < self._window:
+            elif lane.live < self._most_per_lane and lane.starting < self._window:
                 flow = self._take(lane)
                 self._count(flow.op, flow.lineage, -1)
                 flow.allowance, flow.is_starting = lane, lane.host != NO_HOST

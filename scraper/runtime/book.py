@@ -18,6 +18,7 @@ from scraper.typing.forms import Cursor, Fork
 from scraper.typing.places import Place
 from scraper.typing.scope import Map
 from scraper.values.failures import Refused
+from scraper.values.sizes import size_of
 
 if TYPE_CHECKING:
     from scraper.runtime.run import Run
@@ -71,7 +72,7 @@ class Book:
             data["map"].pop("url", None)
             data["sent"] = url
         return FlowRow(
-            id, number, lineage.round, lane, None, dumps(data), None, _undo(lineage.undo)
+            id, number, lineage.round, lane, None, dumps(data), None, undo_data(lineage.undo)
         )
 
     def row(self, flow: Flow, failure: bytes | None = None) -> FlowRow:
@@ -92,11 +93,11 @@ class Book:
         if join := flow.join:
             cursor = join.stored_cursor = self.cursor(join)
             undo += tuple(each for undos in join.undos.values() for each in undos if flow.is_over)
-        lane = lane_of(values) if failure else None
+        lane = None if failure is None else lane_of(values)
         parent = flow.parent.flow.id if flow.parent else None
         round = flow.lineage.round
         return FlowRow(
-            flow.id, number, round, lane, parent, dumps(data), cursor, _undo(undo), failure
+            flow.id, number, round, lane, parent, dumps(data), cursor, undo_data(undo), failure
         )
 
     def cursor(self, join: Join) -> bytes:
@@ -149,6 +150,7 @@ class Book:
             data, undos = loads(stored)
             values = shelf.result_values.decode(data, {})
             join.results[slot] = values.get("", values)
+            join.size += size_of(values.get(""))
             if undos:
                 join.undos[slot] = tuple(Undo(*undo) for undo in undos)
         for child in sorted(map(self.restore, store.children(flow.id)), key=lambda each: each.slot):
@@ -165,7 +167,7 @@ def _lineage_from(row: FlowRow, data: dict[str, Any]) -> Lineage:
     return Lineage(row.round, depth, home, is_public, undos_from(row.undo), None, tuple(ticket))
 
 
-def _undo(undos: tuple[Undo, ...]) -> bytes | None:
+def undo_data(undos: tuple[Undo, ...]) -> bytes | None:
     return dumps([tuple(undo) for undo in undos]) if undos else None
 
 

@@ -6,6 +6,7 @@ import json
 from collections import Counter
 from contextlib import AsyncExitStack, closing, suppress
 from time import monotonic
+from typing import TYPE_CHECKING
 
 import trio
 
@@ -19,14 +20,19 @@ from scraper.runtime.run import Run
 from scraper.runtime.scheduler import Scheduler
 from scraper.runtime.shelves import MapCoder
 from scraper.runtime.trial import Intake
+from scraper.store.connection import Unavailable
 from scraper.store.interface import Store
-from scraper.store.sqlite import SqliteStore
 from scraper.typing.args import bind_args
 from scraper.typing.checker import Program
 from scraper.typing.event_forms import Listen, Pair
 from scraper.typing.scope import Map
-from scraper.values.failures import Failure, Refused, StorageError
+from scraper.values.failures import Failure, Refused, alone
 from scraper.values.secrets import Vault
+
+if TYPE_CHECKING:
+    from scraper.runtime.crew.lead import Lead
+
+OUTAGE_SECONDS = 120
 
 _COUNTED = (
     "pages",
@@ -50,27 +56,38 @@ async def execute(
     vault = open_vault(program, orders)
     if orders.mode != "retry":
         bind_args(program.args, orders.args)  # Refuse bad args before making a state folder.
-    store = SqliteStore.for_run(orders.state, replace_damaged=orders.mode == "fresh")
-    with closing(store):
-        course = Course(program, orders, store, vault)
-        try:
+    store = orders.state.for_run(replace_damaged=orders.mode == "fresh")
+    token = None
+    while True:
+        with closing(store), suppress(Unavailable), alone():
+            course = Course(program, orders, store, vault, token)
+            token = course.run.record.token
             return await course.carry_out(stop), course.run.result
-        except BaseExceptionGroup as group:
-            known, others = group.split((StorageError, Refused))
-            if others or not known:
+        # It is as if the process had died: the run goes on from what the database has.
+        orders.observer.logged("The database has gone away. Waiting for it to come back.")
+        store = await _reopened(orders)
+
+
+async def _reopened(orders: Orders) -> Store:
+    give_up = trio.current_time() + OUTAGE_SECONDS
+    while True:
+        await trio.sleep(0.25)
+        try:
+            return await trio.to_thread.run_sync(orders.state.for_run)
+        except (Unavailable, Refused):  # The server may not have noticed yet that we were cut off.
+            if trio.current_time() > give_up:
                 raise
-            error: BaseException = known
-            while isinstance(error, BaseExceptionGroup):
-                error = error.exceptions[0]
-        raise error
 
 
 class Course:
-    def __init__(self, program: Program, orders: Orders, store: Store, vault: Vault) -> None:
+    def __init__(
+        self, program: Program, orders: Orders, store: Store, vault: Vault, token: str | None
+    ) -> None:
         """Raises `Refused` if the run cannot go ahead, and writes nothing to the journal yet."""
         facts = store.facts()
-        self._opening = choose_run(program, orders, facts.get("run"))
+        self._opening = choose_run(program, orders, facts.get("run"), token)
         self._facts = facts if self._opening.is_resumed else {}
+        self._lead: Lead | None = None
         self._status: Status = "running"
         self._started = monotonic()
         self.run = Run(program, orders, store, vault, self._opening)
@@ -130,6 +147,11 @@ class Course:
             await self._begin()
             if not run.orders.is_trial:
                 nursery.start_soon(run.journal.tick)
+            if run.orders.has_crew:
+                from scraper.runtime.crew.lead import Lead
+
+                self._lead = Lead(run)
+                await nursery.start(self._lead.work)
             if stop is not None:
                 nursery.start_soon(_cancel_when_set, stop, nursery.cancel_scope)
             nursery.start_soon(run.inputs.feed)
@@ -209,6 +231,7 @@ class Course:
             rejected_rows=run.outputs.rejected(),
             replaced=[str(path) for path in run.outputs.replaced] if is_over else [],
             failures=group_failures(failures),
+            workers=self._lead.statuses() if self._lead else [],
             **{name: counts[name] for name in _COUNTED},
         )
 

@@ -46,7 +46,11 @@ class Endings:
         self.finish(flow)
 
     def fail(self, flow: Flow, op: Op, error: BaseException) -> None:
-        failure = FailureRecord.of(error, op.place.node, flow, self._run.vault)
+        self.fail_with(flow, FailureRecord.of(error, op.place.node, flow, self._run.vault), error)
+
+    def fail_with(
+        self, flow: Flow, failure: FailureRecord, error: BaseException | None = None
+    ) -> None:
         while True:
             self._hold_children(flow)
             if self._recover(flow, failure):
@@ -57,7 +61,7 @@ class Endings:
             # It stays with its parent, at its save point, for a retry to go on from.
             flow = flow.parent.flow
         if not self._ends_errand(flow, error):
-            self._run.journal.keep_failure(flow, failure)
+            self._run.keep_failure(flow, failure)
             self._leave_family(flow)
 
     def close_join(self, flow: Flow) -> None:

@@ -47,6 +47,12 @@ class Op:
         self.is_plain = False  # its step does not care whether the scheduler knows the flow
         self.is_end = False  # its step does nothing but finish the flow
 
+    def taking(self, step: OpStep) -> Op:
+        """This op with another step."""
+        other = Op(self.place, self.number)
+        other.step, other.next = step, getattr(self, "next", self)
+        return other
+
 
 @dataclass(frozen=True)
 class Wait:
@@ -187,6 +193,7 @@ class Flow:
     fingerprint = 0
     is_first = False
     is_stray = False  # reads one bad element of a source again, and then ends
+    was_lost = False  # with a worker that it had been lent to
     is_scheduled = False
     is_over = False
     is_starting = False  # holds one of its lane's places for flows that are yet to fetch
@@ -214,19 +221,13 @@ class Flow:
 
     def dispatch(self, route: Route) -> None:
         """Start an independent flow. The node has to be declared with `effect=True`."""
-        self.run.backlog.dispatch(
-            self.run.ops[route.place], self._sent_by(route), self.lineage.detached()
-        )
+        self.run.dispatch(self.run.ops[route.place], self._sent_by(route), self.lineage.detached())
 
-    def visit(self, route: Route, urls: Iterable[str], deeper: int = 0) -> None:
+    def visit(self, route: Route, urls: list[str], deeper: int = 0) -> None:
         """Start a flow for each URL that the route's target has not been sent in this round."""
-        if not route.body.entry:
-            return
-        values = self._sent_by(route)
-        sent = self.sent_to(route.body.entry)
-        if new := [url for url in urls if sent.add(url.partition("#")[0])]:
-            lineage = self.lineage.detached(deeper)
-            self.run.backlog.visit(self.run.ops[route.place], values, lineage, new)
+        if route.body.entry:
+            run, lineage = self.run, self.lineage.detached(deeper)
+            run.visit(run.ops[route.place], self._sent_by(route), lineage, urls)
 
     def _sent_by(self, route: Route) -> Map:
         values = self.map
@@ -235,22 +236,19 @@ class Flow:
             sent[key] = value(values)
         return sent
 
-    def sent_to(self, target: Node) -> Marks:
-        return self.run.memory.sent_to(target, self.lineage.round)
+    def claim(self, target: Node, url: str, *, or_end: bool = False) -> bool:
+        """Mark a URL as sent, and say whether it is this flow's. `or_end`: if not, the flow ends.
 
-    def claim(self, target: Node, url: str) -> bool:
-        """Mark a URL as sent, and say whether it is this flow's to fetch.
-
-        The claim is stored with the flow. After a crash it would otherwise find its own mark, and
-        end as a duplicate of itself.
+        A flow that was sent a URL stores its claims. After a crash it would otherwise find its own
+        mark, and end as a duplicate of itself.
         """
         if url in self.claims:
             return True
-        if not self.sent_to(target).add(url):
-            return False
-        self.claims += (url,)
-        self.stored = None
-        return True
+        is_new = self.run.mark_sent(self.lineage, target, url, or_end)
+        if is_new and self.claims:
+            self.claims += (url,)
+            self.stored = None
+        return is_new
 
     def heed(self, host: str, is_public: bool) -> None:
         """Note that from now on, a page from this host may have a say in where the flow goes."""

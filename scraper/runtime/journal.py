@@ -76,8 +76,11 @@ class Journal:
 
     def keep_failure(self, flow: Flow, failure: FailureRecord) -> None:
         self._failed.append((flow, failure))
-        self.failed_by_round[flow.lineage.round] += 1
-        self._run.rounds.note_failure(flow.lineage.round, failure)
+        self.count_failure(flow.lineage.round, failure)
+
+    def count_failure(self, round: int, failure: FailureRecord) -> None:
+        self.failed_by_round[round] += 1
+        self._run.rounds.note_failure(round, failure)
         self._run.observer.failed(failure)
 
     def keep_result(self, flow: Flow) -> None:
@@ -127,10 +130,12 @@ class Journal:
             self._has_work = trio.Event() if self._has_work.is_set() else self._has_work
             try:
                 self.store.stage(self._cut())
+                self._run.observer.committing()
                 if self._run.orders.is_trial:
                     return complete()  # A virtual clock would take the wait for idleness.
                 with trio.CancelScope(shield=True):
-                    return await trio.to_thread.run_sync(complete)
+                    await trio.to_thread.run_sync(complete)
+                return self._run.observer.committed()
             except Exception as error:
                 self._error = error
                 raise
@@ -158,6 +163,14 @@ class Journal:
         checkpoint.outputs = run.outputs.cut()
         checkpoint.facts |= run.facts()
         return checkpoint
+
+    def family(
+        self, flow: Flow, failure: bytes
+    ) -> tuple[list[FlowRow], list[tuple[int, int, bytes]]]:
+        """The rows of a failed flow and its children, and the results that they have gathered."""
+        rows: list[FlowRow] = []
+        self._add_family(flow, failure, rows, scratch := Checkpoint())
+        return rows, scratch.results
 
     def _give_id(self, flow: Flow) -> None:
         flow.id = flow.id or self.reserve_ids(1)

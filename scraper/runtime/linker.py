@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import reprlib
 from collections.abc import Awaitable
-from copy import copy
 from typing import TYPE_CHECKING, Any
 
 import trio
@@ -34,6 +33,8 @@ def link(run: Run) -> None:
         op.step, op.is_plain = plain or _control_step(run, op), bool(plain)
         if op.place.slow:
             _put_threads_first(run, op)
+    if run.observer.meter:
+        run.observer.meter.attach(run)
 
 
 def _plain_step(run: Run, op: Op) -> OpStep | None:
@@ -78,7 +79,7 @@ def _control_step(run: Run, op: Op) -> OpStep:
 
 def _put_threads_first(run: Run, op: Op) -> None:
     """Evaluate the templates that call slow functions in a thread, and then take the step."""
-    rest = copy(op)
+    rest = op.taking(op.step)
 
     async def evaluate(values: dict[str, Any]) -> None:
         for key, value in op.place.slow.items():

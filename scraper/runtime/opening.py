@@ -52,20 +52,23 @@ def open_vault(program: Program, orders: Orders) -> Vault:
     return Vault({name: environment[name] for name in wanted})
 
 
-def choose_run(program: Program, orders: Orders, stored: bytes | None) -> Opening:
+def choose_run(
+    program: Program, orders: Orders, stored: bytes | None, token: str | None
+) -> Opening:
+    """`token` is that of the run that this process was in when it lost its database."""
     last = RunRecord(**json.loads(stored)) if stored else None
     # Relative, so that a project can be moved or copied together with its state.
-    spec = os.path.relpath(orders.spec_path.resolve(), orders.state.resolve())
+    spec = os.path.relpath(orders.spec_path.resolve(), orders.state.folder.resolve())
     if orders.mode == "retry" and not last:
         raise Refused(f"there is no run to retry in {orders.state}")
     goes_on = orders.mode == "retry" or (orders.mode == "run" and last and not last.is_finished)
-    if not last or not goes_on:
+    if not last or not (goes_on or last.token == token):
         args = bind_args(program.args, orders.args)
         number = last.number + 1 if last else 1
         record = RunRecord(number, os.urandom(8).hex(), spec, json.loads(to_json(args)))
         return Opening(record, args, last)
 
-    if last.spec != spec and (other := (orders.state / last.spec).resolve()).exists():
+    if last.spec != spec and (other := (orders.state.folder / last.spec).resolve()).exists():
         raise Refused(
             f"the run in {orders.state} belongs to another spec, {other}. Give this one a "
             "`name` or a `--state` of its own, or give up that run with `--fresh`"

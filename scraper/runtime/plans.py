@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, Any, Literal
 from scraper.formats.layout import STDOUT, Layout
 from scraper.lang.source import Span
 from scraper.runtime.report import FailureRecord, Summary
+from scraper.store.location import Location
 from scraper.typing.scope import Expr
 
 if TYPE_CHECKING:
     import httpx
 
     from scraper.runtime.inputs import Inputs
+    from scraper.runtime.meter import Meter
     from scraper.runtime.trial import Sent
     from scraper.values.page import Page
     from scraper.web.wire import Exchange, Reply
@@ -50,8 +52,18 @@ class Queries:
     """A node reads databases, so that even a trial has to fill their tables."""
 
 
+class AtHome:
+    """A node needs the memory or the files of the process that leads the run, so no worker runs it.
+
+    That goes without saying for one with an effect or a service of its own.
+    """
+
+
 class Observer:
     """Hears from a run. The methods are called between steps, so they must be quick."""
+
+    meter: Meter | None = None
+    """Set one to have the flows counted at each node."""
 
     def started(self, summary: Callable[[], Summary]) -> None:
         """Call `summary` whenever you want to know how far the run has come."""
@@ -63,6 +75,12 @@ class Observer:
     def emitted(self, stream: str, event: Any) -> None: ...
 
     def wrote(self, path: str, rows: list[Any]) -> None: ...
+
+    def committing(self) -> None:
+        """All that has been heard so far is going into a checkpoint."""
+
+    def committed(self) -> None:
+        """That checkpoint is durable, so no crash can take its rows and events back."""
 
     def sent(self, sent: Sent) -> None:
         """In a trial: what would have gone to a caller, a broker or a program."""
@@ -77,7 +95,7 @@ class Observer:
 @dataclass(frozen=True)
 class Orders:
     spec_path: Path
-    state: Path
+    state: Location
     args: Mapping[str, Any] = field(default_factory=dict)
     mode: Literal["run", "fresh", "retry"] = "run"
     max_requests: int | None = None
@@ -86,3 +104,11 @@ class Orders:
     observer: Observer = field(default_factory=Observer)
     feed: Callable[[Inputs], Awaitable[None]] | None = None
     is_trial: bool = False
+    workers: int | None = None
+    cluster: str | None = None
+
+    @property
+    def has_crew(self) -> bool:
+        """A budget of requests, and a transport, exist in this process only."""
+        is_asked_for = bool(self.state.url or (self.workers or 1) > 1)
+        return is_asked_for and self.max_requests is None and not (self.transport or self.is_trial)

@@ -76,7 +76,9 @@ class Rounds:
         return True
 
     async def _settle(self, round: int) -> None:
-        await self._run.journal.publish()
+        journal = self._run.journal
+        if not self._run.orders.is_trial or journal.failed_by_round:
+            await journal.publish()
         self._settled.add(round)
 
     def begin(self, cursor: Cursor, first: Place) -> int:

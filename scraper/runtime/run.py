@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import trio
@@ -22,6 +22,7 @@ from scraper.runtime.journal import Journal
 from scraper.runtime.marks import Memory
 from scraper.runtime.opening import Opening, RunRecord
 from scraper.runtime.plans import Observer, Orders, Queries, Requests
+from scraper.runtime.report import FailureRecord
 from scraper.runtime.rounds import Rounds
 from scraper.runtime.scheduler import Scheduler
 from scraper.runtime.services import Service
@@ -30,6 +31,8 @@ from scraper.runtime.watch import Watch
 from scraper.store.interface import Store
 from scraper.typing.checker import Program
 from scraper.typing.forms import Source
+from scraper.typing.outline import Node
+from scraper.typing.places import Place
 from scraper.typing.scope import Map, Route
 from scraper.values.secrets import Vault
 from scraper.web.settings import BudgetSpent
@@ -44,7 +47,7 @@ class Run:
         self, program: Program, orders: Orders, store: Store, vault: Vault, opening: Opening
     ) -> None:
         self.program, self.orders, self.vault = program, orders, vault
-        self.folder, self.observer = orders.state, orders.observer
+        self.folder, self.observer = orders.state.folder, orders.observer
         self.record, self.args = opening.record, opening.args
         self.counts = Counter(self.record.counts)
         self.result: Map | None = None
@@ -60,7 +63,7 @@ class Run:
         self.inputs = Inputs(self)
         self.network = Network(self)
         per_host = max((each.per_host or 0 for each in program.facts(Requests)), default=0)
-        self.backlog = Backlog(self, per_host)
+        self.backlog = Backlog(self, per_host, orders.has_crew)
         self.outputs = self.outputs_of(self.record, with_stored=opening.is_resumed)
         self.watch = Watch(self.folder, self.record.suspects)
         self._shared: dict[object, Any] = {}
@@ -68,10 +71,28 @@ class Run:
         self._may_write = not orders.is_trial
         self._copies = Copies(self.folder)
         self._fills_copies = orders.is_trial and bool(program.facts(Queries))
-        wanted = (kind for kind in program.facts(type) if issubclass(kind, Service))
+        facts = (fact for place in self.places_with_services() for fact in place.facts)
+        wanted = (fact for fact in facts if isinstance(fact, type) and issubclass(fact, Service))
         self.services = {kind: kind(self) for kind in dict.fromkeys(wanted)}
 
-    def write(self, path: str, layout: Layout, rows: list[Any]) -> None:
+    def places_with_services(self) -> Iterable[Place]:
+        return self.program.places
+
+    def dispatch(self, op: Op, values: Map, lineage: Lineage) -> None:
+        self.backlog.dispatch(op, values, lineage)
+
+    def visit(self, op: Op, values: Map, lineage: Lineage, urls: list[str]) -> None:
+        sent = self.memory.sent_to(op.place.node, lineage.round)
+        if new := [url for url in urls if sent.add(url.partition("#")[0])]:
+            self.backlog.visit(op, values, lineage, new)
+
+    def mark_sent(self, lineage: Lineage, target: Node, url: str, or_end: bool) -> bool:
+        return self.memory.sent_to(target, lineage.round).add(url)
+
+    def keep_failure(self, flow: Flow, failure: FailureRecord) -> None:
+        self.journal.keep_failure(flow, failure)
+
+    def write(self, flow: Flow, path: str, layout: Layout, rows: list[Any]) -> None:
         if self._may_write:
             self.outputs.open(path, layout).add(rows)
         elif self._fills_copies and layout.format == "sqlite":

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 import trio
 
-from scraper.runtime.flow import PARKED, STOP, Flow, Op
+from scraper.runtime.flow import PARKED, STOP, Flow, Op, OpStep
 from scraper.values.failures import Refused, StorageError
 from scraper.web.settings import BudgetSpent
 
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from scraper.runtime.run import Run
 
 SLICE_SECONDS = 0.01
+_UNTIL_RESUMED = trio.CancelScope()
 
 
 class Scheduler:
@@ -85,6 +86,7 @@ class Scheduler:
         self._run.journal.notice_work()
         ready, admit = self._ready, self._run.backlog.admit
         admit()
+        first = ready[0] if ready else None
         while ready:
             self.stack = stack = ready.popleft()
             while stack:
@@ -94,7 +96,8 @@ class Scheduler:
                 if not flow.is_over:
                     self.advance(flow)
                 if monotonic() > self.deadline:
-                    ready.append(stack)
+                    # One that was merely cut off keeps its turn, and so its order.
+                    (ready.append if stack is first else ready.appendleft)(stack)
                     self.crumb[0] = 0
                     return
             admit()
@@ -143,6 +146,19 @@ class Scheduler:
         self._unstarted.append((flow, scope, step, then))
         self._nursery.start_soon(self._await)
 
+    def suspend(self, flow: Flow, op: Op) -> None:
+        """Have a flow wait, with no task, for `resume`. Nothing may cancel it."""
+        flow.op, flow.waiting = op, _UNTIL_RESUMED
+        flow.leave_starting()
+        self.live[flow] = None
+        self._waits += 1
+
+    def resume(self, flow: Flow, step: OpStep) -> None:
+        """Have a suspended flow take a step in place of the one that it stopped at."""
+        self._waits -= 1
+        flow.op, flow.waiting = flow.op.taking(step), None
+        self.wake(flow)
+
     async def _await(self) -> None:
         # trio starts tasks in any order. Taking the oldest step keeps that of the flows.
         flow, scope, step, then = self._unstarted.popleft()
@@ -185,6 +201,4 @@ class Scheduler:
                 raise error
             return STOP
 
-        stand_in = Op(op.place, op.number)
-        stand_in.step = conclude
-        return stand_in
+        return op.taking(conclude)

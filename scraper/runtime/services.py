@@ -16,6 +16,9 @@ class Service:
     A run has one instance of each. Making it touches nothing, and may raise `Refused`.
     """
 
+    # Whether each worker can have one of its own.
+    is_portable = False
+
     def __init__(self, run: Run) -> None:
         self.run = run
 

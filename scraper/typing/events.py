@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from scraper.lang import syntax
@@ -14,7 +15,7 @@ from scraper.typing.bindings import SOURCE, Binding
 from scraper.typing.event_forms import RESULT, Emit, Listen, Pair, Window
 from scraper.typing.places import Place, Way, in_flow_order
 from scraper.typing.scope import Expr, Map, Scope
-from scraper.values.conversions import converter
+from scraper.values.conversions import check_depth, converter
 from scraper.values.types import (
     INT,
     JSON,
@@ -109,7 +110,13 @@ def _event(scope: Scope, form: Emit) -> Callable[[Map], Any]:
     if shape is not NEVER and not fits(event.type, shape.type):
         message = f"the stream `{form.emit}` takes {shape.type}, but this is {event.type}"
         scope.error("type-mismatch", message, form.from_)
-    return event
+    return partial(_not_too_deep, event) if shape.holds(JSON) else event
+
+
+def _not_too_deep(event: Expr, values: Map) -> Any:
+    # As `json`, an event loses its type, and a loop could wrap it ever deeper.
+    check_depth(value := event(values))
+    return value
 
 
 def _time(scope: Scope, term: syntax.Syntax | None) -> tuple[syntax.Syntax, Type | None]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Annotated, Any
 
 from scraper.lang.diagnostics import Diagnostic, did_you_mean
@@ -29,6 +30,7 @@ class Unit:
     # A plugin failed to load, so an unknown name may be no mistake of its own.
     lacks_plugin: bool = False
     graphs: dict[str, Graph] = field(default_factory=dict)
+    plugins: dict[Path, bytes] = field(default_factory=dict)  # those that are not installed
 
     def with_imports(self) -> list[Unit]:
         units = [self]

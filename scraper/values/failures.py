@@ -1,5 +1,7 @@
 """The three ways that things go wrong: for one flow, before a run, and under a run."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Literal, get_args
 
 Kind = Literal[
@@ -28,3 +30,18 @@ class Refused(Exception):
 
 class StorageError(Exception):
     """The journal or an output cannot be written. The run stops at its last checkpoint."""
+
+
+@contextmanager
+def alone() -> Iterator[None]:
+    """Let a `Refused` or a `StorageError` out as it is, not wrapped by nurseries."""
+    try:
+        yield
+    except BaseExceptionGroup as group:
+        known, others = group.split((StorageError, Refused))
+        if others or not known:
+            raise
+        error: BaseException = known
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        raise error from error.__cause__

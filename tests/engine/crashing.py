@@ -14,7 +14,7 @@ from unittest.mock import patch
 from scraper import Spec
 from scraper.formats import disk
 from scraper.runtime import journal, scheduler
-from scraper.store.sqlite import SqliteStore
+from scraper.store.sql import SqlStore
 from tests.support import spec_text
 
 MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None
@@ -51,7 +51,7 @@ def crash_everywhere(text, observe, args=None, **options):
 @contextmanager
 def _at_each_moment(act):
     """Before and after each commit, and after each step of writing the outputs."""
-    commit, sync = SqliteStore.commit, disk.sync
+    commit, sync = SqlStore.commit, disk.sync
 
     def watched_commit(store):
         act()
@@ -64,7 +64,7 @@ def _at_each_moment(act):
         sync(paths)
 
     with (
-        patch.object(SqliteStore, "commit", watched_commit),
+        patch.object(SqlStore, "commit", watched_commit),
         patch.object(disk, "sync", watched_sync),
         patch.object(scheduler, "SLICE_SECONDS", -1),
         patch.object(journal, "MAX_BUFFERED_BYTES", -1),

@@ -1,5 +1,6 @@
 """Judge many generated specs: `python -m tests.semantics.campaign COUNT [SEED]`."""
 
+import gc
 import sys
 from collections import Counter
 
@@ -31,6 +32,7 @@ def for_specs(count, seed_number, judge):
 
 
 def main(count, seed_number=0):
+    gc.set_threshold(50_000, 10, 100)
     tally = Counter()
 
     def judge(text):

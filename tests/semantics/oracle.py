@@ -124,7 +124,7 @@ class Watcher(Observer):
         ):
             return trio.run(main, clock=clock)
 
-    def write(self, path, layout, rows):
+    def write(self, flow, path, layout, rows):
         self.rows += map(freeze, rows)
         self.broken += [f"{row} is no {layout.row}" for row in rows if not has(row, layout.row)]
 

@@ -34,7 +34,8 @@ def perform(options: argparse.Namespace) -> int:
         folder = Path(tempfile.mkdtemp(prefix="scraper-demo-"))
         shutil.copy(SPEC, folder)
         with contextlib.chdir(folder):
-            orders = argparse.Namespace(spec=SPEC.name, state=None, max_requests=None, stats=None)
+            running.declare(parser := argparse.ArgumentParser())
+            orders = parser.parse_args([SPEC.name])
             code = running.perform(orders, {"url": url}, "run")
     say(f"\nThe spec and its output are in {folder}. The first rows:")
     with open(folder / OUTPUT, encoding="utf-8") as rows:

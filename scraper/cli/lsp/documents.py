@@ -8,7 +8,7 @@ from pathlib import Path
 from scraper.lang.diagnostics import Diagnostic
 from scraper.lang.reader import read_file, read_text
 from scraper.lang.tree import Mapping, Tree
-from scraper.load import load
+from scraper.load import Files, load
 from scraper.tools.linting import has_graphs
 from scraper.typing.checker import Program
 
@@ -28,7 +28,7 @@ class Documents:
             name for name, text in self.texts.items() if name != path and "imports" in text
         ]
         programs = (
-            load(root, Path(name), [], read=read, runs_plugins=self.runs_plugins)
+            load(root, Path(name), [], files=Files(read), runs_plugins=self.runs_plugins)
             for name in (path, *importers)
             if (root := read(Path(name), []))
         )
@@ -55,7 +55,8 @@ class Documents:
         found: list[Diagnostic] = []
         if (tree := self._read(Path(path), found)) is None:
             return None, found
-        program = load(tree, Path(path), found, read=self._read, runs_plugins=self.runs_plugins)
+        files = Files(self._read)
+        program = load(tree, Path(path), found, files=files, runs_plugins=self.runs_plugins)
         units = program.unit.with_imports() if program else []
         if not self.runs_plugins and any(unit.lacks_plugin for unit in units):
             assert isinstance(tree, Mapping)

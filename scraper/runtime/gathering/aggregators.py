@@ -9,7 +9,8 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from scraper.typing.aggregates import Aggregator
-from scraper.values.limits import check_float, check_int, check_items
+from scraper.values.limits import check_float, check_int
+from scraper.values.sizes import list_of
 from scraper.values.types import FLOAT
 
 
@@ -89,8 +90,7 @@ def _flatten(rope: Any) -> list[Any]:
             ahead += reversed(part)
         elif part:
             items += part
-    check_items(len(items))
-    return [value for _, value in sorted(items, key=itemgetter(0))]
+    return list_of(value for _, value in sorted(items, key=itemgetter(0)))
 
 
 class _Descending(NamedTuple):

@@ -1,0 +1,65 @@
+"""A spec with its imports, its plugins and its args, for a worker on another machine."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from base64 import b64decode, b64encode
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from scraper.typing.checker import Program
+from scraper.values.failures import Refused
+
+if TYPE_CHECKING:
+    from scraper.runtime.run import Run
+
+
+class Bundle(NamedTuple):
+    release: str
+    # By absolute path: the name that messages use, and the content. The spec comes first.
+    files: dict[str, tuple[str, str]]
+    args: dict[str, Any]
+
+    @classmethod
+    def from_json(cls, data: bytes) -> Bundle:
+        bundle = cls(*json.loads(data))
+        if bundle.release != version("scraper"):
+            raise Refused(f"the run has Scraper {bundle.release}, and this is {version('scraper')}")
+        return bundle
+
+    def unpack(self, folder: Path) -> dict[Path, str]:
+        """Lay the files out as they were, under a folder. Gives each one's place and old name."""
+        names = {}
+        for path, (name, content) in self.files.items():
+            copy = folder / os.path.normpath(f"/{path}").lstrip("/")
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(b64decode(content))
+            names[copy] = name
+        return names
+
+
+def bundle_of(run: Run) -> bytes:
+    files = {
+        os.path.abspath(name): (name, b64encode(text).decode())
+        for name, text in _files(run.program)
+    }
+    return json.dumps(Bundle(version("scraper"), files, run.record.args)).encode()
+
+
+def _files(program: Program) -> list[tuple[str, bytes]]:
+    units = program.unit.with_imports()
+    sources = [graph.span.source for unit in units for graph in list(unit.graphs.values())[:1]]
+    plugins = {path: code for unit in units for path, code in unit.plugins.items()}
+    # With the modules that they have imported from beside them, but not installed packages.
+    beside = {plugin.parent for plugin in plugins}
+    for name, module in list(sys.modules.items()):
+        path = Path(getattr(module, "__file__", None) or "/")
+        depth = name.count(".") + (path.name == "__init__.py")
+        is_beside = not beside.isdisjoint(path.parents[depth : depth + 1])
+        if is_beside and path.suffix == ".py" and not name.startswith(("scraper.", "plugin ")):
+            plugins[path] = path.read_bytes()
+    texts = [(source.name, source.text.encode()) for source in sources]
+    return texts + [(str(path), code) for path, code in plugins.items()]

@@ -1,0 +1,70 @@
+"""What the lead and a worker have in common: taking turns at the board."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
+
+import trio
+
+from scraper.runtime.crew.packing import Packing, SharedJar
+from scraper.runtime.crew.shares import share_out
+from scraper.runtime.http import Web
+from scraper.store.board import LEASE_SECONDS, Board, Share
+from scraper.web.limits import Grant
+
+if TYPE_CHECKING:
+    from scraper.runtime.run import Run
+
+BUSY_SECONDS, IDLE_SECONDS = 0.03, 0.5
+# Others may take its seats once the lease is over, so it stops using them a little sooner.
+TRUSTED_SECONDS = LEASE_SECONDS - 1
+
+T = TypeVar("T")
+
+
+class Member:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.packing = Packing(run)
+        self.members: dict[str, tuple[str, bool]] = {}
+        self.shares: list[Share] = []
+        self._is_wanted = trio.Event()
+        web = Web.of(run) if Web in run.services else None
+        self.jar = web and SharedJar(web)
+        self._limits = web and web.client.limits
+        if self._limits:
+            self._limits.share(on_want=self.hurry)
+
+    @property
+    def workers(self) -> int:
+        return sum(not is_lead for _, is_lead in self.members.values())
+
+    def hurry(self) -> None:
+        self._is_wanted.set()
+
+    async def take_turn(self, board: Board, business: Callable[[], T]) -> T:
+        """Renew the lease and the shares of hosts, and do some business, in one transaction."""
+        began, self._is_wanted = trio.current_time(), trio.Event()
+        wishes = self._limits.wishes() if self._limits else {}
+
+        def turn() -> tuple[T, dict[str, Grant]]:
+            with board.turn() as self.members:
+                grants, self.shares = share_out(board, wishes)
+                return business(), grants
+
+        outcome, grants = await trio.to_thread.run_sync(turn)
+        if self._limits:
+            self._limits.grant(grants, until=began + TRUSTED_SECONDS)
+        return outcome
+
+    async def rest(self, is_busy: bool) -> None:
+        # Turns are taken one at a time, so a larger crew takes them less often.
+        await trio.sleep(BUSY_SECONDS * max(1.0, len(self.members) / 4))
+        if not is_busy and not any(share.wanted for share in self.shares):
+            with trio.move_on_after(IDLE_SECONDS):
+                await self._is_wanted.wait()
+
+    def give_up_shares(self) -> None:
+        if self._limits:
+            self._limits.grant({}, until=0.0)

@@ -1,0 +1,105 @@
+"""Flows and their effects on the way between processes, which have the same program."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from scraper.runtime.flow import Lineage, Op
+from scraper.runtime.plans import Destination
+from scraper.runtime.shelves import MapCoder
+from scraper.typing.scope import Map
+from scraper.values.stored import decoder, encoder
+from scraper.web.cookies import Cookie
+from scraper.web.sealing import Seal
+from scraper.web.settings import DEFAULT_SESSION
+
+if TYPE_CHECKING:
+    from scraper.runtime.http import Web
+    from scraper.runtime.run import Run
+
+
+class Packing:
+    def __init__(self, run: Run) -> None:
+        self.ops = {op.number: op for op in run.ops.values()}
+        self.op_at = {p.node: op for p, op in run.ops.items() if p.stage == "node"}
+        self.destinations = run.program.facts(Destination)
+        self._numbers = {id(each.layout): n for n, each in enumerate(self.destinations)}
+        self._args = run.args
+        self._coder = cache(lambda op: MapCoder.at(op.place))
+        self._row_encoder = cache(lambda n: encoder(self.destinations[n].layout.row))
+        self._row_decoder = cache(lambda n: decoder(self.destinations[n].layout.row))
+
+    def pack(self, op: Op, values: Map, lineage: Lineage) -> list[Any]:
+        return [
+            op.number,
+            self._coder(op).encode(values),
+            lineage.depth,
+            lineage.home,
+            lineage.is_public,
+        ]
+
+    def unpack(self, packed: list[Any], base: Lineage) -> tuple[Op, Map, Lineage]:
+        """The rest of the lineage never leaves the lead, and comes from `base`."""
+        number, data, depth, home, is_public = packed
+        op = self.ops[number]
+        lineage = Lineage(base.round, depth, home, is_public, base.undo, None, base.ticket)
+        return op, self._coder(op).decode(data, self._args), lineage
+
+    def pack_rows(self, layout: object, rows: list[Any]) -> tuple[int, list[Any]]:
+        number = self._numbers[id(layout)]
+        return number, list(map(self._row_encoder(number), rows))
+
+    def unpack_rows(self, number: int, rows: list[Any]) -> list[Any]:
+        return list(map(self._row_decoder(number), rows))
+
+
+class SharedJar:
+    """Keeps the default session alike in all processes, by passing on what has changed."""
+
+    def __init__(self, web: Web) -> None:
+        self._sessions, self._seal = web.client.sessions, Seal(web.run.vault)
+        self._known: dict[tuple[str, str, str], Cookie] = {}
+        self._version: object = None
+
+    def changes(self) -> list[Any]:
+        """What this process has set or removed since the last call."""
+        jar = self._sessions[DEFAULT_SESSION].jar
+        if self._version == (jar, jar.version):
+            return []
+        before, self._known = self._known, {_key(cookie): cookie for cookie in jar}
+        self._version = jar, jar.version
+        removed = [c._replace(expires=0) for key, c in before.items() if key not in self._known]
+        return self._packed(removed + [c for key, c in self._known.items() if before.get(key) != c])
+
+    def whole(self) -> list[Any]:
+        return self._packed(list(self._known.values()))
+
+    def take_changes(self, packed: list[Any]) -> None:
+        for cookie in self._unpacked(packed):
+            self._sessions[DEFAULT_SESSION].jar.store(cookie)
+
+    def take_whole(self, packed: list[Any]) -> None:
+        """Adopt the lead's jar, except where this one has changed since it last reported."""
+        jar, theirs = self._sessions[DEFAULT_SESSION].jar, self._unpacked(packed)
+        ours, known = {_key(cookie): cookie for cookie in jar}, self._known
+        self._known = {_key(cookie): cookie for cookie in theirs}
+        for key in known.keys() | self._known.keys():
+            if ours.get(key) == known.get(key):
+                jar.store(self._known.get(key) or known[key]._replace(expires=0))
+
+    def _packed(self, cookies: list[Cookie]) -> list[Any]:
+        close = self._seal.close
+        return [
+            [*c._replace(value=close(c.value.encode("latin-1")).decode("latin-1"))] for c in cookies
+        ]
+
+    def _unpacked(self, packed: list[Any]) -> list[Cookie]:
+        open = self._seal.open
+        return [
+            Cookie(n, open(v.encode("latin-1")).decode("latin-1"), *rest) for n, v, *rest in packed
+        ]
+
+
+def _key(cookie: Cookie) -> tuple[str, str, str]:
+    return cookie.domain, cookie.path, cookie.name

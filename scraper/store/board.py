@@ -1,0 +1,136 @@
+"""The board: the tables through which a run's processes share out flows and hosts.
+
+The lead posts parcels of flows. Workers take them, and post reports. Each does all that in short
+turns, one at a time, and a turn begins by renewing a lease: so nothing from a worker whose lease
+has lapsed is ever committed. The journal stays the truth, and losing the board loses only time.
+"""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from scraper.store.connection import Connection
+from scraper.values.failures import StorageError
+
+LEASE_SECONDS = 5.0
+
+
+class Lapsed(StorageError):
+    """What this process held has gone to others. It may join again, as a new one."""
+
+
+class Share(NamedTuple):
+    """One worker's part of one host's allowance."""
+
+    worker: str
+    host: str
+    seats: int  # that it may be using
+    wanted: int  # how many seats it reckons that the host has, or 0 if it wants none
+    since: float  # when it last got some, or was left with none
+    paused_until: float
+
+
+class Board:
+    def __init__(self, db: Connection) -> None:
+        self.id = os.urandom(8).hex()
+        self.now = 0.0
+        self._db = db
+        self._reports = 0
+
+    def close(self) -> None:
+        self._db.close()
+
+    def join(self, name: str, notices: Iterable[tuple[str, str, bytes]] | None = None) -> None:
+        """With `notices`, as the lead, which sweeps away what an earlier one left."""
+        db = self._db
+        with db.alone():
+            if notices is not None:
+                for table in ("parcels", "reports", "notices"):
+                    db.all(f"DELETE FROM {table}")
+                db.all("UPDATE workers SET expires = 0 WHERE is_lead = 1")
+                db.put("notices", notices)
+            ((now,),) = db.all(f"SELECT {db.NOW}")
+            db.put("workers", [(self.id, name, int(notices is not None), now + LEASE_SECONDS)])
+
+    def leave(self) -> None:
+        with self._db.alone():
+            self._db.all("UPDATE workers SET expires = 0 WHERE id = ?", self.id)
+            self._sweep(1)
+
+    @contextmanager
+    def turn(self) -> Iterator[dict[str, tuple[str, bool]]]:
+        """Gives each member's name, and whether it leads. Raises `Lapsed`."""
+        db = self._db
+        with db.alone():
+            rows = db.all(f"SELECT id, name, is_lead, expires, {db.NOW} FROM workers")
+            members = {id: (name, bool(lead)) for id, name, lead, end, now in rows if end > now}
+            if self.id not in members:
+                raise Lapsed("this worker's lease has lapsed")
+            self.now = rows[0][-1]
+            db.all("UPDATE workers SET expires = ? WHERE id = ?", self.now + LEASE_SECONDS, self.id)
+            if len(members) < len(rows):
+                self._sweep(self.now)
+            yield members
+
+    def _sweep(self, now: float) -> None:
+        lapsed = "IN (SELECT id FROM workers WHERE expires <= ?)"
+        self._db.all(f"DELETE FROM parcels WHERE owner {lapsed}", now)
+        self._db.all(f"DELETE FROM shares WHERE worker {lapsed}", now)
+        self._db.all("DELETE FROM workers WHERE expires <= ?", now)
+
+    def run_notice(self) -> tuple[str, bytes] | None:
+        """The version and the data of the run that has a lead, if there is one."""
+        db = self._db
+        if db.has_table("workers"):
+            has_lead = f"EXISTS (SELECT 1 FROM workers WHERE is_lead = 1 AND expires > {db.NOW})"
+            for version, data in db.all(
+                f"SELECT version, data FROM notices WHERE name = 'run' AND {has_lead}"
+            ):
+                return version, data
+        return None
+
+    def notices(self, known: dict[str, str]) -> dict[str, tuple[str, bytes]]:
+        """The version and the data of each notice whose version is not the known one."""
+        versions = self._db.all("SELECT name, version FROM notices")
+        query = "SELECT version, data FROM notices WHERE name = ?"
+        return {n: self._db.all(query, n)[0] for n, v in versions if known.get(n) != v}
+
+    def post_notice(self, name: str, version: str, data: bytes) -> None:
+        self._db.put("notices", [(name, version, data)])
+
+    def post_parcels(self, parcels: dict[int, bytes]) -> None:
+        self._db.put("parcels", [(id, None, data) for id, data in parcels.items()])
+
+    def remove_parcels(self, ids: list[int]) -> None:
+        self._db.delete("parcels", "id", ids)
+
+    def owners(self) -> dict[int, str | None]:
+        return dict(self._db.all("SELECT id, owner FROM parcels"))
+
+    def take_parcels(self, workers: int, most: int) -> list[bytes]:
+        """A fair part of those that no one has."""
+        free = self._db.all("SELECT id FROM parcels WHERE owner IS NULL ORDER BY id")
+        if not (count := min(most, math.ceil(len(free) / workers))):
+            return []
+        query = "UPDATE parcels SET owner = ? WHERE owner IS NULL AND id <= ? RETURNING id, data"
+        return [data for _, data in sorted(self._db.all(query, self.id, free[count - 1][0]))]
+
+    def post_report(self, data: bytes) -> None:
+        self._reports += 1
+        self._db.put("reports", [(self.id, self._reports, data)])
+
+    def take_reports(self) -> list[tuple[str, bytes]]:
+        rows = self._db.all("DELETE FROM reports RETURNING worker, number, data")
+        return [(worker, data) for worker, _, data in sorted(rows)]
+
+    def shares(self) -> list[Share]:
+        return [Share(*row) for row in self._db.all("SELECT * FROM shares")]
+
+    def change_shares(self, changed: list[Share], given_up: list[str]) -> None:
+        self._db.put("shares", changed)
+        query = "DELETE FROM shares WHERE worker = ? AND host = ?"
+        self._db.many(query, [(self.id, host) for host in given_up])

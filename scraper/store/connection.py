@@ -1,0 +1,63 @@
+"""A connection to either database, so that each query is written once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, ClassVar
+
+from scraper.values.failures import StorageError
+
+Row = Sequence[Any]
+
+
+class Unavailable(StorageError):
+    """The database cannot be reached, but may well be back in a moment."""
+
+
+class Connection:
+    """Queries take `?`. Each method raises `StorageError`, or `Damaged`."""
+
+    # Seconds since the epoch, by the database's clock, which is the one that all workers share.
+    NOW: ClassVar[str]
+
+    def all(self, query: str, *parameters: object) -> list[Any]:
+        raise NotImplementedError
+
+    def each(self, query: str) -> Iterator[Any]:
+        """Like `all`, for more rows than should be in memory at once."""
+        raise NotImplementedError
+
+    def many(self, query: str, rows: Iterable[Row]) -> None:
+        raise NotImplementedError
+
+    def put(self, table: str, rows: Iterable[Row]) -> None:
+        """Insert whole rows, in place of any with the same keys."""
+        raise NotImplementedError
+
+    def delete(self, table: str, column: str, numbers: list[int]) -> None:
+        raise NotImplementedError
+
+    def has_table(self, name: str) -> bool:
+        raise NotImplementedError
+
+    def begin(self) -> None:
+        raise NotImplementedError
+
+    def begin_alone(self) -> None:
+        """Begin a transaction that waits for, and holds off, all others that begin this way."""
+        raise NotImplementedError
+
+    def close(self) -> None:
+        raise NotImplementedError
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        self.begin_alone()
+        try:
+            yield
+            self.all("COMMIT")
+        except BaseException:
+            with suppress(StorageError):
+                self.all("ROLLBACK")
+            raise

@@ -1,0 +1,71 @@
+"""Where a run's state is: in a folder, or in PostgreSQL with a folder beside it."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from scraper.values.failures import Refused
+
+if TYPE_CHECKING:
+    from scraper.store.board import Board
+    from scraper.store.interface import Store
+
+
+def is_database(state: object) -> bool:
+    if not isinstance(state, str) or not state.startswith(("postgresql://", "postgres://")):
+        return False
+    if not find_spec("psycopg"):
+        raise Refused("state in PostgreSQL needs the `postgres` extra: pip install '.[postgres]'")
+    return True
+
+
+@dataclass(frozen=True)
+class Location:
+    """The folder always holds what belongs to this machine: spools, replaced files, the cache."""
+
+    name: str
+    folder: Path
+    url: str | None = field(default=None, repr=False)
+
+    @classmethod
+    def of(cls, name: str, chosen: str | os.PathLike[str] | None) -> Location:
+        if is_database(chosen):
+            return cls(name, Path(".scraper", name), str(chosen))
+        if "://" in str(chosen):
+            raise Refused("the state is a folder or a postgresql:// URL, and this is neither")
+        return cls(name, Path(chosen) if chosen else Path(".scraper", name))
+
+    def __str__(self) -> str:
+        return "PostgreSQL" if self.url else str(self.folder)
+
+    def for_run(self, *, replace_damaged: bool = False) -> Store:
+        """The journal, made if there is none, and locked until it is closed."""
+        from scraper.store import sqlite
+
+        if not self.url:
+            return sqlite.for_run(self.folder, replace_damaged=replace_damaged)
+        from scraper.store import postgres
+
+        return postgres.for_run(self.url, self.name, sqlite.take_lock(self.folder).close)
+
+    def for_reading(self) -> Store | None:
+        if not self.url:
+            from scraper.store import sqlite
+
+            return sqlite.for_reading(self.folder)
+        from scraper.store import postgres
+
+        return postgres.for_reading(self.url, self.name)
+
+    def board(self, *, as_lead: bool) -> Board:
+        from scraper.store import board, sqlite
+
+        if not self.url:
+            return board.Board(sqlite.board(self.folder, anew=as_lead))
+        from scraper.store import postgres
+
+        return board.Board(postgres.Postgres(self.url, self.name))

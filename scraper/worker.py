@@ -1,0 +1,46 @@
+"""A worker: joining runs, with the spec that the store has for each."""
+
+from __future__ import annotations
+
+import os
+import socket
+import tempfile
+from collections.abc import Callable
+from contextlib import closing, suppress
+from pathlib import Path
+
+from scraper.runtime.crew.bundle import Bundle
+from scraper.runtime.crew.hand import lend_a_hand
+from scraper.spec import Spec
+from scraper.store.location import Location
+from scraper.typing.checker import Program
+from scraper.values.failures import StorageError, alone
+
+
+async def join_run(location: Location, on_renewal: Callable[[], object]) -> bool:
+    """Work for a run until it is over, and say whether there was one. Raises `StorageError`."""
+    with closing(location.board(as_lead=False)) as board, alone():
+        if not (notice := board.run_notice()):
+            return False
+        version, data = notice
+        bundle = Bundle.from_json(data)
+        with tempfile.TemporaryDirectory(prefix="scraper-worker-") as scratch:
+            program = _load(bundle, Path(scratch, "files"))
+            board.join(f"{socket.gethostname()}:{os.getpid()}")
+            try:
+                await lend_a_hand(program, bundle.args, board, version, Path(scratch), on_renewal)
+            finally:
+                with suppress(StorageError):
+                    board.leave()
+    return True
+
+
+def _load(bundle: Bundle, folder: Path) -> Program:
+    names = bundle.unpack(folder)
+    spec = Spec.load(next(iter(names)))
+    sources = {diagnostic.span.source for diagnostic in spec.diagnostics}
+    sources |= {place.node.span.source for place in (spec.analysis.places if spec.analysis else ())}
+    for source in sources:
+        # So that failures name the files as the user knows them.
+        object.__setattr__(source, "name", names.get(Path(source.name), source.name))
+    return spec.program

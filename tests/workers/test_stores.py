@@ -1,0 +1,152 @@
+"""One contract, for the journal and the board in SQLite and in PostgreSQL."""
+
+from contextlib import closing
+
+import pytest
+
+from scraper import Refused
+from scraper.store import board
+from scraper.store.interface import EVERY_ROUND, MAIN_ROUND_BITS, Checkpoint, FlowRow, Tally
+from scraper.store.location import Location
+from tests.postgres import query
+from tests.support import cli, read_jsonl, run, save
+
+pytestmark = pytest.mark.usefixtures("folder")
+
+EVENT_IN_ROUND_2 = 9 << MAIN_ROUND_BITS | 2
+WAITING = [FlowRow(id, 1, 0, "a.test", None, b"{}") for id in (1, 3, 5)]
+PARENT = FlowRow(2, 2, 2, None, None, b"{}", b"[0]", b"[1]")
+CHILD = FlowRow(4, 3, 2, None, 2, b"{}")
+FAILED = FlowRow(6, 1, EVENT_IN_ROUND_2, "", None, b"{}", None, b"[2]", b'"why"')
+LONG_KEY = "http://a.test/" + "".join(map(str, range(3000)))
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def state(request):
+    return request.getfixturevalue("database") if request.param == "postgres" else None
+
+
+@pytest.fixture
+def location(state):
+    return Location.of("Some Spec", state)
+
+
+def commit(store, **parts):
+    store.stage(Checkpoint(**parts))
+    store.commit()
+
+
+@pytest.fixture
+def store(location):
+    with closing(location.for_run()) as filled:
+        commit(
+            filled,
+            places=[(1, b"1")],
+            names=[(1, b"2")],
+            flows=[WAITING, [PARENT, CHILD, FAILED]],
+            results=[(2, 0, b"3")],
+            marks=[(2, 1, {"é": b"", LONG_KEY: b"4"}), (EVERY_ROUND, 1, {"k": b"\0\xff"})],
+            outputs=[("out", b"5", b"\0")],
+            facts={"run": b"6"},
+        )
+    with closing(location.for_run()) as reopened:
+        yield reopened
+
+
+def test_what_is_committed_is_read_back(store):
+    assert (store.places(), store.names(), store.facts()) == ({1: b"1"}, {1: b"2"}, {"run": b"6"})
+    assert (store.outputs(), store.results(2)) == ([("out", b"5", b"\0")], [(0, b"3")])
+    assert (store.lanes(), store.waiting("a.test", 1, 1)) == ({"a.test": 3}, WAITING[1:2])
+    assert (store.under_way(), store.children(2)) == ([PARENT], [CHILD])
+    assert list(store.failures()) == [b'"why"']
+    assert sorted(store.census())[:2] == [Tally(1, 0, 0, 0, 3), Tally(1, EVENT_IN_ROUND_2, 0, 1, 1)]
+    assert (store.undo_lists(2), store.undo_lists(0)) == ([b"[2]", b"[1]"], [])
+    keys = ("é", LONG_KEY, LONG_KEY + "x")
+    assert [store.mark(2, 1, key) for key in keys] == [b"", b"4", None]
+    assert (store.has_marks(2, 1), store.has_marks(2, 2), list(store.marks_of(1))) == (
+        True,
+        False,
+        [2],
+    )
+
+
+def test_changes(store):
+    moved = WAITING[0]._replace(lane=None, place=7)
+    parts = {"flows": [[moved]], "cursors": [(b"[9]", 2)], "marks": [(2, 1, {"é": None})]}
+    commit(store, ended=[3, 4], joined=[2], revive_failures=True, **parts)
+    assert store.under_way() == [moved, PARENT._replace(cursor=b"[9]")]
+    assert (store.lanes(), store.children(2), store.results(2)) == ({"a.test": 1, "": 1}, [], [])
+    assert (store.mark(2, 1, "é"), list(store.failures())) == (None, [])
+
+
+def test_forgetting_a_round_and_a_run(store):
+    commit(store, forgotten_rounds=[2])
+    assert (store.census(), store.results(2), store.marks_of(1)) == ([Tally(1, 0, 0, 0, 3)], [], {})
+    commit(store, forget_run=True)
+    assert (store.census(), store.facts(), store.outputs()) == ([], {}, [])
+    assert (store.names(), store.mark(EVERY_ROUND, 1, "k")) == ({1: b"2"}, b"\0\xff")
+
+
+def test_what_is_staged_is_seen_only_by_its_own_store_and_lost_with_it(location, store):
+    store.stage(Checkpoint(ended=[1, 3, 5]))
+    with closing(location.for_reading()) as reader:
+        assert (store.lanes(), reader.lanes()) == ({}, {"a.test": 3})
+        store.close()
+        assert reader.lanes() == {"a.test": 3}
+
+
+def test_one_run_at_a_time(location, store, monkeypatch, tmp_path_factory):
+    if location.url:
+        monkeypatch.chdir(tmp_path_factory.mktemp("another-machine"))
+    with pytest.raises(Refused, match="another run"):
+        location.for_run()
+
+
+def test_a_worker_whose_lease_has_lapsed_can_commit_nothing(location, store, monkeypatch):
+    with (
+        closing(location.board(as_lead=True)) as lead,
+        closing(location.board(as_lead=False)) as hand,
+    ):
+        lead.join("lead", [("run", "1", b"spec")])
+        hand.join("hand")
+        with lead.turn():
+            lead.post_parcels({1: b"a", 2: b"b", 3: b"c"})
+        monkeypatch.setattr(board, "LEASE_SECONDS", 0)
+        with hand.turn():
+            assert (hand.run_notice(), hand.take_parcels(2, 9)) == (("1", b"spec"), [b"a", b"b"])
+            hand.post_report(b"in time")
+        monkeypatch.undo()
+        with pytest.raises(board.Lapsed), hand.turn():
+            hand.post_report(b"too late")
+        with lead.turn() as members:
+            assert (list(members), lead.owners()) == ([lead.id], {3: None})
+            assert lead.take_reports() == [(hand.id, b"in time")]
+
+
+def test_a_run_is_stopped_mended_and_retried(site, state):
+    site.pages["/"] = lambda request: f"<b>{request.path[2:]}</b>"
+    text = f"""
+        - each: ${{range(6)}}
+        - fetch: {site.url}/?${{item}}
+        - extract: {{n: {{css: b, as: int}}}}
+        - {{write: out.jsonl, from: "${{item.n + 0 // (item.n %s)}}"}}
+    """
+    assert run(text % "- 5", state=state, max_requests=3).summary.status == "limited"
+    assert run(text % "- 5", state=state).summary.failed == 1
+    listed = cli("failures", save(text % "- 5"), *(["--state", state] if state else []))
+    assert "division by zero" in listed.stdout
+    assert run(text % "+ 1", state=state, mode="retry").ok
+    assert sorted(read_jsonl("out.jsonl")) == list(range(6))
+
+
+def test_a_newer_format_in_postgresql_is_refused(database):
+    run("- log: hello", state=database)
+    query(database, "UPDATE scraper_spec.format SET number = 99")
+    with pytest.raises(Refused, match="format 99"):
+        run("- log: hello", state=database)
+
+
+def test_a_database_that_refuses_us_is_named_without_its_password(database):
+    done = cli("run", save("- log: hello"), "--state", database.replace("kept-in", "not-in"))
+    assert (done.returncode, "password authentication failed" in done.stderr) == (3, True)
+    assert "the-dark" not in done.stderr
