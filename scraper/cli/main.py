@@ -22,6 +22,7 @@ COMMANDS = {
     "failures": "Show the failures of a spec's last run, by node and cause.",
     "retry": "Continue the failed flows of the last run, with the spec as it is now.",
     "worker": "Join the runs whose state is in a PostgreSQL database.",
+    "daemon": "Run every spec in a folder as a job, with an API and a dashboard.",
     "init": "Write a small spec to begin with.",
     "nodes": "List the nodes and functions, or describe one.",
     "types": "Show the keys and types at each node, and the rows of each output.",

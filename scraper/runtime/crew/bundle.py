@@ -60,6 +60,8 @@ def _files(program: Program) -> list[tuple[str, bytes]]:
         depth = name.count(".") + (path.name == "__init__.py")
         is_beside = not beside.isdisjoint(path.parents[depth : depth + 1])
         if is_beside and path.suffix == ".py" and not name.startswith(("scraper.", "plugin ")):
-            plugins[path] = path.read_bytes()
+            # Through its loader: under the daemon, the file may have been edited since.
+            loader: Any = module.__loader__
+            plugins[path] = loader.get_data(str(path))
     texts = [(source.name, source.text.encode()) for source in sources]
     return texts + [(str(path), code) for path, code in plugins.items()]

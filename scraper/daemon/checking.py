@@ -1,0 +1,139 @@
+"""In a job's process: loading a spec from the disk or from a kept copy, and keeping a copy."""
+
+from __future__ import annotations
+
+import ast
+import hashlib
+import json
+import os
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.util import spec_from_file_location
+from pathlib import Path
+from types import CodeType
+
+from scraper.daemon.home import Home
+from scraper.daemon.models import Problem, Settings, StreamView
+from scraper.daemon.protocol import Answer, Sources, Version, refusal
+from scraper.lang.diagnostics import Diagnostic
+from scraper.lang.reader import read_bytes, read_file
+from scraper.lang.render import render
+from scraper.lang.tree import Tree
+from scraper.load import Files
+from scraper.spec import Spec
+from scraper.tools.graph import diagram_of
+from scraper.typing.args import bind_args
+from scraper.typing.checker import Program
+from scraper.typing.event_forms import Emit
+from scraper.typing.events import listeners
+from scraper.values.failures import Refused
+
+_ENDLESS = {"every", "serve", "subscribe"}
+
+
+class Keeper:
+    """Reads each file once, unless it has been given it. It is also a finder of modules."""
+
+    def __init__(self, home: Home, sources: Sources) -> None:
+        self._home, self._sources = home, sources
+        self._meanings: dict[str, object] = {}
+        self._untrusted: list[str] = []
+        self._installed = set(sys.path)
+
+    def check(self, file: str, settings: Settings) -> tuple[Spec, Answer]:
+        found: list[Diagnostic] = []
+        sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
+        files = Files(self._tree, self.code, lambda path: self._contents(path) is not None)
+        spec = Spec(Path(file), self._tree(Path(file), found), found, files)
+        sys.meta_path.remove(self)
+        seen, problems = self._sources.files, list(map(_problem, spec.diagnostics))
+        try:
+            if self._untrusted:
+                problems = []
+                raise Refused(f"`{self._untrusted[0]}` was written by a job, so it is not loaded")
+            if spec.errors:
+                return spec, Answer(problems, seen=seen)
+            bind_args(spec.program.args, settings.args)
+        except Refused as error:
+            return spec, Answer([*problems, refusal(str(error))], seen=seen)
+        program = spec.program
+        meant = json.dumps([self._meanings, sorted(settings.args.items()), settings.state])
+        meaning = hashlib.sha256(meant.encode()).hexdigest()
+        version = Version(
+            self._sources, settings, meaning, problems, diagram_of(program), _streams(program)
+        )
+        return spec, Answer([], version, seen=seen)
+
+    def _contents(self, path: Path) -> bytes | None:
+        files, key = self._sources.files, os.path.relpath(path)
+        if key not in files:
+            files[key] = contents(key)
+            # After the reading, since a job makes its note before the writing.
+            if self._home.is_written(key) or self._home.is_written(os.path.realpath(key)):
+                self._untrusted.append(key)
+                files[key] = None
+        text = files[key]
+        return None if text is None else text.encode("latin-1")
+
+    def _tree(self, path: Path, found: list[Diagnostic]) -> Tree | None:
+        if (data := self._contents(path)) is None:
+            return None if self._untrusted else read_file(path, found)
+        tree = read_bytes(data, str(path), found)
+        self._meanings[os.path.relpath(path)] = tree and tree.plain()
+        return tree
+
+    def code(self, path: Path) -> bytes:
+        if (code := self._contents(path)) is None:
+            raise FileNotFoundError(path)
+        self._meanings[os.path.relpath(path)] = ast.dump(ast.parse(code, path))
+        return code
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: object = None
+    ) -> ModuleSpec | None:
+        modules = self._sources.modules
+        if name not in modules:
+            beside = [each for each in sys.path if each not in self._installed]
+            top = name.partition(".")[0]
+            if not (top in modules or PathFinder.find_spec(top, beside)):
+                return None
+            found = PathFinder.find_spec(name, path or beside)
+            if not (found and found.origin and found.origin.endswith(".py")):
+                return None
+            modules[name] = os.path.relpath(found.origin)
+        file, keeper = os.path.abspath(modules[name]), self
+
+        class Loader(SourceFileLoader):
+            def get_data(self, path: str) -> bytes:
+                return keeper.code(Path(file))
+
+            def get_code(self, fullname: str) -> CodeType:
+                return self.source_to_code(self.get_data(file), file)
+
+        return spec_from_file_location(name, file, loader=Loader(name, file))
+
+
+def contents(path: str) -> str | None:
+    """A file as `Sources` holds it."""
+    try:
+        return Path(path).read_bytes().decode("latin-1") if os.path.isfile(path) else None
+    except OSError:
+        return None
+
+
+def _problem(diagnostic: Diagnostic) -> Problem:
+    message, text, place = diagnostic.message, render(diagnostic), str(diagnostic.span)
+    return Problem(message, text, diagnostic.code, diagnostic.severity, place)
+
+
+def _streams(program: Program) -> list[StreamView]:
+    """A finite spec that feeds all its streams itself is left to end, which closes its windows."""
+    nodes = [place.node for place in program.places]
+    heard = listeners(program.places).keys()
+    fed = {node.config.emit for node in nodes if isinstance(node.config, Emit)}
+    stays = bool(heard - fed) or any(node.name in _ENDLESS for node in nodes)
+    return [
+        StreamView(name, str(shape), stays and name in heard)
+        for name, shape in program.unit.streams.items()
+    ]

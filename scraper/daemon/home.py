@@ -1,0 +1,85 @@
+"""What a daemon keeps inside its folder. Only its owner can read any of it."""
+
+import fcntl
+import os
+import secrets
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from scraper.formats import disk
+from scraper.values.failures import Refused
+
+SPEC_SUFFIXES = (".yaml", ".yml", ".json")
+
+
+class Home:
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self.folder = Path(folder).resolve()
+        # No job's name begins with a dot, so this is never taken for a journal's folder.
+        own = self.folder / ".scraper" / ".daemon"
+        self.token, self.address, self._lock = own / "token", own / "address", own / "lock"
+        self.records, self.reports = own / "jobs", own / "reports"
+        self.removed, self._written = own / "removed", own / "written"
+
+    @contextmanager
+    def held(self) -> Iterator[str]:
+        """Keep other daemons out, and give the token."""
+        self.token.parent.mkdir(0o700, parents=True, exist_ok=True)
+        for each in (self.records, self.reports, self.removed, self._written):
+            each.mkdir(exist_ok=True)
+        with self._lock.open("a") as lock:
+            # A client may be looking at the lock just now.
+            for _ in range(20):
+                with suppress(BlockingIOError):
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    break
+                time.sleep(0.05)
+            else:
+                raise Refused(f"another daemon is running in {self.folder}")
+            self.address.unlink(missing_ok=True)
+            if not (self.token.exists() and self.token.read_text().strip()):
+                save(self.token, secrets.token_urlsafe(32).encode())
+            self.token.chmod(0o600)
+            yield self.token.read_text().strip()
+
+    def find_daemon(self) -> tuple[str, str]:
+        """Its URL and token. After it has gone, its port may be anybody's."""
+        with suppress(FileNotFoundError), self._lock.open() as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return self.address.read_text(), self.token.read_text().strip()
+        raise Refused(f"no daemon is running in {self.folder}; start one with `scraper daemon`")
+
+    def note_written(self, path: str | os.PathLike[str]) -> None:
+        """A job is about to write this file. If it could be taken for code, it never will be."""
+        if marker := self._marker(path):
+            with suppress(FileExistsError):
+                marker.touch(exist_ok=False)
+                disk.sync([str(self._written)])
+
+    def is_written(self, path: str | os.PathLike[str]) -> bool:
+        marker = self._marker(path)
+        return bool(marker and marker.exists())
+
+    def trust(self, path: Path) -> None:
+        if marker := self._marker(path):
+            marker.unlink(missing_ok=True)
+
+    def _marker(self, path: str | os.PathLike[str]) -> Path | None:
+        folder, name = os.path.split(path)
+        if name.lower().endswith((*SPEC_SUFFIXES, ".py")) and Path(folder).resolve() == self.folder:
+            return self._written / name
+        return None
+
+
+def save(path: Path, data: bytes, mode: int = 0o600) -> None:
+    """Replace a file, so that a crash leaves the old one or the new."""
+    draft = path.with_name(f".{path.name}.new")
+    with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        file.write(data)
+    disk.sync([str(draft)])
+    draft.replace(path)
+    disk.sync([str(path.parent)])

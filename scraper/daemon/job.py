@@ -1,0 +1,365 @@
+"""A job: the version that it has accepted, and keeping a process at work on that.
+
+Every change takes the same way. A new process checks the files while the old one runs on. Only then
+is the old one stopped, and the new one tries the journal, which it leaves untouched if it does not
+fit. If anything goes wrong, the accepted version is resumed from the copy in the job's record.
+"""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import orjson
+import trio
+from pydantic import TypeAdapter
+
+from scraper.daemon import journals
+from scraper.daemon.activity import Activity
+from scraper.daemon.checking import contents
+from scraper.daemon.home import Home, save
+from scraper.daemon.models import Change, JobStatus, JobView, Problem, Settings
+from scraper.daemon.process import Process
+from scraper.daemon.protocol import (
+    Answer,
+    Mode,
+    News,
+    Rejected,
+    Report,
+    Sources,
+    Unavailable,
+    Version,
+    refusal,
+)
+from scraper.runtime.report import FailureGroup
+from scraper.values.failures import StorageError
+
+FIRST_PAUSE, LONGEST_PAUSE = 1.0, 300.0
+HEALTHY_AFTER_SECONDS = 60
+
+
+@dataclass
+class Record:
+    """What outlasts the daemon."""
+
+    file: str
+    settings: Settings = field(default_factory=Settings)
+    accepted: Version | None = None
+    is_stopped: bool = False
+    is_finished: bool = False  # If not, the journal may still know better.
+
+    @staticmethod
+    def load(path: Path) -> Record:
+        return _RECORD.validate_json(path.read_bytes())
+
+
+@dataclass(frozen=True)
+class Workshop:
+    """What all jobs share."""
+
+    home: Home
+    nursery: trio.Nursery
+    launches: trio.CapacityLimiter
+    patience: float
+
+
+_RECORD, _REPORT = TypeAdapter(Record), TypeAdapter(Report)
+
+
+class Job:
+    def __init__(self, file: str, workshop: Workshop) -> None:
+        """Raises `ValueError` if its record is damaged."""
+        self.file, self.name = file, Path(file).stem
+        self._workshop, self._home = workshop, workshop.home
+        self.record = Record(file)
+        with suppress(FileNotFoundError):
+            self.record = replace(Record.load(self._home.records / self.name), file=file)
+        accepted = self.record.accepted
+        self.report = self._kept_report() if accepted else None
+        self.activity = Activity(self.name, self._tell_followed)
+        self.problems: list[Problem] = accepted.warnings if accepted else []
+        self.seen = accepted.sources.files if accepted else {}
+        """The files as they were last checked."""
+        self._process: Process | None = None
+        self._reported_by: Process | None = None
+        self._lock, self._wake = trio.Lock(), trio.Event()
+        self._is_edited = self._is_misfit = self._is_closed = False
+        self._error: str | None = None
+        self._restarts, self._pause, self._restart_at = 0, FIRST_PAUSE, math.inf
+        self._launched = 0.0
+        self._since: tuple[JobStatus, float] = self.status, time.time()
+        self._failures: tuple[object, list[FailureGroup]] = None, []
+
+    @property
+    def status(self) -> JobStatus:
+        record = self.record
+        if record.is_stopped:
+            return "stopped"
+        if not record.accepted:
+            return "rejected" if self.problems else "waiting"
+        if self._error:
+            return "failed"
+        if record.is_finished:
+            return "finished"
+        return "waiting" if self.report and self.report.is_idle else "running"
+
+    def view(self) -> JobView:
+        accepted, pause = self.record.accepted, self._restart_at - trio.current_time()
+        return JobView(
+            self.name,
+            self.file,
+            *self._note_status(),
+            accepted.digest if accepted else None,
+            self.record.settings,
+            self.problems,
+            self._error,
+            time.time() + pause if pause < math.inf else None,
+            self._restarts,
+            self._process.pid if self._process else None,
+            self.report.summary if self.report else None,
+            self.activity.rates(),
+        )
+
+    async def failures(self) -> list[FailureGroup]:
+        if not (self.record.accepted and self.report and self.report.summary.failed):
+            return []
+        as_of = self._launched, self.report.failures, self.report.summary.failed
+        if self._failures[0] != as_of:
+            accepted = self.record.accepted
+            groups = await trio.to_thread.run_sync(journals.failures_of, self.name, accepted)
+            # The last to fail may not be in the journal yet.
+            is_whole = sum(group.count for group in groups) >= self.report.summary.failed
+            self._failures = as_of if is_whole else None, groups
+        return self._failures[1]
+
+    def notice_edit(self) -> None:
+        self._is_edited = True
+        self._wake.set()
+
+    async def keep(self) -> None:
+        """Do what comes up by itself: resuming, restarting and taking up edits."""
+        while not self._is_closed:
+            self._wake = trio.Event()
+            async with self._lock:
+                if not self._is_closed:
+                    await self._attend()
+                self._note_status()
+            with trio.move_on_at(self._restart_at):
+                await self._wake.wait()
+
+    async def _attend(self) -> None:
+        await self._take_ending()
+        is_edited, self._is_edited = self._is_edited, False
+        seen = {self.file: None} | self.seen
+        if is_edited and any(contents(path) != text for path, text in seen.items()):
+            with suppress(Rejected, StorageError):
+                await self._revise(Change(), None)
+        await self._resume()
+
+    async def change(self, change: Change, mode: Mode | None = None) -> None:
+        """Take up the files with this change, and run them if given a `mode`. Raises `Rejected`."""
+        async with self._lock:
+            await self._take_ending()
+            try:
+                await self._revise(change, mode)
+            except Rejected:
+                # A bad edit does not keep the accepted version from being started.
+                if not (mode and change == Change() and self.record.accepted):
+                    raise
+                if self._process is None or mode != "run":
+                    await self._begin_accepted(mode)
+            finally:
+                await self._resume()
+
+    async def stop(self) -> None:
+        async with self._lock:
+            self.record.is_stopped, self._error, self._restart_at = True, None, math.inf
+            await self._save()
+            await self._halt()
+            self.activity.log("daemon", "Stopped.")
+
+    async def close(self) -> None:
+        async with self._lock:
+            self._is_closed = True
+            self._wake.set()
+            await self._halt()
+        for follower in self.activity.followers:
+            follower.close()
+
+    async def push(self, stream: str, events: list[Any]) -> None:
+        """Returns once the events are stored. It waits out a change of version."""
+        async with self._lock:
+            if (process := self._process) is None:
+                raise Unavailable(f"the job is {self.status}, so nothing was stored")
+            asked = process.ask(push=stream, events=events)
+        if problems := (await process.answer(asked)).problems:
+            raise Rejected(*problems)
+
+    async def _revise(self, change: Change, mode: Mode | None) -> None:
+        record, accepted = self.record, self.record.accepted
+        given = {name: value for name, value in vars(change).items() if value is not None}
+        text = given.pop("text", None)
+        draft = (
+            {}
+            if text is None
+            else {self.file: text.encode(errors="surrogatepass").decode("latin-1")}
+        )
+        process, answer = await self._launch(Sources(draft), replace(record.settings, **given))
+        try:
+            if (version := answer.version) is None:
+                raise Rejected(*answer.problems)
+            is_new = not accepted or accepted.meaning != version.meaning
+            is_same = self._process and version == accepted and mode in (None, "run")
+            if is_same or (not mode and (record.is_stopped or (record.is_finished and not is_new))):
+                process.kill()
+                await self._adopt(version, text)
+                record.accepted = accepted if is_new else version
+                await self._save()
+            else:
+                mode = mode or ("run" if is_new else "resume")
+                await self._begin(process, version, mode, partial(self._adopt, version, text))
+        except Rejected as rejection:
+            # The problems of a change that was only asked for go to whoever asked.
+            if change == Change() and not (answer.version and version == accepted):
+                self.problems, self.seen = rejection.problems, answer.seen
+                self._is_misfit = answer.version is not None
+                verdict = "The edit is not taken up" if accepted else "Rejected"
+                self.activity.log("daemon", f"{verdict}:\n{rejection}")
+            raise
+
+    async def _adopt(self, version: Version, text: str | None) -> None:
+        if text is not None:
+            await _store(Path(self.file), text.encode(), 0o666)
+            self._home.trust(Path(self.file))
+        self.record.settings, self.seen = version.settings, version.sources.files
+        self.problems, self._is_misfit = version.warnings, False
+
+    async def _launch(self, sources: Sources, settings: Settings) -> tuple[Process, Answer]:
+        patience, printed = self._workshop.patience, partial(self.activity.log, "process")
+        process = Process(self.name, patience, self._take_news, printed, lambda: self._wake.set())
+        file = next(iter(sources.files), self.file)
+        async with self._workshop.launches:
+            asked = process.ask(file=file, sources=sources, settings=settings, beat=patience / 4)
+            self._workshop.nursery.start_soon(process.live)
+            try:
+                answer = await process.answer(asked)
+            except Unavailable as error:
+                problem = refusal(f"the spec cannot be checked: {error}")
+                answer = Answer([problem], seen=dict.fromkeys([file, *self.seen]))
+        if not answer.version:
+            process.kill()
+        return process, answer
+
+    async def _begin_accepted(self, mode: Mode) -> None:
+        accepted = self.record.accepted
+        assert accepted
+        process, answer = await self._launch(accepted.sources, accepted.settings)
+        if not answer.version:
+            raise Rejected(*answer.problems)
+        await self._begin(process, answer.version, mode)
+
+    async def _begin(
+        self,
+        process: Process,
+        version: Version,
+        mode: Mode,
+        adopt: Callable[[], Awaitable[None]] | None = None,
+    ) -> None:
+        """Put a process that has checked a version in the place of the one at work."""
+        record = self.record
+        try:
+            await self._halt()
+            if record.is_finished:
+                record.is_finished = False
+                await self._save()
+            await process.answer(process.ask(begin=mode))
+            if adopt:
+                await adopt()
+            is_news = record.accepted != version or mode != "resume"
+            if is_news or record.is_stopped:
+                record.accepted, record.is_stopped = version, False
+                await self._save()
+        except BaseException as error:
+            process.kill()
+            if isinstance(error, Unavailable):
+                raise Rejected(refusal(str(error))) from None
+            raise
+        self._process, self._launched = process, trio.current_time()
+        self._error, self._restart_at = None, math.inf
+        self._tell_followed()
+        self.activity.log("daemon", f"{'Started' if is_news else 'Resumed'} {version.digest}.")
+
+    async def _resume(self) -> None:
+        record = self.record
+        is_due = record.accepted and not (record.is_stopped or record.is_finished)
+        is_pausing = trio.current_time() < self._restart_at < math.inf
+        if is_due and not (self._process or is_pausing or self._is_closed):
+            try:
+                await self._begin_accepted("resume")
+            except (Rejected, StorageError) as error:
+                self._fail(str(error).removeprefix("error: "))
+
+    async def _halt(self) -> None:
+        if self._process:
+            await self._process.stop()
+            await self._take_ending(is_wanted=True)
+
+    async def _take_ending(self, is_wanted: bool = False) -> None:
+        process = self._process
+        if not (process and process.has_ended.is_set() and process.ending):
+            return
+        self._process = None
+        if trio.current_time() - self._launched > HEALTHY_AFTER_SECONDS:
+            self._pause = FIRST_PAUSE
+        if process.ending.is_finished:
+            self.record.is_finished, self._pause = True, FIRST_PAUSE
+            self.activity.log("daemon", "Finished.")
+            with suppress(StorageError):  # The journal says so too.
+                await self._save()
+            if self._is_misfit:  # No flow is in its way any more.
+                self.seen = dict.fromkeys(self.seen)
+                self.notice_edit()
+        elif not is_wanted:
+            self._fail(process.ending.error or "its run has stopped")
+
+    def _fail(self, error: str) -> None:
+        self._error, self._restart_at = error, trio.current_time() + self._pause
+        self.activity.log("daemon", f"Failed: {error}\nRestarting in {self._pause:g} s.")
+        self._restarts, self._pause = self._restarts + 1, min(LONGEST_PAUSE, 2 * self._pause)
+        self._wake.set()
+
+    def _take_news(self, process: Process, news: News) -> None:
+        self.activity.take(news, self.report if self._reported_by is process else None)
+        self.report, self._reported_by = news.report, process
+        self._note_status()
+
+    def _note_status(self) -> tuple[JobStatus, float]:
+        if self._since[0] != self.status:
+            self._since = self.status, time.time()
+        return self._since
+
+    def _tell_followed(self) -> None:
+        if self._process:
+            self._process.tell(followed=[each.topic for each in self.activity.followers])
+
+    def _kept_report(self) -> Report | None:
+        try:
+            return _REPORT.validate_json((self._home.reports / self.name).read_bytes())
+        except (OSError, ValueError):
+            return None
+
+    async def _save(self) -> None:
+        await _store(self._home.records / self.name, orjson.dumps(self.record), 0o600)
+
+
+async def _store(path: Path, data: bytes, mode: int) -> None:
+    try:
+        await trio.to_thread.run_sync(save, path, data, mode)
+    except OSError as error:
+        raise StorageError(f"cannot write {path}: {error.strerror}") from error

@@ -1,0 +1,189 @@
+"""What the API takes and gives. The docstrings of fields become its OpenAPI description."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal
+
+from scraper.runtime.report import Summary
+from scraper.tools.graph import Arrow, Box
+
+JobStatus = Literal["rejected", "running", "waiting", "stopped", "finished", "failed"]
+
+
+class Described:
+    __pydantic_config__: ClassVar[Any] = {"use_attribute_docstrings": True, "extra": "forbid"}
+
+
+@dataclass(frozen=True)
+class Settings(Described):
+    args: dict[str, Any] = field(default_factory=dict)
+    workers: int | None = None
+    """The processes that share the run."""
+    state: str | None = None
+    """Where the journal is, as for `--state`. Default: `.scraper/NAME`."""
+
+
+@dataclass(frozen=True)
+class Change(Described):
+    """What is left out stays as it is."""
+
+    text: str | None = None
+    """The spec, as YAML or JSON."""
+    args: dict[str, Any] | None = None
+    """All the job's args. Those that it had before are dropped."""
+    workers: int | None = field(default=None, metadata={"ge": 1})
+    state: str | None = None
+
+
+@dataclass(frozen=True)
+class Problem(Described):
+    """A diagnostic, or the reason why a run refused to begin."""
+
+    message: str
+    text: str
+    """As a terminal shows it, with the line and a hint."""
+    code: str = "refused"
+    severity: Literal["error", "warning"] = "error"
+    place: str | None = None
+
+
+@dataclass(frozen=True)
+class Rates(Described):
+    """A second, over the last ten."""
+
+    pages: float
+    rows: float
+
+
+@dataclass(frozen=True)
+class JobView(Described):
+    name: str
+    file: str
+    status: JobStatus
+    """`waiting` is for a tick or an event. `failed` is of the process; failed flows are counted."""
+    since: float
+    """When it got this status. Times are in seconds since 1970."""
+    version: str | None
+    """A digest of the accepted spec with its imports and plugins."""
+    settings: Settings
+    problems: list[Problem]
+    """Of the files as they are now. With an error among them, the accepted version stays."""
+    error: str | None
+    """Why a job has failed."""
+    restart_at: float | None
+    restarts: int
+    """After failures, since the daemon started."""
+    pid: int | None
+    summary: Summary | None
+    """Of the last run. Its failures have a path of their own, and are left out here."""
+    rates: Rates
+
+
+@dataclass(frozen=True)
+class NodeView(Box):
+    arrived: int
+    """The flows that have come here in this run. A join has no counts of its own."""
+    present: int
+    """The flows that are here now."""
+    failed: int
+
+
+@dataclass(frozen=True)
+class GraphView(Described):
+    nodes: list[NodeView]
+    edges: list[Arrow]
+
+
+@dataclass(frozen=True)
+class HostView(Described):
+    name: str
+    requests: int
+    errors: int
+    """Signs of overload: timeouts, broken connections, 429 and 5xx."""
+    rate: float
+    """Requests a second."""
+    active: int
+    queued: int
+    allowance: int
+    """The requests that it is trusted with at once, unless the spec sets `per_host`."""
+    latency: float
+    delay: float
+    """The seconds kept between two requests."""
+    paused_for: float
+
+
+@dataclass(frozen=True)
+class ProxyView(Described):
+    name: str
+    requests: int
+    errors: int
+    rate: float
+    score: float
+    """Its share of turns, up to 1."""
+    is_resting: bool
+
+
+@dataclass(frozen=True)
+class Traffic(Described):
+    """The busiest of each, counted since the job's process started."""
+
+    hosts: list[HostView] = field(default_factory=list)
+    proxies: list[ProxyView] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Sample(Described):
+    """What was done in one step of time."""
+
+    time: int
+    pages: int = 0
+    rows: int = 0
+    requests: int = 0
+    bytes: int = 0
+    failures: int = 0
+    rounds: int = 0
+
+
+@dataclass(frozen=True)
+class LogLine(Described):
+    number: int
+    time: float
+    source: Literal["spec", "failure", "process", "daemon"]
+    """A `log` node, a failed flow, what the process printed, or what became of the job."""
+    message: str
+
+
+@dataclass(frozen=True)
+class StreamView(Described):
+    name: str
+    shape: str
+    is_open: bool
+    """Whether events can be pushed into it."""
+
+
+@dataclass(frozen=True)
+class LatestRows(Described):
+    """The last committed rows of an output, or events of a stream, oldest first."""
+
+    kind: Literal["output", "stream"]
+    name: str
+    rows: list[Any]
+
+
+@dataclass(frozen=True)
+class Pushed(Described):
+    stored: int
+
+
+@dataclass(frozen=True)
+class Health(Described):
+    folder: str
+    started: float
+    jobs: dict[JobStatus, int]
+
+
+@dataclass(frozen=True)
+class Trouble(Described):
+    detail: str
+    problems: list[Problem] = field(default_factory=list)

@@ -1,0 +1,180 @@
+"""The daemon's end of a job's process."""
+
+from __future__ import annotations
+
+import os
+import signal
+import socket
+import sys
+from collections import deque
+from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
+from subprocess import DEVNULL, PIPE, STDOUT
+from typing import Any
+
+import orjson
+import trio
+from pydantic import TypeAdapter, ValidationError
+
+from scraper.daemon.protocol import Answer, Ending, Message, News, Rejected, Unavailable, refusal
+from scraper.ports.programs import WARDEN
+from scraper.runtime.report import MAX_MESSAGE
+
+STOP_WITHIN_SECONDS = 10
+MAX_PRINTED_AT_ONCE = 100
+
+_MESSAGE = TypeAdapter(Message)
+
+
+class Process:
+    """It shares a process group with a warden, which kills the group when the daemon is gone."""
+
+    def __init__(
+        self,
+        name: str,
+        patience: float,
+        on_news: Callable[[Process, News], None],
+        on_printed: Callable[[str], None],
+        on_end: Callable[[], None],
+    ) -> None:
+        self.pid = 0
+        self.ending: Ending | None = None
+        self.has_ended = trio.Event()
+        self._name, self._patience = name, patience
+        self._on_news, self._on_printed, self._on_end = on_news, on_printed, on_end
+        self._askers: deque[trio.MemorySendChannel[Answer]] = deque()
+        self._orders, self._unsent = trio.open_memory_channel[bytes](float("inf"))
+        self._life = trio.CancelScope()
+
+    async def live(self) -> None:
+        try:
+            with self._life:
+                await self._live()
+        except OSError as error:
+            self.ending = Ending(error=f"its process cannot be started: {error}")
+        finally:
+            self.ending = self.ending or Ending()
+            self.has_ended.set()
+            for asker in self._askers:
+                asker.close()
+            self._on_end()
+
+    async def _live(self) -> None:
+        spawn: Any = trio.lowlevel.open_process
+        warden = await spawn(WARDEN, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, process_group=0)
+        child = None
+        try:
+            ours, theirs = socket.socketpair()
+            with ours, theirs:
+                # -P: a `.py` file in the folder must not stand in for one of Python's.
+                python = [sys.executable, "-P", "-u", "-m", "scraper.daemon.child"]
+                child = await spawn(
+                    [*python, str(theirs.fileno()), self._name],
+                    stdin=DEVNULL,
+                    stdout=PIPE,
+                    stderr=STDOUT,
+                    pass_fds=[theirs.fileno()],
+                    process_group=warden.pid,
+                )
+                channel = trio.SocketStream(trio.socket.from_stdlib_socket(ours.dup()))
+            self.pid = child.pid
+            async with channel, trio.open_nursery() as nursery:
+                nursery.start_soon(self._send, channel)
+                nursery.start_soon(self._hear, channel)
+                nursery.start_soon(self._read_printed, child.stdout)
+                status = await child.wait()
+                # Whatever it has left behind would hold the pipes open.
+                os.killpg(warden.pid, signal.SIGKILL)
+                self._orders.close()
+                nursery.cancel_scope.relative_deadline = 1
+            how = f"exit code {status}" if status >= 0 else signal.Signals(-status).name
+            self.ending = self.ending or Ending(error=f"its process died ({how})")
+        finally:
+            with trio.CancelScope(shield=True):
+                if warden.returncode is None:
+                    os.killpg(warden.pid, signal.SIGKILL)
+                for each in filter(None, (child, warden)):
+                    await each.wait()
+                    await (each.stdout or each.stdin).aclose()
+
+    async def _send(self, channel: trio.SocketStream) -> None:
+        with suppress(trio.BrokenResourceError):
+            async for order in self._unsent:
+                await channel.send_all(order)
+
+    async def _hear(self, channel: trio.SocketStream) -> None:
+        try:
+            with trio.fail_after(self._patience) as silence, suppress(trio.BrokenResourceError):
+                async for lines in _lines(channel):
+                    silence.relative_deadline = self._patience
+                    for line in lines:
+                        self._take(_MESSAGE.validate_json(line))
+            return
+        except trio.TooSlowError:
+            error = f"its process was stuck for {self._patience:g} s, and was killed"
+        except ValidationError:
+            error = "its process is not understood; after an upgrade, restart the daemon"
+        self.ending = self.ending or Ending(error=error)
+        self.kill()
+
+    def _take(self, message: Message) -> None:
+        if message.answer:
+            self._askers.popleft().send_nowait(message.answer)
+        if message.news:
+            self._on_news(self, message.news)
+        self.ending = message.ending or self.ending
+
+    async def _read_printed(self, pipe: trio.abc.ReceiveStream) -> None:
+        async for lines in _lines(pipe, longest=MAX_MESSAGE):
+            for line in lines[-MAX_PRINTED_AT_ONCE:]:
+                self._on_printed(line[:MAX_MESSAGE].decode(errors="replace"))
+            # A job that prints without end is slowed, rather than the daemon.
+            await trio.sleep(0.001 * min(len(lines), MAX_PRINTED_AT_ONCE))
+
+    def tell(self, **order: Any) -> None:
+        try:
+            line = orjson.dumps(order, option=orjson.OPT_APPEND_NEWLINE)
+        except orjson.JSONEncodeError as error:
+            raise Rejected(refusal(f"a value cannot be stored: {error}")) from None
+        with suppress(trio.ClosedResourceError):
+            self._orders.send_nowait(line)
+
+    def ask(self, **question: Any) -> trio.MemoryReceiveChannel[Answer]:
+        """Send a question at once. `answer` waits for what comes of it."""
+        asker, answers = trio.open_memory_channel[Answer](1)
+        self.tell(**question)
+        self._askers.append(asker)
+        if self.has_ended.is_set():
+            asker.close()
+        return answers
+
+    async def answer(self, answers: trio.MemoryReceiveChannel[Answer]) -> Answer:
+        try:
+            answer = await answers.receive()
+        except trio.EndOfChannel:
+            assert self.ending
+            raise Unavailable(self.ending.error or "its process has ended") from None
+        if answer.error:
+            raise Unavailable(answer.error)
+        return answer
+
+    async def stop(self) -> None:
+        """Let it take a last checkpoint, if it is quick about it."""
+        self.tell(stop=True)
+        self._life.relative_deadline = STOP_WITHIN_SECONDS
+        await self.has_ended.wait()
+
+    def kill(self) -> None:
+        self._life.cancel()
+
+
+async def _lines(
+    stream: trio.abc.ReceiveStream, longest: int = sys.maxsize
+) -> AsyncIterator[list[bytearray]]:
+    begun = bytearray()
+    async for data in stream:
+        begun += data
+        if b"\n" in data:
+            *whole, begun = begun.split(b"\n")
+            yield whole
+        del begun[longest:]

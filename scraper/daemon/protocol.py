@@ -1,0 +1,113 @@
+"""What passes between the daemon and a job's process, as lines of JSON over a socket pair.
+
+The daemon asks, and the process answers in order: `brief` with the checked `version`, `begin` once
+the run's first checkpoint is stored, `push` once the events are. Any of them may be answered with
+`problems`. In between, the process sends `news`, and last of all its `ending`.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from typing import Literal
+
+from scraper.daemon.models import Problem, Settings, StreamView, Traffic
+from scraper.runtime.report import Summary
+from scraper.tools.graph import Diagram
+
+# `resume` never begins a second run, where `run` does if the last one has finished.
+Mode = Literal["resume", "run", "fresh", "retry"]
+
+
+@dataclass(frozen=True)
+class Sources:
+    """A spec, its imports and its plugins."""
+
+    files: dict[str, str | None] = field(default_factory=dict)
+    """By path, their bytes as Latin-1. None where a file was looked for and is not there."""
+    modules: dict[str, str] = field(default_factory=dict)
+    """The paths of the modules that plugins import from beside them, by name."""
+
+
+@dataclass(frozen=True)
+class Version:
+    """A spec that has passed the check, with all that it takes to run it again."""
+
+    sources: Sources
+    settings: Settings
+    meaning: str
+    """A digest that comments and layout do not change."""
+    warnings: list[Problem]
+    diagram: Diagram
+    streams: list[StreamView]
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(json.dumps(self.sources.files).encode()).hexdigest()[:12]
+
+
+@dataclass(frozen=True)
+class Report:
+    summary: Summary
+    is_idle: bool
+    failures: int
+    """All that this process has seen, where the summary forgets those of past rounds."""
+    arrived: dict[str, int]
+    present: dict[str, int]
+    traffic: Traffic
+
+
+@dataclass(frozen=True)
+class Rows:
+    kind: Literal["output", "stream"]
+    name: str
+    lines: str
+    """JSON, one row a line. The daemon passes them on unread."""
+    missed: int
+
+
+@dataclass(frozen=True)
+class News:
+    report: Report
+    rows: list[Rows]
+    logs: list[tuple[Literal["spec", "failure"], str]]
+
+
+@dataclass(frozen=True)
+class Ending:
+    is_finished: bool = False
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Answer:
+    problems: list[Problem] = field(default_factory=list)
+    version: Version | None = None
+    error: str | None = None
+    """A fault of the storage, and not of the question."""
+    seen: dict[str, str | None] = field(default_factory=dict)
+    """The files that a check looked at, as in `Sources`."""
+
+
+@dataclass(frozen=True)
+class Message:
+    answer: Answer | None = None
+    news: News | None = None
+    ending: Ending | None = None
+
+
+def refusal(message: str) -> Problem:
+    return Problem(message, f"error: {message}")
+
+
+class Rejected(Exception):
+    """A change cannot be made, and the job is as it was."""
+
+    def __init__(self, *problems: Problem) -> None:
+        super().__init__("\n".join(each.text for each in problems if each.severity == "error"))
+        self.problems = list(problems)
+
+
+class Unavailable(Exception):
+    """The job's process is not there, or has died, so it is unknown what became of a request."""

@@ -1,0 +1,195 @@
+"""In a job's process: gathering what the daemon is told. All of it is bounded."""
+
+from __future__ import annotations
+
+import heapq
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import orjson
+import trio
+
+from scraper.daemon.home import save
+from scraper.daemon.models import HostView, ProxyView, Traffic
+from scraper.daemon.protocol import News, Report, Rows
+from scraper.runtime.meter import Meter
+from scraper.runtime.plans import Observer
+from scraper.runtime.report import MAX_MESSAGE, FailureRecord, Summary
+
+if TYPE_CHECKING:
+    from scraper.web.client import Client
+
+LATEST_ROWS, FOLLOWED_ROWS = 50, 10_000
+MAX_TOPICS = 50
+MAX_NEWS_BYTES = 4_000_000
+MAX_LOGS = 200
+MAX_LISTED = 100
+
+Topic = tuple[Literal["output", "stream"], str]
+
+
+class Batch:
+    """The last rows of the last outputs and streams to get any."""
+
+    def __init__(self) -> None:
+        self.rows: dict[Topic, deque[Any]] = {}
+        self.counts: dict[Topic, int] = {}
+
+    def add(self, topic: Topic, rows: Sequence[Any], count: int, limit: int) -> None:
+        kept = self.rows.get(topic)
+        if kept is None:
+            if len(self.rows) == MAX_TOPICS:
+                oldest = next(iter(self.rows))
+                del self.rows[oldest], self.counts[oldest]
+            kept = self.rows[topic] = deque(maxlen=limit)
+            self.counts[topic] = 0
+        elif kept.maxlen != limit:
+            kept = self.rows[topic] = deque(kept, limit)
+        kept.extend(rows)
+        self.counts[topic] += count
+
+    def encoded(self) -> list[Rows]:
+        encoded = []
+        for topic, rows in self.rows.items():
+            lines, room = [], MAX_NEWS_BYTES // len(self.rows)
+            for row in reversed(rows):
+                line = orjson.dumps(row, default=str, option=orjson.OPT_UTC_Z)
+                if (room := room - len(line)) < 0:
+                    break
+                lines.append(line)
+            text = b"\n".join(reversed(lines)).decode()
+            encoded.append(Rows(*topic, text, self.counts[topic] - len(lines)))
+        return encoded
+
+
+class Reporter(Observer):
+    meter: Meter
+
+    def __init__(self, last_report: Path, on_start: Callable[[], None]) -> None:
+        self.meter = Meter()
+        self.followed: set[Topic] = set()
+        self.has_news = trio.Event()
+        self.has_started = trio.Event()
+        self._last_report, self._on_start = last_report, on_start
+        self._heard, self._committing, self._committed = Batch(), Batch(), Batch()
+        self._logs: deque[tuple[Literal["spec", "failure"], str]] = deque(maxlen=MAX_LOGS)
+        self._logged = self._failures = 0
+        self._pace = _Pace()
+
+    def started(self, summary: Callable[[], Summary]) -> None:
+        self._summary = summary
+        # After an outage of its database, a run starts again from its last checkpoint.
+        self._heard, self._committing = Batch(), Batch()
+        if not self.has_started.is_set():
+            self._on_start()
+            self.has_started.set()
+
+    def ended(self, summary: Summary) -> None:
+        self._summary = lambda: summary
+
+    def logged(self, message: str) -> None:
+        self._log("spec", message)
+
+    def failed(self, failure: FailureRecord) -> None:
+        self._failures += 1
+        self._log("failure", f"{failure.place}: failure[{failure.kind}]: {failure.located_message}")
+
+    def _log(self, source: Literal["spec", "failure"], message: str) -> None:
+        self._logged += 1
+        self._logs.append((source, message[:MAX_MESSAGE].encode(errors="replace").decode()))
+
+    def emitted(self, stream: str, event: Any) -> None:
+        self._add(self._heard, ("stream", stream), (event,), 1)
+
+    def wrote(self, path: str, rows: list[Any]) -> None:
+        self._add(self._heard, ("output", str(path)), rows, len(rows))
+
+    def _add(self, batch: Batch, topic: Topic, rows: Sequence[Any], count: int) -> None:
+        batch.add(topic, rows, count, FOLLOWED_ROWS if topic in self.followed else LATEST_ROWS)
+
+    def committing(self) -> None:
+        self._committing, self._heard = self._heard, Batch()
+        # After this commit the run never opens again, so a kill would lose its figures for good.
+        if self.meter.is_finished:
+            self.keep_report()
+
+    def committed(self) -> None:
+        for topic, rows in self._committing.rows.items():
+            self._add(self._committed, topic, rows, self._committing.counts[topic])
+        self._committing = Batch()
+        self.has_news.set()
+
+    def keep_report(self) -> None:
+        save(self._last_report, orjson.dumps(self._report()))
+
+    def news(self) -> News:
+        self.has_news = trio.Event()
+        rows, self._committed = self._committed.encoded(), Batch()
+        logs = list(self._logs)
+        if dropped := self._logged - len(logs):
+            logs.insert(0, ("spec", f"({dropped:,} lines are left out here)"))
+        self._logs.clear()
+        self._logged = 0
+        return News(self._report(), rows, logs)
+
+    def _report(self) -> Report:
+        summary, meter = self._summary(), self.meter
+        outputs = dict(islice(summary.outputs.items(), MAX_LISTED))
+        return Report(
+            replace(summary, outputs=outputs, replaced=summary.replaced[:MAX_LISTED], failures=[]),
+            meter.is_idle,
+            self._failures,
+            meter.arrived(),
+            meter.present() if summary.status == "running" else {},
+            self._pace.traffic(meter.client) if meter.client else Traffic(),
+        )
+
+
+class _Pace:
+    """Works out requests a second, from the counts of a few seconds ago."""
+
+    def __init__(self) -> None:
+        self._earlier: deque[tuple[float, dict[object, int]]] = deque(maxlen=10)
+
+    def traffic(self, client: Client) -> Traffic:
+        now, hosts = trio.current_time(), client.limits.hosts
+        members = client.proxies.members if client.proxies else []
+        counts: dict[object, int] = {host: host.requests for host in hosts.values()}
+        counts |= {member: member.requests for member in members}
+        while len(self._earlier) > 1 and now - self._earlier[0][0] > 5:
+            self._earlier.popleft()
+        then, before = self._earlier[0] if self._earlier else (now, counts)
+        self._earlier.append((now, counts))
+
+        def rate(of: object) -> float:
+            return round((counts[of] - before.get(of, 0)) / max(now - then, 0.1), 2)
+
+        def rank(of: object) -> tuple[int, int]:
+            return counts[of] - before.get(of, 0), counts[of]
+
+        busiest = heapq.nlargest(MAX_LISTED, hosts.items(), key=lambda each: rank(each[1]))
+        return Traffic(
+            [
+                HostView(
+                    name,
+                    host.requests,
+                    host.errors,
+                    rate(host),
+                    host.active,
+                    len(host.waiting),
+                    int(host.allowance),
+                    round(host.latency, 4),
+                    host.last_delay,
+                    round(max(0.0, host.paused_until - now), 1),
+                )
+                for name, host in busiest
+            ],
+            [
+                ProxyView(m.proxy.url, m.requests, m.errors, rate(m), m.score, m.is_resting)
+                for m in heapq.nlargest(MAX_LISTED, members, key=rank)
+            ],
+        )
