@@ -16,7 +16,7 @@ from scraper.ports.brokers import LIBRARIES, BrokerUrl, Channel, Message
 from scraper.runtime.flow import STOP, BadElement, Batch, Event, Flow, Step, Wait
 from scraper.runtime.http import Freshness, Handling, HttpSettings, Web
 from scraper.runtime.live import Endpoint, Link, Messaging, Programs, Serving
-from scraper.runtime.plans import AtHome, Destination, Queries, Requests
+from scraper.runtime.plans import AtHome, Destination, Queries, Requests, Shortcut
 from scraper.runtime.readers import listed
 from scraper.runtime.services import Service
 from scraper.runtime.trial import Intake, Sent, TrialEvents

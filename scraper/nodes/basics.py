@@ -8,7 +8,9 @@ from scraper.api import (
     Failure,
     Flow,
     Key,
+    Map,
     Scope,
+    Shortcut,
     Step,
     Template,
     node,
@@ -36,11 +38,12 @@ class Let:
             for key, value in scope.assignments(self.let).items()
         ]
 
-        def step(flow: Flow) -> None:
-            before = flow.map
+        def assign(before: Map) -> bool:
             before.update([(key, value(before)) for key, value in values])
+            return True
 
-        return step
+        scope.note(Shortcut(assign))
+        return lambda flow: None if assign(flow.map) else STOP
 
 
 @node(example="- each: [5, 25]\n- keep: ${item < 20}\n- log: ${item}")
@@ -53,6 +56,7 @@ class Keep:
     def check(self, scope: Scope) -> Step:
         holds = scope.condition(self.keep)
         scope.assume(holds)
+        scope.note(Shortcut(holds))
         return lambda flow: None if holds(flow.map) else STOP
 
 

@@ -23,6 +23,7 @@ from scraper.api import (
     Nullable,
     Scope,
     ServerAddress,
+    Shortcut,
     Step,
     Template,
     layout_for,
@@ -86,6 +87,12 @@ class Write:
         def step(flow: Flow) -> None:
             rows = value(flow.map)
             flow.run.write(flow, path(flow.map), destination.layout, rows if is_list else [rows])
+
+        def write_many(flow: Flow, rows: list[Any]) -> None:
+            flow.run.write(flow, path(flow.run.args), destination.layout, rows)
+
+        if path.is_static and not is_list:
+            scope.note(Shortcut(value, write_many))
 
         return step
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import trio
 
     from scraper.runtime.marks import Marks
+    from scraper.runtime.plans import Shortcut
     from scraper.runtime.run import Run
 
 
@@ -37,7 +38,7 @@ Ticket = tuple[int, ...]
 class Op:
     """A place, ready to run. Its step is a `Step`, which may also give the op to go to."""
 
-    __slots__ = ("is_end", "is_plain", "next", "number", "place", "step")
+    __slots__ = ("is_end", "is_plain", "next", "number", "place", "shortcut", "step")
     next: Op
     step: OpStep
 
@@ -46,6 +47,7 @@ class Op:
         self.number = number
         self.is_plain = False  # its step does not care whether the scheduler knows the flow
         self.is_end = False  # its step does nothing but finish the flow
+        self.shortcut: Shortcut | None = None
 
     def taking(self, step: OpStep) -> Op:
         """This op with another step."""

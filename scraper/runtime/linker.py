@@ -10,8 +10,9 @@ import trio
 
 from scraper.runtime import joins, readers
 from scraper.runtime.flow import PARKED, Attempt, Flow, Op, OpStep
+from scraper.runtime.plans import Shortcut
 from scraper.typing.event_forms import RESULT, Emit, Gatherer, Listen, Pair
-from scraper.typing.events import PROBLEM
+from scraper.typing.events import PROBLEM, Intake
 from scraper.typing.forms import Call, Dispatch, Fork, Goto, If, Stream, Switch, Try
 from scraper.typing.places import Place
 from scraper.typing.transfer import Choice
@@ -31,6 +32,7 @@ def link(run: Run) -> None:
     for op in run.ops.values():
         plain = _plain_step(run, op)
         op.step, op.is_plain = plain or _control_step(run, op), bool(plain)
+        op.shortcut = _shortcut(run, op.place)
         if op.place.slow:
             _put_threads_first(run, op)
     if run.observer.meter:
@@ -59,6 +61,12 @@ def _plain_step(run: Run, op: Op) -> OpStep | None:
     if not place.node.kind.is_built_in:
         step = _held_to_its_word(place, step)
     return _saving(op, step) if place.node.kind.effect else step
+
+
+def _shortcut(run: Run, place: Place) -> Shortcut | None:
+    if isinstance(place.plan, Intake):
+        return run.network.stations[place.node].shortcut(place)
+    return next((fact for fact in place.facts if isinstance(fact, Shortcut)), None)
 
 
 def _control_step(run: Run, op: Op) -> OpStep:

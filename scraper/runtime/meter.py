@@ -32,7 +32,7 @@ class Meter:
                 # Not by line, which any comment would change.
                 key = f"{_COUNTED}{graph.name}:{graph.nodes.index(node)}:{node.name}"
                 self._places[key] = str(node.span)
-                op.step = _counting(op.step, run.counts, key)
+                op.step, op.shortcut = _counting(op.step, run.counts, key), None
         for key in [key for key in run.counts if key.startswith(_COUNTED)]:
             if key not in self._places:
                 del run.counts[key]

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from scraper.formats.layout import STDOUT, Layout
 from scraper.lang.source import Span
 from scraper.runtime.report import FailureRecord, Summary
 from scraper.store.location import Location
-from scraper.typing.scope import Expr
+from scraper.typing.scope import Expr, Map
 
 if TYPE_CHECKING:
     import httpx
 
+    from scraper.runtime.flow import Flow
     from scraper.runtime.inputs import Inputs
     from scraper.runtime.meter import Meter
     from scraper.runtime.trial import Sent
@@ -50,6 +51,19 @@ class Requests:
 
 class Queries:
     """A node reads databases, so that even a trial has to fill their tables."""
+
+
+class Shortcut(NamedTuple):
+    """A node's step as a function of the map alone, for the elements of a stream.
+
+    `take` is pure, and says whether the element goes on. For a node with an effect it gives a
+    value instead. `drain` then acts on such values one by one, and not at all on one for which it
+    raises; or `conclude` acts on a list of them, wholly or not at all.
+    """
+
+    take: Callable[[Map], Any]
+    conclude: Callable[[Flow, list[Any]], None] | None = None
+    drain: Callable[[Iterator[Any]], None] | None = None
 
 
 class AtHome:

@@ -26,6 +26,7 @@ from scraper.runtime.flow import (
     Wait,
 )
 from scraper.runtime.joins import begin_join
+from scraper.runtime.shortcuts import BREATH, shortcuts_from, skim
 from scraper.typing.bindings import SOURCE
 from scraper.typing.forms import Cursor, Source
 from scraper.typing.scope import Map
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
 
 # Nested streams multiply their concurrency. Past this many flows, each makes do with one element.
 CROWD = 10_000
-_NOT_PLAIN = frozenset({Wait, BadElement, Event})
+_NOT_PLAIN = frozenset({Wait, BadElement, Event, type(BREATH)})
 
 
 def opener(run: Run, op: Op) -> OpStep:
@@ -69,11 +70,14 @@ def opener(run: Run, op: Op) -> OpStep:
 def start_reader(
     run: Run, wait: Op, values: Map, lineage: Lineage, starter: Flow | None, held: bool = True
 ) -> None:
-    """With a `starter`, it runs next and is `held` by the starter's allowance."""
+    """It runs next, before the flows whose elements or events come later, and unless it never
+    ends it is `held` by its starter's allowance.
+    """
     reader = _detached_reader(run, wait, values, lineage)
     if starter and held:
         reader.share_allowance(starter)
-    (run.scheduler.push if starter else run.scheduler.wake)(reader)
+    # Between slices, the stack that was cut off is still there. An empty one is gone.
+    (run.scheduler.push if starter or run.scheduler.stack else run.scheduler.wake)(reader)
 
 
 def _detached_reader(run: Run, wait: Op, values: Map, lineage: Lineage) -> Flow:
@@ -95,10 +99,6 @@ def listed(flow: Flow, items: Any, cursor: Cursor) -> Iterator[Any]:
     """The elements of a source that is a list or a range."""
     is_range = isinstance(items, range)
     yield Batch(items[cursor.taken :] if is_range else islice(items, cursor.taken, None))
-
-
-def _unbatched(yielded: Any) -> Iterable[Any]:
-    return yielded.elements if yielded.__class__ is Batch else (yielded,)
 
 
 class Pump:
@@ -128,7 +128,7 @@ class Pump:
         try:
             if join.elements is None:
                 elements = self._elements(flow, flow.map[SOURCE], join.cursor)
-                join.elements = chain.from_iterable(map(_unbatched, elements))
+                join.elements = chain.from_iterable(self._unbatched(flow, join, elements))
             if self._start_elements(flow, join, join.elements):
                 return PARKED
         except Exception:
@@ -138,6 +138,19 @@ class Pump:
         if join.children:
             return PARKED
         return None if self._form.do and not flow.is_stray else STOP
+
+    def _unbatched(self, flow: Flow, join: Join, yielded: Iterator[Any]) -> Iterator[Iterable[Any]]:
+        # A window has to learn of a page's say in its events, which only a flow can tell it.
+        needs_flows = self._also or (flow.lineage.home and self._run.network.stations)
+        shortcuts = None if needs_flows else shortcuts_from(self._first)
+        shared = {key: flow.map[key] for key in self._carried}
+        for each in yielded:
+            if each.__class__ is not Batch:
+                yield (each,)
+            elif shortcuts:
+                yield skim(each.elements, shortcuts, flow, join.cursor, shared, self._put)
+            else:
+                yield each.elements
 
     def _step_off(self, flow: Flow) -> None:
         self._run.scheduler.stack.pop()
@@ -201,6 +214,8 @@ class Pump:
 
     def _start_unusual(self, reader: Flow, join: Join, shared: Map, yielded: Any) -> None:
         run, cursor = self._run, join.cursor
+        if yielded is BREATH:
+            return
         if isinstance(yielded, Wait):
             self._step_off(reader)
             run.scheduler.wait(reader, self._op, yielded.until(), self._op)

@@ -70,6 +70,7 @@ class Place:
     facts: list[Any] = field(default_factory=list)
     # Templates to evaluate in a thread before the step, by the key where it then finds them.
     slow: dict[str, Callable[[Any], Any]] = field(default_factory=dict)
+    is_pure: bool = True  # its templates may be evaluated twice
     plan: Any = None  # a node's step, or what the engine needs to run a control form
 
     def successors(self) -> list[Place]:

@@ -250,6 +250,7 @@ class Scope:
             code = let(cx.allowance, cx.call(Allowance), code)
         self.place.reads |= cx.reads
         self.place.fails |= cx.fails
+        self.place.is_pure &= cx.is_pure
         read = [self.place.before.keys[key] for key in cx.reads]
         # A plain function with attributes is the cheapest thing to call.
         compiled = cast(Expr, cx.compile(access.MAP, code))

@@ -198,6 +198,17 @@ def test_nested_streams_keep_their_order_however_long_they_are():
     assert outcome.rows["out.jsonl"] == list(range(60000))
 
 
+def test_unusual_elements_among_many_keep_their_place_and_fail_alone():
+    outcome = run("""
+        - each: ${range(5000)}
+        - let: {n: "${item + 0 // (item % 997)}"}
+        - keep: ${n % 3 != 0}
+        - {write: out.jsonl, from: "${n + 0 // (n % 101)}"}
+    """)
+    assert outcome.rows["out.jsonl"] == [n for n in range(5000) if n % 997 and n % 3 and n % 101]
+    assert outcome.summary.failed == sum(n % 997 == 0 or bool(n % 3) > n % 101 for n in range(5000))
+
+
 def test_a_failing_element_costs_only_itself():
     outcome = run("""
         - each: [1, 0, 2]

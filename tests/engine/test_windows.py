@@ -297,6 +297,23 @@ def test_windows_close_while_the_source_goes_on_and_upstream_ones_first():
     assert outcome.logs.index("closed") < outcome.logs.index("25")
 
 
+def test_results_keep_their_order_in_a_long_stream():
+    outcome = run("""
+        - each: ${range(200000)}
+        - keep: ${item % 7 != 0}
+        - window: 70ms
+          time: ${from_millis(item)}
+          by: {odd: "${item % 2}"}
+          aggregate: {total: "${sum(item)}"}
+        - {write: out.jsonl, from: "${item.total}"}
+    """)
+    totals = outcome.rows["out.jsonl"]
+    assert [a + b for a, b in zip(totals[::2], totals[1::2], strict=True)] == [
+        sum(n for n in range(start, min(start + 70, 200000)) if n % 7)
+        for start in range(0, 200000, 70)
+    ]
+
+
 def test_all_without_by_has_a_result_for_no_input():
     outcome = run("""
         - each: ${range(0)}

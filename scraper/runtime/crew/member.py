@@ -31,8 +31,8 @@ class Member:
         self.shares: list[Share] = []
         self._is_wanted = trio.Event()
         web = Web.of(run) if Web in run.services else None
-        self.jar = web and SharedJar(web)
-        self._limits = web and web.client.limits
+        self.jar = SharedJar(web) if web else None
+        self._limits = web.client.limits if web else None
         if self._limits:
             self._limits.share(on_want=self.hurry)
 

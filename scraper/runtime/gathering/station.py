@@ -12,6 +12,7 @@ from scraper.runtime.gathering.pairs import Pairs
 from scraper.runtime.gathering.progress import Progress, Work
 from scraper.runtime.gathering.state import NEVER_DUE, State, pack, to_millis, unpack
 from scraper.runtime.gathering.time_windows import Intervals, TimeWindows
+from scraper.runtime.plans import Shortcut
 from scraper.runtime.readers import start_reader
 from scraper.store.interface import Checkpoint, main_round
 from scraper.typing.bindings import SOURCE
@@ -99,6 +100,21 @@ class Station:
             return STOP
 
         return gather
+
+    def shortcut(self, place: Place) -> Shortcut | None:
+        """For the events that tell the clock nothing new, and have no result at once."""
+        state, intake, progress = self.states.get(0), place.plan, self.progress
+        if not isinstance(state, TimeWindows) or not self.has_event_time or state.is_running:
+            return None
+        if state.hash:
+            return None
+
+        def drain(events: Iterator[Any]) -> None:
+            if intake.time is not INT:
+                events = ((to_millis(time), *rest) for time, *rest in events)
+            state.add_all(events, before=progress.known_until + state.late)
+
+        return Shortcut(intake.read, drain=drain)
 
     def _keep_time(self, state: State, flow: Flow, time: int) -> None:
         if not _FIRST_TIME <= time <= _LAST_TIME:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from heapq import heappop, heappush
 from typing import Any
 
-from scraper.runtime.gathering.series import Series
+from scraper.runtime.gathering.series import Partials, Series
 from scraper.runtime.gathering.state import (
     NEVER_DUE,
     from_millis,
@@ -23,22 +24,45 @@ class TimeWindows(Windows):
     def __init__(self, form: Window, intakes: list[Intake]) -> None:
         super().__init__(form, intakes)
         self.step, self.late = self.pane_length, form.late
-        self._is_running = form.results == "running"
+        self.is_running = form.results == "running"
         self._open_from = -NEVER_DUE
         self._agenda: list[tuple[float, int, Series]] = []
 
     def add(self, event: Any, time: int) -> None:
         if time < self._open_from:
             raise self._late(time)
-        series = self._series.get(event[1]) if not self._hash else None
+        series = self._series.get(event[1]) if not self.hash else None
         series = series or self._series_of(event[1])
         if self._put(series, time // self.pane_length, event, time):
             self._schedule(series)
-        if self._is_running:
+        if self.is_running:
             start = self._first_window(time)
             self._report(series.by, self._total(series, start), start, start + self.length)
             if self._open_from > -NEVER_DUE:
                 self._remove_panes(series.drop_before((self.clock - self.length) // self.step))
+
+    def add_all(self, events: Iterator[Any], before: float) -> None:
+        """Add events up to the first that is not before a time, for which it raises.
+
+        Most come to a pane that one just before them came to, and need only be summed into it.
+        """
+        sums, length = None if self._others else self._sums, self.pane_length
+        start = end = 0
+        touched: dict[Any, Partials] = {}
+        for event in events:
+            time = event[0]
+            if start <= time < end and (partials := touched.get(event[1])) is not None:
+                for at, source in sums or ():
+                    partials[at] += event[source]
+                continue
+            if time >= before:
+                raise ValueError(time)
+            self.add(event, time)
+            if sums is not None:
+                if not start <= time < end:
+                    start, touched = time // length * length, {}
+                    end = start + length
+                touched[event[1]] = self._series[event[1]].panes[time // length].partials
 
     def _late(self, time: int) -> Failure:
         cause = "an event came after its window had closed"
@@ -56,7 +80,7 @@ class TimeWindows(Windows):
         return self._first_window(clock) + self.length - self.slide
 
     def _due(self, series: Series) -> float | None:
-        if self._is_running:
+        if self.is_running:
             return series.order[-1] * self.step // self.slide * self.slide + self.length
         start = -NEVER_DUE if series.position is None else series.position
         pane = series.first_from(start / self.step)
@@ -65,7 +89,7 @@ class TimeWindows(Windows):
         )
 
     def _close(self, series: Series, end: int) -> None:
-        if self._is_running:
+        if self.is_running:
             return self._remove(series)
         start = end - self.length
         self._report(series.by, self._total(series, start), start, end)

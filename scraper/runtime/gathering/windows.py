@@ -40,9 +40,9 @@ class Windows(State):
             all(each.name == "sum" and not isinstance(each.inputs[0], Nullable) for each in alike)
             for alike in zip(*(intake.aggregators for intake in intakes), strict=True)
         ]
-        self._sums = [i for i, plain in enumerate(is_plain) if plain]
+        self._sums = [(i, i + 2) for i, plain in enumerate(is_plain) if plain]
         self._others = [(i, i + 2, m.add) for i, m in enumerate(self.monoids) if not is_plain[i]]
-        self._hash = hasher(*intakes)
+        self.hash = hasher(*intakes)
         self._series: dict[Any, Series] = {}
         self._last_id = 0
         self._changed_panes: dict[Pane, None] = {}
@@ -53,7 +53,7 @@ class Windows(State):
         raise NotImplementedError
 
     def _series_of(self, by: Any) -> Series:
-        key = self._hash(by) if self._hash else by
+        key = self.hash(by) if self.hash else by
         series = self._series.get(key)
         if series is None:
             self._last_id += 1
@@ -69,8 +69,8 @@ class Windows(State):
         if index < series.summed_to:
             series.forget_sums()
         partials = pane.partials
-        for at in self._sums:
-            partials[at] += event[at + 2]
+        for at, source in self._sums:
+            partials[at] += event[source]
         for at, source, add in self._others:
             partials[at] = add(partials[at], event[source], time)
         self._changed_panes[pane] = None
