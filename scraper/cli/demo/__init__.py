@@ -21,10 +21,11 @@ def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--serve", action="store_true", help="only serve the shop, to try your own specs on"
     )
+    parser.add_argument("--port", type=int, default=0, help="the shop's port (default: a free one)")
 
 
 def perform(options: argparse.Namespace) -> int:
-    with serve_shop() as url:
+    with serve_shop(options.port) as url:
         say(f"The practice shop is open at {url}")
         if options.serve:
             say("Press Ctrl-C to close it.")

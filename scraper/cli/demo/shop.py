@@ -9,6 +9,8 @@ from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import product
 
+from scraper.values.failures import Refused
+
 PER_PAGE = 12
 FORBIDDEN = "/products/staff-only"
 
@@ -148,8 +150,8 @@ def _site() -> dict[str, str]:
 class _Shop(ThreadingHTTPServer):
     request_queue_size = 128  # With the default of 5, a burst of connections waits a second.
 
-    def __init__(self) -> None:
-        super().__init__(("127.0.0.1", 0), _Visit)
+    def __init__(self, port: int) -> None:
+        super().__init__(("127.0.0.1", port), _Visit)
         self.site = _site()
 
 
@@ -181,9 +183,13 @@ class _Visit(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def serve_shop() -> Iterator[str]:
-    """Serve the shop on a free loopback port, and give the URL of its front page."""
-    with _Shop() as shop:
+def serve_shop(port: int = 0) -> Iterator[str]:
+    """Serve the shop on loopback, by default on a free port, and give the URL of its front page."""
+    try:
+        shop = _Shop(port)
+    except (OSError, OverflowError) as error:
+        raise Refused(f"cannot serve the shop on port {port}: {error}") from None
+    with shop:
         threading.Thread(target=shop.serve_forever, args=[0.02], daemon=True).start()
         try:
             yield f"http://127.0.0.1:{shop.server_port}/"
