@@ -1,0 +1,1 @@
+"""Each feature beside the script that one would write for the same job."""

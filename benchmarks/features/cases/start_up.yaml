@@ -1,0 +1,4 @@
+graphs:
+  start:
+    - write: out.jsonl
+      from: {hello: world}

@@ -1,0 +1,7 @@
+args: {count: 100}
+graphs:
+  start:
+    - each: ${range(0, count)}
+    - write: out.csv
+      from: {id: "${item % 50000}", shop: "shop ${item % 500}", amount: "${item / 4}"}
+      unique: [id]
