@@ -207,9 +207,9 @@ def wait(flow, marks):
             return replace(flow, waiting=Waiting(others, results, elements))
 
         for outcome, effect in steps(child, marks):  # CHILD
-            if effect.spawn or effect.failure:
+            if (effect.spawn or effect.failure) and not flow.is_detached_reader:
                 # This flow may yet be cancelled, and then that would not have happened.
-                effect = effect._replace(is_contested=not flow.is_detached_reader)
+                effect = effect._replace(is_contested=True)
             if isinstance(outcome, Flow):
                 yield with_child(outcome), effect
                 continue
