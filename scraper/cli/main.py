@@ -23,6 +23,7 @@ COMMANDS = {
     "retry": "Continue the failed flows of the last run, with the spec as it is now.",
     "worker": "Join the runs whose state is in a PostgreSQL database.",
     "daemon": "Run every spec in a folder as a job, with an API and a dashboard.",
+    "jobs": "List, start, stop and follow the jobs of a daemon.",
     "init": "Write a small spec to begin with.",
     "nodes": "List the nodes and functions, or describe one.",
     "types": "Show the keys and types at each node, and the rows of each output.",

@@ -1,0 +1,223 @@
+"""`scraper jobs`."""
+
+import argparse
+import json
+import os
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from scraper.cli.run import args_of
+from scraper.cli.summary import describe_failures
+from scraper.cli.terminal import counted, harmless, say
+from scraper.daemon.client import Client
+from scraper.lang.diagnostics import did_you_mean
+from scraper.lang.reader import read_file
+from scraper.lang.render import render
+from scraper.runtime.report import MAX_EXAMPLES, FailureGroup, FailureRecord
+from scraper.values.conversions import parse_json
+from scraper.values.failures import Failure, Refused
+
+TOKEN_VARIABLE = "SCRAPER_TOKEN"
+
+# Each is a method of `_Actions`. Words in brackets are optional.
+_ACTIONS = {
+    "list": ("[STATUS…]", "the jobs (the default)"),
+    "show": ("JOB", "a job's counts, workers and problems"),
+    "submit": ("FILE [key=value…]", "make or change the job that is named after a spec's file"),
+    "start": ("JOB [key=value…]", "resume a job, or run a finished one again"),
+    "stop": ("JOB", "stop a job until it is started"),
+    "retry": ("JOB", "continue its failed flows"),
+    "remove": ("JOB", "stop it and set its spec aside"),
+    "graph": ("JOB", "the flows at each node"),
+    "failures": ("JOB", "its failed flows, by node and cause"),
+    "logs": ("JOB", "its last log lines"),
+    "streams": ("JOB", "its streams and their shapes"),
+    "push": ("JOB STREAM [EVENT…]", "send JSON events, or else the lines of standard input"),
+    "follow": ("JOB NAME", "print a stream's events or an output's rows as they come"),
+    "link": ("", "the link that opens the dashboard"),
+}
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
+    lines = (f"  {f'{name} {words}':28}{about}" for name, (words, about) in _ACTIONS.items())
+    parser.epilog = "\n".join(["actions:", *lines])
+    add = parser.add_argument
+    add("action", nargs="?", default="list", metavar="ACTION")
+    add("words", nargs="*", metavar="…")
+    add("--folder", default=".", help="the daemon's folder (default: this one)")
+    add("--url", help=f"a daemon elsewhere, whose token is in ${TOKEN_VARIABLE}")
+    add("--json", action="store_true", help="print the API's answer")
+    add("--fresh", action="store_true", help="start: give up an unfinished run")
+    add("--workers", type=int, metavar="N", help="submit, start: run in N processes")
+    add("--state", metavar="DIR|URL", help="submit, start: where the journal is")
+    add("--last", type=int, metavar="N", help="logs, follow: begin with the last N")
+    add("-f", "--follow", action="store_true", help="logs: go on printing new lines")
+
+
+def perform(options: argparse.Namespace) -> int:
+    action, words = options.action, options.words
+    if action not in _ACTIONS:
+        hint = did_you_mean(action, _ACTIONS) or f"the actions are {', '.join(_ACTIONS)}"
+        raise Refused(f"there is no action `{action}`; {hint}")
+    usage = _ACTIONS[action][0]
+    needed = len(usage.partition("[")[0].split())
+    if len(words) < needed or (len(words) > needed and "[" not in usage):
+        raise Refused(f"write it as `scraper jobs {f'{action} {usage}'.strip()}`")
+    token = os.environ.get(TOKEN_VARIABLE, "")
+    with Client(options.folder, url=options.url, token=token) as client:
+        getattr(_Actions(client, options), action)(*words)
+    return 0
+
+
+class _Actions:
+    def __init__(self, client: Client, options: argparse.Namespace) -> None:
+        self._client, self._options = client, options
+
+    def _print(self, answer: Any, lines: Iterator[str]) -> None:
+        for line in [json.dumps(answer, indent=2)] if self._options.json else lines:
+            print(harmless(line), flush=True)
+
+    def _print_job(self, job: Any) -> None:
+        self._print(job, _describe(job))
+
+    def _settings(self, words: tuple[str, ...]) -> dict[str, Any]:
+        options = self._options
+        return {"args": args_of(words) or None, "workers": options.workers, "state": options.state}
+
+    def list(self, *statuses: str) -> None:
+        jobs = self._client.jobs(*statuses)
+        self._print(
+            jobs, _table("JOB STATUS PAGES ROWS FAILED WAITING WORKERS NOTE", map(_row, jobs))
+        )
+
+    def show(self, job: str) -> None:
+        self._print_job(self._client.job(job))
+
+    def submit(self, file: str, *words: str) -> None:
+        found: Any = []
+        if (tree := read_file(file, found)) is None:
+            raise Refused("\n".join([f"`{file}` cannot be submitted", *map(render, found)]))
+        text = tree.span.source.text
+        self._print_job(self._client.submit(Path(file).stem, text, **self._settings(words)))
+
+    def start(self, job: str, *words: str) -> None:
+        self._print_job(self._client.start(job, fresh=self._options.fresh, **self._settings(words)))
+
+    def stop(self, job: str) -> None:
+        self._print_job(self._client.stop(job))
+
+    def retry(self, job: str) -> None:
+        self._print_job(self._client.retry(job))
+
+    def remove(self, job: str) -> None:
+        self._client.remove(job)
+        say(f"Removed `{job}`. Its journal and outputs stay.")
+
+    def graph(self, job: str) -> None:
+        graph = self._client.get(job, "graph")
+        keys = "graph", "text", "arrived", "present", "failed", "place"
+        rows = ([node[key] for key in keys] for node in graph["nodes"] if node["role"] != "join")
+        self._print(graph, _table("GRAPH NODE ARRIVED PRESENT FAILED PLACE", rows))
+
+    def failures(self, job: str) -> None:
+        answer = self._client.get(job, "failures")
+        groups = [
+            FailureGroup(**group | {"examples": [FailureRecord(**e) for e in group["examples"]]})
+            for group in answer
+        ]
+        self._print(answer, describe_failures(groups, MAX_EXAMPLES))
+
+    def logs(self, job: str) -> None:
+        lines, after = self._client.get(job, "logs", last=self._options.last), 0
+        while True:
+            for line in lines:
+                when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(line["time"]))
+                text = json.dumps(line) if self._options.json else f"{when} {line['message']}"
+                print(harmless(text), flush=True)
+                after = line["number"]
+            if not self._options.follow:
+                return
+            time.sleep(0.5)
+            lines = self._client.get(job, "logs", after=after)
+
+    def streams(self, job: str) -> None:
+        streams = self._client.get(job, "streams")
+        rows = (
+            [each["name"], "yes" if each["is_open"] else "no", each["shape"]] for each in streams
+        )
+        self._print(streams, _table("STREAM OPEN SHAPE", rows))
+
+    def push(self, job: str, stream: str, *texts: str) -> None:
+        stored = 0
+        try:
+            for events in [[*map(parse_json, texts)]] if texts else _batches_of_input():
+                self._client.push(job, stream, events)
+                stored += len(events)
+        except Failure as failure:
+            raise Refused(f"an event is not JSON: {failure.message}") from None
+        finally:
+            say(f"{counted(stored, 'event')} stored.")
+
+    def follow(self, job: str, name: str) -> None:
+        is_stream = any(each["name"] == name for each in self._client.get(job, "streams"))
+        topic: dict[str, Any] = {"stream" if is_stream else "output": name}
+        for row in self._client.follow(job, last=self._options.last or 0, **topic):
+            print(harmless(json.dumps(row, ensure_ascii=False)), flush=True)
+
+    def link(self) -> None:
+        print(f"{self._client.url}/?token={self._client.token}")
+
+
+def _batches_of_input() -> Iterator[list[Any]]:
+    """Whatever has come so far, so that a slow pipe's events are not held back."""
+    begun = b""
+    while data := os.read(sys.stdin.fileno(), 1 << 20):
+        *lines, begun = (begun + data).split(b"\n")
+        yield [parse_json(line) for line in lines if line.strip()]
+    if begun.strip():
+        yield [parse_json(begun)]
+
+
+def _row(job: Any) -> list[Any]:
+    summary = job["summary"] or {}
+    errors = [each["message"] for each in job["problems"] if each["severity"] == "error"]
+    note = job["error"] or "".join(errors[:1])
+    if errors and job["version"] and not job["error"]:
+        note = f"edit not taken up: {note}"
+    workers = len(summary.get("workers") or [0]) if job["pid"] else 0
+    counts = (summary.get(key, 0) for key in ("pages", "rows", "failed", "waiting"))
+    return [job["name"], job["status"], *counts, workers, note.partition("\n")[0]]
+
+
+def _describe(job: Any) -> Iterator[str]:
+    yield f"{job['name']} is {job['status']}."
+    if job["error"]:
+        pause = max(0, (job["restart_at"] or 0) - time.time())
+        yield f"  {job['error']}; it restarts in {pause:.0f} s"
+    if args := job["settings"]["args"]:
+        yield f"  args: {' '.join(f'{key}={value}' for key, value in args.items())}"
+    if summary := job["summary"]:
+        counts = counted(summary["pages"], "page"), counted(summary["rows"], "row")
+        yield f"  {', '.join(counts)}, {summary['failed']:,} failed, {summary['waiting']:,} waiting"
+        for path, rows in summary["outputs"].items():
+            yield f"  {path}: {counted(rows, 'row')}"
+        for worker in summary["workers"] if job["pid"] else ():
+            seats = "".join(
+                f", {count} at once on {host}" for host, count in worker["hosts"].items()
+            )
+            holds = f"holds {counted(worker['flows'], 'flow')}, has done {worker['done']:,}"
+            yield f"  worker {worker['name']} {holds}{seats}"
+    yield from (problem["text"] for problem in job["problems"])
+
+
+def _table(heads: str, rows: Iterator[list[Any]]) -> Iterator[str]:
+    body = list(rows)
+    cells = [heads.split(), *([f"{c:,}" if isinstance(c, int) else c for c in row] for row in body)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    aligns = [str.rjust if isinstance(c, int) else str.ljust for c in (body or cells)[0]]
+    for row in cells:
+        yield "  ".join(a(c, w) for a, c, w in zip(aligns, row, widths, strict=True)).rstrip()
