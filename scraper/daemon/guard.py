@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
-from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_BODY = 16_000_000
@@ -29,6 +29,7 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 _YEAR = 365 * 86_400
+_LOGGED_OUT = "You are logged out. Open the link that `scraper daemon` printed."
 
 
 class Guard:
@@ -64,12 +65,15 @@ class Guard:
             welcome = RedirectResponse(f"/#token={quote(self._token)}", 303)
             welcome.set_cookie(self._cookie, self._pass, _YEAR, httponly=True)
             return welcome
-        is_page = not path.startswith(("/api", "/metrics", "/health"))
+        is_page = not path.startswith(("/api/", "/metrics", "/health"))
         if is_page and _matches(request.cookies.get(self._cookie), self._pass):
             return None
         if not _matches(headers.get("authorization"), f"Bearer {self._token}"):
             advice = "open the link that the daemon printed, or send `Authorization: Bearer TOKEN`"
-            return _refusal(401, advice, {"WWW-Authenticate": "Bearer"})
+            challenge = {"WWW-Authenticate": "Bearer"}
+            if "text/html" in headers.get("accept", ""):
+                return PlainTextResponse(_LOGGED_OUT, 401, challenge)
+            return _refusal(401, advice, challenge)
         length = headers.get("content-length", "")
         if request.method in ("PUT", "POST") and not length and "transfer-encoding" in headers:
             return _refusal(411, "a body needs a Content-Length")
