@@ -8,6 +8,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import time
 from itertools import count
 from pathlib import Path
 
@@ -21,6 +22,9 @@ _ACCOUNT = {"user": "nobody", "extra_groups": []} if os.geteuid() == 0 else {}
 
 
 class Postgres:
+    def __init__(self, durable=False):
+        self._fsync = "on" if durable else "off"
+
     def __enter__(self):
         found = shutil.which("initdb") or max(
             Path("/usr/lib").glob("postgresql/*/bin/initdb"), default=None
@@ -38,7 +42,7 @@ class Postgres:
         with open(self._folder / "data" / "postgresql.conf", "a") as settings:
             settings.write(
                 f"listen_addresses = '127.0.0.1'\nport = {self.port}\n"
-                "unix_socket_directories = ''\nfsync = off\n"
+                f"unix_socket_directories = ''\nfsync = {self._fsync}\n"
             )
         self.start()
         return self
@@ -58,6 +62,13 @@ class Postgres:
     def restart(self):
         self.stop()
         self.start()
+
+    def cpu_seconds(self):
+        """Of the server and its ended processes, such as those of closed connections."""
+        time.sleep(0.5)
+        pid = (self._folder / "data" / "postmaster.pid").read_text().split()[0]
+        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+        return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
 
     def url(self, name="postgres"):
         return f"postgresql://scraper:{PASSWORD}@127.0.0.1:{self.port}/{name}"

@@ -7,44 +7,25 @@ that answer after 50 ms, for 256 connections. Costs are those of the whole proce
 """
 
 import argparse
-import json
 import os
 import resource
 import signal
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
 from benchmarks.measure import Command, peers_python, positive, race, table
-from benchmarks.nginx import NGINX, serve
-from benchmarks.shop.generate import Row, write_directory, write_site
+from benchmarks.nginx import NGINX
+from benchmarks.shop.course import COURSES, CRAWLERS, ROWS, Course, our_crawl, shops, verify
 
-ROWS = "rows.jsonl"
-CRAWLERS = Path(__file__).with_name("crawlers")
 CONTESTANTS = {
     "scraper": CRAWLERS / "shop.yaml",
     "scrapy": CRAWLERS / "with_scrapy.py",
     "scrapy-tuned": CRAWLERS / "with_scrapy_tuned.py",
     "crawlee": CRAWLERS / "with_crawlee.py",
     "bare": CRAWLERS / "bare.py",
-}
-
-
-class Course(NamedTuple):
-    hosts: int = 1
-    connections: int = 32
-    latency: float = 0
-    tls: bool = False
-
-
-COURSES = {
-    "plain": Course(),
-    "tls": Course(tls=True),
-    "hosts": Course(hosts=200, connections=256, latency=0.05),
 }
 
 
@@ -71,36 +52,6 @@ def main() -> None:
         print(table(costs, pages, "page"))
 
 
-@contextmanager
-def shops(course: Course, products: int) -> Iterator[tuple[str, list[Row], int]]:
-    """Serve a shop on each host, and give the first URL, the true rows and the number of pages."""
-    hosts = [f"127.0.0.{number}" for number in range(1, min(course.hosts, products) + 1)]
-    with TemporaryDirectory(prefix="shop-") as scratch:
-        sites = Path(scratch)
-        truth = [
-            row
-            for index, host in enumerate(hosts)
-            for row in write_site(sites / host, range(index, products, len(hosts)))
-        ]
-        certificate = certify(sites, hosts) if course.tls else None
-        with serve(sites, hosts, certificate, course.latency) as (url, *others):
-            if others:
-                write_directory(sites / hosts[0] / "shops.html", [url, *others])
-                url += "shops.html"
-            yield url, truth, sum(1 for _ in sites.rglob("*.html"))
-
-
-def certify(folder: Path, hosts: list[str]) -> Path:
-    """Issue a certificate from a new authority, and have every crawler trust that one."""
-    import trustme
-
-    authority, roots, certificate = trustme.CA(), folder / "roots.pem", folder / "server.pem"
-    authority.cert_pem.write_to_path(roots)
-    authority.issue_cert(*hosts).private_key_and_cert_chain_pem.write_to_path(certificate)
-    os.environ["SSL_CERT_FILE"] = str(roots)
-    return certificate
-
-
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.shop", description=__doc__)
     add = parser.add_argument
@@ -117,7 +68,7 @@ def parse_options() -> argparse.Namespace:
 
 def command_for(crawler: Path, url: str, course: Course) -> Command:
     if crawler.suffix == ".yaml":
-        return [sys.executable, "-m", "scraper", "run", crawler, f"url={url}"]
+        return our_crawl(url)
     return [peers_python(), crawler, url, str(course.connections)]
 
 
@@ -129,20 +80,6 @@ def verify_distrust(commands: dict[str, Command]) -> None:
             subprocess.run(command, cwd=folder, env=env, capture_output=True)
             if any(rows.stat().st_size for rows in Path(folder).glob(ROWS)):
                 sys.exit(f"{name} accepts a certificate that it has no reason to trust")
-
-
-def verify(name: str, output: Path, truth: list[Row]) -> None:
-    """Stop unless the output has every true row, once, and nothing else."""
-    # Row by row: Linux counts this process's peak memory towards that of each child it starts.
-    missing = {row["sku"]: row for row in truth}
-    if not output.exists():
-        sys.exit(f"{name} wrote no {output.name}")
-    with output.open("rb") as lines:
-        for row in map(json.loads, lines):
-            if row != missing.pop(row.get("sku"), None):
-                sys.exit(f"{name} wrote a wrong or repeated row: {row}")
-    if missing:
-        sys.exit(f"{name} missed {len(missing):,} rows, such as {next(iter(missing))}")
 
 
 if __name__ == "__main__":

@@ -22,6 +22,7 @@ class Bundle(NamedTuple):
     # By absolute path: the name that messages use, and the content. The spec comes first.
     files: dict[str, tuple[str, str]]
     args: dict[str, Any]
+    is_metered: bool
 
     @classmethod
     def from_json(cls, data: bytes) -> Bundle:
@@ -46,7 +47,8 @@ def bundle_of(run: Run) -> bytes:
         os.path.abspath(name): (name, b64encode(text).decode())
         for name, text in _files(run.program)
     }
-    return json.dumps(Bundle(version("scraper"), files, run.record.args)).encode()
+    bundle = Bundle(version("scraper"), files, run.record.args, bool(run.observer.meter))
+    return json.dumps(bundle).encode()
 
 
 def _files(program: Program) -> list[tuple[str, bytes]]:

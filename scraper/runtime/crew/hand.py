@@ -6,14 +6,15 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 from pathlib import Path
-from typing import Any
 
 import trio
 from orjson import dumps, loads
 
+from scraper.runtime.crew.bundle import Bundle
 from scraper.runtime.crew.deputy import Deputy
 from scraper.runtime.crew.member import Member
 from scraper.runtime.linker import link
+from scraper.runtime.meter import Meter
 from scraper.runtime.opening import Opening, RunRecord, open_vault
 from scraper.runtime.plans import Orders
 from scraper.runtime.scheduler import Scheduler
@@ -29,7 +30,7 @@ PARCELS_AT_ONCE = 32
 
 async def lend_a_hand(
     program: Program,
-    args: dict[str, Any],
+    bundle: Bundle,
     board: Board,
     version: str,
     scratch: Path,
@@ -41,6 +42,7 @@ async def lend_a_hand(
         await trio.sleep_forever()
 
     orders = Orders(scratch, Location(program.name, scratch), feed=keep_open)
+    orders.observer.meter, args = Meter() if bundle.is_metered else None, bundle.args
     opening = Opening(RunRecord(1, "", "", args), bind_args(program.args, args), None)
     deputy = Deputy(program, orders, sqlite.in_memory(), open_vault(program, orders), opening)
     async with AsyncExitStack() as stack:

@@ -65,8 +65,9 @@ class Lead(Member):
         def step(flow: Flow) -> Any:
             if not self._reserve or flow.is_first or flow.was_lost or flow.lineage.errand:
                 return at_home(flow)
-            lane = lane_of(flow.map)
-            if self._lent[lane] >= self._reserve + self._recent[lane]:
+            lane, own = lane_of(flow.map), len(self.run.scheduler.live) - len(self._loans)
+            # A loan takes a tenth of a second, which a chain of pages would pay at every link.
+            if own <= FEW or self._lent[lane] >= self._reserve + self._recent[lane]:
                 return at_home(flow)
             key = next(self._keys)
             self._loans[key] = _Loan(flow, lane)
