@@ -17,12 +17,13 @@ from scraper.lang.reader import read_text
 from scraper.lang.render import render
 from scraper.lang.tree import Mapping, Tree
 from scraper.spec import Spec
+from scraper.values.extras import how_to_install
 from scraper.values.failures import Refused
 
 try:
     import pandas as pd
 except ImportError:
-    raise UsageError("install the extra first: pip install 'scraper[notebook]'") from None
+    raise UsageError(how_to_install("notebook")) from None
 
 MAX_LINES = 12
 

@@ -6,7 +6,6 @@ import os
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
@@ -19,6 +18,7 @@ from scraper.runtime.plans import Observer, Orders
 from scraper.runtime.report import FailureGroup, Summary
 from scraper.store.location import Location
 from scraper.typing.checker import Program
+from scraper.values.extras import require_extra
 from scraper.values.failures import Refused
 
 if TYPE_CHECKING:
@@ -150,6 +150,8 @@ class Spec:
     ) -> Outcome:
         """`run` inside trio. Cancelling it, or setting `stop`, leaves the run resumable."""
         program, keeper = self.program, _Keeper()
+        if options.get("cluster"):
+            require_extra("a cluster", "cluster", "distributed", "psycopg")
         from scraper.runtime.course import execute
 
         orders = Orders(
@@ -168,7 +170,5 @@ class Spec:
         )
         if orders.cluster and not orders.state.url:
             raise Refused("a cluster shares its state through PostgreSQL: give `--state` its URL")
-        if orders.cluster and not find_spec("distributed"):
-            raise Refused("a cluster needs the `cluster` extra: pip install '.[cluster]'")
         summary, result = await execute(program, orders, stop)
         return Outcome(summary, result, keeper.rows, keeper.logs)

@@ -4,9 +4,9 @@ import argparse
 import json
 import logging
 from datetime import UTC, datetime
-from importlib.util import find_spec
 
 from scraper.cli.terminal import harmless
+from scraper.values.extras import require_extra
 from scraper.values.failures import Failure, Refused
 from scraper.values.units import parse_duration
 
@@ -35,8 +35,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def perform(options: argparse.Namespace) -> int:
-    if not all(map(find_spec, _NEEDED)):
-        raise Refused("the daemon needs Scraper's `daemon` extra: pip install '.[daemon]'")
+    require_extra("the daemon", "daemon", *_NEEDED)
     try:
         patience = parse_duration(options.patience)
     except Failure as failure:

@@ -25,7 +25,7 @@ class Traits(NamedTuple):
     scalars: bool = False  # whether a row must be a scalar
     grows: bool = False  # whether rows can be added to the end of a finished file
     tables: bool = False
-    extra: tuple[str, str] | None = None  # a module that it needs, and the extra that has it
+    extra: tuple[str, str] | None = None  # modules that it needs, and the extra that has them
 
 
 FORMATS = {
@@ -35,7 +35,7 @@ FORMATS = {
     "json": Traits((".json",), "jsons:JsonArray"),
     "text": Traits((".txt",), "text:Text", scalars=True, grows=True),
     "lines": Traits((), "text:Lines", scalars=True, grows=True),
-    "xlsx": Traits((".xlsx",), "xlsx:Xlsx", records=True, extra=("openpyxl", "xlsx")),
+    "xlsx": Traits((".xlsx",), "xlsx:Xlsx", records=True, extra=("openpyxl xlsxwriter", "xlsx")),
     "parquet": Traits((".parquet",), "parquet:Parquet", records=True, extra=("pyarrow", "parquet")),
     "sqlite": Traits((".db", ".sqlite", ".sqlite3"), "sqlite:Table", records=True, tables=True),
     "postgres": Traits(

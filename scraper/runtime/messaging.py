@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import partial
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 import trio
@@ -14,6 +13,7 @@ import trio
 from scraper.ports.brokers import LIBRARIES, BrokerUrl, Channel, Receiver
 from scraper.runtime.live import Link
 from scraper.values.conversions import to_text
+from scraper.values.extras import require_extra
 from scraper.values.failures import Failure, Refused
 from scraper.values.secrets import Secret
 
@@ -60,8 +60,7 @@ def _resolve(run: Run, link: Link) -> tuple[BrokerUrl, Channel]:
 
 def _open(url: BrokerUrl, channel: Channel, log: Callable[[str], None]) -> Any:
     module, extra = LIBRARIES[url.scheme]
-    if not find_spec(module):
-        raise Refused(f"this needs Scraper's `{extra}` extra: pip install '.[{extra}]'")
+    require_extra(f"{url.scheme}://", extra, module)
     if url.scheme == "kafka":
         from scraper.ports.kafka import KafkaReceiver, KafkaSender
 

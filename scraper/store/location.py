@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, field
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from scraper.values.extras import require_extra
 from scraper.values.failures import Refused
 
 if TYPE_CHECKING:
@@ -18,8 +18,7 @@ if TYPE_CHECKING:
 def is_database(state: object) -> bool:
     if not isinstance(state, str) or not state.startswith(("postgresql://", "postgres://")):
         return False
-    if not find_spec("psycopg"):
-        raise Refused("state in PostgreSQL needs the `postgres` extra: pip install '.[postgres]'")
+    require_extra("state in PostgreSQL", "postgres", "psycopg")
     return True
 
 

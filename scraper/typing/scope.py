@@ -20,6 +20,7 @@ from scraper.typing.expressions.narrowing import narrowing
 from scraper.typing.outline import Body, Node
 from scraper.typing.places import Place, Way
 from scraper.typing.signatures import Parsed
+from scraper.values.extras import how_to_install
 from scraper.values.operations import Allowance
 from scraper.values.types import NEVER, PAGE, SECRET, STR, Type, fits, is_data
 
@@ -208,12 +209,11 @@ class Scope:
     def key(self, key: str, *wanted: Type) -> Expr:
         return self.expr(syntax.Name(self._span_of(key), str(key)), *wanted)
 
-    def needs(self, module: str, extra: str, at: Any = None) -> None:
-        """Report it now if a package that the step will import is not installed."""
-        if find_spec(module) is None:
-            message = f"this needs the package `{module}`, which is not installed"
-            hint = f"install Scraper with its `{extra}` extra: pip install '.[{extra}]'"
-            self.error("missing-extra", message, at, hint)
+    def needs(self, modules: str, extra: str, at: Any = None) -> None:
+        """Report it now if the step will import a missing package. Spaces separate several."""
+        if absent := [module for module in modules.split() if find_spec(module) is None]:
+            message = f"this needs the package `{absent[0]}`, which is not installed"
+            self.error("missing-extra", message, at, how_to_install(extra))
 
     def note(self, fact: Any) -> None:
         """Leave a fact for the kind's `review` method, and for the engine."""

@@ -3,10 +3,9 @@
 import argparse
 import os
 import sys
-from importlib.util import find_spec
 from typing import BinaryIO
 
-from scraper.values.failures import Refused
+from scraper.values.extras import require_extra
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -14,8 +13,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def perform(options: argparse.Namespace) -> int:
-    if find_spec("pygls") is None:
-        raise Refused("install Scraper with its `lsp` extra: pip install '.[lsp]'")
+    require_extra("the language server", "lsp", "pygls")
     reader, writer = _take_standard_streams()
     from scraper.cli.lsp.server import server
 
