@@ -49,8 +49,7 @@ def kind_markdown(kind: NodeKind) -> str:
     if kind.fails:
         parts.append(failures_of(kind.fails))
     if kind.example:
-        # Where it reads `url` it is no whole spec, and the tests of the docs have to know.
-        parts.append(f"<!-- fragment -->\n```yaml\n{example_of(kind)}\n```")
+        parts.append(f"```yaml\n{example_of(kind)}\n```")
     return "\n\n".join(parts)
 
 

@@ -135,7 +135,7 @@ def _details(item: Product) -> str:
     )
 
 
-def _site() -> dict[str, str]:
+def shop_pages() -> dict[str, str]:
     paths = [*map(_listing_path, range(1, PAGES + 1)), *(item.path for item in PRODUCTS)]
     entries = "".join(f"<url><loc>{path}</loc></url>\n" for path in paths)
     return {
@@ -152,7 +152,7 @@ class _Shop(ThreadingHTTPServer):
 
     def __init__(self, port: int) -> None:
         super().__init__(("127.0.0.1", port), _Visit)
-        self.site = _site()
+        self.site = shop_pages()
 
 
 class _Visit(BaseHTTPRequestHandler):
