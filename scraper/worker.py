@@ -28,7 +28,7 @@ async def join_run(location: Location, on_renewal: Callable[[], object]) -> bool
             program = _load(bundle, Path(scratch, "files"))
             board.join(f"{socket.gethostname()}:{os.getpid()}")
             try:
-                await lend_a_hand(program, bundle.args, board, version, Path(scratch), on_renewal)
+                await lend_a_hand(program, bundle, board, version, Path(scratch), on_renewal)
             finally:
                 with suppress(StorageError):
                     board.leave()

@@ -22,6 +22,7 @@ class Bundle(NamedTuple):
     # By absolute path: the name that messages use, and the content. The spec comes first.
     files: dict[str, tuple[str, str]]
     args: dict[str, Any]
+    token: str
     is_metered: bool
 
     @classmethod
@@ -47,7 +48,7 @@ def bundle_of(run: Run) -> bytes:
         os.path.abspath(name): (name, b64encode(text).decode())
         for name, text in _files(run.program)
     }
-    bundle = Bundle(version("scraper"), files, run.record.args, bool(run.observer.meter))
+    bundle = Bundle(version("scraper"), files, run.record.args, run.record.token, bool(run.observer.meter))
     return json.dumps(bundle).encode()
 
 

@@ -8,7 +8,6 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 
 import trio
-from orjson import dumps, loads
 
 from scraper.runtime.crew.bundle import Bundle
 from scraper.runtime.crew.deputy import Deputy
@@ -42,8 +41,10 @@ async def lend_a_hand(
         await trio.sleep_forever()
 
     orders = Orders(scratch, Location(program.name, scratch), feed=keep_open)
-    orders.observer.meter, args = Meter() if bundle.is_metered else None, bundle.args
-    opening = Opening(RunRecord(1, "", "", args), bind_args(program.args, args), None)
+    orders.observer.meter = Meter() if bundle.is_metered else None
+    opening = Opening(
+        RunRecord(1, bundle.token, "", {}), bind_args(program.args, bundle.args), None
+    )
     deputy = Deputy(program, orders, sqlite.in_memory(), open_vault(program, orders), opening)
     async with AsyncExitStack() as stack:
         for service in deputy.services.values():
@@ -61,7 +62,7 @@ async def lend_a_hand(
 
 class _Hand(Member):
     def __init__(self, deputy: Deputy, board: Board, version: str) -> None:
-        super().__init__(deputy)
+        super().__init__(deputy, deputy.record.token)
         deputy.begin(self.packing)
         self._deputy, self._board = deputy, board
         self._versions = {"run": version}
@@ -85,9 +86,9 @@ class _Hand(Member):
         notices, parcels = news
         if self.jar and "cookies" in notices:
             self._versions["cookies"], jar = notices["cookies"]
-            self.jar.take_whole(loads(jar))
+            self.jar.take_whole(self.from_json(jar))
         for parcel in parcels:
-            for task in loads(parcel):
+            for task in self.from_json(parcel):
                 deputy.start(*task)
         return True
 
@@ -103,4 +104,4 @@ class _Hand(Member):
             "tasks": deputy.finished,
         }
         deputy.finished, deputy.logs, self._reported = [], [], Counter(counts)
-        return dumps(report)
+        return self.to_json(report)
