@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import trio
 
 from scraper.formats.layout import Layout
+from scraper.runtime.echoes import guarded
 from scraper.runtime.flow import Flow, Lineage
 from scraper.runtime.linker import link
 from scraper.runtime.opening import choose_run, open_vault
@@ -60,7 +61,7 @@ async def execute(
     token = None
     while True:
         with closing(store), suppress(Unavailable), alone():
-            course = Course(program, orders, store, vault, token)
+            course = Course(program, orders, guarded(store, vault), vault, token)
             token = course.run.record.token
             return await course.carry_out(stop), course.run.result
         # It is as if the process had died: the run goes on from what the database has.

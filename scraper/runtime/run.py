@@ -14,6 +14,7 @@ from scraper.runtime.anchors import Anchors, Names
 from scraper.runtime.backlog import Backlog
 from scraper.runtime.book import Book
 from scraper.runtime.copies import Copies
+from scraper.runtime.echoes import masked
 from scraper.runtime.endings import Endings
 from scraper.runtime.flow import Errand, Flow, Lineage, Op
 from scraper.runtime.gathering.network import Network
@@ -93,6 +94,8 @@ class Run:
         self.journal.keep_failure(flow, failure)
 
     def write(self, flow: Flow, path: str, layout: Layout, rows: list[Any]) -> None:
+        if self.vault:
+            rows = masked(rows, self.vault)
         if self._may_write:
             self.outputs.open(path, layout).add(rows)
         elif self._fills_copies and layout.format == "sqlite":

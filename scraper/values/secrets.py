@@ -44,12 +44,13 @@ class Secret:
         return "".join(part if isinstance(part, str) else MASK for part in self.parts)
 
 
-def _spellings_of(value: str) -> set[str]:
-    escaped = {quote_plus(value), *(quote(value, safe) for safe in _UNESCAPED)}
-    escaped |= {re.sub("%..", lambda found: found[0].lower(), each) for each in escaped}
+def _spellings_of(value: str) -> tuple[str, ...]:
+    """In an order that does not depend on the value, since the journal refers to them by index."""
+    escaped = [quote_plus(value), *(quote(value, safe) for safe in _UNESCAPED)]
+    escaped += [re.sub("%..", lambda found: found[0].lower(), each) for each in escaped]
     # A URL inside another's query, as in a redirect to a login page, is escaped once more.
-    escaped |= {quote(each, safe) for each in escaped for safe in ("", "/")}
-    return {value, html.escape(value), json.dumps(value)[1:-1], *escaped}
+    escaped += [quote(each, safe) for each in escaped for safe in ("", "/")]
+    return value, html.escape(value), json.dumps(value)[1:-1], *escaped
 
 
 class Vault:
@@ -63,6 +64,9 @@ class Vault:
 
     def __bool__(self) -> bool:
         return bool(self.spellings or self.tokens)
+
+    def spellings_by_name(self) -> dict[str, tuple[str, ...]]:
+        return {name: _spellings_of(value) for name, value in self._values.items()}
 
     def learn(self, token: str) -> None:
         """Mask this too from now on. It is worth as much as the password that it came from."""

@@ -4,7 +4,6 @@ A value's type says how it is stored, so nothing in the data needs a tag, and da
 already is not walked at all.
 """
 
-from base64 import b64decode, b64encode
 from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any
@@ -71,12 +70,12 @@ def _coder(type_: Type, atoms: Mapping[Type, Coder]) -> Coder:
 
 
 def _page_to_data(page: Page) -> list[Any]:
-    return [page.url, page.status, dict(page.headers), b64encode(page.body).decode(), page.public]
+    return [page.url, page.status, dict(page.headers), page.body.decode("latin-1"), page.public]
 
 
 def _page_from_data(data: list[Any]) -> Page:
     url, status, headers, body, public = data
-    return Page(url, status, headers, b64decode(body), public)
+    return Page(url, status, headers, body.encode("latin-1"), public)
 
 
 def _secret_to_data(secret: Secret) -> list[Any]:

@@ -177,6 +177,29 @@ def test_times_pages_and_secrets_are_stored_but_no_secrets_value(site):
     assert site.requests[-1].headers["Authorization"] == "Bearer second-value"
 
 
+def test_a_secret_that_a_site_repeats_is_neither_stored_nor_written(site):
+    def listing(request):
+        key = request.headers["X-Key"]
+        return f"<h1>Hello, {key}</h1>" + "".join(f"<a href=/{n}?key={key}></a>" for n in "ab")
+
+    site.pages |= {"/": listing, "/a": "", "/b": ""}
+    text = f"""
+        env: [KEY]
+        graphs:
+          start:
+            - {{fetch: "{site.url}/", headers: {{X-Key: "${{env.KEY}}"}}}}
+            - extract: {{greeting: h1}}
+            - write: out.jsonl
+            - {{follow: a, to: [fetch: "${{url}}"]}}
+            - dispatch: [{{fetch: "{site.url}/a", put: next}}, {{follow: a, to: []}}]
+    """
+    run(text, max_requests=1, env={"KEY": "first-value"})
+    assert all(b"first-value" not in path.read_bytes() for path in JOURNAL.parent.iterdir())
+    assert run(text, env={"KEY": "second-value"}).ok
+    assert sorted(site.paths[1:]) == ["/a", "/a?key=second-value", "/b?key=second-value"]
+    assert read_jsonl("out.jsonl") == [{"greeting": "Hello, ***"}]
+
+
 def test_a_new_run_keeps_the_last_ones_output(site, shop):
     run(MENDED, shop)
     good = Path("products.csv").read_bytes()

@@ -48,7 +48,9 @@ def bundle_of(run: Run) -> bytes:
         os.path.abspath(name): (name, b64encode(text).decode())
         for name, text in _files(run.program)
     }
-    bundle = Bundle(version("scraper"), files, run.record.args, run.record.token, bool(run.observer.meter))
+    bundle = Bundle(
+        version("scraper"), files, run.record.args, run.record.token, bool(run.observer.meter)
+    )
     return json.dumps(bundle).encode()
 
 

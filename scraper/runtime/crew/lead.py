@@ -13,7 +13,6 @@ from itertools import count
 from typing import TYPE_CHECKING, Any
 
 import trio
-from orjson import dumps, loads
 
 from scraper.runtime.backlog import lane_of
 from scraper.runtime.crew.bundle import bundle_of
@@ -45,7 +44,7 @@ class _Loan:
 
 class Lead(Member):
     def __init__(self, run: Run) -> None:
-        super().__init__(run)
+        super().__init__(run, run.record.token)
         self._effects = Effects(run, self.packing)
         self._loans: dict[int, _Loan] = {}
         self._unposted: list[list[Any]] = []
@@ -109,7 +108,7 @@ class Lead(Member):
             while True:
                 jar_has_changed = bool(self.jar and (self.jar.changes() or not jar_is_posted))
                 await self._take_turn(
-                    board, dumps(self.jar.whole()) if self.jar and jar_has_changed else None
+                    board, self.to_json(self.jar.whole()) if self.jar and jar_has_changed else None
                 )
                 jar_is_posted = True
                 await self.rest(is_busy=bool(self._loans or self.run.backlog.waiting))
@@ -133,7 +132,7 @@ class Lead(Member):
         self._reserve = FEW * self.workers
         returned: Counter[str] = Counter()
         for worker, report in reports:
-            self._take_report(worker, loads(report), returned)
+            self._take_report(worker, self.from_json(report), returned)
         for lost in self._parcels.keys() - self._owners.keys():
             self._call_in(self._parcels.pop(lost))
         self._note_returns(returned)
@@ -144,7 +143,7 @@ class Lead(Member):
         parcels = {}
         for start in range(0, len(tasks), size):
             id, part = next(self._keys), tasks[start : start + size]
-            parcels[id], self._parcels[id] = dumps(part), {task[0] for task in part}
+            parcels[id], self._parcels[id] = self.to_json(part), {task[0] for task in part}
             for key in self._parcels[id]:
                 self._loans[key].parcel = id
         return parcels

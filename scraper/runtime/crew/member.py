@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import trio
+from orjson import dumps, loads
 
 from scraper.runtime.crew.packing import Packing, SharedJar
 from scraper.runtime.crew.shares import share_out
+from scraper.runtime.echoes import StandIns
 from scraper.runtime.http import Web
 from scraper.store.board import LEASE_SECONDS, Board, Share
 from scraper.web.limits import Grant
@@ -24,8 +26,9 @@ T = TypeVar("T")
 
 
 class Member:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, marker: str) -> None:
         self.run = run
+        self._stand_ins = StandIns(run.vault, marker)
         self.packing = Packing(run)
         self.members: dict[str, tuple[str, bool]] = {}
         self.shares: list[Share] = []
@@ -39,6 +42,12 @@ class Member:
     @property
     def workers(self) -> int:
         return sum(not is_lead for _, is_lead in self.members.values())
+
+    def to_json(self, data: Any) -> bytes:
+        return self._stand_ins.hide(dumps(data))
+
+    def from_json(self, data: bytes) -> Any:
+        return loads(self._stand_ins.show(data))
 
     def hurry(self) -> None:
         self._is_wanted.set()
