@@ -224,7 +224,8 @@ def test_the_commands_and_options_that_it_names_exist(page, options):
             assert typed[1] in options, line
             assert set(re.findall(r"(?<!\S)--[\w-]+", typed[2])) <= options[typed[1]], line
     alone = {span.split()[0] for span in spans if re.match(r"--\w", span)}
-    assert alone - {"--version", "--plot"} <= set().union(*options.values())
+    explained = set("".join(shells).split())  # such as an option of `docker`, typed on this page
+    assert alone - explained <= set().union(*options.values())
 
 
 def test_the_lists_of_commands_options_and_statistics_are_complete(options):
