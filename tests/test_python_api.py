@@ -92,6 +92,11 @@ def liar(n: int) -> int:
     return "text"
 
 
+@function()
+def careless(n: int) -> int:
+    raise Failure("user", "undeclared")
+
+
 @node()
 @dataclass(frozen=True)
 class Twice:
@@ -131,6 +136,7 @@ def test_plugins_are_typed_and_shadow_built_ins():
         ("log: ${size('3')}", "convert", "no x"),
         ("log: ${size('axb')}", "internal", "ValueError"),
         ("log: ${liar(1)}", "internal", "`liar` returned 'text', not int"),
+        ("log: ${careless(1)}", "internal", "not in its `fails`"),
         ("twice: 0", "internal", "`twice` set `item` to None, not to int"),
     ],
 )

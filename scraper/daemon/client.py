@@ -103,7 +103,8 @@ class Client:
                     if "value" in entry:
                         yield entry["value"]
                     else:
-                        warnings.warn(f"{entry['missed']:,} rows came too fast", stacklevel=2)
+                        missed = entry["missed"]
+                        warnings.warn(f"{missed:,} rows came too fast", stacklevel=2)
 
     def frame(self, name: str, *, rows: int | None = None, **following: Any) -> Any:
         """`follow` into a DataFrame, for so many `rows` or `seconds` or until interrupted."""

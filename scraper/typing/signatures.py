@@ -21,7 +21,7 @@ from typing import (
 )
 
 from scraper.values.conversions import conforms
-from scraper.values.failures import Kind
+from scraper.values.failures import Failure, Kind
 from scraper.values.page import Page
 from scraper.values.types import (
     BOOL,
@@ -134,7 +134,13 @@ class Function:
             return self.call
 
         def call(*arguments: Any) -> Any:
-            value = self.call(*arguments)
+            try:
+                value = self.call(*arguments)
+            except Failure as failure:
+                if failure.kind in self.fails:
+                    raise
+                problem = f"`{self.name}` failed with `{failure.kind}`, which is not in its `fails`"
+                raise TypeError(f"{problem}: {failure.message}") from failure
             if not conforms(value, result):
                 raise TypeError(f"`{self.name}` returned {reprlib.repr(value)}, not {result}")
             return value

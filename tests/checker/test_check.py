@@ -171,5 +171,4 @@ def test_a_check_imports_only_what_the_spec_uses(monkeypatch):
         "scraper.functions.time",
         "trio",
         "httpx",
-        "jsonschema",
     }
