@@ -13,9 +13,15 @@ async function ask(path, options) {
   const response = await fetch(`/api/jobs${path}`, { headers, ...options });
   if (offered !== null && response.ok) localStorage.setItem("token", offered);
   offered = null;
-  if (response.ok) return response.json();
+  if (response.ok) return JSON.parse(await response.text(), keepDigits);
   const { detail = response.statusText, problems } = await response.json().catch(() => ({}));
   throw Object.assign(new Error(detail), { status: response.status, problems });
+}
+
+/** A scraped id may have more digits than a JavaScript number holds. */
+function keepDigits(_, value, context) {
+  const isRounded = context && Number.isInteger(value) && !Number.isSafeInteger(value);
+  return isRounded ? JSON.rawJSON(context.source) : value;
 }
 
 function get(path, signal) {

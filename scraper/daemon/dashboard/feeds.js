@@ -7,7 +7,7 @@ import { choice, pane, scraped, section, table } from "./parts.js";
 const MAX_COLUMNS = 30;
 const MAX_CELL = 300;
 
-const isRecord = (row) => row?.constructor === Object;
+const isRecord = (row) => row !== null && Object.getPrototypeOf(row) === Object.prototype;
 const topicOf = ({ kind, name }) => `${kind} ${name}`;
 
 export function latestRows(topics, view, change) {

@@ -108,7 +108,7 @@ function badge([kind, text]) {
   const x = kind === "failed" ? NODE.width - width - 6 : 6;
   return h(
     "g.badge",
-    { key: kind, class: kind, transform: `translate(${x} -10)` },
+    { key: kind, class: kind, transform: `translate(${x} -12)` },
     h("rect", { width, height: 16, rx: 8 }),
     h("text", { x: width / 2, y: 11.5 }, text),
   );

@@ -49,7 +49,7 @@ function sections(job, page) {
     job.summary && throughput(job.summary, details.history, view, change),
     failures(details.failures, retry(job, page)),
     details.graph?.nodes.length > 0 && graph(details.graph, page.room, view, change),
-    traffic(details.traffic, job.summary?.workers ?? []),
+    traffic(details.traffic, job),
     latestRows(details.rows, view, change),
     log(details.logs),
   ];

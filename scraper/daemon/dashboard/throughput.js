@@ -48,7 +48,7 @@ export function throughput(summary, history, view, change) {
         h("strong", {}, count(summary[total])),
         h("span.pace", {}, pace),
       ),
-      plot(rates, peak, pointed, change),
+      plot(rates, peak, field === "failures" ? ticks : area, pointed, change),
       h(
         "div.axis",
         {},
@@ -61,9 +61,9 @@ export function throughput(summary, history, view, change) {
   return section("Throughput", spans, h("div.charts", {}, CHARTS.map(chart)), facts(summary));
 }
 
-function plot(rates, peak, pointed, change) {
+function plot(rates, peak, shape, pointed, change) {
   const last = rates.length - 1;
-  const points = rates.map((each, x) => `${x},${(HEIGHT * (1 - each / (peak || 1))).toFixed(1)}`);
+  const points = rates.map((each, x) => [x, Math.round(HEIGHT * (1 - each / (peak || 1)))]);
   const onpointermove = ({ clientX, currentTarget }) => {
     const { left, width } = currentTarget.getBoundingClientRect();
     change({ pointer: Math.min(1, Math.max(0, (clientX - left) / width)) });
@@ -77,10 +77,22 @@ function plot(rates, peak, pointed, change) {
       onpointermove,
       onpointerleave: () => change({ pointer: null }),
     },
-    h("polygon", { points: `0,${HEIGHT} ${points.join(" ")} ${last},${HEIGHT}` }),
-    h("polyline", { points: points.join(" ") }),
+    shape(points),
     pointed !== null && h("line", { x1: pointed, x2: pointed, y2: HEIGHT }),
   );
+}
+
+function area(points) {
+  return [
+    h("polygon", { points: `0,${HEIGHT} ${points.join(" ")} ${points.length - 1},${HEIGHT}` }),
+    h("polyline", { points: points.join(" ") }),
+  ];
+}
+
+/** For what comes singly, of which a line would make a saw. */
+function ticks(points) {
+  const strokes = points.map((point) => `M${point} V${HEIGHT}`);
+  return h("path", { d: `M0,${HEIGHT} H${points.length - 1} ${strokes.join(" ")}` });
 }
 
 function facts(summary) {

@@ -4,6 +4,7 @@ import { h } from "./dom.js";
 import { count, duration, rate } from "./format.js";
 import { errors, pane, section, table } from "./parts.js";
 
+const AT_REST = { rate: 0, active: 0, queued: 0, paused_for: 0, is_resting: false };
 const PACE = [
   ["Pace", (each) => rate(each.rate), "number"],
   ["Requests", (each) => count(each.requests), "number"],
@@ -50,10 +51,13 @@ function listing(title, columns, items) {
   return items.length > 0 && section(title, null, content);
 }
 
-export function traffic({ hosts, proxies }, workers) {
+export function traffic({ hosts, proxies }, job) {
+  // The last report of a process that has ended tells of work that is no longer under way.
+  const isAlive = job.pid !== null;
+  const current = (each) => (isAlive ? each : { ...each, ...AT_REST });
   return [
-    listing("Hosts", HOSTS, hosts),
-    listing("Proxies", PROXIES, proxies),
-    listing("Workers", WORKERS, workers),
+    listing("Hosts", HOSTS, hosts.map(current)),
+    listing("Proxies", PROXIES, proxies.map(current)),
+    isAlive && listing("Workers", WORKERS, job.summary?.workers ?? []),
   ];
 }
