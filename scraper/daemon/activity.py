@@ -53,8 +53,10 @@ class Follower:
     def is_over(self) -> bool:
         return self._is_closed and not self._has_more.is_set()
 
-    async def read(self) -> bytes:
+    async def wait(self) -> None:
         await self._has_more.wait()
+
+    def take(self) -> bytes:
         self._own_up()
         unread, self._unread, self._has_more = bytes(self._unread), bytearray(), trio.Event()
         return unread

@@ -213,13 +213,12 @@ async def follow(
 
     async def lines() -> AsyncIterator[bytes]:
         with job.activity.followed(topic, last) as follower:
-            yield b"\n"
+            yield follower.take() or b"\n"
             end = trio.current_time() + (math.inf if seconds is None else seconds)
             while not follower.is_over and trio.current_time() < end:
-                data = b"\n"
                 with trio.move_on_at(min(end, trio.current_time() + KEEP_ALIVE_SECONDS)):
-                    data = await follower.read()
-                yield data
+                    await follower.wait()
+                yield follower.take() or b"\n"
 
     return _Lines(lines())
 

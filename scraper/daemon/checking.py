@@ -13,7 +13,7 @@ from importlib.util import spec_from_file_location
 from pathlib import Path
 from types import CodeType
 
-from scraper.daemon.home import Home
+from scraper.daemon.home import Home, written_by_a_job
 from scraper.daemon.models import Problem, Settings, StreamView
 from scraper.daemon.protocol import Answer, Sources, Version, refusal
 from scraper.lang.diagnostics import Diagnostic
@@ -51,7 +51,7 @@ class Keeper:
         try:
             if self._untrusted:
                 problems = []
-                raise Refused(f"`{self._untrusted[0]}` was written by a job, so it is not loaded")
+                raise Refused(written_by_a_job(self._untrusted[0]))
             if spec.errors:
                 return spec, Answer(problems, seen=seen)
             bind_args(spec.program.args, settings.args)

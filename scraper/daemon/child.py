@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 NEWS_SECONDS = 0.25
 # So that the API is answered promptly while jobs use every core.
-NICENESS = 10
+NICENESS = 5
 
 
 class Channel:

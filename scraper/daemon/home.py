@@ -75,6 +75,10 @@ class Home:
         return None
 
 
+def written_by_a_job(file: str) -> str:
+    return f"a job has written `{file}`, so it is not loaded. If it is yours, give it another name"
+
+
 def save(path: Path, data: bytes, mode: int = 0o600) -> None:
     """Replace a file, so that a crash leaves the old one or the new."""
     draft = path.with_name(f".{path.name}.new")

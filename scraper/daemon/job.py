@@ -272,10 +272,10 @@ class Job:
         adopt: Callable[[], Awaitable[None]] | None = None,
     ) -> None:
         """Put a process that has checked a version in the place of the one at work."""
-        record = self.record
+        record, was_finished = self.record, False
         try:
             await self._halt()
-            if record.is_finished:
+            if was_finished := record.is_finished:
                 record.is_finished = False
                 await self._save()
             await process.answer(process.ask(begin=mode))
@@ -287,6 +287,7 @@ class Job:
                 await self._save()
         except BaseException as error:
             process.kill()
+            record.is_finished = was_finished
             if isinstance(error, Unavailable):
                 raise Rejected(refusal(str(error))) from None
             raise

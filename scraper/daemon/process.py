@@ -21,6 +21,7 @@ from scraper.ports.programs import WARDEN
 from scraper.runtime.report import MAX_MESSAGE
 
 STOP_WITHIN_SECONDS = 10
+LEAST_TO_START_SECONDS = 60
 MAX_PRINTED_AT_ONCE = 100
 
 _MESSAGE = TypeAdapter(Message)
@@ -84,15 +85,15 @@ class Process:
                 nursery.start_soon(self._read_printed, child.stdout)
                 status = await child.wait()
                 # Whatever it has left behind would hold the pipes open.
-                os.killpg(warden.pid, signal.SIGKILL)
+                _kill_group(warden.pid)
                 self._orders.close()
                 nursery.cancel_scope.relative_deadline = 1
             how = f"exit code {status}" if status >= 0 else signal.Signals(-status).name
             self.ending = self.ending or Ending(error=f"its process died ({how})")
         finally:
             with trio.CancelScope(shield=True):
-                if warden.returncode is None:
-                    os.killpg(warden.pid, signal.SIGKILL)
+                # Until the warden is waited for, the group's number cannot be anyone else's.
+                _kill_group(warden.pid)
                 for each in filter(None, (child, warden)):
                     await each.wait()
                     await (each.stdout or each.stdin).aclose()
@@ -103,15 +104,17 @@ class Process:
                 await channel.send_all(order)
 
     async def _hear(self, channel: trio.SocketStream) -> None:
+        patience = max(self._patience, LEAST_TO_START_SECONDS)
         try:
-            with trio.fail_after(self._patience) as silence, suppress(trio.BrokenResourceError):
+            with trio.fail_after(patience) as silence, suppress(trio.BrokenResourceError):
                 async for lines in _lines(channel):
-                    silence.relative_deadline = self._patience
-                    for line in lines:
-                        self._take(_MESSAGE.validate_json(line))
+                    for message in map(_MESSAGE.validate_json, lines):
+                        self._take(message)
+                        patience = self._patience if message.news else patience
+                    silence.relative_deadline = patience
             return
         except trio.TooSlowError:
-            error = f"its process was stuck for {self._patience:g} s, and was killed"
+            error = f"its process was stuck for {patience:g} s, and was killed"
         except ValidationError:
             error = "its process is not understood; after an upgrade, restart the daemon"
         self.ending = self.ending or Ending(error=error)
@@ -166,6 +169,11 @@ class Process:
 
     def kill(self) -> None:
         self._life.cancel()
+
+
+def _kill_group(leader: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):  # macOS, if all in it are dead
+        os.killpg(leader, signal.SIGKILL)
 
 
 async def _lines(

@@ -15,6 +15,7 @@ from hypercorn.trio import serve
 from scraper.daemon.api import make_app
 from scraper.daemon.guard import Guard
 from scraper.daemon.home import Home, save
+from scraper.daemon.process import STOP_WITHIN_SECONDS
 from scraper.daemon.supervisor import Supervisor
 from scraper.values.failures import Refused, StorageError
 
@@ -81,6 +82,7 @@ async def _serve(
 
 
 async def _wind_up(supervisor: Supervisor, everything: trio.CancelScope) -> None:
-    await supervisor.close()
+    with trio.move_on_after(STOP_WITHIN_SECONDS + 1):
+        await supervisor.close()
     await trio.sleep(0.05)  # for followers to be sent their last rows
     everything.cancel()

@@ -14,7 +14,7 @@ from scraper.daemon.home import SPEC_SUFFIXES, Home
 from scraper.daemon.job import Job, Record, Workshop
 from scraper.daemon.models import Change
 from scraper.daemon.protocol import Rejected, refusal
-from scraper.daemon.survey import Stamp, Survey, is_name, stamp_of
+from scraper.daemon.survey import NAME_RULE, Stamp, Survey, is_name, stamp_of
 
 # A file counts once it is the same at two looks, so that half of a save is never taken for an edit.
 LOOK_SECONDS, SETTLE_SECONDS = 1.0, 0.2
@@ -26,7 +26,7 @@ class Supervisor:
         self.jobs: dict[str, Job] = {}
         launches = trio.CapacityLimiter(2 * (os.cpu_count() or 1))
         self._workshop = Workshop(home, nursery, launches, patience)
-        self._survey = Survey(home)
+        self._survey = Survey(home, self._complain)
         self._lock = trio.Lock()  # over which jobs there are
         self._stamps: dict[Job, dict[str, Stamp]] = {}
         self._noticed: dict[Job, dict[str, Stamp]] = {}
@@ -104,8 +104,7 @@ class Supervisor:
             await job.change(change)
             return job
         if not is_name(name):
-            rule = "letters, digits, spaces and `_.+@-`, and begins with a letter or digit"
-            raise Rejected(refusal(f"a job's name has up to 100 {rule}"))
+            raise Rejected(refusal(NAME_RULE))
         if change.text is None:
             raise Rejected(refusal(f"there is no job `{name}` yet, so give its `text`"))
         async with self._lock:
@@ -115,7 +114,6 @@ class Supervisor:
             self._forget(name)
             job = Job(f"{name}.yaml", self._workshop)
             await job.change(change)
-            self._survey.forget_written()
             self._enlist(job)
         return job
 
