@@ -97,8 +97,7 @@ def take_turn(case: Case, contestants: tuple[list[Command], ...], inputs: Path) 
 def tabulate(results: dict[str, list[Result]]) -> str:
     """Worst first, by the large input. A case that has none comes last."""
     lines = {
-        f"| `{name}` | {large[0] if large else '| | |'} | {small} |\n": (large
-        and large[0].ratio)
+        f"| `{name}` | {large[0] if large else '| | |'} | {small} |\n": (large and large[0].ratio)
         or 0
         for name, (small, *large) in results.items()
     }

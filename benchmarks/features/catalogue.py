@@ -76,7 +76,7 @@ _ALL = [
     Case("write_xlsx", [100, 30_000], "rows", args=["count"]),
     Case("write_parquet", [100, 600_000], "rows", args=["count"]),
     Case("write_sqlite", [100, 600_000], "rows", args=["count"]),
-    Case("write_unique", [100, 500_000], "rows", args=["count"]),
+    Case("write_unique", [100, 300_000], "rows", args=["count"]),
     Case("sql_rows", [100, 300_000], "rows", [inputs.sales_db]),
     Case("sql_lookups", [100, 50_000], "queries", [inputs.sales_csv, inputs.sales_db]),
     Case("expressions", [100, 200_000], "rows", args=["count"]),
@@ -93,6 +93,7 @@ _ALL = [
     Case("pair", [100, 120_000], "pairs", [inputs.sales_csv, inputs.sales_jsonl]),
     Resumed("resume", [100, 5_000], "requests", [inputs.one_sale], ["site", "count"], True),
     Driven("python_api", [100, 600_000], "rows", [inputs.sales_csv]),
+    Driven("daemon", [100, 600_000], "rows", [inputs.sales_csv]),
     Notebook("notebook", [10, 5_000], "events", [inputs.events]),
     Edited("language_server", [1, 100], "edits"),
 ]

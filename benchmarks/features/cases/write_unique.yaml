@@ -3,5 +3,5 @@ graphs:
   start:
     - each: ${range(0, count)}
     - write: out.csv
-      from: {id: "${item % 50000}", shop: "shop ${item % 500}", amount: "${item / 4}"}
+      from: {id: "${item - item // 10}", shop: "shop ${item % 500}", amount: "${item / 4}"}
       unique: [id]
