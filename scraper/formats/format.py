@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from functools import lru_cache
 from importlib import import_module
 from typing import IO, Any, NamedTuple
@@ -12,7 +11,7 @@ from typing import IO, Any, NamedTuple
 from scraper.formats.layout import Layout
 from scraper.values.conversions import converter
 from scraper.values.failures import Failure
-from scraper.values.types import BOOL, FLOAT, INT, TIME, non_null
+from scraper.values.types import BOOL, FLOAT, INT, SCALARS, TIME, non_null
 
 BOM = "\ufeff"
 
@@ -43,10 +42,13 @@ class Format:
     def __init__(self, layout: Layout, dialect: Dialect | None = None) -> None:
         self.layout = layout
         self.dialect = dialect or Dialect(tuple(layout.fields))
-        self._key_converters = [
-            converter(type_) if type_ in (INT, FLOAT, BOOL, TIME) else None
-            for type_ in (non_null(layout.fields[name]) for name in layout.unique)
-        ]
+        types = [non_null(layout.fields[name]) for name in layout.unique]
+        self._key_converters = {
+            index: converter(type_)
+            for index, type_ in enumerate(types)
+            if type_ in (INT, FLOAT, BOOL, TIME)
+        }
+        self._is_key_flat = all(type_ in SCALARS for type_ in types)
 
     def encode(self, rows: Sequence[Any]) -> bytes | bytearray:
         """Rows as they are added to a growing file or to a spool."""
@@ -72,11 +74,12 @@ class Format:
 
     def key(self, values: list[Any]) -> str:
         """Text that is the same for equal keys, however a file spells them: `1` and `1.0`."""
-        for index, convert in enumerate(self._key_converters):
-            if convert and values[index] is not None:
-                with suppress(Failure):
-                    values[index] = convert(values[index], None)
-        return _key_text(values)
+        for index, convert in self._key_converters.items():
+            try:
+                values[index] = convert(values[index], None)
+            except Failure:
+                continue
+        return repr(values) if self._is_key_flat else _key_text(values)
 
 
 _key_text = json.JSONEncoder(sort_keys=True, default=str).encode

@@ -79,6 +79,7 @@ class ArrayReader:
         self._text = ""
         self._at = 0
         self._counted = 0
+        self._has_guessed = False  # since the buffer was last filled
         self.line = 1  # on which the last element began
 
     def values(self) -> Iterator[tuple[Any, str]]:
@@ -104,6 +105,25 @@ class ArrayReader:
                 raise self._broken("Expecting ',' or ']'", self._at)
         if self._peek():
             raise self._broken("Text follows the array", self._at)
+
+    def take_alike(self, last: str, parse: Callable[[str], list[Any]]) -> list[Any]:
+        """What `parse` makes of an array of many elements that follow the last, if it can.
+
+        They end where the buffer last has something that begins as that element did. This is a
+        guess, but a wrong one gives no JSON. Then nothing is taken.
+        """
+        if self._has_guessed or not self._text.startswith(",", self._at):
+            return []
+        self._has_guessed = True
+        opening = last[: last.find(":") + 1] if last.startswith("{") else last[0]
+        end = self._text.rfind(",", self._at, max(self._text.rfind(opening), 0))
+        try:
+            values = parse(f"[{self._text[self._at + 1 : end]}]") if end > self._at else []
+        except Failure:
+            return []
+        if values:
+            self._at = end
+        return values
 
     def _element(self) -> tuple[Any, str]:
         self._peek()
@@ -146,6 +166,7 @@ class ArrayReader:
         if more:
             self._count_lines(self._at)
             self._text, self._at, self._counted = self._text[self._at :] + more, 0, 0
+            self._has_guessed = False
         return bool(more)
 
     def _count_lines(self, end: int) -> None:

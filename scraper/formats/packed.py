@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from io import BufferedReader
-from typing import IO, Any, cast
+from itertools import repeat
+from typing import IO, cast
 
 import orjson
 
 from scraper.formats.format import Dialect, Entry, Unfit
 from scraper.formats.jsons import JsonLines
 from scraper.formats.reading.reader import Bad, Reading
-from scraper.values.stored import decoder
 from scraper.values.types import JSON, NEVER, NULL, Type
 
 
@@ -34,12 +34,9 @@ class Packed(JsonLines):
                 yield from self.spooled([bytes(self.encode([row]))])
 
     def spooled(self, spool: Iterable[bytes]) -> Iterator[Entry]:
-        for line in spool:
-            row = orjson.loads(line) if self.layout.unique else None
-            yield self._key_values(row, "row", 0), line
-
-    def _decoded(self, lines: Iterable[bytes]) -> Iterator[dict[str, Any]]:
-        return map(decoder(self.layout.row), map(orjson.loads, lines))
+        if not self.layout.unique:
+            return zip(repeat([]), spool)
+        return ((self._key_values(orjson.loads(line), "row", 0), line) for line in spool)
 
 
 def _readable(type_: Type) -> Type:

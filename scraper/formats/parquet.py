@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
+import orjson
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -10,6 +11,7 @@ from scraper.formats.format import Unfit
 from scraper.formats.packed import Packed
 from scraper.formats.reading.parquet import parquet_file
 from scraper.values.conversions import to_json
+from scraper.values.stored import decoder
 from scraper.values.types import (
     BOOL,
     FLOAT,
@@ -55,7 +57,7 @@ class Parquet(Packed):
         schema, types = self._schema(), self.layout.fields
         with pq.ParquetWriter(file, schema) as writer:
             for lines in _groups(rows):
-                records = list(self._decoded(lines))
+                records = decoder(ListOf(self.layout.row))(orjson.loads(b"[%b]" % b",".join(lines)))
                 columns = [
                     _column([record[name] for record in records], types[name])
                     for name in schema.names
@@ -78,7 +80,7 @@ def _column(values: list[Any], type_: Type) -> Any:
     arrow_type = _column_type(type_)
     if isinstance(arrow_type, pa.JsonType):
         values = [None if value is None else to_json(value) for value in values]
-    elif type_.holds(FLOAT):
+    elif type_.holds(FLOAT) and set(map(type, values)) != {float}:
         values = [_with_floats(value, type_) for value in values]
     return pa.array(values, arrow_type)
 

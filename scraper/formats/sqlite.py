@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import orjson
@@ -14,7 +15,7 @@ from scraper.formats.format import Unfit
 from scraper.formats.layout import OWN_TABLES, table_problem
 from scraper.formats.output import Output, Steps, changed_by_hand
 from scraper.formats.tables import BATCHES, LOCK_SECONDS, REJECTED, DatabaseTable, quoted
-from scraper.values.types import BOOL, FLOAT, INT, JSON, NEVER, Type, non_null
+from scraper.values.types import BOOL, FLOAT, INT, JSON, NEVER, SCALARS, Type, non_null
 
 # Any other type is TEXT. A column without a type stores each value as it comes.
 _COLUMN_TYPES: dict[Type, str] = {
@@ -44,7 +45,7 @@ class _Column(NamedTuple):
 
 def connect(path: str, lock_seconds: float = LOCK_SECONDS) -> sqlite3.Connection:
     is_new = not disk.size(path)
-    database = sqlite3.connect(path, lock_seconds, isolation_level=None)
+    database = sqlite3.connect(path, timeout=lock_seconds, isolation_level=None)
     if is_new:  # So that someone who looks at the rows does not hold up the run.
         database.execute("PRAGMA journal_mode = WAL")
     database.execute("PRAGMA synchronous = EXTRA")
@@ -207,22 +208,33 @@ class Table(DatabaseTable):
         # Compile both now, so that a fault of the table is not put down to a row.
         for statement in filter(None, (insert, update)):
             database.executemany(statement, ())
-        cursor = database.cursor()
-        for at, line in enumerate(lines):
-            if at in faults:
-                continue
-            row = orjson.loads(line)
-            values = [_value(row[name]) for name in names]
-            key = [_value(row[name]) for name in self.layout.unique]
+        cursor, at = database.cursor(), 0
+        remaining = enumerate(lines)
+        values_of, key_of = self._picker(names), self._picker(self.layout.unique)
+
+        def new_rows() -> Iterator[tuple[Any, ...]]:
+            nonlocal at
+            for at, line in remaining:
+                if at not in faults:
+                    values = values_of(row := orjson.loads(line))
+                    if not (update and cursor.execute(update, values + key_of(row)).rowcount):
+                        yield values
+
+        # After a row's fault the rows before it stand, unless the table says to roll back.
+        while database.in_transaction:
             try:
-                if not (update and cursor.execute(update, values + key).rowcount):
-                    cursor.execute(insert, values)
+                database.executemany(insert, new_rows())
+                return
             except sqlite3.Error as error:
                 if error.sqlite_errorcode & 0xFF not in _ROW_FAULTS:
                     raise
                 faults[at] = str(error)
-                if not database.in_transaction:
-                    return
+
+    def _picker(self, names: Sequence[str]) -> Callable[[Any], tuple[Any, ...]]:
+        """From a row to the values of these columns."""
+        if len(names) > 1 and all(non_null(self.layout.fields[n]) in SCALARS for n in names):
+            return itemgetter(*names)
+        return lambda row: tuple([_value(row[name]) for name in names])
 
     def _statements(self, names: list[str]) -> tuple[str, str | None]:
         table = quoted(self._table)

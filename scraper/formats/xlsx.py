@@ -6,6 +6,7 @@ from datetime import datetime
 from itertools import takewhile
 from typing import IO, Any
 
+import orjson
 import xlsxwriter
 
 from scraper.formats.delimited import json_cell
@@ -14,6 +15,7 @@ from scraper.formats.packed import Packed
 from scraper.formats.reading.xlsx import cells_of, sheet_names, workbook
 from scraper.values.conversions import to_json, to_text
 from scraper.values.failures import Failure
+from scraper.values.stored import decoder
 from scraper.values.types import JSON
 
 SHEET_ROWS = 1_048_576
@@ -77,7 +79,7 @@ class Xlsx(Packed):
             return sheet
 
         sheet, down = new_sheet(), 0
-        for row in self._decoded(rows):
+        for row in map(decoder(self.layout.row), map(orjson.loads, rows)):
             if (down := down + 1) == SHEET_ROWS:
                 sheet, down = new_sheet(), 1
             cells = [_cell(row[name], is_json) for name, is_json in columns]

@@ -20,6 +20,10 @@ def round_(number: float) -> int:
 @function(name="round", example="round(2.675, 2) == 2.68", fails={"arithmetic"})
 def round_to_places(number: float, places: int) -> float:
     """The number rounded to so many decimal places; halves go away from zero."""
+    if 0 <= places <= 9:
+        scaled = abs(number) * 10**places
+        if scaled < 1e12 and abs(scaled % 1 - 0.5) > 0.01:  # Only a half needs its digits read.
+            return round(float(number), places) or 0.0
     import decimal
 
     # Round the digits that people see: the float written 2.675 is a little less than that.

@@ -1,6 +1,6 @@
 """Querying a database."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -91,16 +91,24 @@ class Sql:
         words = statement.words
         names_a_file = "ATTACH" in words[:1] or ("VACUUM" in words[:1] and "INTO" in words)
 
-        async def step(flow: Flow) -> None:
+        def step(flow: Flow) -> Awaitable[None] | None:
             if names_a_file and flow.run.orders.is_trial:
                 raise Failure("io", "a test lets no statement reach another file")
             name = flow.run.database_at(database(flow.map))
             parameters = [value(flow.map) for value in in_order]
             tables = flow.run.outputs.tables_in(name)
-            if any(table.applied < table.added for table in tables):
-                await flow.run.journal.checkpoint()
+            is_behind = any(table.applied < table.added for table in tables)
             databases = _Connections.of(flow.run).databases
-            flow.map[put] = await databases.query(name, statement, parameters, tables)
+
+            async def query() -> None:
+                if is_behind:
+                    await flow.run.journal.checkpoint()
+                flow.map[put] = await databases.query(name, statement, parameters, tables)
+
+            if is_behind or (rows := databases.glance(name, statement, parameters)) is None:
+                return query()
+            flow.map[put] = rows
+            return None
 
         return step
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import re
 from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta
@@ -93,16 +94,24 @@ def parse_json(text: str | bytes) -> Any:
     return value
 
 
+def parse_json_lines(lines: list[str]) -> list[Any] | None:
+    """The value of each line, or None if some need the care of `parse_json`."""
+    orjson = lazy.orjson
+    try:
+        values = list(map(orjson.loads, lines))
+        check_depth(values)
+    except (orjson.JSONDecodeError, Failure):
+        return None
+    return None if _LONG_NUMBER in "".join(lines).encode().translate(_OUTLINE) else values
+
+
 def check_depth(value: Any) -> None:
-    level = [value] if type(value) in (dict, list) else []
+    level = [value]
     for _ in range(MAX_JSON_DEPTH):
-        level = [
-            item
-            for each in level
-            for item in (each.values() if type(each) is dict else each)
-            if type(item) in (dict, list)
-        ]
-    if level:
+        # The members of all the lists and objects, in one call. Scalars have none.
+        if not (level := gc.get_referents(*level)):
+            return
+    if not {dict, list}.isdisjoint(map(type, level)):
         raise _too_deep()
 
 

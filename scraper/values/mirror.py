@@ -7,6 +7,7 @@ pairs each element with its original, so that CSS and XPath can go on from each 
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -38,10 +39,11 @@ class Mirror:
             previous = None
             for node in original.iter(include_text=True):
                 if (text := node.text_content) is not None:
-                    if previous is None:
-                        parent.text = _NOT_XML.sub(" ", text)
-                    else:
-                        previous.tail = _NOT_XML.sub(" ", text)
+                    owner, side = (parent, "text") if previous is None else (previous, "tail")
+                    try:
+                        setattr(owner, side, text)
+                    except ValueError:
+                        setattr(owner, side, _NOT_XML.sub(" ", text))
                 elif node.is_element_node:
                     previous = self._copy(node, parent)
                     unfilled.append((node, previous))
@@ -60,17 +62,34 @@ class Mirror:
         name, attributes = (
             self._xml_tags[node.mem_id] if self._xml_tags else (node.tag or "", node.attributes)
         )
-        tag, prefixes = _qualified(name) or ("_", None)
-        if parent is None:
-            element = lazy.etree.Element(tag, None, prefixes)
-        else:
-            element = lazy.etree.SubElement(parent, tag, None, prefixes)
-        for key, value in attributes.items():
-            if qualified := _qualified(key):
-                element.set(qualified[0], _NOT_XML.sub(" ", value or ""))
+        element = None
+        if parent is not None and _are_plain(name, *attributes):
+            try:  # noqa: SIM105 (`suppress` would take as long as the call)
+                element = lazy.etree.SubElement(parent, name, attributes)  # type: ignore[arg-type]
+            except (ValueError, TypeError):
+                pass  # A value is absent, or has a character that XML forbids.
+        if element is None:
+            element = _mended(name, attributes, parent)
         self._copies[node.mem_id] = element
         self._originals[element] = node
         return element
+
+
+def _mended(name: str, attributes: Mapping[str, str | None], parent: _Element | None) -> _Element:
+    tag, prefixes = _qualified(name) or ("_", None)
+    if parent is None:
+        element = lazy.etree.Element(tag, None, prefixes)
+    else:
+        element = lazy.etree.SubElement(parent, tag, None, prefixes)
+    for key, value in attributes.items():
+        if qualified := _qualified(key):
+            element.set(qualified[0], _NOT_XML.sub(" ", value or ""))
+    return element
+
+
+@lru_cache(maxsize=1024)
+def _are_plain(*names: str) -> bool:
+    return all(_qualified(name) == (name, None) for name in names)
 
 
 @lru_cache(maxsize=1024)

@@ -82,7 +82,7 @@ class Allowance:
 
     def __init__(self, what: str = "an expression", seconds: float | None = None) -> None:
         self._what, self._seconds = what, seconds or MAX_EXPRESSION_SECONDS
-        self._ends = time.thread_time() + self._seconds
+        self._ends: float | None = None  # counted from the first look, which few live to see
         self._next_look = time.monotonic() + 0.1
 
     def walk(self, items: Iterable[T]) -> Iterator[T]:
@@ -93,6 +93,7 @@ class Allowance:
     def check(self) -> None:
         # Processor time takes a system call to read, and the wall clock does not.
         if time.monotonic() > self._next_look:
+            self._ends = self._ends or time.thread_time() + self._seconds
             if time.thread_time() > self._ends:
                 raise Failure("overrun", f"{self._what} ran for {self._seconds} s")
             self._next_look = time.monotonic() + 0.1

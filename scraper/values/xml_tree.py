@@ -83,7 +83,8 @@ def _mended(utf8: bytes) -> bytes:
         characters = html5.get(entity.decode(), "")
         return b"".join(b"&#%d;" % ord(each) for each in characters) or b"&amp;" + entity
 
-    return _VERBATIM_OR_AMPERSAND.sub(mend, utf8.translate(None, _CONTROL_CHARACTERS).lstrip())
+    utf8 = utf8.translate(None, _CONTROL_CHARACTERS).lstrip()
+    return _VERBATIM_OR_AMPERSAND.sub(mend, utf8) if b"&" in utf8 else utf8
 
 
 class _Builder:

@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
 from datetime import datetime
+from pathlib import Path
 from time import monotonic
 from typing import Any
 
@@ -15,6 +16,7 @@ from scraper.values.conversions import to_json, to_text
 from scraper.values.failures import Failure
 
 _STEPS_BETWEEN_LOOKS = 10_000
+_GLANCE_SECONDS, _GLANCE_STEPS, _GLANCE_BYTES = 0.002, 200, 100_000
 
 
 class Sqlite(Session):
@@ -50,13 +52,49 @@ class Sqlite(Session):
         )
         if statement.is_transactional:
             database.execute("BEGIN")
-        with closing(database.execute(statement.spelled("?"), [*map(_stored, values)])) as cursor:
-            rows = statement.results(cursor, lambda: [column[0] for column in cursor.description])
+        rows = _results(database, statement, values)
         database.commit()
         return rows
 
     def interrupt(self) -> None:
         self._deadline = 0
+
+
+class Glance:
+    """A connection for queries that take less time than a thread does to start on them."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self._database: sqlite3.Connection | None = None
+        self._deadline = 0.0
+
+    def run(self, statement: Statement, values: Sequence[Any]) -> list[Any] | None:
+        """None if it would wait, take long or fail. It has then done nothing."""
+        if statement.words[0] != "SELECT":
+            return None
+        try:
+            database = self._database = self._database or self._connect()
+            self._deadline = monotonic() + min(_GLANCE_SECONDS, statement.seconds)
+            return _results(database, statement, values)
+        except (sqlite3.Error, ValueError, Failure):
+            return None
+
+    def _connect(self) -> sqlite3.Connection:
+        database = sqlite3.connect(f"{Path(self.path).absolute().as_uri()}?mode=rw", 0, uri=True)
+        database.set_progress_handler(lambda: monotonic() > self._deadline, _GLANCE_STEPS)
+        database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _GLANCE_BYTES)
+        return database
+
+    def close(self) -> None:
+        if self._database:
+            self._database.close()
+
+
+def _results(
+    database: sqlite3.Connection, statement: Statement, values: Sequence[Any]
+) -> list[Any]:
+    with closing(database.execute(statement.spelled("?"), [*map(_stored, values)])) as cursor:
+        return statement.results(cursor, lambda: [column[0] for column in cursor.description])
 
 
 def _stored(value: Any) -> Any:

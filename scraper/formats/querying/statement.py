@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -55,10 +55,17 @@ class Statement:
 
     def spelled(self, sign: str) -> str:
         """The text with numbered placeholders: `$1` or `?1`."""
-        text, numbers = self.text, list(dict.fromkeys(self.parameters))
-        for hole, key in reversed(list(zip(self._holes, self.parameters, strict=True))):
-            text = f"{text[: hole.start()]}{sign}{numbers.index(key) + 1}{text[hole.end() :]}"
-        return text
+        return sign.join(self._around_signs)
+
+    @cached_property
+    def _around_signs(self) -> list[str]:
+        parts, start, numbers = [""], 0, list(dict.fromkeys(self.parameters))
+        for hole, key in zip(self._holes, self.parameters, strict=True):
+            parts[-1] += self.text[start : hole.start()]
+            parts.append(str(numbers.index(key) + 1))
+            start = hole.end()
+        parts[-1] += self.text[start:]
+        return parts
 
     def too_slow(self) -> Failure:
         return Failure("overrun", f"the query took more than its `timeout` of {self.seconds:g} s")
@@ -68,25 +75,35 @@ class Statement:
         return Failure("overrun", cause)
 
     def results(self, rows: Iterable[Sequence[Any]], names: Callable[[], list[str]]) -> list[Any]:
-        return list(self._converted(rows, names))
-
-    def _converted(
-        self, rows: Iterable[Sequence[Any]], names: Callable[[], list[str]]
-    ) -> Iterator[Any]:
         from scraper.formats.foreign import as_json
 
-        size, convert = 0, None
-        for number, row in enumerate(rows, 1):
-            convert = convert or self._row_converter(names())
-            data = as_json(row)
+        size, texts, convert = 0, bytearray(), None
+        for row in rows:
+            convert = convert or self._converter_for(names())
+            texts += as_json(row)
+            texts += b","
             # Names count too: a row costs memory even if its values are tiny.
-            if (size := size + len(data) + 16 * len(row)) > self.max_size:
+            if (size := size + 16 * len(row)) + len(texts) > self.max_size:
                 raise self.too_large()
-            try:
-                yield convert(parse_json(data))
-            except Failure as failure:
-                message = f"row {number}: {failure.message}"
-                raise Failure(failure.kind, message, cause=failure.cause) from None
+        if not convert:
+            return []
+        results: list[Any] = parse_json(b"[" + texts[:-1] + b"]")
+        try:
+            for at, row in enumerate(results):
+                results[at] = convert(row)
+        except Failure as failure:
+            message = f"row {at + 1}: {failure.message}"
+            raise Failure(failure.kind, message, cause=failure.cause) from None
+        return results
+
+    @cached_property
+    def _converters(self) -> dict[tuple[str, ...], Callable[[list[Any]], Any]]:
+        return {}
+
+    def _converter_for(self, names: list[str]) -> Callable[[list[Any]], Any]:
+        if (key := tuple(names)) not in self._converters:
+            self._converters[key] = self._row_converter(names)
+        return self._converters[key]
 
     def _row_converter(self, names: list[str]) -> Callable[[list[Any]], Any]:
         shape = self.shape
@@ -105,16 +122,20 @@ class Statement:
         for name, column in zip(names, shapes, strict=True):
             if column and names.count(name) > 1:
                 raise Failure("convert", f"two columns are named `{name}`; rename one with AS")
+        if not any(map(_is_packed, shapes)):
+            return lambda row: convert(dict(zip(names, row, strict=True)), None)
         return lambda row: convert(dict(zip(names, map(_unpacked, row, shapes), strict=True)), None)
 
 
-def _unpacked(value: Any, shape: Shape | None) -> Any:
+def _is_packed(shape: Shape | None) -> bool:
     """SQLite has no type for bools, lists and records."""
-    inner = shape and non_null(shape)
-    if inner is BOOL and value in (0, 1):
-        return bool(value)
-    is_packed = inner and not isinstance(inner, Atom) and isinstance(value, str)
-    return parse_json(value) if is_packed else value
+    return shape is not None and (non_null(shape) is BOOL or not isinstance(non_null(shape), Atom))
+
+
+def _unpacked(value: Any, shape: Shape | None) -> Any:
+    if shape and non_null(shape) is BOOL:
+        return bool(value) if value in (0, 1) else value
+    return parse_json(value) if isinstance(value, str) and _is_packed(shape) else value
 
 
 class NoSuchTable(Failure):

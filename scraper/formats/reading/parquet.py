@@ -1,7 +1,7 @@
 """The rows of a Parquet file, a row group at a time."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO, Any
 
 import pyarrow as pa
@@ -11,8 +11,12 @@ from scraper.formats.foreign import as_json
 from scraper.formats.format import Unfit
 from scraper.formats.reading.headers import columns_for
 from scraper.formats.reading.reader import CHUNK_ROWS, Chunk, Reader
+from scraper.values.columns import column_converter, record_maker
 from scraper.values.conversions import parse_json
+from scraper.values.failures import Failure
 from scraper.values.types import Record
+
+_AS_IN_JSON = (pa.string(), pa.large_string(), pa.int64(), pa.int32(), pa.bool_())
 
 
 @contextmanager
@@ -37,12 +41,26 @@ class Parquet(Reader):
             for group in range(first, source.num_row_groups):
                 mark = [group, number]
                 for batch in source.iter_batches(CHUNK_ROWS, [group], use_threads=False):
-                    names, columns = batch.schema.names, map(_values, batch.columns)
-                    rows = [
-                        dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)
-                    ]
-                    yield Chunk(mark, self.rows(enumerate(rows, number)))
-                    mark, number = None, number + len(rows)
+                    if rows := self._all_good(batch):
+                        yield Chunk(mark, rows, is_clean=True)
+                    else:
+                        yield Chunk(mark, self.rows(enumerate(_records(batch), number)))
+                    mark, number = None, number + len(batch)
+
+    def _all_good(self, batch: Any) -> list[Any] | None:
+        """The quick way, which leaves alone the columns that the shape does not name."""
+        shape = self.reading.shape
+        with suppress(Failure):
+            if not isinstance(shape, Record):
+                return self.convert_all(_records(batch))
+            columns = (
+                column_converter(shape.fields[name])(
+                    [None] * len(batch) if at is None else _values(batch.column(at))
+                )
+                for name, at in columns_for(batch.schema.names, shape).items()
+            )
+            return record_maker(shape.fields)(*columns)
+        return None
 
     def _find_aliases(self, names: list[str]) -> None:
         """Find the columns whose names are only nearly those of fields."""
@@ -60,10 +78,14 @@ class Parquet(Reader):
         return self.convert(raw, None)
 
 
+def _records(batch: Any) -> list[Any]:
+    return record_maker(batch.schema.names)(*map(_values, batch.columns))
+
+
 def _values(column: Any) -> Any:
     if pa.types.is_timestamp(column.type):
         column = column.cast(pa.timestamp("us", "UTC"), safe=False)
     values = column.to_pylist(maps_as_pydicts="strict" if "map<" in str(column.type) else None)
     if isinstance(column.type, pa.JsonType):
         return [value and parse_json(value) for value in values]
-    return parse_json(as_json(values))
+    return values if column.type in _AS_IN_JSON else parse_json(as_json(values))

@@ -1,6 +1,7 @@
 """Formats without a header: lines, whole text, JSON Lines and JSON."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from io import BufferedReader
 from typing import Any
 
@@ -8,7 +9,7 @@ from scraper.formats.format import BOM, Unfit
 from scraper.formats.jsons import ArrayReader
 from scraper.formats.reading.reader import CHUNK_ROWS, MAX_ROW, Chunk, Reader
 from scraper.formats.reading.text import Text, checked, with_line_feeds
-from scraper.values.conversions import parse_json
+from scraper.values.conversions import parse_json, parse_json_lines
 from scraper.values.failures import Failure
 
 
@@ -22,7 +23,20 @@ class Lines(Reader):
             if not (block := text.block()):
                 return
             lines = with_line_feeds(block).removesuffix("\n").split("\n")
-            yield Chunk(mark, self.rows(self._wanted(enumerate(lines, first))))
+            if rows := self._all_good(block, lines):
+                yield Chunk(mark, rows, is_clean=True)
+            else:
+                yield Chunk(mark, self.rows(self._wanted(enumerate(lines, first))))
+
+    def _all_good(self, block: str, lines: list[str]) -> list[Any] | None:
+        """The quick way, for a block in which every line is a good row."""
+        with suppress(Failure):
+            checked(block)
+            return self.convert_all(self._parsed(lines) or [])
+        return None
+
+    def _parsed(self, lines: list[str]) -> list[Any] | None:
+        return lines
 
     def _wanted(self, lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
         return lines
@@ -42,6 +56,9 @@ class WholeText(Lines):
 
 
 class JsonLines(Lines):
+    def _parsed(self, lines: list[str]) -> list[Any] | None:
+        return parse_json_lines(lines)
+
     def _wanted(self, lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
         return (each for each in lines if each[1].strip(f" \t\x1a{BOM}"))
 
@@ -65,10 +82,15 @@ class Json(JsonLines):
         try:
             for _, text in elements.values():
                 texts.append((elements.line, text))
-                if (size := size + len(text)) > 1 << 16 or len(texts) == CHUNK_ROWS:
+                more = elements.take_alike(text, self._array)
+                if more or (size := size + len(text)) > 1 << 16 or len(texts) == CHUNK_ROWS:
                     yield Chunk(None, self.rows(texts))
+                    yield Chunk(None, more, is_clean=True)
                     texts, size = [], 0
         except Unfit:
             yield Chunk(None, self.rows(texts))
             raise
         yield Chunk(None, self.rows(texts))
+
+    def _array(self, text: str) -> list[Any]:
+        return self.convert_all(parse_json(checked(text)))

@@ -10,6 +10,7 @@ from io import BufferedReader
 from typing import Any, NamedTuple
 
 from scraper.formats.layout import FORMATS, format_of
+from scraper.values.columns import column_converter
 from scraper.values.conversions import converter
 from scraper.values.failures import Failure
 from scraper.values.types import Shape
@@ -77,6 +78,7 @@ class Reader:
         self.reading = reading
         self.log = log
         self.convert = converter(reading.shape)
+        self.convert_all = column_converter(reading.shape)
 
     def chunks(self, file: BufferedReader, mark: Any) -> Iterator[Chunk]:
         """Raises `Unfit` where the file cannot be read any further."""

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cache
 from typing import Any
 
 from scraper.formats.reading.cells import Column, Habits, cell_reader, column_reader
 from scraper.formats.reading.headers import Row, columns_for, is_optional, width
 from scraper.formats.reading.reader import Bad, Reader
 from scraper.formats.reading.text import checked
+from scraper.values.columns import record_maker
 from scraper.values.failures import Failure
 from scraper.values.types import STR, MapOf, Record, Shape
 
@@ -32,7 +32,7 @@ class Table:
         ]
         optional = {at for name, at, *_ in self._fields if is_optional(shape.fields[name])}
         self._least = max((at + 1 for at in range(self._named) if at not in optional), default=0)
-        self._records = _record_maker(len(self._fields))(*shape.fields)
+        self._records = record_maker(shape.fields)
 
     def from_columns(self, column: Callable[[int], Column], count: int) -> list[Any] | None:
         """The values of rows that all have the header's width, unless one of them is bad."""
@@ -92,14 +92,3 @@ class TableReader(Reader):
         if above := [row for row in rows if width(row)]:
             count = f"{len(above)} row{'s' * (len(above) > 1)}"
             self.log(f"left out {count} above the header, from {' '.join(above[0]).strip()[:60]!r}")
-
-
-@cache
-def _record_maker(count: int) -> Callable[..., Callable[..., list[Any]]]:
-    """From keys to a function of their columns. A display is thrice as fast as `dict(zip(…))`."""
-    keys, values = ("".join(f"{letter}{n}, " for n in range(count)) for letter in "kv")
-    entries = ", ".join(f"k{n}: v{n}" for n in range(count))
-    maker: Callable[..., Any] = eval(
-        f"lambda {keys}: lambda *columns: [{{{entries}}} for {values} in zip(*columns)]"
-    )
-    return maker

@@ -8,14 +8,14 @@ from scraper.typing.expressions.context import Context
 from scraper.typing.expressions.emit import Typed, method
 from scraper.values import holes, operations
 from scraper.values.conversions import to_text
-from scraper.values.types import SCALARS, SECRET, STR, fits
+from scraper.values.types import FLOAT, INT, SCALARS, SECRET, STR, fits
 
 
 def text(cx: Context, term: syntax.Text) -> Typed:
     """A hole in a URL's query is percent-encoded. Text is a URL by its place, or by its looks."""
     literal = "\0".join(part if isinstance(part, str) else "" for part in term.parts)
     is_url = term in cx.as_url or bool(re.fullmatch(r"https?://\S*", literal))
-    in_query = False
+    in_query, is_short = False, True
     parts = []
     for part in term.parts:
         if isinstance(part, str):
@@ -24,6 +24,7 @@ def text(cx: Context, term: syntax.Text) -> Typed:
             parts.append(Typed(ast.Constant(part), STR))
             continue
         code, type_ = _hole(cx, part)
+        is_short &= isinstance(code, ast.FormattedValue) and not in_query
         if in_query and type_ is SECRET:
             code = method(code, "percent_encoded")
         elif in_query:
@@ -32,6 +33,8 @@ def text(cx: Context, term: syntax.Text) -> Typed:
     codes = [part.code for part in parts]
     if any(part.type is SECRET for part in parts):
         return Typed(cx.fallible("overrun", holes.join_secret, *codes), SECRET)
+    if is_short:
+        return Typed(ast.JoinedStr(codes), STR)
     return Typed(cx.fallible("overrun", operations.join_texts, *codes), STR)
 
 
@@ -68,6 +71,8 @@ def _hole(cx: Context, term: syntax.Syntax) -> Typed:
     typed = cx.infer(term)
     if typed.type in (STR, SECRET):
         return typed
+    if typed.type in (INT, FLOAT):
+        return Typed(ast.FormattedValue(typed.code, -1, None), STR)
     if not any(fits(typed.type, scalar) for scalar in SCALARS):
         need = "a hole in a text takes a text, number, bool or time"
         cx.mismatch(term, typed.type, need, *SCALARS)

@@ -1,0 +1,54 @@
+"""Many values at once, a column at a time, so that the loops run in C."""
+
+from collections.abc import Callable, Iterable
+from functools import cache
+from itertools import repeat
+from math import isfinite
+from typing import Any
+
+from scraper.values.conversions import converter
+from scraper.values.types import BOOL, FLOAT, INT, INT_MAX, INT_MIN, JSON, STR, Record, Shape
+
+ColumnConverter = Callable[[list[Any]], list[Any]]
+
+
+def column_converter(shape: Shape) -> ColumnConverter:
+    """It gives what `converter` would for each value. Its failure does not say for which."""
+    convert: Callable[..., Any] = converter(shape)
+    fields = shape.fields if isinstance(shape, Record) else {}
+    parts = {name: column_converter(field) for name, field in fields.items()}
+    records = record_maker(fields)
+
+    def convert_all(values: list[Any]) -> list[Any]:
+        kinds = set(map(type, values))
+        if fields and kinds == {dict}:
+            columns = (each(list(map(dict.get, values, repeat(n)))) for n, each in parts.items())
+            return records(*columns)
+        return values if _fit(values, kinds, shape) else list(map(convert, values))
+
+    return convert_all
+
+
+def _fit(values: list[Any], kinds: set[type], shape: Shape) -> bool:
+    if shape is INT:
+        return kinds == {int} and min(values) >= INT_MIN and max(values) <= INT_MAX
+    if shape is FLOAT:
+        return kinds == {float} and isfinite(sum(values))
+    return shape is JSON or (shape is STR and kinds == {str}) or (shape is BOOL and kinds == {bool})
+
+
+def record_maker(names: Iterable[str]) -> Callable[..., list[Any]]:
+    """A function from a column for each name to the records."""
+    names = tuple(names)
+    return _maker_of_makers(len(names))(*names)
+
+
+@cache
+def _maker_of_makers(count: int) -> Callable[..., Callable[..., list[Any]]]:
+    """A display is thrice as fast as `dict(zip(…))`."""
+    keys, values = ("".join(f"{letter}{n}, " for n in range(count)) for letter in "kv")
+    entries = ", ".join(f"k{n}: v{n}" for n in range(count))
+    maker: Callable[..., Any] = eval(
+        f"lambda {keys}: lambda *columns: [{{{entries}}} for ({values}) in zip(*columns)]"
+    )
+    return maker
