@@ -15,12 +15,12 @@ from scraper.api import (
     Step,
     Template,
     Type,
-    Web,
     fits,
     node,
     nullable,
     option,
 )
+from scraper.api.web import Web
 from scraper.nodes.requests import session_name
 
 _COOKIE = Record({"name": STR, "value": STR, "domain": STR, "path": STR})

@@ -15,10 +15,10 @@ from scraper.api import (
     Scope,
     Step,
     Template,
-    Web,
     node,
     option,
 )
+from scraper.api.web import Web
 from scraper.nodes.requests import RequestMaker, RequestOptions
 
 

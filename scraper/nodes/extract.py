@@ -23,10 +23,10 @@ from scraper.api import (
     Shape,
     Step,
     Template,
-    extraction,
     node,
     option,
 )
+from scraper.api.pages import extraction
 from scraper.nodes.selecting import Selection, selector_or
 
 MAX_NESTING = 4

@@ -21,15 +21,12 @@ from scraper.api import (
     Duration,
     Expr,
     Form,
-    Freshness,
-    HttpSettings,
     ListOf,
     Map,
     MapOf,
     Place,
     Positive,
     Record,
-    Requests,
     Scope,
     Size,
     Template,
@@ -39,6 +36,7 @@ from scraper.api import (
     section,
     syntax,
 )
+from scraper.api.web import Freshness, HttpSettings, Requests
 
 
 def _read_cache(tree: Any, reading: Any) -> Any:

@@ -18,15 +18,12 @@ from scraper.api import (
     ListOf,
     Map,
     Positive,
-    Programs,
     Record,
     Scope,
     Secret,
-    Sent,
     Size,
     Step,
     Template,
-    TrialEvents,
     describe,
     fits,
     node,
@@ -35,6 +32,7 @@ from scraper.api import (
     to_json,
     to_text,
 )
+from scraper.api.live import Programs, Sent, TrialEvents
 
 RESULT = Record({"stdout": STR, "stderr": STR, "code": INT})
 

@@ -8,26 +8,18 @@ from itertools import product
 from typing import Annotated, Any, Literal
 
 from scraper.api import (
-    FORMATS,
     JSON,
     NEVER,
-    READERS,
     SCALARS,
-    STDIN,
     STR,
-    Bad,
     BadElement,
     Batch,
-    Bookmark,
     Cursor,
-    Destination,
     Expr,
     Failure,
     Flow,
     Form,
-    Input,
     MapOf,
-    Reading,
     Record,
     Refused,
     Scope,
@@ -37,15 +29,24 @@ from scraper.api import (
     Stream,
     Template,
     Wait,
-    covers,
-    format_to_read,
-    matches,
     node,
     non_null,
     option,
     parsed,
     syntax,
 )
+from scraper.api.inputs import (
+    READERS,
+    STDIN,
+    Bad,
+    Bookmark,
+    Input,
+    Reading,
+    covers,
+    format_to_read,
+    matches,
+)
+from scraper.api.outputs import FORMATS, Destination
 from scraper.nodes.write import literal_end
 
 Format = Annotated[str, Form(" | ".join(READERS), {"enum": list(READERS)}, lambda t, _: t.value)]

@@ -16,18 +16,12 @@ from scraper.api import (
     Failure,
     Flow,
     Form,
-    Handling,
     Map,
     Page,
-    Policy,
-    Request,
-    Requests,
     Scope,
     Secret,
-    Skipped,
     Template,
     Vault,
-    Web,
     absolute,
     describe,
     form_of,
@@ -41,6 +35,7 @@ from scraper.api import (
     to_json,
     to_text,
 )
+from scraper.api.web import Handling, Policy, Request, Requests, Skipped, Web
 from scraper.nodes.http import Manners, parameters
 from scraper.nodes.selecting import Css
 

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from scraper.api import Diagnostic, Form, extraction, form_of, option, parsed
+from scraper.api import Diagnostic, Form, form_of, option, parsed
+from scraper.api.pages import extraction
 
 _CSS = parsed("selector", extraction.Selector, "*")
 Css = Annotated[extraction.Selector, _CSS]

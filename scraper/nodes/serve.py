@@ -13,26 +13,23 @@ from scraper.api import (
     STR,
     Diagnostic,
     Duration,
-    Endpoint,
     Expr,
     Failure,
-    Intake,
     Place,
     Scope,
-    Serving,
     Shape,
     Size,
     Source,
     Step,
     Stream,
     Template,
-    TrialEvents,
     Type,
     converter,
     node,
     option,
     syntax,
 )
+from scraper.api.live import Endpoint, Intake, Serving, TrialEvents
 
 _EXAMPLE = """
 - serve: /double

@@ -17,7 +17,6 @@ from scraper.api import (
     Place,
     Record,
     Regex,
-    Request,
     Scope,
     Source,
     Stream,
@@ -32,11 +31,12 @@ from scraper.api import (
     origin,
     parse_duration,
     parse_json,
-    sitemaps,
     syntax,
     to_json,
     without_fragment,
 )
+from scraper.api.inputs import sitemaps
+from scraper.api.web import Request
 from scraper.nodes.requests import RequestMaker, RequestOptions, web_url
 
 MAX_NESTING = 5

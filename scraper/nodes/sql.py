@@ -13,21 +13,19 @@ from scraper.api import (
     Form,
     Key,
     ListOf,
-    Queries,
     Record,
     Scope,
     Service,
     Shape,
     Size,
-    Statement,
     Step,
     Template,
     form_of,
     node,
-    open_databases,
     option,
     syntax,
 )
+from scraper.api.databases import Queries, Statement, open_databases
 from scraper.nodes.write import is_server, server_address
 
 _NAMED, _LISTED = form_of(dict[str, Template]), form_of(list[Template])

@@ -10,7 +10,6 @@ from scraper.api import (
     INT,
     STOP,
     AtHome,
-    Destination,
     Diagnostic,
     Expr,
     Flow,
@@ -32,6 +31,7 @@ from scraper.api import (
     type_from_data,
     type_to_data,
 )
+from scraper.api.outputs import Destination
 
 LONGEST_PLAIN_KEY = 200
 

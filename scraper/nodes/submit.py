@@ -11,16 +11,15 @@ from scraper.api import (
     Flow,
     Key,
     Page,
-    Request,
     Scope,
     Step,
     Template,
-    Web,
     node,
     option,
     origin,
     without_fragment,
 )
+from scraper.api.web import Request, Web
 from scraper.nodes.html_forms import Submission, submission
 from scraper.nodes.http import parameters
 from scraper.nodes.requests import Payload, RequestMaker, RequestOptions, revealed, web_url

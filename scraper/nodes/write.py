@@ -8,12 +8,9 @@ from functools import lru_cache
 from typing import Annotated, Any, cast
 
 from scraper.api import (
-    FORMATS,
     NEVER,
-    SCHEMES,
     SECRET,
     STR,
-    Destination,
     Diagnostic,
     Expr,
     Failure,
@@ -22,15 +19,14 @@ from scraper.api import (
     ListOf,
     Nullable,
     Scope,
-    ServerAddress,
     Shortcut,
     Step,
     Template,
-    layout_for,
     node,
     option,
     syntax,
 )
+from scraper.api.outputs import FORMATS, SCHEMES, Destination, ServerAddress, layout_for
 
 Format = Annotated[str, Form(" | ".join(FORMATS), {"enum": list(FORMATS)}, lambda t, _: t.value)]
 

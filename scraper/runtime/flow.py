@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
 from scraper.store.interface import main_round
@@ -68,6 +69,12 @@ class Batch:
     """A source yields this for many elements at once. `cursor.taken` counts each as it starts."""
 
     elements: Iterable[Any]
+
+
+def listed(flow: Flow, items: Any, cursor: Cursor) -> Iterator[Any]:
+    """The elements of a source that is a list or a range."""
+    is_range = isinstance(items, range)
+    yield Batch(items[cursor.taken :] if is_range else islice(items, cursor.taken, None))
 
 
 @dataclass(frozen=True)

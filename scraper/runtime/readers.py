@@ -6,7 +6,7 @@ With `do`, the reader is the arriving flow. A plain stream leaves a detached rea
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
@@ -24,11 +24,12 @@ from scraper.runtime.flow import (
     OpStep,
     Ticket,
     Wait,
+    listed,
 )
 from scraper.runtime.joins import begin_join
 from scraper.runtime.shortcuts import BREATH, shortcuts_from, skim
 from scraper.typing.bindings import SOURCE
-from scraper.typing.forms import Cursor, Source
+from scraper.typing.forms import Source
 from scraper.typing.scope import Map
 
 if TYPE_CHECKING:
@@ -93,12 +94,6 @@ def reading_ticket(reader: Flow) -> Ticket:
     cursor = reader.join.cursor
     cursor.number = cursor.number or reader.run.journal.reserve_ids(1)
     return (*reader.lineage.ticket, cursor.number)
-
-
-def listed(flow: Flow, items: Any, cursor: Cursor) -> Iterator[Any]:
-    """The elements of a source that is a list or a range."""
-    is_range = isinstance(items, range)
-    yield Batch(items[cursor.taken :] if is_range else islice(items, cursor.taken, None))
 
 
 class Pump:

@@ -1,0 +1,3 @@
+"""For nodes that select parts of a page."""
+
+from scraper.values import extraction

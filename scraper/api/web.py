@@ -1,0 +1,5 @@
+"""For nodes that make requests."""
+
+from scraper.runtime.http import Freshness, Handling, HttpSettings, Web
+from scraper.runtime.plans import Requests
+from scraper.web.settings import Policy, Request, Skipped
