@@ -22,6 +22,8 @@ MAX_LIVE = 4096
 MAX_LIVE_PER_LANE = 512
 MAX_IN_MEMORY = 10_000
 NO_HOST = ""
+# The lane of the events for which there was no room.
+EVENTS = "(events)"
 
 
 class Sending(NamedTuple):
@@ -105,8 +107,12 @@ class Backlog:
             if not self.census[key]:
                 del self.census[key]
 
-    def dispatch(self, op: Op, values: Map, lineage: Lineage) -> None:
-        self._add(lane_of(values), (Sending(op, values, lineage), None, 0))
+    @property
+    def holds_events(self) -> bool:
+        return EVENTS in self._lanes and self._lanes[EVENTS].waiting > 0
+
+    def dispatch(self, op: Op, values: Map, lineage: Lineage, lane: str | None = None) -> None:
+        self._add(lane or lane_of(values), (Sending(op, values, lineage), None, 0))
         self._run.rounds.enter(lineage.round)
         self._count(op, lineage, 1)
 
@@ -141,7 +147,7 @@ class Backlog:
             elif lane.live < self._most_per_lane and lane.starting < self._window:
                 flow = self._take(lane)
                 self._count(flow.op, flow.lineage, -1)
-                flow.allowance, flow.is_starting = lane, lane.host != NO_HOST
+                flow.allowance, flow.is_starting = lane, lane.host not in (NO_HOST, EVENTS)
                 lane.live += 1
                 lane.starting += flow.is_starting
                 scheduler.wake(flow)

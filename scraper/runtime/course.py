@@ -178,6 +178,7 @@ class Course:
         run.backlog.resume(journal.store.lanes())
         for row in journal.store.under_way() if is_resumed else ():
             run.scheduler.wake(journal.restore(row))
+        run.scheduler.restack(json.loads(self._facts.get("stacks", b"[]")))
         # A run that serves is only ever resumed, so a path that an edit adds has to open now.
         reading = {flow.op.place.node for flow in run.scheduler.live if not flow.is_stray}
         for entry in run.program.entries:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 from scraper.lang.diagnostics import did_you_mean
+from scraper.runtime.backlog import EVENTS
 from scraper.runtime.flow import PARKED, Flow, Lineage, Op
 from scraper.runtime.readers import CROWD
 from scraper.typing.events import listeners
@@ -57,7 +58,7 @@ class Inputs:
         convert = converter(shapes[stream])
         for event in [convert(each, None) for each in events]:
             lineage = Lineage(ticket=(PUSHED, run.journal.reserve_ids(1)))
-            for flow in self._flows(stream, event, lineage):
+            for flow in self._flows(stream, event, lineage, must_queue=run.backlog.holds_events):
                 run.scheduler.wake(flow)
 
     async def stored(self) -> None:
@@ -80,7 +81,9 @@ class Inputs:
 
         return emit
 
-    def _flows(self, stream: str, event: Any, lineage: Lineage) -> list[Flow]:
+    def _flows(
+        self, stream: str, event: Any, lineage: Lineage, must_queue: bool = False
+    ) -> list[Flow]:
         run = self._run
         run.observer.emitted(stream, event)
         flows = []
@@ -89,8 +92,8 @@ class Inputs:
             if self._sends_urls[first]:
                 own = lineage._replace(round=run.rounds.new_event(lineage.round))
             op, values = self._arrival(first, stream, event)
-            if len(run.scheduler.live) > CROWD:
-                run.backlog.dispatch(op, values, own)
+            if must_queue or len(run.scheduler.live) > CROWD:
+                run.backlog.dispatch(op, values, own, EVENTS)
             else:
                 run.rounds.enter(own.round)
                 flows.append(Flow(run, op, values, own))

@@ -156,6 +156,8 @@ class Journal:
             self._add_family(flow, failure.to_json(), rows, checkpoint)
         self._failed = []
         checkpoint.flows.append(rows)
+        if live:  # There are none yet at the first checkpoint of a resume, which needs the last.
+            checkpoint.facts["stacks"] = dumps(run.scheduler.stacks())
         run.backlog.add_to(checkpoint)
         run.memory.add_to(checkpoint)
         run.network.add_to(checkpoint)

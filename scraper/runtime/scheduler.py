@@ -59,6 +59,16 @@ class Scheduler:
             self._ready.append([flow])
             self.rouse()
 
+    def stacks(self) -> list[list[int]]:
+        """The ids of the flows in each stack that a slice has cut off, for `restack`."""
+        return [[flow.id for flow in stack] for stack in self._ready if len(stack) > 1]
+
+    def restack(self, stacks: list[list[int]]) -> None:
+        """After a resume, keep a stream from going on before the flows that it had started."""
+        woken = {flow.id: flow for stack in self._ready for flow in stack}
+        stacked = [[woken.pop(id) for id in ids if id in woken] for ids in stacks]
+        self._ready = deque([*stacked, *([flow] for flow in woken.values())])
+
     def rouse(self) -> None:
         if self._idle:
             self._idle.unpark()
