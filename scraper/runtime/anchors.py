@@ -125,6 +125,7 @@ class Names:
         known = [
             (number, json.loads(data)) for number, data in sorted(stored.items(), reverse=True)
         ]
+        self.stored_nodes = {n: Anchor(*written) for n, (role, *written) in known if role == "node"}
         # An unchanged node keeps its own marks, even where it now stands in another's place.
         for must_be_unchanged in (True, False):
             for number, (role, *written) in known:

@@ -6,13 +6,12 @@ from typing import Any
 
 from scraper.runtime.gathering.aggregators import EARLIEST, LATEST
 from scraper.runtime.gathering.series import Series
-from scraper.runtime.gathering.state import (
-    to_millis,
-)
+from scraper.runtime.gathering.state import to_millis
 from scraper.runtime.gathering.windows import Windows
 from scraper.typing.event_forms import Window
 from scraper.typing.events import Intake
 from scraper.values.clock import now
+from scraper.values.failures import Failure
 
 
 class CountWindows(Windows):
@@ -28,6 +27,8 @@ class CountWindows(Windows):
         self.monoids += [EARLIEST, LATEST]
 
     def add(self, event: Any, time: int) -> None:
+        if self._is_all and self.has_closed:
+            raise Failure("late", "an event came after its window had closed")
         series, results = self._series_of(event[1]), self.form.results
         if results == "intervals" and series.panes:
             self._report_latest(series, until=time)

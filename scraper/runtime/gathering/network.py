@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 from scraper.runtime.gathering.progress import Work
 from scraper.runtime.gathering.state import NEVER_DUE
-from scraper.runtime.gathering.station import Station
+from scraper.runtime.gathering.station import NOTES, Station
 from scraper.runtime.inputs import PUSHED
 from scraper.runtime.readers import reading_ticket
-from scraper.store.interface import Checkpoint, main_round
+from scraper.store.interface import Checkpoint
 from scraper.typing.event_forms import Gatherer
 from scraper.typing.events import Intake, onward
 from scraper.typing.forms import Stream
@@ -121,15 +121,29 @@ class Network:
     def restore(self, retried: Iterable[tuple[Place, int]]) -> None:
         for station in self.stations.values():
             station.restore()
-        for place, round in retried:
+        self._refuse_losses()
+        for place, round in set(retried) if self.stations else ():
+            reached = set(in_flow_order([place], onward))
             for station in self.stations.values():
-                state = station.states.get(main_round(round) if station.is_per_round else 0)
-                if place in station.upstream and state and state.has_closed:
+                if station.has_closed_for(round) and not reached.isdisjoint(station.inlets):
                     raise Refused(
                         f"{station.node.span}: a failed flow feeds this `{station.node.name}`, "
                         "whose results are out already, and would be wrong or doubled by it. "
                         "Nothing was changed. Begin again with `scraper run --fresh`"
                     )
+
+    def _refuse_losses(self) -> None:
+        """Raise `Refused` if an edit has left stored events with no window or pair to hold them."""
+        run, kept = self._run, {station.name for station in self.stations.values()}
+        for name, at in run.memory.names.stored_nodes.items():
+            if at.kind not in ("window", "pair") or name in kept:
+                continue
+            if any(stored.keys() - {NOTES} for stored in run.journal.store.marks_of(name).values()):
+                raise Refused(
+                    f"the edited spec does not fit the run: the `{at.kind}` that was at line "
+                    f"{at.line} in `{at.graph}` holds events, and is not in the spec any more. "
+                    "Nothing was changed. Undo that edit, or begin again with `--fresh`"
+                )
 
 
 def _has_gatherers(places: list[Place]) -> bool:

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from scraper.runtime.gathering.network import Network
     from scraper.runtime.run import Run
 
+# The key of what a station stores about itself. The other keys are its state's.
+NOTES = ""
 _FIRST_TIME = to_millis(datetime.min.replace(tzinfo=UTC))
 _LAST_TIME = to_millis(datetime.max.replace(tzinfo=UTC))
 
@@ -82,7 +84,7 @@ class Station:
 
         def gather(flow: Flow) -> Any:
             event = read(flow.map)
-            state: Any = lasting or self.state(main_round(flow.lineage.round))
+            state: Any = lasting or self.open_round(main_round(flow.lineage.round))
             if not has_time:
                 time = max(to_millis(now()), state.clock)
                 state.advance(time)
@@ -143,12 +145,12 @@ class Station:
 
     def review(self) -> None:
         """Between slices: close what the clock has passed, and all if the input has ended."""
-        work = list(self.work())
-        self.is_fed = bool(work) or self._network.may_be_pushed(self)
+        if any(f.is_scheduled and f.op.place is self.outlet for f in self._run.scheduler.live):
+            return  # New results would overtake those that are on their way out.
+        work, may_be_pushed = list(self.work()), self._network.may_be_pushed(self)
+        self.is_fed = bool(work) or may_be_pushed
         if self.is_per_round:
-            busy = {main_round(each.round) for each in work} | (
-                {0} if self._network.may_be_pushed(self) else set()
-            )
+            busy = {main_round(each.round) for each in work} | ({0} if may_be_pushed else set())
             for round in [r for r, state in self.states.items() if not state.has_closed]:
                 if round not in busy:
                     self.states[round].flush()
@@ -166,10 +168,17 @@ class Station:
             state.advance(self.progress.reached(state.step))
         self.send(state, 0)
 
-    def open_round(self, round: int) -> None:
+    def open_round(self, round: int) -> State:
         """`all` has a result for a round even if no flow comes, and the round waits for it."""
-        self.state(round)
-        self._run.rounds.enter(round)
+        if round not in self.states:
+            self._run.rounds.enter(round)
+            self.states[round] = self._new_state()
+        return self.states[round]
+
+    def has_closed_for(self, round: int) -> bool:
+        """Whether results are out that a flow of this round, or a result of it, could belong in."""
+        states = map(self.states.get, (0, main_round(round)))
+        return any(state and state.has_closed for state in states)
 
     def open_rounds(self) -> list[int]:
         if self.is_per_round:
@@ -191,11 +200,12 @@ class Station:
         for round, state in self.states.items():
             entries = state.changes()
             trust = [self._trust.home, self._trust.is_public]
+            progress = self.progress.to_data()
             notes = pack(
-                [self._outline(), state.clock, state.has_closed, self.progress.to_data(), trust]
+                [self._outline(), state.clock, state.has_closed, progress, trust, *self._inputs()]
             )
             if notes != self._stored_notes.get(round):
-                entries[""] = self._stored_notes[round] = notes
+                entries[NOTES] = self._stored_notes[round] = notes
             if entries:
                 checkpoint.marks.append((round, self.name, entries))
 
@@ -206,8 +216,9 @@ class Station:
     def restore(self) -> None:
         for round, stored in self._run.journal.store.marks_of(self.name).items():
             entries = {key: unpack(data) for key, data in stored.items()}
-            outline, clock, has_closed, progress, trust = entries.pop("")
-            if entries and outline != unpack(pack(self._outline())):
+            outline, clock, has_closed, progress, trust, *inputs = entries.pop(NOTES)
+            is_alike = outline == unpack(pack(self._outline())) and inputs in ([], self._inputs())
+            if entries and not is_alike:
                 raise Refused(
                     f"{self.node.span}: this `{self.node.name}` holds events that were gathered "
                     "with other options. Nothing was changed. Undo that edit, or begin again with "
@@ -222,8 +233,18 @@ class Station:
             if self.is_per_round and not has_closed:
                 self._run.rounds.enter(round)
 
+    def _inputs(self) -> list[str]:
+        """The templates that each event was read through, as they are written."""
+        form = self.form
+        if self._is_pair:
+            terms = [given[name] for given in (form.on, form.time) if given for name in form.pair]
+        else:
+            values = (term for each in self._intakes[0].aggregators for term in each.terms)
+            terms = [form.time, *(form.by or {}).values(), *values]
+        return [term.span.text if term else "" for term in terms]
+
     def _outline(self) -> list[Any]:
-        """All that the stored state depends on."""
+        """The options and the types that the stored state depends on."""
         options = [
             getattr(self.form, name, None) for name in ("window", "slide", "results", "pair")
         ]

@@ -7,10 +7,7 @@ from heapq import heappop, heappush
 from typing import Any
 
 from scraper.runtime.gathering.series import Partials, Series
-from scraper.runtime.gathering.state import (
-    NEVER_DUE,
-    from_millis,
-)
+from scraper.runtime.gathering.state import NEVER_DUE, from_millis
 from scraper.runtime.gathering.windows import Windows
 from scraper.typing.event_forms import Window
 from scraper.typing.events import Intake

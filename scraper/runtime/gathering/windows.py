@@ -8,14 +8,7 @@ from typing import Any
 
 from scraper.runtime.gathering.aggregators import EARLIEST, LIST, monoid
 from scraper.runtime.gathering.series import Pane, Partials, Series
-from scraper.runtime.gathering.state import (
-    NEVER_DUE,
-    Entries,
-    State,
-    from_millis,
-    hasher,
-    pack,
-)
+from scraper.runtime.gathering.state import NEVER_DUE, Entries, State, from_millis, hasher, pack
 from scraper.typing.aggregates import Aggregator
 from scraper.typing.event_forms import Window
 from scraper.typing.events import PROBLEM, Intake
