@@ -32,6 +32,9 @@ class Progress(Observer):
     def logged(self, message: str) -> None:
         say(message)
 
+    def ticked(self) -> None:
+        self._failures.clear()  # or later rounds' failures would come and go without a word
+
     def failed(self, failure: FailureRecord) -> None:
         self._failures[failure.place, failure.kind] += 1
         count = self._failures[failure.place, failure.kind]

@@ -86,6 +86,9 @@ class Observer:
 
     def failed(self, failure: FailureRecord) -> None: ...
 
+    def ticked(self) -> None:
+        """An `every` has begun a round, and dropped the failures of its last."""
+
     def emitted(self, stream: str, event: Any) -> None: ...
 
     def wrote(self, path: str, rows: list[Any]) -> None: ...

@@ -88,5 +88,6 @@ class Rounds:
             self._run.journal.forget_round(cursor.round)
         cursor.round = self.last = self.last % MAIN_ROUND_MASK + 1
         self._run.counts["rounds"] += 1
+        self._run.observer.ticked()
         self._run.network.open_round(self.last, [first])
         return self.last

@@ -11,7 +11,7 @@ import trio.testing
 
 from scraper import Observer, Spec
 from scraper.values.clock import CLOCK
-from tests.support import read_jsonl, run, spec_text
+from tests.support import cli, read_jsonl, run, save, spec_text
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -91,6 +91,11 @@ def test_an_alert_that_failed_is_sent_in_the_next_round():
     """
     outcome = run_between(0, 5, text)
     assert (outcome.logs, outcome.summary.failed) == (["00:02"], 0)
+
+
+def test_the_failures_of_every_round_are_told(site):
+    done = cli("run", save(f"- every: 1ms\n- fetch: {site.url}/gone"), "--max-requests", "5")
+    assert done.stderr.count("failure[http]") == len(site.paths) == 5
 
 
 PRICES = """
