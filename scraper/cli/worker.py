@@ -14,7 +14,7 @@ from scraper.cli.terminal import say
 from scraper.runtime.crew.hiring import STATE_VARIABLE
 from scraper.store.board import LEASE_SECONDS
 from scraper.store.location import Location, is_database
-from scraper.values.failures import Refused, StorageError
+from scraper.values.failures import Refused, StorageError, alone
 from scraper.worker import join_run
 
 LOOK_SECONDS = 0.5
@@ -47,7 +47,7 @@ def perform(options: argparse.Namespace) -> int:
         try:
             name = options.name or _only_run(state)
             news = "Waiting for a run."
-            if name and trio.run(join_run, Location.of(name, state), _renew):
+            if name and trio.run(_join, Location.of(name, state)):
                 news, last_seen = f"The run of `{name}` is over.", time.monotonic()
                 if options.once:
                     return 0
@@ -59,6 +59,25 @@ def perform(options: argparse.Namespace) -> int:
             say(last_said := news)
         time.sleep(LOOK_SECONDS)
     return 0
+
+
+async def _join(location: Location) -> bool:
+    """An exit from SIGTERM's handler could land in a step, and fail a flow that did no wrong."""
+    received = 0
+
+    async def cancel_on_signal() -> None:
+        nonlocal received
+        received = await anext(signals)
+        nursery.cancel_scope.cancel()
+
+    with trio.open_signal_receiver(signal.SIGTERM) as signals, alone():
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(cancel_on_signal)
+            has_joined = await join_run(location, _renew)
+            nursery.cancel_scope.cancel()
+    if received:
+        sys.exit(128 + received)
+    return has_joined
 
 
 def _only_run(url: str) -> str | None:

@@ -260,3 +260,62 @@ def test_mistakes(words, message):
     save("- log: hello")
     done = cli(*words.split(), env={k: v for k, v in os.environ.items() if k != "SCRAPER_STATE"})
     assert (done.returncode, message in done.stderr) == (2, True)
+
+
+def test_the_rows_of_a_loop_without_end_come_out(site, start):
+    site.pages["/"] = "here"
+    write_spec()
+    save(f"""
+        plugins: [lib/where.py]
+        graphs:
+          start:
+            - each: ${{range(30)}}
+            - {{sleep: 100ms, label: again}}
+            - fetch: {site.url}
+            - {{write: where.jsonl, from: "${{process()}}"}}
+            - goto: again
+    """)
+    lead = start("run", "spec.yaml", "--workers", "2", stderr=subprocess.PIPE)
+    where = Path("where.jsonl")
+    while not where.exists() or len(set(where.read_text().split())) < 2:
+        assert lead.poll() is None
+        assert len(site.requests) < 3000, "a worker keeps its rows to itself"
+        time.sleep(0.05)
+    lead.kill()
+    assert b"Traceback" not in lead.stderr.read()
+
+
+def until_a_worker_has_one(site, then, in_worker="pass"):
+    """A spec whose thirty flows go round until one is lent, and then on to other nodes."""
+    site.pages["/"] = "here"
+    Path("lent.py").write_text(
+        "import pathlib, signal, sys\nfrom scraper.api import function\n"
+        "@function()\ndef has_lent() -> bool:\n    mark = pathlib.Path('lent')\n"
+        f"    if 'worker' in sys.argv:\n        mark.touch()\n        {in_worker}\n"
+        "    return mark.exists()\n"
+    )
+    return save(f"""
+        plugins: [lent.py]
+        graphs:
+          start:
+            - each: ${{range(30)}}
+            - {{sleep: 100ms, label: again}}
+            - fetch: {site.url}
+            - {{if: "${{not has_lent()}}", then: [goto: again]}}
+            - call: {then}
+    """)
+
+
+def test_a_worker_that_is_terminated_in_a_step_fails_no_flow(site):
+    spec = until_a_worker_has_one(site, "[write: out.jsonl]", "signal.raise_signal(15)")
+    assert cli("run", spec, "--workers", "2").returncode == 0
+    assert sorted(read_jsonl("out.jsonl")) == list(range(30))
+
+
+def test_a_row_that_its_format_refuses_repeats_no_earlier_row(site):
+    writes = '[write: out.jsonl, {write: out.txt, format: lines, from: "a%sb"}]'
+    assert (
+        cli("run", until_a_worker_has_one(site, writes % r"\n"), "--workers", "2").returncode == 1
+    )
+    assert cli("retry", until_a_worker_has_one(site, writes % " ")).returncode == 0
+    assert sorted(read_jsonl("out.jsonl")) == list(range(30))

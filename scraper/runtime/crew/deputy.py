@@ -31,7 +31,7 @@ class Deputy(Run):
         self._as_lent: dict[int, SavePoint] = {}
         for op in self.ops.values():
             if not is_portable(op.place):
-                op.step, op.is_plain = partial(self._hand_back, op), False
+                op.step, op.is_plain, op.shortcut = partial(self._hand_back, op), False, None
 
     def places_with_services(self) -> Iterable[Place]:
         return filter(is_portable, self.program.places)

@@ -44,7 +44,8 @@ class Member:
         return sum(not is_lead for _, is_lead in self.members.values())
 
     def to_json(self, data: Any) -> bytes:
-        return self._stand_ins.hide(dumps(data))
+        hidden: bytes = self._stand_ins.hide(dumps(data))
+        return hidden
 
     def from_json(self, data: bytes) -> Any:
         return loads(self._stand_ins.show(data))

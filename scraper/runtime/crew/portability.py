@@ -9,7 +9,7 @@ from scraper.runtime.plans import AtHome, Destination
 from scraper.runtime.services import Service
 from scraper.typing.checker import Program
 from scraper.typing.event_forms import Emit, Gatherer
-from scraper.typing.forms import Dispatch, Fork, If, Source, Switch, Try
+from scraper.typing.forms import Dispatch, Fork, Goto, If, Source, Switch, Try
 from scraper.typing.places import Place, in_flow_order
 
 
@@ -17,12 +17,21 @@ def is_portable(place: Place) -> bool:
     node, facts = place.node, place.facts
     if isinstance(node.config, Emit | Gatherer) or any(map(_needs_the_lead, facts)):
         return False
+    if isinstance(node.config, Goto) and place.next:
+        # Effects are reported when a loan ends, so it has to end with each turn of a loop.
+        return place not in in_flow_order([place.next], _same_task)
     if place.stage != "node" or not (node.kind and node.kind.effect):
         return True
     if isinstance(place.plan, Source):
         return place.plan.is_list and node.kind.is_built_in
-    writes = [fact for fact in facts if isinstance(fact, Destination)]
-    return isinstance(node.config, Dispatch) or (bool(writes) and writes[0].path.is_static)
+    return isinstance(node.config, Dispatch) or any(map(_takes_any_row, facts))
+
+
+def _takes_any_row(fact: object) -> bool:
+    """The lead carries out a report's writes, when it is too late for one of them to fail."""
+    if not isinstance(fact, Destination):
+        return False
+    return fact.path.is_static and fact.layout.format not in ("lines", "xlsx")
 
 
 def _needs_the_lead(fact: object) -> bool:
