@@ -51,6 +51,10 @@ def _details(summary: Summary) -> Iterator[str]:
         yield f"{counted(summary.retries, 'request')} repeated"
     if summary.caught:
         yield f"{counted(summary.caught, 'failure')} caught"
+    if summary.failed_earlier:
+        yield f"{counted(summary.failed_earlier, 'flow')} failed in earlier rounds"
+    if summary.unmatched:
+        yield f"{counted(summary.unmatched, 'event')} found no partner in a `pair`"
     if summary.replaced:
         more = f", with {len(summary.replaced) - 1:,} more" if len(summary.replaced) > 1 else ""
         yield f"the earlier output is kept at {summary.replaced[0]}{more}"

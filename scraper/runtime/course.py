@@ -45,8 +45,10 @@ _COUNTED = (
     "duplicates",
     "caught",
     "rounds",
+    "failed_earlier",
     "unmatched",
 )
+_FIELD_FAILURES = ("field:missing:", "field:unreadable:")
 _LINKS_LEFT = ("offsite", "too_deep", "invalid")
 
 
@@ -110,6 +112,10 @@ class Course:
                 retried.append(tally)
             if not tally.is_child:
                 run.rounds.enter(tally.round, tally.flows)
+        if retried:
+            # Those that fail again will be counted again.
+            for key in [key for key in run.counts if key.startswith(_FIELD_FAILURES)]:
+                del run.counts[key]
         journal.book.find_places(needed)
         run.network.restore((journal.book.place_of(each.place), each.round) for each in retried)
         if result := self._facts.get("result"):

@@ -65,7 +65,7 @@ class Journal:
         if failed:
             self.take_back_marks(round)
         for each in {round, *failed}:
-            del self.failed_by_round[each]
+            self._run.counts["failed_earlier"] += self.failed_by_round.pop(each, 0)
             self._run.memory.forget_round(each)
         self._run.network.forget_round(round)
         self.next.forgotten_rounds.append(round)

@@ -129,6 +129,7 @@ class Summary:
     duplicates: int
     caught: int
     rounds: int
+    failed_earlier: int  # in rounds before the last, which can no longer be retried
     unmatched: int  # events that a `pair` found no partner for
     # Links that `follow` left alone: `offsite`, `too_deep`, `invalid`.
     links_left: dict[str, int]

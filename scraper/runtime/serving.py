@@ -14,8 +14,8 @@ from urllib.parse import unquote
 
 import trio
 
-from scraper.ports.browsers import suspicion
 from scraper.ports.contents import content_of
+from scraper.ports.forgery import suspicion
 from scraper.ports.http import Answer, Rejection, Request, Server
 from scraper.runtime.flow import Event, Flow, Wait
 from scraper.runtime.live import Endpoint

@@ -73,7 +73,8 @@ def test_a_selector_misses_and_is_mended_and_retried(site, shop):
     assert cli("retry", "spec.yaml").returncode == 1
     save(MENDED)
     site.requests.clear()
-    assert cli("retry", "spec.yaml").returncode == 0
+    mended = cli("retry", "spec.yaml")
+    assert (mended.returncode, "missing" in mended.stderr) == (0, False)
     assert (names(), len(site.paths)) == (list(range(20)), 5)
     assert cli("failures", "spec.yaml").stdout == ""
 

@@ -90,7 +90,8 @@ def test_an_alert_that_failed_is_sent_in_the_next_round():
             - log: {MINUTE}
     """
     outcome = run_between(0, 5, text)
-    assert (outcome.logs, outcome.summary.failed) == (["00:02"], 0)
+    assert outcome.logs == ["00:02"]
+    assert (outcome.summary.failed, outcome.summary.failed_earlier) == (0, 2)
 
 
 def test_the_failures_of_every_round_are_told(site):

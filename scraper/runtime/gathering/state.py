@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from scraper.typing.events import Intake
 from scraper.values.canonical import canonical
+from scraper.values.clock import EPOCH
 from scraper.values.types import SCALARS, non_null
 
 NEVER_DUE = float("inf")
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 # No text in a flow has a lone surrogate, so this key cannot be data.
 _TIME_TAG = "\ud800"
@@ -22,11 +22,11 @@ Entries = dict[str, bytes | None]
 
 
 def to_millis(time: datetime) -> int:
-    return (time - _EPOCH) // _MILLISECOND
+    return (time - EPOCH) // _MILLISECOND
 
 
 def from_millis(millis: int) -> datetime:
-    return _EPOCH + millis * _MILLISECOND
+    return EPOCH + millis * _MILLISECOND
 
 
 def pack(data: Any) -> bytes:
