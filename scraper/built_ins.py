@@ -16,7 +16,7 @@ from scraper.typing.registry import Registry
 
 _PACKAGE = Path(__file__).parent
 _INDEX = _PACKAGE / "__pycache__" / "families.json"
-_FAMILIES = ("typing/*forms.py", "nodes/[!_]*.py", "nodes/*/__init__.py", "functions/[!_]*.py")
+_FAMILIES = ("typing/*forms.py", "nodes/[!_]*.py", "functions/[!_]*.py")
 _PARTS = ("nodes", "functions", "sections")
 
 Homes = dict[str, list[str]]  # for each name, the modules that declare it
@@ -69,6 +69,4 @@ def _index() -> dict[str, Homes]:
 
 
 def _module_at(file: Path) -> str:
-    return ".".join(file.relative_to(_PACKAGE.parent).with_suffix("").parts).removesuffix(
-        ".__init__"
-    )
+    return ".".join(file.relative_to(_PACKAGE.parent).with_suffix("").parts)

@@ -15,8 +15,6 @@ from scraper.lang.render import render
 from scraper.lang.tree import Tree
 from scraper.load import DISK, Files, load
 from scraper.runtime.plans import Observer, Orders
-from scraper.runtime.report import FailureGroup, Summary
-from scraper.store.location import Location
 from scraper.typing.checker import Program
 from scraper.values.extras import require_extra
 from scraper.values.failures import Refused
@@ -26,6 +24,7 @@ if TYPE_CHECKING:
     import trio
 
     from scraper.runtime.inputs import Inputs
+    from scraper.runtime.report import FailureGroup, Summary
 
 
 class SpecError(Refused):
@@ -153,6 +152,7 @@ class Spec:
         if options.get("cluster"):
             require_extra("a cluster", "cluster", "distributed", "psycopg")
         from scraper.runtime.course import execute
+        from scraper.store.location import Location
 
         orders = Orders(
             self.path,

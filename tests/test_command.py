@@ -3,13 +3,14 @@
 import json
 import os
 import pty
+import re
 import subprocess
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
-from tests.support import SCRAPER, cli, read_csv, save
+from tests.support import ROOT, SCRAPER, cli, read_csv, save
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -121,3 +122,14 @@ def test_the_demo(tmp_path):
     (output,) = tmp_path.glob("*/products.csv")
     assert (done.returncode, len(read_csv(output))) == (0, 120)
     assert done.stdout.startswith("name,department,price,stock")
+
+
+def test_checking_a_crawl_imports_nothing_that_only_other_work_needs():
+    spec = ROOT / "specs" / "books.yaml"
+    cli("check", spec)  # The first command after an edit imports every node, to index them.
+    done = cli("check", spec, env=os.environ | {"PYTHONVERBOSE": "1"})
+    imported = set(re.findall(r"^import '(\S+)'", done.stderr, re.M))
+    assert "scraper.nodes.extract" in imported
+    libraries = {"trio", "httpx", "pycurl", "lxml", "babel", "sqlite3"}
+    own = {"scraper.ports", "scraper.formats.reading", "scraper.runtime.readers"}
+    assert not imported & (libraries | own)

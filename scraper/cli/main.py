@@ -37,7 +37,8 @@ COMMANDS = {
 
 def main() -> NoReturn:
     # Start-up makes many objects and next to no garbage, and a run makes little in cycles.
-    gc.set_threshold(50_000, 10, 100)
+    # A check of a few specs is all start-up, and should be over before the first collection.
+    gc.set_threshold(500_000 if sys.argv[1:2] == ["check"] else 50_000, 10, 100)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, make_dataclass
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Annotated, Any
 
@@ -60,13 +60,18 @@ class _Leaf(Selection):
         )
 
 
+@dataclass(frozen=True)
+class _Branch(_Leaf):
+    fields: Any = option(None, help="Make a record of these, within the match.")
+
+
 def _field_annotation(nesting: int) -> Any:
     """Unrolled to a fixed depth, so that its schema needs no reference to itself."""
     declared: Any = _Leaf
     if nesting:
         inner = dict[str, _field_annotation(nesting - 1)]  # type: ignore[misc, valid-type]
-        fields = ("fields", inner, option(None, help="Make a record of these, within the match."))
-        declared = make_dataclass("Field", [fields], bases=(_Leaf,), frozen=True)
+        # Only the annotation differs from depth to depth, and a dataclass is slow to make.
+        declared = type("Field", (_Branch,), {"__annotations__": {"fields": inner}})
     return Annotated[_Leaf, selector_or(declared, needs_query=False)]
 
 

@@ -9,8 +9,6 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from scraper.formats.layout import STDOUT, Layout
 from scraper.lang.source import Span
-from scraper.runtime.report import FailureRecord, Summary
-from scraper.store.location import Location
 from scraper.typing.scope import Expr, Map
 
 if TYPE_CHECKING:
@@ -19,7 +17,9 @@ if TYPE_CHECKING:
     from scraper.runtime.flow import Flow
     from scraper.runtime.inputs import Inputs
     from scraper.runtime.meter import Meter
+    from scraper.runtime.report import FailureRecord, Summary
     from scraper.runtime.trial import Sent
+    from scraper.store.location import Location
     from scraper.values.page import Page
     from scraper.web.wire import Exchange, Reply
 

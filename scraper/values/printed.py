@@ -6,7 +6,6 @@ from typing import Any
 from scraper.values.conversions import converter, describe, parse_json
 from scraper.values.failures import Failure
 from scraper.values.page import Page
-from scraper.values.printed_dates import check_date_format, read_date, read_time
 from scraper.values.printed_numbers import decimal_mark_of, read_number
 from scraper.values.types import BOOL, DATE, FLOAT, INT, STR, TIME, URL, Type, non_null
 
@@ -20,6 +19,8 @@ def check_format(shape: Type, format_: str) -> None:
         if shape in (INT, FLOAT):
             decimal_mark_of(format_)
         elif shape in (DATE, TIME):
+            from scraper.values.printed_dates import check_date_format
+
             check_date_format(format_)
         else:
             raise ValueError("`format` goes with `as: int`, `float`, `date` or `time`")
@@ -43,6 +44,8 @@ def reader(shape: Type, format_: str | None = None) -> Reader:
         mark = decimal_mark_of(format_) if format_ else None
         return _printed(shape, read_number, mark)
     if shape in (DATE, TIME):
+        from scraper.values.printed_dates import read_date, read_time
+
         return _printed(shape, read_date if shape is DATE else read_time, format_)
     has_urls = shape.holds(URL)
     return lambda text, page: convert(parse_json(text), page.base_url if has_urls else None)
