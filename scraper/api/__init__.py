@@ -39,7 +39,7 @@ from scraper.typing.forms import Cursor, Source, Stream
 from scraper.runtime.flow import BadElement, Batch, Event, Wait, listed
 
 # Values.
-from scraper.values.clock import now
+from scraper.values.clock import EPOCH, now
 from scraper.values.page import Page
 from scraper.values.patterns import Pattern, compile_regex
 from scraper.values.secrets import Secret, Vault

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, get_args
 
@@ -23,14 +23,13 @@ from scraper.typing.event_forms import MAX_MILLISECONDS
 from scraper.typing.forms import Source
 from scraper.typing.options import Schema
 from scraper.typing.schema import describe, validate
+from scraper.values.clock import EPOCH
 from scraper.values.conversions import Converter, converter, to_json
 from scraper.values.failures import Failure, Kind, Refused
 from scraper.values.types import TIME
 from scraper.values.units import parse_duration
 
 T = TypeVar("T")
-
-EPOCH = datetime.fromtimestamp(0, UTC)
 
 _TEXT: Schema = {"type": "string"}
 _SCALARS: Schema = {"type": "object", "additionalProperties": {"type": ["string", "number"]}}

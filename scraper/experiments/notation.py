@@ -12,6 +12,7 @@ from typing import Any
 
 from scraper.lang.diagnostics import Diagnostic
 from scraper.lang.reader import read_text
+from scraper.lang.render import printable
 from scraper.lang.tree import Mapping
 from scraper.values.conversions import to_text
 from scraper.values.failures import Refused
@@ -31,8 +32,7 @@ def inline(value: Any) -> str:
         value = to_text(value)
     if isinstance(value, str) and _is_word(value):
         return value
-    text = json.dumps(value, ensure_ascii=False)
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    return printable(json.dumps(value, ensure_ascii=False))
 
 
 def block(key: Any, value: Any, depth: int = 2, indent: str = "") -> Iterator[str]:

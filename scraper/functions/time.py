@@ -4,11 +4,10 @@ import re
 from datetime import UTC, datetime, timedelta
 from typing import Annotated
 
-from scraper.api import TIME, Failure, Parsed, converter, describe, function, now
+from scraper.api import EPOCH, TIME, Failure, Parsed, converter, describe, function, now
 
 MAX_FORMAT = 1_000
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _DIRECTIVE = re.compile(r"%-?.?", re.DOTALL)
 _READ = frozenset(f"%{letter}" for letter in "aAbBcdfGHIjmMpSuUVwWxXyYzZ%")
 _UNPADDED = frozenset(f"%-{letter}" for letter in "dHIjmMS")
@@ -65,7 +64,7 @@ def from_seconds(seconds: float) -> datetime:
 @function(example="to_millis(from_seconds(2)) == 2000")
 def to_millis(time: datetime) -> int:
     """The whole milliseconds from the start of 1970 to a time."""
-    return (time - _EPOCH) // timedelta(milliseconds=1)
+    return (time - EPOCH) // timedelta(milliseconds=1)
 
 
 @function(
@@ -113,7 +112,7 @@ def format_time(
 
 def _after_epoch(count: float, unit: str) -> datetime:
     try:
-        return _EPOCH + timedelta(**{unit: count})
+        return EPOCH + timedelta(**{unit: count})
     except OverflowError:
         cause = f"{unit} from 1970 is outside the years 1 to 9999"
         raise Failure("arithmetic", f"{count} {cause}", cause=f"a count of {cause}") from None

@@ -5,9 +5,9 @@ from typing import Any
 
 from scraper.lang import syntax
 from scraper.lang.diagnostics import Diagnostic, Refusal, shorten
-from scraper.lang.grammar import CONSTANTS, parse
+from scraper.lang.grammar import parse
 from scraper.lang.limits import MAX_DEPTH, MAX_TOKENS
-from scraper.lang.literals import duplicate_key, finite, integer, whole_text
+from scraper.lang.literals import CONSTANTS, duplicate_key, finite, integer, whole_text
 from scraper.lang.source import Span
 from scraper.lang.syntax import Syntax
 from scraper.lang.tokens import Token, string_value, tokenize

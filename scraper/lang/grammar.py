@@ -8,9 +8,9 @@ from typing import Any
 from lark import Lark, UnexpectedToken
 
 from scraper.lang.diagnostics import Refusal, shorten
-from scraper.lang.tokens import Token, character_hint
+from scraper.lang.literals import CONSTANTS
+from scraper.lang.tokens import CLOSERS, Token, character_hint
 
-CONSTANTS = {"true": True, "false": False, "null": None}
 _KEYWORDS = {*CONSTANTS, "and", "or", "not", "in", "if", "else", "for", "True", "False", "None"}
 _DECLARED = {
     **dict.fromkeys(CONSTANTS, "CONSTANT"),
@@ -46,7 +46,6 @@ _HINTS_AFTER = {
     "f": "there are no f-strings; join text with `+`, or use several holes",
     "?.": "`?.` takes a name; to index a list that may be null, write `(a ?? [])[i]`",
 }
-_CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 
 @cache
@@ -102,9 +101,9 @@ def _explain(tokens: list[Token], index: int, expected: set[str]) -> Refusal:
     token, before = tokens[index], tokens[index - 1].text if index else "${"
     opened: list[Token] = []
     for earlier in tokens[:index]:
-        if earlier.type in _CLOSERS:
+        if earlier.type in CLOSERS:
             opened.append(earlier)
-        elif earlier.type in _CLOSERS.values():
+        elif earlier.type in CLOSERS.values():
             opened.pop()
     inside = opened[-1].type if opened else None
     hint = _HINTS.get(token.text) or _HINTS_AFTER.get(before) or character_hint(token.text[0])
@@ -113,9 +112,9 @@ def _explain(tokens: list[Token], index: int, expected: set[str]) -> Refusal:
         message = f"expected a name after `{before}`"
     elif "NUMBER" in expected and not hint:
         message = f"expected a value after `{before}`"
-    elif token.type in _CLOSERS.values() and inside and token.type != _CLOSERS[inside]:
+    elif token.type in CLOSERS.values() and inside and token.type != CLOSERS[inside]:
         message = f"this `{inside}` is never closed"
-        return Refusal("syntax", message, opened[-1].span, f"add `{_CLOSERS[inside]}`")
+        return Refusal("syntax", message, opened[-1].span, f"add `{CLOSERS[inside]}`")
     elif "ELSE" in expected and "RBRACE" not in expected and not hint:
         hint = "an `if` needs its `else`: `a if condition else b`"
     elif token.type == "," and inside in (None, "("):

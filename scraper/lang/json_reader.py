@@ -5,7 +5,7 @@ import re
 
 from scraper.lang.diagnostics import Diagnostic, Refusal, shorten
 from scraper.lang.limits import check_depth
-from scraper.lang.literals import add_entry, finite, integer, whole_text
+from scraper.lang.literals import CONSTANTS, add_entry, finite, integer, whole_text
 from scraper.lang.offsets import inline_offsets
 from scraper.lang.source import Source, Span
 from scraper.lang.tokens import character_hint
@@ -20,7 +20,6 @@ _TOKEN = re.compile(
     )""",
     re.VERBOSE,
 )
-_WORDS = {"true": True, "false": False, "null": None}
 _HINTS = {
     "'": "JSON strings take double quotes",
     '"': "this string is not closed on its line",
@@ -61,8 +60,8 @@ class _Reader:
             return Scalar(integer(self.token, self.span, self.found), self.advance())
         if self.kind == "float":
             return Scalar(finite(float(self.token), self.span, self.found), self.advance())
-        if self.token in _WORDS:
-            return Scalar(_WORDS[self.token], self.advance())
+        if self.token in CONSTANTS:
+            return Scalar(CONSTANTS[self.token], self.advance())
         raise self.expected("a value")
 
     def collection(self, depth: int) -> Tree:

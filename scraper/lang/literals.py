@@ -8,6 +8,7 @@ from scraper.lang.source import Span
 from scraper.lang.tree import Mapping, Tree
 from scraper.values.types import INT_MAX, INT_MIN
 
+CONSTANTS = {"true": True, "false": False, "null": None}
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 

@@ -41,12 +41,16 @@ def _excerpt(span: Span) -> tuple[str, str, str]:
     )
 
 
-def _visible(text: str) -> str:
+def printable(text: str) -> str:
     """Text that cannot move the cursor, reorder the line or hide in it."""
     return "".join(
         character if character.isprintable() else character.encode("unicode_escape").decode()
-        for character in text.replace("\t", "    ")
+        for character in text
     )
+
+
+def _visible(text: str) -> str:
+    return printable(text.replace("\t", "    "))
 
 
 def _width(text: str) -> int:

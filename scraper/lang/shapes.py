@@ -10,9 +10,9 @@ from scraper.lang.tokens import Token, character_hint, string_value, tokenize
 from scraper.values import types
 from scraper.values.types import NEVER, ListOf, MapOf, Record, Type, nullable
 
-_BUILT_IN = {str(shape): shape for shape in (*types.SCALARS, types.JSON, types.URL, types.DATE)}
+BUILT_IN = {str(shape): shape for shape in (*types.SCALARS, types.DATE, types.URL, types.JSON)}
 _NOT_DATA = ("page", "secret")
-_RESERVED = {*_BUILT_IN, *_NOT_DATA, "map", "null", "never"}
+_RESERVED = {*BUILT_IN, *_NOT_DATA, "map", "null", "never"}
 _KNOWN_ELSEWHERE_AS = {
     word: shape
     for shape, words in {
@@ -153,7 +153,7 @@ class _Parser:
                 shape = MapOf(self.item(depth))
             else:
                 shape = self.name(name)
-                if name.text not in _BUILT_IN and name.text not in self.named and self.take("["):
+                if name.text not in BUILT_IN and name.text not in self.named and self.take("["):
                     self.item(depth)  # `list[int]` is one mistake, and has been reported.
         return nullable(shape) if self.take("?") else shape
 
@@ -177,8 +177,8 @@ class _Parser:
 
     def name(self, token: Token) -> Type:
         name = token.text
-        if name in _BUILT_IN:
-            return _BUILT_IN[name]
+        if name in BUILT_IN:
+            return BUILT_IN[name]
         if name in self.named:
             self.used.setdefault(name, token.span)
             self.failed |= self.named[name] is NEVER
@@ -188,5 +188,5 @@ class _Parser:
         if usual := _KNOWN_ELSEWHERE_AS.get(name.lower()):
             hint = f"did you mean `{usual}`?"
         else:
-            hint = did_you_mean(name, [*_BUILT_IN, *self.named]) or _FORMS
+            hint = did_you_mean(name, [*BUILT_IN, *self.named]) or _FORMS
         return self.report(f"there is no shape `{shorten(name)}`", token.span, hint)

@@ -9,6 +9,8 @@ from scraper.lang.diagnostics import Refusal, shorten
 from scraper.lang.source import Span
 from scraper.lang.tree import Scalar
 
+CLOSERS = {"(": ")", "[": "]", "{": "}"}
+
 _STRING = r""" "(?:[^"\\]++|\\.)*" | '(?:[^'\\]++|\\.)*' """
 _DIGITS = r"[0-9](?:_?[0-9])*"
 _TOKEN = re.compile(

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Literal, get_args
+from typing import Literal
 
 Kind = Literal[
     "http", "network", "missing", "convert", "index", "arithmetic", "io", "late", "overrun", "user"
 ]
-KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
 class Failure(Exception):

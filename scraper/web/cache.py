@@ -16,6 +16,7 @@ import trio
 from scraper.values.clock import now
 from scraper.values.failures import Failure, StorageError
 from scraper.values.page import Page
+from scraper.values.urls import without_fragment
 from scraper.web.client import BadStatus
 from scraper.web.headers import Headers
 from scraper.web.retries import is_transient
@@ -110,7 +111,7 @@ class Cache:
         return _replay(answer, request)
 
     def _key(self, request: Request, variant: object, round: int | None) -> bytes:
-        policy, url = request.policy, request.url.partition("#")[0]
+        policy, url = request.policy, without_fragment(request.url)
         headers = sorted((name.lower(), value) for name, value in request.headers.items())
         unfollowed = [status for status in range(300, 400) if status in request.allow]
         asked = request.method, url, headers, request.body, request.session, unfollowed

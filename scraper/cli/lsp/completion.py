@@ -8,14 +8,12 @@ from lsprotocol.types import CompletionItemKind as Sort
 
 from scraper.cli.lsp.mending import MARK, Mended
 from scraper.cli.lsp.spots import Inference, Spot, names_in
-from scraper.lang import syntax
+from scraper.lang import shapes, syntax
 from scraper.tools.reference import first_sentence, function_markdown
 from scraper.typing.options import NAME, Schema
 from scraper.typing.outline import addresses
 from scraper.typing.signatures import Argument, Function
 from scraper.values.types import NEVER, PAGE, PAGE_FIELDS, Record, Type, non_null
-
-_SHAPES = ("str", "int", "float", "bool", "time", "date", "url", "json")
 
 
 class Offer(NamedTuple):
@@ -79,7 +77,7 @@ def _values(spot: Spot, is_json: bool) -> Iterator[Offer]:
     elif "as" in spot.path[2:] or spot.path[0] in ("types", "streams"):
         named = unit.types if unit else {}
         yield from (Offer(name, Sort.TypeParameter, str(named[name])) for name in named)
-        yield from (Offer(name, Sort.TypeParameter) for name in _SHAPES)
+        yield from (Offer(name, Sort.TypeParameter) for name in shapes.BUILT_IN)
     elif spot.option == "join" and schema.get("title") == NAME["title"]:
         ends = (end.before for place in spot.places for end in place.exits.values())
         keys = {key for end in ends for key in end.set_in_branch or ()}

@@ -80,7 +80,7 @@ def _about_key(spot: Spot) -> str:
     about = spot.schemas[-1].get("description", "")
     node = next((node for node in spot.nodes if node.tree is owner), None)
     if node and node.kind and key == node.name:
-        return kind_markdown(node.kind).replace("<!-- fragment -->\n", "")
+        return kind_markdown(node.kind)
     if node and node.kind and (option := node.kind.options.get(str(key))):
         default = "" if option.required else default_of(option)
         return f"`{key}`: {option.form.name}\n\n{about}" + (default and f" Default: {default}.")

@@ -14,11 +14,10 @@ from scraper.lang.diagnostics import Diagnostic
 from scraper.lang.reader import read_text
 from scraper.lang.source import Source, Span
 from scraper.lang.templates import parse_template
-from scraper.lang.tokens import find_closer
+from scraper.lang.tokens import CLOSERS, find_closer
 from scraper.lang.tree import Scalar, Tree
 
 MARK = "the_cursor"
-_CLOSERS = {"(": ")", "[": "]", "{": "}"}
 # An apostrophe within a word opens nothing.
 _STRING_OR_BRACKET = re.compile(
     r"""(?<!\w)(?:"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'|["'].*\Z)|[()\[\]{}]"""
@@ -91,9 +90,9 @@ def _unclosed(text: str) -> tuple[str, str]:
     """The quote and then the brackets that would close what is open at the end of a text."""
     closers: list[str] = []
     for token in _STRING_OR_BRACKET.findall(text):
-        if token in _CLOSERS:
-            closers.append(_CLOSERS[token])
-        elif token in _CLOSERS.values():
+        if token in CLOSERS:
+            closers.append(CLOSERS[token])
+        elif token in CLOSERS.values():
             del closers[-1:]
         elif len(token) == 1 or token[-1] != token[0]:
             return token[0], "".join(reversed(closers))
