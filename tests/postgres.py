@@ -5,7 +5,6 @@ Import the fixtures `postgres` and `database` into a conftest.py, or use `with P
 
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 import time
@@ -14,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import require
+from tests.support import free_port, require
 
 PASSWORD = "kept-in-the-dark"
 # The server refuses to run as root.
@@ -36,8 +35,7 @@ class Postgres:
         if _ACCOUNT:
             for path in (self._folder, self._folder / "password"):
                 shutil.chown(path, _ACCOUNT["user"])
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
+        self.port = free_port()
         self._call("initdb --no-sync -U scraper --pwfile password -A password -E UTF8 --no-locale")
         with open(self._folder / "data" / "postgresql.conf", "a") as settings:
             settings.write(

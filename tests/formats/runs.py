@@ -4,8 +4,6 @@ import csv
 import gzip
 import io
 import json
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import openpyxl
@@ -15,6 +13,7 @@ from scraper.formats.layout import layout_for
 from scraper.formats.outputs import Outputs
 from scraper.values.secrets import Vault
 from scraper.values.types import INT, STR, Record
+from tests.support import sql
 
 BOOK = Record({"id": INT, "title": STR})
 
@@ -57,11 +56,6 @@ class Run:
 
 def write(path, rows, row=BOOK, **options):
     return Run(path, row, **options).start().finish(*rows)
-
-
-def sql(path, statement):
-    with closing(sqlite3.connect(path, isolation_level=None)) as database:
-        return database.execute(statement).fetchall()
 
 
 def books_in(path):

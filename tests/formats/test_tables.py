@@ -10,7 +10,8 @@ import pytest
 from scraper.formats.layout import layout_for
 from scraper.values.failures import Refused
 from scraper.values.types import BOOL, FLOAT, JSON, STR, TIME, ListOf, Record
-from tests.formats.runs import BOOK, Run, book, books_in, snapshot, sql, write
+from tests.formats.runs import BOOK, Run, book, books_in, snapshot, write
+from tests.support import sql
 
 
 def test_values_and_names():

@@ -1,12 +1,10 @@
 """Runs that last until they are stopped."""
 
 import re
-import socket
-import sqlite3
 import subprocess
 import threading
 import time
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -23,16 +21,6 @@ def until(condition, seconds=30):
         assert time.monotonic() < give_up, "it never happened"
         time.sleep(0.01)
     return found
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        return taken.getsockname()[1]
-
-
-def select(path, query):
-    with closing(sqlite3.connect(path)) as database:
-        return database.execute(query).fetchall()
 
 
 def served_at(log):

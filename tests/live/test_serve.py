@@ -15,8 +15,8 @@ from scraper.ports import http as server
 from scraper.runtime.plans import Observer
 from scraper.runtime.trial import TrialEvents
 from scraper.values.failures import Refused
-from tests.live.support import Live, doomed, select, served_at, until
-from tests.support import ROOT, codes, read_jsonl, require, run, save
+from tests.live.support import Live, doomed, served_at, until
+from tests.support import ROOT, codes, read_jsonl, require, run, save, sql
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -252,7 +252,7 @@ def test_a_kill_under_load_keeps_each_acknowledged_row_once():
         assert [each.result() for each in clients] == [None] * 16
     with doomed("spec.yaml") as log:
         client.get(until(lambda: served_at(log())) + "/in?n=-1").raise_for_status()
-    stored = [n for (n,) in select("rows.db", "SELECT n FROM rows")]
+    stored = [n for (n,) in sql("rows.db", "SELECT n FROM rows")]
     assert len(stored) == len(set(stored))
     assert set(acknowledged) <= set(stored)
 
@@ -272,7 +272,7 @@ def test_the_sensor_hub():
         assert client.get(f"{live.url}/occupants?room=2").json() == {"room": 2, "occupants": 7}
         assert client.get(f"{live.url}/occupants?room=5").json() == {"room": 5, "occupants": 0}
         kept = "SELECT occupants FROM readings ORDER BY 1"
-        until(lambda: select("sensors.db", kept) == [(3,), (4,), (9,), (20,)])
+        until(lambda: sql("sensors.db", kept) == [(3,), (4,), (9,), (20,)])
     assert live.failures == []
 
 

@@ -1,19 +1,18 @@
-from pathlib import Path
 
 import pytest
 
 from scraper.values.extraction import Field, Selector, extractor
 from scraper.values.failures import Failure
 from scraper.values.page import Page
+from tests.support import SHARED_DATA
 
 URL = "https://shop.example/books/a.html"
-PUBLIC_DATA = Path(__file__).parents[3] / "shared" / "data"
 
 
 def public(name):
-    if not (PUBLIC_DATA / name).exists():
-        pytest.skip(f"the public test set {name} is not in {PUBLIC_DATA}")
-    return PUBLIC_DATA / name
+    if not (SHARED_DATA / name).exists():
+        pytest.skip(f"the public test set {name} is not in {SHARED_DATA}")
+    return SHARED_DATA / name
 
 
 def page(body, content_type="text/html", **headers):

@@ -8,7 +8,7 @@ import pytest
 
 from scraper.web import retries
 from tests.rawserver import RawServer
-from tests.support import require
+from tests.support import free_port, require
 
 
 @pytest.fixture
@@ -24,8 +24,7 @@ def proxy(tmp_path_factory):
     """Starts real proxies on loopback, and gives their URLs. Each sends from `source`."""
 
     def start(scheme, source, user=None, password=None):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
+        port = free_port()
         if scheme == "http":
             settings = tmp_path_factory.mktemp("proxy") / "tinyproxy.conf"
             login = f"BasicAuth {user} {password}\n" if user else ""

@@ -2,7 +2,6 @@
 
 import gzip
 import shutil
-import socket
 import subprocess
 import time
 
@@ -10,6 +9,7 @@ import pytest
 import trio
 import trustme
 
+from tests.support import free_port, require
 from tests.web.calls import fetch_all, run
 
 CONFIG = """
@@ -31,16 +31,13 @@ BIG = bytes(range(256)) * 4000
 
 @pytest.fixture
 def site(tmp_path, monkeypatch):
-    program = shutil.which("nginx")
-    if program is None:
-        pytest.skip("nginx is not installed")
+    program = require(shutil.which("nginx"), "nginx")
     authority = trustme.CA()
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
     certificate = authority.issue_cert("127.0.0.1")
     certificate.private_key_and_cert_chain_pem.write_to_path(tmp_path / "site.pem")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     (tmp_path / "nginx.conf").write_text(CONFIG % port)
     (tmp_path / "big").write_bytes(gzip.compress(BIG, compresslevel=0))
     with subprocess.Popen([program, "-p", tmp_path, "-c", "nginx.conf", "-e", "log"]) as nginx:
