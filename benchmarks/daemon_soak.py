@@ -151,6 +151,9 @@ class Soak:
                 time.sleep(0.1)
                 jobs = self._daemon.client.jobs()
                 done = max(done, sum(job["summary"]["rounds"] for job in jobs if job["summary"]))
+                if done >= (len(self.samples) + 1) * self._rounds / 10:
+                    with suppress(psutil.NoSuchProcess):
+                        self._sample(done, jobs[::2])
                 self._push()
                 if kills and done >= kills[0]:
                     del kills[0]
@@ -159,9 +162,6 @@ class Soak:
                 elif self.mischief.total() < troubles * done / self._rounds:
                     is_early = done < self._rounds / 2
                     self._make_trouble(self._random.choice(jobs if is_early else jobs[1::2]))
-                elif done >= (len(self.samples) + 1) * self._rounds / 10:
-                    with suppress(psutil.NoSuchProcess):
-                        self._sample(done, jobs[::2])
             return sum(map(self._verify, self._names))
 
     def _edit(self, name: str, fault: tuple[str, str] = ("", "")) -> None:

@@ -7,7 +7,7 @@ import hashlib
 import json
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import spec_from_file_location
 from pathlib import Path
@@ -35,8 +35,8 @@ _ENDLESS = {"every", "serve", "subscribe"}
 class Keeper:
     """Reads each file once, unless it has been given it. It is also a finder of modules."""
 
-    def __init__(self, home: Home, sources: Sources) -> None:
-        self._home, self._sources = home, sources
+    def __init__(self, home: Home, sources: Sources, on_reading: Callable[[str], None]) -> None:
+        self._home, self._sources, self._on_reading = home, sources, on_reading
         self._meanings: dict[str, object] = {}
         self._untrusted: list[str] = []
         self._installed = set(sys.path)
@@ -68,6 +68,7 @@ class Keeper:
     def _contents(self, path: Path) -> bytes | None:
         files, key = self._sources.files, os.path.relpath(path)
         if key not in files:
+            self._on_reading(key)
             files[key] = contents(key)
             # After the reading, since a job makes its note before the writing.
             if self._home.is_written(key) or self._home.is_written(os.path.realpath(key)):

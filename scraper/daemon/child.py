@@ -153,7 +153,9 @@ def main() -> None:
     channel, name, home = Channel(int(sys.argv[1])), sys.argv[2], Home(".")
     brief = channel.receive()
     _note_writes(home)
-    keeper = Keeper(home, Sources(**brief["sources"]))
+    keeper = Keeper(
+        home, Sources(**brief["sources"]), lambda path: channel.send(Message(reading=path))
+    )
     spec, answer = keeper.check(brief["file"], Settings(**brief["settings"]))
     channel.send(Message(answer=answer))
     mode = channel.receive()["begin"]

@@ -251,7 +251,7 @@ class Job:
                 answer = await process.answer(asked)
             except Unavailable as error:
                 problem = refusal(f"the spec cannot be checked: {error}")
-                answer = Answer([problem], seen=dict.fromkeys([file, *self.seen]))
+                answer = Answer([problem], seen=dict.fromkeys([file, *process.files_read]))
         if not answer.version:
             process.kill()
         return process, answer

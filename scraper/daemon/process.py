@@ -39,6 +39,7 @@ class Process:
         on_end: Callable[[], None],
     ) -> None:
         self.pid = 0
+        self.files_read: list[str] = []
         self.ending: Ending | None = None
         self.has_ended = trio.Event()
         self._name, self._patience = name, patience
@@ -121,6 +122,8 @@ class Process:
         self.kill()
 
     def _take(self, message: Message) -> None:
+        if message.reading:
+            self.files_read.append(message.reading)
         if message.answer:
             self._askers.popleft().send_nowait(message.answer)
         if message.news:

@@ -92,6 +92,8 @@ class Answer:
 
 @dataclass(frozen=True)
 class Message:
+    reading: str | None = None
+    """A file that the check goes on to. Should that kill the process, the mend will be there."""
     answer: Answer | None = None
     news: News | None = None
     ending: Ending | None = None

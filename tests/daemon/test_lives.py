@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -50,6 +51,10 @@ def spin(n: int) -> int:
 """
 
 
+def rows_in(path):
+    return read_jsonl(path) if Path(path).exists() else []
+
+
 def names(daemon):
     return {job["name"] for job in daemon.client.jobs()}
 
@@ -62,10 +67,9 @@ def test_bad_edits_leave_the_accepted_version_running_through_restarts(folder):
     with Daemon(folder) as daemon:
 
         def is_scaled_by(factor):
-            rows = len(read_jsonl("kept.jsonl")) if (folder / "kept.jsonl").exists() else 0
+            before = len(rows_in("kept.jsonl"))
             daemon.client.push("kept", "numbers", [{"n": 1}])
-            until(lambda: len(read_jsonl("kept.jsonl")) > rows)
-            return read_jsonl("kept.jsonl")[rows:] == [{"n": factor}]
+            return until(lambda: rows_in("kept.jsonl")[before:]) == [{"n": factor}]
 
         first = reaches(daemon, "kept", "waiting")
         assert names(daemon) == {"kept"}
@@ -138,7 +142,7 @@ def test_what_finished_or_was_stopped_stays_so_and_no_output_is_a_job(folder, si
             daemon.client.push("ear", "numbers", [{"n": 1}])
         daemon.client.start("ear")
         daemon.client.push("ear", "numbers", [{"n": 2}])
-        assert until(lambda: read_jsonl("ear.jsonl")) == [{"n": 2, "edition": 2}]
+        assert until(lambda: rows_in("ear.jsonl")) == [{"n": 2, "edition": 2}]
 
         assert "graphs" in (folder / "got.json").read_text()
         (folder / "ear.yaml").unlink()
@@ -184,4 +188,4 @@ def test_the_command_says_what_to_install(folder):
     code = "import sys; sys.modules['fastapi'] = None; from scraper.cli.main import main; main()"
     ended = subprocess.run([sys.executable, "-c", code, "daemon"], capture_output=True, text=True)
     assert ended.returncode == 2
-    assert "pip install '.[daemon]'" in ended.stderr
+    assert "`daemon` extra: pip install" in ended.stderr
