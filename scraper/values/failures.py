@@ -31,6 +31,11 @@ class StorageError(Exception):
     """The journal or an output cannot be written. The run stops at its last checkpoint."""
 
 
+def first_in(error: BaseException) -> BaseException:
+    """The first exception inside however many groups."""
+    return first_in(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+
+
 @contextmanager
 def alone() -> Iterator[None]:
     """Let a `Refused` or a `StorageError` out as it is, not wrapped by nurseries."""
@@ -40,7 +45,5 @@ def alone() -> Iterator[None]:
         known, others = group.split((StorageError, Refused))
         if others or not known:
             raise
-        error: BaseException = known
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
+        error = first_in(known)
         raise error from error.__cause__

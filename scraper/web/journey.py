@@ -12,8 +12,8 @@ from scraper.web.settings import Request
 from scraper.web.wire import Exchange, Fault, Reply
 
 MAX_REDIRECTS = 20
+REDIRECTS = frozenset({301, 302, 303, 307, 308})
 
-_REDIRECTS = frozenset({301, 302, 303, 307, 308})
 _CREDENTIALS = ("authorization", "proxy-authorization", "cookie", "host")
 _ABOUT_THE_BODY = ("content-type", "content-encoding", "content-language", "content-location")
 _ASCII = bytes(range(128))
@@ -92,7 +92,7 @@ class Journey:
 
     def is_redirected_by(self, reply: Reply) -> bool:
         return (
-            reply.status in _REDIRECTS
+            reply.status in REDIRECTS
             and reply.status not in self.request.allow
             and any(reply.headers.raw(b"location"))
         )
@@ -114,8 +114,7 @@ class Journey:
         ):
             self.method, self._body = "GET", None
             self._fields = {k: v for k, v in self._fields.items() if k not in _ABOUT_THE_BODY}
-        # The same site over TLS is no stranger.
-        if urls.origin(target) not in (self.origin, self.origin.replace("http:", "https:", 1)):
+        if is_stranger(target, self.origin):
             if self._body and self.request.has_secret_body:
                 raise BadRedirect("a redirect would send a secret to another origin", target)
             self._drop_credentials()
@@ -142,6 +141,11 @@ class Journey:
             return {}
         pairs = (pair.strip() for pair in self._fields["cookie"][1].split(b";"))
         return {pair.partition(b"=")[0].decode("latin-1"): pair for pair in pairs if pair}
+
+
+def is_stranger(url: str, origin: str) -> bool:
+    """Whether a URL must not get an origin's credentials. The same site over TLS may."""
+    return urls.origin(url) not in (origin, origin.replace("http:", "https:", 1))
 
 
 @lru_cache(maxsize=1024)

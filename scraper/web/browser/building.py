@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 import trio
 
 from scraper.values import urls
-from scraper.values.failures import Failure, Kind
+from scraper.values.failures import Failure, Kind, first_in
 from scraper.values.page import Page
 from scraper.values.selectors import Selector
 from scraper.web.browser.chromium import Declined, Tab
@@ -45,7 +45,7 @@ class Building:
                 await self._loader.cookies.reconcile()
                 return page
         except BaseExceptionGroup as group:
-            raise _first(group) from None
+            raise first_in(group) from None
         raise await self._why_late(wait_for)
 
     async def _matching(self, wait_for: str) -> Page:
@@ -123,7 +123,3 @@ class Building:
             self._pauses -= 1
             if not self._pauses:
                 self._deadline.deadline = trio.current_time() + self._time_left
-
-
-def _first(error: BaseException) -> BaseException:
-    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

@@ -15,6 +15,7 @@ from scraper.web.browser.chromium import Crashed, Declined, Message, Tab
 from scraper.web.browser.cookies import SharedCookies
 from scraper.web.client import Client
 from scraper.web.cookies import site_of
+from scraper.web.journey import REDIRECTS, is_stranger
 from scraper.web.retries import IDEMPOTENT, is_transient
 from scraper.web.settings import Request, Skipped
 
@@ -24,8 +25,7 @@ _DATA = ("Script", "XHR", "Fetch")
 _LOADED = (*_DATA, "Document", "Stylesheet", "Preflight", "Other")  # A worker is "Other".
 # Icons and event streams pass for some of those types.
 _NEVER_ACCEPTED = ("image/", "text/event-stream")
-# Chromium follows these itself, so that it knows which origin an answer is from.
-_REDIRECTS = frozenset({301, 302, 303, 307, 308})
+# With redirects, which Chromium follows itself, so that it knows which origin an answer is from.
 _ANSWERS = frozenset(status for status in range(300, 600) if not is_transient(status))
 _NOT_FROM_CHROMIUM = ("cookie", "user-agent", "accept-encoding", "sec-ch-ua")
 _NOT_TO_CHROMIUM = ("set-cookie", "content-encoding", "content-length", "content-disposition")
@@ -116,12 +116,12 @@ class Loader:
             request.allow = {
                 status
                 for status in range(300, 600)
-                if status in _REDIRECTS or status in self._request.allow
+                if status in REDIRECTS or status in self._request.allow
             }
             request.with_cookies |= request.method == "GET"  # As when a link is followed.
             page = await self._fetch(request)
             self.is_public |= page.public
-            if page.status in _REDIRECTS and "location" in page.headers:
+            if page.status in REDIRECTS and "location" in page.headers:
                 return page
         if not is_html(page):
             self.document = previous
@@ -156,7 +156,7 @@ class Loader:
     def _request_for(self, sent: Message) -> Request:
         first = self._request
         url = urls.absolute(sent["url"]) or sent["url"]
-        is_home = urls.origin(url) in _homes(first.url)
+        is_home = not is_stranger(url, urls.origin(first.url))
         headers = {
             name.lower(): value
             for name, value in sent["headers"].items()
@@ -216,8 +216,3 @@ class Loader:
 
 def is_html(page: Page) -> bool:
     return bool(page.body) and "html" in page.headers.get("content-type", "text/html").lower()
-
-
-def _homes(url: str) -> tuple[str, str]:
-    origin = urls.origin(url)
-    return origin, origin.replace("http:", "https:", 1)
