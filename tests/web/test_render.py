@@ -20,7 +20,7 @@ from scraper.values.failures import Failure
 from scraper.web.browser import TABS_PER_HOST, loading, open_browser
 from scraper.web.client import open_client
 from scraper.web.settings import BudgetSpent, Skipped
-from tests.support import SCRAPER, Site, require, run, save
+from tests.support import SCRAPER, Site, cli, require, run, save
 from tests.web.calls import request
 
 SHOW = """<!doctype html><body><script>
@@ -336,14 +336,24 @@ def test_a_browser_that_dies_is_started_again(site, render, victim):
     assert shown(render(site.url)) == ["second go"]
 
 
-def test_a_missing_chromium_says_what_to_install(site):
-    async def scenario():
-        async with open_client() as client, open_browser("no-such-browser") as browser:
-            with pytest.raises(Failure, match=r"`no-such-browser`.*apt-get install chromium"):
-                await browser.render(client, request(f"{site.url}/"), None)
-
-    trio.run(scenario)
-    assert site.requests == []
+def test_a_run_without_chromium_is_refused_untouched(site, folder):
+    (folder / "rows.jsonl").write_text("1\n")
+    spec = save(
+        f"""
+        http: {{browser: no-such-browser}}
+        graphs:
+          start:
+            - fetch: {site.url}/plain
+            - fetch: {site.url}/
+              render: true
+            - write: rows.jsonl
+              from: ${{page.url}}
+        """
+    )
+    done = cli("run", spec)
+    assert (done.returncode, site.requests) == (2, [])
+    assert "`no-such-browser`: install it" in done.stderr
+    assert (folder / "rows.jsonl").read_text() == "1\n"
 
 
 def test_a_spec_renders_each_session_with_its_own_cookies(site, folder):

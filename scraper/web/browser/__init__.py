@@ -31,7 +31,6 @@ class Browser:
 
         Raises what `Client.fetch` raises. A response that is not HTML is given as it came.
         """
-        self._chromium.locate()
         source = await client.fetch(request)
         if not is_html(source):
             return source
@@ -50,7 +49,10 @@ class Browser:
 
 @asynccontextmanager
 async def open_browser(executable: str | None = None) -> AsyncIterator[Browser]:
-    """A browser that starts on first use: `executable`, or else the Chromium on PATH."""
+    """A browser that starts on first use: `executable`, or else the Chromium on PATH.
+
+    Raises `Refused` if there is no such program.
+    """
     chromium = Chromium(executable)
     try:
         yield Browser(chromium)

@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any
 
 import trio
 
-from scraper.values.failures import Failure
+from scraper.values.failures import Failure, Refused
 from scraper.web.browser.sideloop import SideLoop
 
 if TYPE_CHECKING:
@@ -88,15 +88,25 @@ class Tab:
             self._pause.send_nowait(request)
 
 
+def _locate(executable: str | None) -> str:
+    names = (executable,) if executable else _NAMES
+    if path := next(filter(None, map(shutil.which, names)), None):
+        return path
+    raise Refused(
+        f"`render` needs Chromium, and there is no program `{names[0]}`: install it (on Debian: "
+        "apt-get install chromium), or give its path as `browser` under `http`"
+    )
+
+
 class Chromium:
-    """`locate`, `tab` and `close` run on trio, and the other coroutines on the side loop.
+    """`tab` and `close` run on trio, and the other coroutines on the side loop.
 
     Playwright's driver and Chromium each end when the pipe from their parent closes, so not even
     `kill -9` leaves them behind.
     """
 
     def __init__(self, executable: str | None) -> None:
-        self._executable = executable
+        self._executable = _locate(executable)
         self._browser: Browser | None = None
         self._processes = AsyncExitStack()
         self._starting = asyncio.Lock()
@@ -104,16 +114,6 @@ class Chromium:
     @cached_property
     def _loop(self) -> SideLoop:
         return SideLoop()
-
-    def locate(self) -> str:
-        names = (self._executable,) if self._executable else _NAMES
-        if path := next(filter(None, map(shutil.which, names)), None):
-            return path
-        raise Failure(
-            "network",
-            f"rendering needs Chromium, and there is no program `{names[0]}`: "
-            "install it (on Debian: apt-get install chromium)",
-        )
 
     @asynccontextmanager
     async def tab(self) -> AsyncIterator[Tab]:
@@ -154,14 +154,14 @@ class Chromium:
         playwright = await self._processes.enter_async_context(async_playwright())
         try:
             return await playwright.chromium.launch(
-                executable_path=self.locate(),
+                executable_path=self._executable,
                 args=_FLAGS,
                 ignore_default_args=["--disable-popup-blocking"],
                 chromium_sandbox=os.geteuid() != 0,  # It refuses to start as root with one.
                 handle_sigint=False,
             )
         except Error as error:
-            cause = f"{self.locate()} did not start"
+            cause = f"{self._executable} did not start"
             raise Failure("network", f"{cause}: {error.message[:2000]}", cause=cause) from None
 
     async def _stop(self) -> None:
