@@ -1,6 +1,7 @@
 """Saving a response as a file."""
 
 from dataclasses import dataclass
+from hashlib import sha256
 from typing import Any, ClassVar
 
 from scraper.api import (
@@ -11,6 +12,7 @@ from scraper.api import (
     Failure,
     Flow,
     Key,
+    Node,
     Record,
     Scope,
     Step,
@@ -18,7 +20,7 @@ from scraper.api import (
     node,
     option,
 )
-from scraper.api.web import Web
+from scraper.api.web import Request, Web
 from scraper.nodes.requests import RequestMaker, RequestOptions
 
 
@@ -49,6 +51,7 @@ class Download(RequestOptions):
                 scope.error("bad-value", f"a download has no `{name}`", scope.option_span(name))
         saved = Record({"path": STR, "url": STR, "status": INT, "size": INT})
         put = self.put and scope.bind(self.put, saved)
+        this = scope.node
 
         async def step(flow: Flow) -> Any:
             request, path = maker.make(flow), path_of(flow.map)
@@ -60,6 +63,7 @@ class Download(RequestOptions):
                         return STOP
                     # What comes with an allowed 404 is not the file.
                     if is_file := page.status < 300:
+                        _claim(flow, this, path, request, await file.digest())
                         await file.keep()
             except OSError as error:
                 cause = f"the file cannot be written: {error.strerror}"
@@ -70,3 +74,17 @@ class Download(RequestOptions):
             return None
 
         return step
+
+
+def _claim(flow: Flow, node: Node, path: str, request: Request, content: str) -> None:
+    """Fail rather than overwrite what the round has saved from elsewhere.
+
+    The same request may come again after a crash, and the same file under a link signed anew.
+    """
+    marks = flow.marks(node)
+    asked = flow.run.vault.mask(f"{request.url} {request.body!r}")
+    claim = {content, sha256(asked.encode()).hexdigest()}
+    if (earlier := marks.get(path)) and claim.isdisjoint(earlier.split()):
+        cause = "another URL's file was saved at this path; give each its own, as with `sha256`"
+        raise Failure("io", f"{path}: {cause}", cause=cause)
+    marks.set(path, " ".join(claim))

@@ -248,6 +248,8 @@ def web_url(text: str, base: str | None = None) -> str:
     url = absolute(text, base)
     if url is None or not is_web(url):
         cause = "not an absolute http or https URL"
+        if url is None and text.startswith(("/", "./", "../", "?")):
+            cause += "; `as: url` or `join_url` makes a link absolute"
         raise Failure("convert", f"{describe(text)} is {cause}", cause=cause)
     return url
 

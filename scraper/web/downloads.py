@@ -7,7 +7,8 @@ import os
 import shutil
 import tempfile
 from contextlib import suppress
-from typing import BinaryIO, Self
+from hashlib import file_digest
+from typing import Any, BinaryIO, Self
 from zlib import crc32
 
 import trio
@@ -63,6 +64,12 @@ class Download:
             await trio.to_thread.run_sync(self._decode, self._part, layer, max_size)
         self._part.seek(0)
         return self._part.read(_PREVIEW_BYTES)
+
+    async def digest(self) -> str:
+        assert self._part
+        self._part.seek(0)
+        part: Any = self._part  # `BinaryIO` does not declare `readinto`.
+        return await trio.to_thread.run_sync(lambda: file_digest(part, "sha256").hexdigest())
 
     async def keep(self) -> None:
         await trio.to_thread.run_sync(self._rename)

@@ -104,6 +104,11 @@ def test_a_path_that_cannot_be_used_is_an_io_failure(serve, folder, path):
     assert download(serve({"/": response(DATA)}), path=path).failures[0].kind == "io"
 
 
+def test_a_relative_link_says_how_to_make_it_absolute(folder):
+    (group,) = run("- each: [/a.jpg]\n- download: ${item}\n  path: a.jpg").failures
+    assert "`as: url`" in group.cause
+
+
 def test_a_full_disk_fails_the_flow(serve, folder):
     server = serve({"/": response(DATA * 10)})
     save(f"- download: {server.url()}\n  path: files/a")
@@ -116,10 +121,19 @@ def test_a_full_disk_fails_the_flow(serve, folder):
     assert (os.listdir("files"), server.paths.count("/")) == ([], 1)
 
 
-def test_flows_that_share_a_path_do_not_mix(serve, folder):
+def test_only_the_first_of_several_files_gets_a_path(serve, folder):
     server = serve({"*": lambda r: response(r.path[-1] * 500_000)})
-    assert run(f"- each: [1, 2, 3, 4]\n- download: {server.url()}${{item}}\n  path: f/a").ok
+    outcome = run(f"- each: [1, 2, 3, 4]\n- download: {server.url()}${{item}}\n  path: f/a")
+    assert [(group.kind, group.count) for group in outcome.failures] == [("io", 3)]
     assert (os.listdir("f"), len(set((folder / "f/a").read_text()))) == (["a"], 1)
+
+
+@pytest.mark.parametrize(("links", "second"), [("[a, a]", "new"), ("[a, b]", "old")])
+def test_a_path_takes_the_same_url_or_the_same_file_again(serve, folder, links, second):
+    server = serve({"/": [response("old"), response(second)]})
+    each = f"- each: {links}\n  concurrency: 1\n"
+    assert run(f"{each}- download: {server.url()}?${{item}}\n  path: f").ok
+    assert (folder / "f").read_text() == second
 
 
 def test_a_kill_leaves_the_old_file_and_the_next_run_tidies_up(serve, folder):
