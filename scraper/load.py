@@ -17,7 +17,7 @@ from scraper.lang.reader import read_file
 from scraper.lang.shapes import parse_named_shapes, parse_shape
 from scraper.lang.silencing import without_silenced
 from scraper.lang.source import Source
-from scraper.lang.tree import Mapping, Scalar, Tree
+from scraper.lang.tree import Mapping, Scalar, Sequence, Tree
 from scraper.typing.args import read_args
 from scraper.typing.checker import Program, check
 from scraper.typing.outline import Unit, read_graphs, read_section
@@ -111,7 +111,11 @@ class _Loader:
     def read_header(self, tree: Tree) -> dict[str, Any] | None:
         if not isinstance(tree, Mapping):
             message = f"a spec is a mapping with the key `graphs`, but this is {describe(tree)}"
-            self.found.append(Diagnostic("bad-value", message, tree.span))
+            hint = "nodes go under `graphs:` and then `start:`, each indented further"
+            is_list = isinstance(tree, Sequence)
+            self.found.append(
+                Diagnostic("bad-value", message, tree.span, hint if is_list else None)
+            )
             return None
         self.trees.append(tree)
         if "start" in tree.values and "graphs" not in tree.values:

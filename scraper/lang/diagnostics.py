@@ -8,6 +8,8 @@ from scraper.lang.source import Span
 
 # What other tools call some of our nodes and options. Spelling alone would guess wrong.
 _SYNONYMS = {
+    "all": "multiple many",
+    "append": "mode",
     "as": "type shape",
     "catch": "except rescue",
     "css": "selector select",
@@ -15,6 +17,8 @@ _SYNONYMS = {
     "exec": "run shell command",
     "extract": "scrape select parse",
     "fetch": "get request http open",
+    "form": "data",
+    "goto": "while until repeat",
     "help": "description",
     "keep": "filter where",
     "let": "set assign",

@@ -1,5 +1,6 @@
 """The options that select parts of a page."""
 
+import re
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -27,6 +28,11 @@ def selector_or(declared: type[Selection], needs_query: bool) -> Form:
 
     def read(tree: Any, reading: Any) -> Selection:
         if not hasattr(tree, "values"):
+            if not needs_query and re.fullmatch(r"\$\{.*\}", str(tree.value)):
+                message = "a field is a selector, not a template"
+                hint = 'add the value afterwards, as in `from: "${{**item, url: url}}"` on `write`'
+                reading.found.append(Diagnostic("bad-selector", message, tree.span, hint))
+                return declared(css=extraction.Selector("*"))
             return declared(css=_CSS.read(tree, reading))
         selection: Selection = mapping.read(tree, reading)
         is_misspelt = not tree.values.keys() <= mapping.schema["properties"].keys()

@@ -17,6 +17,8 @@ from scraper.typing.places import Place, Way
 _FOREIGN_HOLE = (
     r"(?<![${\\])\{(?:\{ *(\w[\w.]*) *\}|(\w[\w.]*))\}(?!\})|(?<![$\\])\$(?P<bare>[^\W\d]\w*)"
 )
+_FETCH_FIRST = "this is the page with the link; for the linked one, begin with `fetch: ${url}`"
+_ANY_SENDER = "if the first will do, add `# scraper: ignore[first-send-wins]`; else use `dispatch`"
 _OUT_OF_SIGHT = {
     "branch": "list it under the fork's `join`",
     "element": "a `do` keeps its keys to itself; `collect` what is needed after it",
@@ -31,8 +33,8 @@ def warnings(unit: Unit, places: list[Place]) -> Iterator[Diagnostic]:
     yield from _loops_after_streams(places)
 
 
-def _warning(code: str, message: str, at: Span, hint: str | None = None) -> Diagnostic:
-    return Diagnostic(code, message, at, hint, severity="warning")
+def _warning(code: str, message: str, at: Span, hint: str | None = None, *notes: str) -> Diagnostic:
+    return Diagnostic(code, message, at, hint, notes, severity="warning")
 
 
 def _unreachable(unit: Unit, reached: set[Node]) -> Iterator[Diagnostic]:
@@ -109,7 +111,8 @@ def _data_sent_with_urls(places: list[Place]) -> Iterator[Diagnostic]:
                 origin = line_of(way.to.before.keys[key].origin, place.node.span)
                 message = f"each URL is sent only once, so the target sees only its first `{key}`"
                 hint = f"`{key}`, set at {origin}, can differ between two sends of one URL"
-                yield _warning("first-send-wins", message, place.node.span, hint)
+                advice = _FETCH_FIRST if key == "page" else _ANY_SENDER
+                yield _warning("first-send-wins", message, place.node.span, hint, advice)
 
 
 def _varying_key(way: Way) -> str | None:

@@ -206,6 +206,8 @@ class Function:
 
 
 def function(
+    bare: None = None,
+    /,
     *,
     example: str | None = None,
     fails: Iterable[Kind] = (),
@@ -221,6 +223,8 @@ def function(
     where annotations cannot say it. `lazy` stands in for the function where `each` walks its list.
     `thread` is for a slow one: templates that call it are evaluated in a worker thread.
     """
+    if bare is not None:
+        raise DeclarationError("write `@function()`, with the brackets")
 
     def declare(call: _Callable) -> _Callable:
         declared = Function(

@@ -74,6 +74,8 @@ def _unknown_key(cx: Context, term: syntax.Name) -> Typed:
     message = f"there is no key `{key}` here"
     if is_implied(term):
         message = f"`{term.span.text}` reads `{key}`, which is not set here"
+        if key == "item" and "items" in readable:
+            hint = "give it `from: ${items}`, or put `each: ${items}` before it"
     listed = ", ".join(list(readable)[-12:])
     note = f"the keys here are {listed}" if readable else "no key is set here"
     return cx.error("unknown-key", message, term.span, hint, note)

@@ -22,6 +22,13 @@ _FOREIGN = {
     "search": "find",
     "urljoin": "join_url",
 }
+_IDIOMS = {
+    "contains": "write `part in whole`",
+    "includes": "write `part in whole`",
+    "get": "write `map[key] ?? default`",
+    "json": "a `decode` node reads JSON, as in `decode: ${page}`",
+    "today": "write `format_time(now(), '%Y-%m-%d')`",
+}
 
 
 def call(cx: Context, term: syntax.Call, lazily: bool = False) -> Typed:
@@ -70,7 +77,7 @@ def _choose(
     name, functions = term.function.name, cx.unit.registry.functions
     if name not in functions:
         if not cx.unit.lacks_plugin:
-            hint = did_you_mean(_FOREIGN.get(name, name), functions)
+            hint = _IDIOMS.get(name) or did_you_mean(_FOREIGN.get(name, name), functions)
             cx.error("unknown-function", f"there is no function `{name}`", term.function.span, hint)
         return None
     misfits: list[tuple[int, Function]] = []

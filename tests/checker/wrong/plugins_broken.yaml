@@ -1,4 +1,4 @@
-plugins: [parts/unannotated.py, parts/gone.py]
+plugins: [parts/unannotated.py, parts/gone.py, parts/no_brackets.py]
 graphs:
   start:
     - log: ${slug("A b")}
