@@ -32,7 +32,7 @@ class Databases:
         self, database: str, statement: Statement, values: Sequence[Any]
     ) -> list[Any] | None:
         """The rows of a quick SELECT on SQLite, with no wait. None if it takes `query`."""
-        if isinstance(database, Address) or database in self._turns:
+        if isinstance(database, Address):
             return None
         if not (self._glance and self._glance.path == database):
             self._close_glance()
