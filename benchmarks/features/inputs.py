@@ -33,7 +33,7 @@ class Sale(NamedTuple):
 def sales(count: int, millis_apart: int = 10) -> Iterator[Sale]:
     random, new_year = Random(0).random, 1_704_067_200_000
     for id in range(count):
-        shop, amount = f"shop {int(random() * 10_000)}", int(random() * 10_000) / 100
+        shop, amount = f"shop {int(random() * 10_000)}", (9_999 - id * 7_919) % 10_000 / 100
         yield Sale(id, new_year + id * millis_apart, shop, amount)
 
 
