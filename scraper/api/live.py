@@ -2,4 +2,4 @@
 
 from scraper.ports.brokers import LIBRARIES, BrokerUrl, Channel, Message
 from scraper.runtime.live import Endpoint, Link, Messaging, Programs, Serving
-from scraper.runtime.trial import Intake, Sent, TrialEvents
+from scraper.runtime.trial import Inlet, Sent, TrialEvents

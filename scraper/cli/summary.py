@@ -19,10 +19,14 @@ def describe_run(summary: Summary, spec_words: str) -> str:
     lines += [f"  {line}" for line in _details(summary)]
     if summary.failures:
         lines += ["", *describe_failures(summary.failures[:_SHOWN], examples=1), ""]
-        lines.append(
-            f"`scraper failures {spec_words}` lists them. "
-            f"`scraper retry {spec_words}` continues them, with any edits."
-        )
+        lines.append(f"`scraper failures {spec_words}` lists them.")
+        if any(group.kind == "late" for group in summary.failures):
+            lines.append("For the late events, allow more with `late` and begin a new run.")
+        else:
+            lines.append(
+                f"`scraper retry {spec_words}` continues each from its last effect. "
+                "An edit above that point needs a new run."
+            )
     if summary.status != "finished":
         why = " at --max-requests" if summary.status == "limited" else ""
         lines.append(f"{summary.waiting:,} waiting{why}. Run the same command to resume.")
@@ -44,6 +48,8 @@ def _details(summary: Summary) -> Iterator[str]:
     if summary.links_left:
         left = ", ".join(f"{count:,} {_LINKS[why]}" for why, count in summary.links_left.items())
         yield f"links not followed: {left}"
+    for selector in summary.fruitless_follows[:_SHOWN]:
+        yield f"`follow: {selector}` found no link on any page"
     yield from _doubtful_fields(summary.fields)
     if summary.cached:
         yield f"{counted(summary.cached, 'answer')} from the cache"

@@ -15,7 +15,7 @@ from scraper.lang.diagnostics import Diagnostic, did_you_mean
 from scraper.lang.reader import read_file
 from scraper.lang.source import Span
 from scraper.lang.tree import Mapping, Scalar, Sequence, Tree
-from scraper.runtime.trial import Intake
+from scraper.runtime.trial import Inlet
 from scraper.spec import Spec, SpecError
 from scraper.typing.args import bind_args
 from scraper.typing.checker import Program
@@ -187,7 +187,7 @@ class _Reader:
 
     def read_inputs(self, inputs: Mapping) -> None:
         inlets = {name: converter(shape) for name, shape in self.program.unit.streams.items()}
-        inlets |= {intake.name: intake.convert for intake in self.program.facts(Intake)}
+        inlets |= {inlet.name: inlet.convert for inlet in self.program.facts(Inlet)}
         known = ", ".join(f"`{name}`" for name in inlets) or "none"
         if not is_timeline(inputs):
             for name, tree in inputs.values.items():

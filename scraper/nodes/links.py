@@ -51,6 +51,7 @@ class Follow(_Sender):
         source, route = scope.expr(self.from_, PAGE), scope.route(self.to, self.with_, url=STR)
         query, match, offsite, depth = self.follow.query, self.match, self.offsite, self.depth
         assert query
+        outcomes = {True: f"follow:found:{query.text}", False: f"follow:none:{query.text}"}
 
         def step(flow: Flow) -> None:
             page, counts = source(flow.map), flow.run.counts
@@ -59,6 +60,7 @@ class Follow(_Sender):
                 counts["invalid"] += invalid
             if match:
                 urls = [url for url in urls if match.matches(url)]
+            counts[outcomes[bool(urls)]] += 1
             if not offsite:
                 root = page.url[: page.url.index("/", 8) + 1]
                 near = [url for url in urls if url.startswith(root) or same_site(url, page.url)]

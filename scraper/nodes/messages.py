@@ -39,7 +39,7 @@ from scraper.api.live import (
     LIBRARIES,
     BrokerUrl,
     Channel,
-    Intake,
+    Inlet,
     Link,
     Message,
     Messaging,
@@ -119,24 +119,24 @@ class Subscribe(Stream, _Connected):
 
     def source(self, scope: Scope) -> Source:
         link = self.link(scope, self.subscribe, sends=False, skips_old=self.since == "latest")
-        intake = intake_of(scope, self, as_written(self.subscribe), self.as_)
-        return Source(self.as_.type, lambda flow: None, partial(self._events, link, intake))
+        inlet = intake_of(scope, self, as_written(self.subscribe), self.as_)
+        return Source(self.as_.type, lambda flow: None, partial(self._events, link, inlet))
 
     def _events(
-        self, link: Link, intake: Intake, flow: Flow, kept: dict[str, Any] | None, cursor: Cursor
+        self, link: Link, inlet: Inlet, flow: Flow, kept: dict[str, Any] | None, cursor: Cursor
     ) -> Iterator[Any]:
         """`kept` is a bad message, when that is retried."""
         run = flow.run
         if run.orders.is_trial:
-            elements = TrialEvents.of(run).take(intake)
+            elements = TrialEvents.of(run).take(inlet)
         else:
             messages = _received(link, flow, cursor) if kept is None else _again(kept, cursor)
-            elements = (m if isinstance(m, Wait) else self._read(intake, m) for m in messages)
+            elements = (m if isinstance(m, Wait) else self._read(inlet, m) for m in messages)
         for each in elements:
             is_event = not isinstance(each, Wait | BadElement)
             yield Event(each, run.rounds.new_event(flow.lineage.round)) if is_event else each
 
-    def _read(self, intake: Intake, message: Message) -> Any:
+    def _read(self, inlet: Inlet, message: Message) -> Any:
         payload, kept = message.payload, {}
         try:
             if isinstance(payload, Failure):
@@ -144,7 +144,7 @@ class Subscribe(Stream, _Connected):
             if payload and len(payload) > MAX_MESSAGE_BYTES:
                 raise Failure("overrun", f"the message is over {MAX_MESSAGE_BYTES:,} bytes")
             kept = {"origin": message.origin, "payload": payload}
-            return intake.convert(None if payload is None else self._parse(payload), None)
+            return inlet.convert(None if payload is None else self._parse(payload), None)
         except Failure as failure:
             if isinstance(payload, bytes) and kept:
                 kept["payload"] = b64encode(payload).decode()

@@ -29,7 +29,7 @@ from scraper.api import (
     option,
     syntax,
 )
-from scraper.api.live import Endpoint, Intake, Serving, TrialEvents
+from scraper.api.live import Endpoint, Inlet, Serving, TrialEvents
 
 _EXAMPLE = """
 - serve: /double
@@ -144,7 +144,7 @@ def static(scope: Scope, term: syntax.Syntax, *wanted: Type) -> Expr:
     return value
 
 
-def intake_of(scope: Scope, stream: Stream, name: str, shape: Shape) -> Intake:
+def intake_of(scope: Scope, stream: Stream, name: str, shape: Shape) -> Inlet:
     """Declare a stream of events from outside, which a trial may feed under `name`."""
     if stream.collect:
         message = f"`{scope.node.name}` never ends, so it cannot `collect`"
@@ -154,10 +154,10 @@ def intake_of(scope: Scope, stream: Stream, name: str, shape: Shape) -> Intake:
     except Failure as failure:
         scope.error("bad-shape", failure.message, scope.option_span("as"))
         convert = converter(JSON)
-    intake = Intake(str(name), convert)
-    scope.note(intake)
+    inlet = Inlet(str(name), convert)
+    scope.note(inlet)
     scope.note(TrialEvents)
-    return intake
+    return inlet
 
 
 def as_written(term: syntax.Syntax) -> str:

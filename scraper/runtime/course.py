@@ -20,7 +20,7 @@ from scraper.runtime.report import FailureRecord, Status, Summary, group_failure
 from scraper.runtime.run import Run
 from scraper.runtime.scheduler import Scheduler
 from scraper.runtime.shelves import MapCoder
-from scraper.runtime.trial import Intake
+from scraper.runtime.trial import Inlet
 from scraper.store.connection import Unavailable
 from scraper.store.interface import Store
 from scraper.typing.args import bind_args
@@ -188,7 +188,7 @@ class Course:
         # A run that serves is only ever resumed, so a path that an edit adds has to open now.
         reading = {flow.op.place.node for flow in run.scheduler.live if not flow.is_stray}
         for entry in run.program.entries:
-            is_live = any(isinstance(fact, Intake) for fact in entry.facts)
+            is_live = any(isinstance(fact, Inlet) for fact in entry.facts)
             if is_live and entry.node not in reading:
                 run.rounds.enter(0)
                 run.scheduler.wake(Flow(run, run.ops[entry], run.args, Lineage()))
@@ -234,7 +234,12 @@ class Course:
             failed=run.journal.failed_by_round.total(),
             waiting=run.backlog.waiting + len(run.scheduler.live),
             links_left={why: counts[why] for why in _LINKS_LEFT if counts[why]},
-            fields=_field_counts(counts),
+            fruitless_follows=[
+                selector
+                for selector, each in _outcomes(counts, "follow").items()
+                if "found" not in each
+            ],
+            fields=_outcomes(counts, "field"),
             outputs=written,
             rejected_rows=run.outputs.rejected(),
             replaced=[str(path) for path in run.outputs.replaced] if is_over else [],
@@ -244,13 +249,14 @@ class Course:
         )
 
 
-def _field_counts(counts: Counter[str]) -> dict[str, dict[str, int]]:
-    fields: dict[str, dict[str, int]] = {}
+def _outcomes(counts: Counter[str], topic: str) -> dict[str, dict[str, int]]:
+    """The counts named `topic:outcome:name`, by name and outcome."""
+    found: dict[str, dict[str, int]] = {}
     for key, count in counts.items():
-        if key.startswith("field:"):
+        if key.startswith(f"{topic}:"):
             _, outcome, name = key.split(":", 2)
-            fields.setdefault(name, {})[outcome] = count
-    return fields
+            found.setdefault(name, {})[outcome] = count
+    return found
 
 
 async def _cancel_when_set(event: trio.Event, scope: trio.CancelScope) -> None:

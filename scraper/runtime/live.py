@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from scraper.ports.brokers import Channel
 from scraper.runtime.services import Service
-from scraper.runtime.trial import Intake
+from scraper.runtime.trial import Inlet
 from scraper.typing.scope import Expr
 from scraper.values.types import Type
 
@@ -17,7 +17,7 @@ from scraper.values.types import Type
 class Endpoint:
     """A served path."""
 
-    intake: Intake
+    inlet: Inlet
     shape: Type
     methods: tuple[str, ...]
     host: Expr

@@ -133,6 +133,8 @@ class Summary:
     unmatched: int  # events that a `pair` found no partner for
     # Links that `follow` left alone: `offsite`, `too_deep`, `invalid`.
     links_left: dict[str, int]
+    # The selectors of each `follow` that has found no link on any page.
+    fruitless_follows: list[str]
     # For each extracted field, how often it had each outcome.
     fields: dict[str, dict[str, int]]
     outputs: dict[str, int]

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from scraper.runtime.run import Run
 
 
-class Intake(NamedTuple):
+class Inlet(NamedTuple):
     """The fact that a node notes if it takes events from outside."""
 
     name: str  # the served path or the subscribed URL, as written
@@ -36,8 +36,8 @@ class TrialEvents(Service):
         from trio.lowlevel import ParkingLot
 
         super().__init__(run)
-        self._queues: dict[Intake, deque[Any]] = {i: deque() for i in run.program.facts(Intake)}
-        self.names = {intake.name for intake in self._queues}
+        self._queues: dict[Inlet, deque[Any]] = {i: deque() for i in run.program.facts(Inlet)}
+        self.names = {inlet.name for inlet in self._queues}
         self._readers = ParkingLot()
         self._is_closed = False
 
@@ -47,9 +47,9 @@ class TrialEvents(Service):
             hint = did_you_mean(name, self.names) or f"there are: {', '.join(sorted(self.names))}"
             raise Failure("missing", f"nothing serves or subscribes to `{name}`; {hint}")
         values = list(values)
-        for intake, queue in self._queues.items():
-            if intake.name == name:
-                queue.extend([intake.convert(value, None) for value in values])
+        for inlet, queue in self._queues.items():
+            if inlet.name == name:
+                queue.extend([inlet.convert(value, None) for value in values])
         self._readers.unpark_all()
 
     def close(self) -> None:
@@ -57,9 +57,9 @@ class TrialEvents(Service):
         self._is_closed = True
         self._readers.unpark_all()
 
-    def take(self, intake: Intake) -> Iterator[Any]:
+    def take(self, inlet: Inlet) -> Iterator[Any]:
         """The events for a source, with a `Wait` wherever it runs out."""
-        queue = self._queues[intake]
+        queue = self._queues[inlet]
         while queue or not self._is_closed:
             yield queue.popleft() if queue else Wait(lambda: self._idle(queue))
 

@@ -147,6 +147,8 @@ def _window(scope: Scope, form: Window) -> None:
     calls: list[syntax.Call] = []
     for term in (form.aggregate or {}).values():
         aggregates.split(term, calls)
+        if isinstance(term, syntax.Constant) and term.value == "count":
+            scope.warn("constant-key", "this is the text `count`", term, "write `${count()}`")
     may_be_empty = form.window.unit == "all" and not by and form.results == "closed"
     aggregators = [aggregates.check(scope, call, may_be_empty) for call in calls]
     values = [each.terms[0] if len(each.terms) == 1 else tuple(each.terms) for each in aggregators]

@@ -88,6 +88,12 @@ def test_a_failing_page_costs_that_page_only(site):
     assert (kind, count, url) == ("http", 1, f"{site.url}/gone")
 
 
+def test_a_follow_that_never_finds_a_link_is_named(site):
+    site.pages |= {"/": links("/a"), "/a": ""}
+    assert crawl(site)[1].fruitless_follows == []
+    assert crawl(site, "match: elsewhere")[1].fruitless_follows == ["a"]
+
+
 def test_a_run_in_which_every_request_is_skipped_is_not_ok(site):
     site.pages["/robots.txt"] = "User-agent: *\nDisallow: /"
     paths, summary = crawl(site)

@@ -364,6 +364,7 @@ def test_retry_refuses_a_flow_that_feeds_a_closed_window():
         ("- window: 5m\n  slide: 1h", "bad-window"),
         ("- window: 5\n  late: 1s", "bad-window"),
         ("- fork: [[window: 5]]", "bad-window"),
+        ("- window: 5\n  aggregate: {n: count}\n- log: ${item}", "constant-key"),
         ("- window: 0", "bad-duration"),
         ("- let: {a: x}\n- window: 5\n  aggregate: {s: '${sum(a)}'}", "type-mismatch"),
         ("- let: {a: 1}\n- window: 5\n  aggregate: {s: '${a + count()}'}", "unknown-key"),
