@@ -9,7 +9,6 @@ from __future__ import annotations
 import re
 import warnings
 from functools import lru_cache
-from math import inf
 from re import _parser
 from typing import TYPE_CHECKING, Any
 
@@ -24,21 +23,17 @@ MAX_UNROLLED = 100_000
 # Compiling takes time that grows with the square of the number of groups.
 _COST_OF_A_GROUP = 20
 _CHARACTERS_A_SECOND = 1_000_000
-_FEW_STEPS = 100_000_000
 _RUNAWAY = (TimeoutError, MemoryError)
 # `regex` reads `a{e}` as a fuzzy match, where Python reads plain braces.
 _ESCAPE_OR_FUZZY_BRACE = re.compile(r"(\\N\{|\\.)|\{(?=[deis]|\d+[<deis])", re.DOTALL)
-# POSIX classes and verbose mode, in which `regex` may see repeats that Python does not.
-_READ_DIFFERENTLY = re.compile(r"\[:|\(\?[a-zA-Z]*x")
 
 
 class Pattern:
     """A compiled regex. Build it with `compile_regex`."""
 
-    def __init__(self, text: str, compiled: regex.Pattern[str], harmless_length: float = 0) -> None:
+    def __init__(self, text: str, compiled: regex.Pattern[str]) -> None:
         self.text = text
         self._compiled = compiled
-        self._harmless_length = harmless_length
         self._wanted_group = min(compiled.groups, 1)
 
     def matches(self, text: str) -> bool:
@@ -55,7 +50,7 @@ class Pattern:
         found: list[str] = []
         length = 0
         try:
-            for match in self._compiled.finditer(text, timeout=self._seconds_for(text)):
+            for match in self._compiled.finditer(text, timeout=_seconds_for(text)):
                 found.append(match[self._wanted_group] or "")
                 # Groups in a lookahead overlap, and may add up to far more than the text.
                 length += len(found[-1])
@@ -82,24 +77,18 @@ class Pattern:
 
         # Each position can end one match and hold an empty one.
         at_most = length + (2 * length + 1) * (len(replacement) + references * length)
+        expand = replacement if at_most <= MAX_TEXT else expand_within_limit
         try:
-            return self._compiled.sub(
-                replacement if at_most <= MAX_TEXT else expand_within_limit,
-                text,
-                timeout=self._seconds_for(text),
-            )
+            return self._compiled.sub(expand, text, 0, None, None, None, _seconds_for(text))
         except _RUNAWAY:
             raise self._overrun() from None
 
     def _search(self, text: str) -> regex.Match[str] | None:
         try:
-            return self._compiled.search(text, timeout=self._seconds_for(text))
+            # The timeout goes by position, since a keyword takes as long as a short search.
+            return self._compiled.search(text, None, None, None, False, _seconds_for(text))
         except _RUNAWAY:
             raise self._overrun() from None
-
-    def _seconds_for(self, text: str) -> float | None:
-        # A timeout makes system calls, which cost more than most searches do.
-        return None if len(text) < self._harmless_length else 1 + len(text) / _CHARACTERS_A_SECOND
 
     def _overrun(self) -> Failure:
         return Failure("overrun", f"the regex `{self.text[:80]}` backtracks too much on this text")
@@ -114,16 +103,10 @@ def compile_regex(text: str) -> Pattern:
         raise _bad_regex(f"it is longer than {MAX_LENGTH:,} characters")
     try:
         with warnings.catch_warnings(action="ignore"):
-            parsed = _parser.parse(text)
-        if (size := _unrolled_size(parsed)) > MAX_UNROLLED:
-            raise _bad_regex("it is too large once its counted repeats are written out")
-        # Each repeat, and the search itself, multiplies the steps by the text's length at most.
-        ways, repeats = (inf, 0) if _READ_DIFFERENTLY.search(text) else _ambiguity(parsed)
-        harmless_length = (_FEW_STEPS / size / ways) ** (1 / (repeats + 1))
+            if _unrolled_size(_parser.parse(text)) > MAX_UNROLLED:
+                raise _bad_regex("it is too large once its counted repeats are written out")
         plain = _ESCAPE_OR_FUZZY_BRACE.sub(lambda found: found[1] or r"\{", text)
-        return Pattern(
-            text, regex.compile(plain, regex.VERSION0, cache_pattern=False), harmless_length
-        )
+        return Pattern(text, regex.compile(plain, regex.VERSION0, cache_pattern=False))
     except RecursionError:
         raise _bad_regex("it is nested too deeply") from None
     except (re.error, regex.error, OverflowError, ValueError) as error:
@@ -161,27 +144,5 @@ def _unrolled_size(node: Any) -> int:
     return 0
 
 
-def _ambiguity(sequence: Any) -> tuple[float, int]:
-    """The ways through a parsed regex's branches, inf if unknown, and its open-ended repeats."""
-    ways, repeats = 1.0, 0
-    for node in sequence:
-        match node:
-            case (_parser.LITERAL | _parser.NOT_LITERAL | _parser.ANY | _parser.IN | _parser.AT, _):
-                continue
-            case (_parser.SUBPATTERN, (_, _, _, body)):
-                bodies = [body]
-            case (_parser.BRANCH, (_, bodies)):
-                pass
-            case (_parser.MAX_REPEAT | _parser.MIN_REPEAT, (0, 1, body)):
-                bodies = [body, []]
-            case (_parser.MAX_REPEAT | _parser.MIN_REPEAT, (least, most, body)) if _ambiguity(
-                body
-            ) == (1, 0):
-                repeats += least != most
-                continue
-            case _:
-                return inf, 0
-        inner = list(map(_ambiguity, bodies))
-        ways *= sum(each for each, _ in inner)
-        repeats += max(each for _, each in inner)
-    return ways, repeats
+def _seconds_for(text: str) -> float:
+    return 1 + len(text) / _CHARACTERS_A_SECOND
