@@ -157,7 +157,7 @@ class Outputs:
 
     def tables_in(self, database: str) -> list[DatabaseTable]:
         """The run's tables in an SQLite file, or on any server: two URLs may lead to one."""
-        if isinstance(database, Address):
+        if isinstance(database, Address) or not self._tables:
             return [table for table in self._tables if table.layout.is_remote]
         real = "\0" not in database and os.path.realpath(database)
         return [table for table in self._tables if table.place.real == real]
