@@ -337,3 +337,29 @@ def test_standard_input_is_read_as_it_comes():
 )
 def test_mistakes(node, code):
     assert codes(f"- {{{node}}}\n- log: ${{item}}") == [code]
+
+
+def one_row_under(path, header):
+    cells = {"shop": "a", header: 5}
+    run(f"- write: {path}\n  from: {json.dumps(cells, ensure_ascii=False)}")
+
+
+@pytest.mark.parametrize(
+    ("path", "header"), [("a.csv", "Spend (€)"), ("a.xlsx", "spends"), ("a.parquet", "Spénd %")]
+)
+def test_an_optional_field_is_not_left_null_beside_a_column_like_it(path, header):
+    one_row_under(path, header)
+    rows, [message] = read(path, None, "as: {shop: str, spend: 'float?'}")
+    assert rows == []
+    assert f"no column `spend`, but has '{header}'. In `as`, call the field '{header}'" in message
+    mended = f"as: {{shop: str, '{header}': 'float?'}}"
+    assert read(path, None, mended) == ([{"shop": "a", header: 5.0}], [])
+
+
+@pytest.mark.parametrize("path", ["a.csv", "a.xlsx", "a.parquet"])
+def test_an_optional_field_left_null_beside_other_columns_is_logged(path):
+    one_row_under(path, "address_1")
+    ended = cli("run", save(copying(path, "as: {shop: str, address_2: 'str?'}")))
+    assert ended.returncode == 0
+    assert ended.stderr.count("for want of a column: `address_2`. Not read: 'address_1'") == 1
+    assert read_jsonl("out.jsonl") == [{"shop": "a", "address_2": None}]

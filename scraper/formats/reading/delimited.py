@@ -93,7 +93,10 @@ class Csv(TableReader):
         cells = [cell for row in rows[at + 1 :] for cell in row]
         has_commas = self._delimiter == ";" and _shows_decimal_commas(cells)
         habits = Habits("," if has_commas else None, is_csv=True)
-        return self.table(list(map(unguarded, header)), habits)
+        table = self.table(list(map(unguarded, header)), habits)
+        if not is_quiet:
+            self.mention_nulls(table)
+        return table
 
     def _split(self, block: str, table: Table) -> list[Any] | None:
         """The quick way, for a block without quotes in which every row is whole and good."""

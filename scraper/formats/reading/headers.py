@@ -1,8 +1,10 @@
 """Finding the header among the first rows of a table, and its columns for a shape."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from difflib import get_close_matches
 
 from scraper.formats.format import Unfit
 from scraper.values.types import JSON, Nullable, Record, Shape
@@ -12,6 +14,7 @@ SAMPLE_ROWS = 100
 Row = Sequence[str]
 
 _NOT_A_WORD = re.compile(r"[\s_\-\ufeff]+")
+_BRACKETED = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
 
 
 def width(row: Row) -> int:
@@ -40,6 +43,13 @@ def candidates(header: Row, shape: Record) -> dict[str, list[int]]:
 
 def columns_for(header: Row, shape: Record) -> dict[str, int | None]:
     found = candidates(header, shape)
+    absent, unused = _left_over(header, shape)
+    for name in absent:
+        if column := _lookalike(name, unused):
+            raise Unfit(
+                f"it has no column `{name}`, but has {column!r}. In `as`, call the field "
+                f"{column!r}; if that is another column, give it a field of its own"
+            )
     missing = [name for name in found if not found[name] and not is_optional(shape.fields[name])]
     if missing or not any(found.values()):
         names = ", ".join(f"`{name}`" for name in missing or found)
@@ -48,6 +58,43 @@ def columns_for(header: Row, shape: Record) -> dict[str, int | None]:
         if len(columns) > 1:
             raise Unfit(f"its header has {len(columns)} columns named `{name}`")
     return {name: columns[0] if columns else None for name, columns in found.items()}
+
+
+def remark_on_nulls(header: Row, shape: Shape) -> str | None:
+    """What to say of fields that have no column, where another column might have been meant."""
+    absent, unused = _left_over(header, shape) if isinstance(shape, Record) else ([], [])
+    if not (absent and unused):
+        return None
+    names = ", ".join(f"`{name}`" for name in absent)
+    return (
+        f"null in every row, for want of a column: {names}. Not read: {', '.join(unused)[:300]!r}"
+    )
+
+
+def _left_over(header: Row, shape: Record) -> tuple[list[str], list[str]]:
+    """The fields that have no column, and the columns that have no field."""
+    found = candidates(header, shape)
+    taken = {at for columns in found.values() for at in columns}
+    unused = [name for at, name in enumerate(header) if at not in taken and name.strip()]
+    return [name for name in found if not found[name]], unused
+
+
+def _lookalike(field: str, columns: Row) -> str | None:
+    """A column that differs only by a unit in brackets, by signs or accents, or by a slip."""
+    wanted = _letters(field)
+    by_letters = {
+        letters: column
+        for column in columns
+        for letters in (_letters(column), _letters(_BRACKETED.sub("", column)))
+        # `address_2` is no slip for `address_1`.
+        if letters and re.findall(r"\d+", letters) == re.findall(r"\d+", wanted)
+    }
+    close = get_close_matches(wanted, by_letters, n=1, cutoff=0.85)
+    return by_letters[close[0]] if close else None
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name))).casefold()
 
 
 def usual_width(rows: Sequence[Row]) -> tuple[int, int]:

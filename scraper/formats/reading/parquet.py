@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from scraper.formats.foreign import as_json
 from scraper.formats.format import Unfit
-from scraper.formats.reading.headers import columns_for
+from scraper.formats.reading.headers import columns_for, remark_on_nulls
 from scraper.formats.reading.reader import CHUNK_ROWS, Chunk, Reader
 from scraper.values.columns import column_converter, record_maker
 from scraper.values.conversions import parse_json
@@ -36,7 +36,9 @@ class Parquet(Reader):
 
     def chunks(self, file: IO[bytes], mark: Any) -> Iterator[Chunk]:
         with parquet_file(file) as source:
-            self._find_aliases(source.schema_arrow.names)
+            self._find_columns(names := source.schema_arrow.names)
+            if not mark and (remark := remark_on_nulls(names, self.reading.shape)):
+                self.log(remark)
             first, number = mark or (0, 1)
             for group in range(first, source.num_row_groups):
                 mark = [group, number]
@@ -57,22 +59,22 @@ class Parquet(Reader):
                 column_converter(shape.fields[name])(
                     [None] * len(batch) if at is None else _values(batch.column(at))
                 )
-                for name, at in columns_for(batch.schema.names, shape).items()
+                for name, at in self._columns.items()
             )
             return record_maker(shape.fields)(*columns)
         return None
 
-    def _find_aliases(self, names: list[str]) -> None:
-        """Find the columns whose names are only nearly those of fields."""
+    def _find_columns(self, names: list[str]) -> None:
+        """An alias is a column whose name is only nearly that of its field."""
         shape = self.reading.shape
-        found = columns_for(names, shape) if isinstance(shape, Record) else {}
+        found = self._columns = columns_for(names, shape) if isinstance(shape, Record) else {}
         self._aliases = {
             name: names[at] for name, at in found.items() if at is not None and names[at] != name
         }
 
     def row(self, raw: Any) -> Any:
         if self._aliases is None:
-            self._find_aliases(list(raw))
+            self._find_columns(list(raw))
         if self._aliases:
             raw = raw | {name: raw[column] for name, column in self._aliases.items()}
         return self.convert(raw, None)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from scraper.formats.reading.cells import Column, Habits, cell_reader, column_reader
-from scraper.formats.reading.headers import Row, columns_for, is_optional, width
+from scraper.formats.reading.headers import Row, columns_for, is_optional, remark_on_nulls, width
 from scraper.formats.reading.reader import Bad, Reader
 from scraper.formats.reading.text import checked
 from scraper.values.columns import record_maker
@@ -87,6 +87,10 @@ class TableReader(Reader):
         if self.reading.decimal:
             habits = habits._replace(decimal=self.reading.decimal, is_stated=True)
         return Table(header, self.reading.shape, habits)
+
+    def mention_nulls(self, table: Table) -> None:
+        if remark := remark_on_nulls(table.header, self.reading.shape):
+            self.log(remark)
 
     def mention_title(self, rows: Sequence[Row]) -> None:
         if above := [row for row in rows if width(row)]:

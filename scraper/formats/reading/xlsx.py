@@ -76,6 +76,7 @@ class Xlsx(TableReader):
         at = find_header(padded, self.reading.shape)
         self.mention_title(padded[:at])
         table = self.table(padded[at][: width(padded[at])], Habits())
+        self.mention_nulls(table)
         body = (each for each in chain(sample[at + 1 :], numbered) if each[1])
         while some := list(islice(body, CHUNK_ROWS)):
             cells = [_fitted(row, table.width) for _, row in some]
