@@ -225,3 +225,25 @@ def test_the_summary_tells_which_fields_have_changed(site):
     assert "field `stock` was found 0 of 4 times: 4 left at its default" in said
     assert "field `title` was found 3 of 4 times: 1 missing" in said
     assert "`badge`" not in said
+
+
+@pytest.mark.parametrize(
+    ("options", "is_warned"),
+    [
+        ("{name: h3, rows: .product}", True),
+        ("{name: h3, rows: {xpath: //li, optional: true}}", True),
+        ("{name: h3, rows: .seats}\n  rows: .hall", False),
+        ("{name: h3, rows: {css: tr, all: true}}", False),
+        ("{name: h3, rows: {css: .count, as: int}}", False),
+        ("{name: h3, rows: 'textarea::attr(rows)'}", False),
+    ],
+)
+def test_rows_among_the_fields(options, is_warned):
+    found = codes(f"- fetch: http://a.test/\n- extract: {options}")
+    assert ("option-as-field" in found) == is_warned
+
+
+@pytest.mark.parametrize(("text", "suggests"), [("Tea", True), ("1984", True), ('["a",', False)])
+def test_a_list_shape_on_plain_text_suggests_all(scrape, text, suggests):
+    [group] = scrape(f"<h1>{text}</h1>", "- extract: {x: {css: h1, as: [str]}}").failures
+    assert ("`all: true`" in group.examples[0].message) == suggests

@@ -60,6 +60,7 @@ ERRORS = {
 WARNINGS = {
     "constant-key": "A constant stands where a key was probably meant.",
     "shape-as-default": "The name of a shape stands where an arg's default does.",
+    "option-as-field": "An option of `extract` stands among its fields.",
     "needless-default": "A default is given for a value that is never null.",
     "unreachable": "No flow reaches this graph or node.",
     "unread-key": "A key is set and never read.",

@@ -45,6 +45,12 @@ class _Leaf(Selection):
     default: Data = option(extraction.NO_DEFAULT, help="The value when nothing matches.")
     html: bool = option(False, help="Give the markup instead of the text.")
 
+    @property
+    def would_do_as_rows(self) -> bool:
+        """Whether it says nothing that the option `rows` could not."""
+        bare = extraction.Field(self.query, optional=self.optional)
+        return bool(self.query and self.query.gives_elements) and self.build() == bare
+
     def build(self) -> extraction.Field:
         nested: dict[str, _Leaf] | None = getattr(self, "fields", None)
         return extraction.Field(
@@ -146,6 +152,11 @@ class Extract:
                 if not field.as_.holds(NEVER):  # A bad shape is reported already.
                     scope.error("bad-field", failure.message, name)
                 types[str(name)] = NEVER
+        if not rows and len(written) > 1:
+            for name, field in written.items():
+                if name == "rows" and field.would_do_as_rows:
+                    hint = "for a record from each match, put `rows` beside `extract`, not under it"
+                    scope.warn("option-as-field", "this makes a field named `rows`", name, hint)
         record = Record(types)
         put = scope.bind(
             self.put or ("items" if rows else "item"), ListOf(record) if rows else record

@@ -13,7 +13,7 @@ from scraper.values.failures import Failure
 from scraper.values.labels import Labelled
 from scraper.values.page import Page
 from scraper.values.patterns import Pattern
-from scraper.values.printed import reader
+from scraper.values.printed import Reader, reader
 from scraper.values.selectors import Match, Query, Selector
 from scraper.values.types import (
     FLOAT,
@@ -245,6 +245,8 @@ def _values(field: Field) -> _Getter:
     # What XPath has calculated is in nobody's local notation.
     calculated = isinstance(query, XPath) and query.gives_number and field.shape.holds(INT, FLOAT)
     read = reader(field.shape, "1,000.0" if calculated else field.format)
+    if isinstance(non_null(field.shape), ListOf) and not field.all:
+        read = _suggesting_all(read)
     keeps_blank = non_null(field.shape) is STR
     keeps_null = isinstance(field.shape, Nullable)
 
@@ -277,6 +279,22 @@ def _values(field: Field) -> _Getter:
         return [each for each in values if each is not _ABSENT] or _ABSENT
 
     return every if field.all else first_with_regex if regex else first
+
+
+def _suggesting_all(read: Reader) -> Reader:
+    def read_list(text: str, page: Page) -> Any:
+        try:
+            return read(text, page)
+        except Failure as failure:
+            if text.lstrip().startswith("["):
+                raise
+            cause = "a list in `as` reads one match as JSON; for a list of the matches, write "
+            cause += "`all: true` and give `as` the shape of one"
+            raise Failure(
+                failure.kind, f"{describe(text)} is no list: {cause}", cause=cause
+            ) from None
+
+    return read_list
 
 
 def _text_of(field: Field) -> Callable[[Match, Page], str | None]:
