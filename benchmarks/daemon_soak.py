@@ -13,7 +13,6 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from statistics import median, quantiles
@@ -26,6 +25,7 @@ import psutil
 from benchmarks.measure import positive
 from benchmarks.nginx import serve
 from scraper.daemon.client import Client, DaemonError
+from tests.support import until
 
 HOST = "127.0.0.1"
 PAGES_A_ROUND = 3
@@ -93,15 +93,6 @@ class Daemon:
     def restart(self, how: signal.Signals = signal.SIGKILL) -> None:
         self.end(how)
         self.__enter__()
-
-
-def until(test: Callable[[], Any], seconds: float = 90) -> Any:
-    give_up = time.monotonic() + seconds
-    while not (outcome := test()):
-        if time.monotonic() > give_up:
-            raise TimeoutError("it has not come to pass")
-        time.sleep(0.05)
-    return outcome
 
 
 def write_sites(folder: Path, crawled: int) -> None:

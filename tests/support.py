@@ -9,6 +9,7 @@ import subprocess
 import sys
 import textwrap
 import threading
+import time
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from email.message import Message
@@ -72,6 +73,14 @@ def read_csv(path):
 def sql(path, statement):
     with closing(sqlite3.connect(path, isolation_level=None)) as database:
         return database.execute(statement).fetchall()
+
+
+def until(condition, seconds=90):
+    give_up = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < give_up, "it never happened"
+        time.sleep(0.02)
+    return found
 
 
 def free_port():

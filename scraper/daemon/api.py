@@ -127,7 +127,8 @@ async def show_graph(job: TheJob) -> models.GraphView:
     for group in await job.failures():
         failed[group.place] += group.count
     diagram = _accepted(job).diagram
-    counts = (job.report.arrived, job.report.present, failed) if job.report else ({}, {}, {})
+    report = job.progress.report
+    counts = (report.arrived, report.present, failed) if report else ({}, {}, {})
     nodes = []
     for box in diagram.nodes:
         arrived, present, failures = (
@@ -166,7 +167,7 @@ async def show_throughput(
 @api.get("/api/jobs/{name}/traffic")
 async def show_traffic(job: TheJob) -> models.Traffic:
     """Hosts and proxies."""
-    return job.report.traffic if job.report else models.Traffic()
+    return job.progress.report.traffic if job.progress.report else models.Traffic()
 
 
 @api.get("/api/jobs/{name}/rows")

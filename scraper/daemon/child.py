@@ -49,7 +49,7 @@ class Channel:
 class Runner:
     def __init__(self, channel: Channel, home: Home, name: str, heartbeat: float) -> None:
         self._channel, self._name, self._heartbeat = channel, name, heartbeat
-        self._reporter = Reporter(home.reports / name, self._announce)
+        self._reporter = Reporter(home.reports / name, self._set_out)
         self._stop = trio.Event()
         self._is_fed = trio.Event()
 
@@ -65,7 +65,7 @@ class Runner:
             options["feed"] = self._feed
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self._obey)
-            nursery.start_soon(self._tell_news)
+            nursery.start_soon(self._tell_news, (settings.workers or 1) > 1)
             try:
                 if mode == "resume" and journals.has_finished(self._name, version):
                     self._announce()
@@ -86,6 +86,11 @@ class Runner:
         """No flow moves until the daemon has noted that this version is the accepted one."""
         self._channel.send(Message(answer=Answer()))
         self._heed(self._channel.receive())
+
+    def _set_out(self) -> None:
+        self._announce()
+        # The daemon counts what is done between reports, so the first comes before any work.
+        self._channel.send(Message(news=self._reporter.news()))
 
     async def _feed(self, inputs: Inputs) -> None:
         self._inputs = inputs
@@ -120,7 +125,7 @@ class Runner:
             return Answer(error=str(error))
         return Answer()
 
-    async def _tell_news(self) -> None:
+    async def _tell_news(self, has_workers: bool) -> None:
         """After checkpoints, and else only often enough to show that the process is not stuck."""
         await self._reporter.has_started.wait()
         while True:
@@ -128,7 +133,8 @@ class Runner:
             await trio.to_thread.run_sync(self._channel.send, Message(news=news))
             await trio.sleep(NEWS_SECONDS)
             is_settled = news.report.is_idle and not any(h.rate for h in news.report.traffic.hosts)
-            with trio.move_on_after(self._heartbeat if is_settled else 1):
+            # Workers come and go without a checkpoint.
+            with trio.move_on_after(self._heartbeat if is_settled and not has_workers else 1):
                 await self._reporter.has_news.wait()
 
 

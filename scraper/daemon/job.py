@@ -7,69 +7,36 @@ fit. If anything goes wrong, the accepted version is resumed from the copy in th
 
 from __future__ import annotations
 
-import math
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import orjson
 import trio
-from pydantic import TypeAdapter
 
-from scraper.daemon import journals
 from scraper.daemon.activity import Activity
 from scraper.daemon.checking import contents
-from scraper.daemon.home import Home, save
 from scraper.daemon.models import Change, JobStatus, JobView, Problem, Settings
 from scraper.daemon.process import Process
+from scraper.daemon.progress import Progress
 from scraper.daemon.protocol import (
     Answer,
     Mode,
     News,
     Rejected,
-    Report,
     Sources,
     Unavailable,
     Version,
     refusal,
 )
+from scraper.daemon.record import Record, store
+from scraper.daemon.restarts import Restarts
+from scraper.daemon.workshop import Workshop
 from scraper.runtime.report import FailureGroup
 from scraper.values.failures import StorageError
-
-FIRST_PAUSE, LONGEST_PAUSE = 1.0, 300.0
-HEALTHY_AFTER_SECONDS = 60
-
-
-@dataclass
-class Record:
-    """What outlasts the daemon."""
-
-    file: str
-    settings: Settings = field(default_factory=Settings)
-    accepted: Version | None = None
-    is_stopped: bool = False
-    is_finished: bool = False  # If not, the journal may still know better.
-
-    @staticmethod
-    def load(path: Path) -> Record:
-        return _RECORD.validate_json(path.read_bytes())
-
-
-@dataclass(frozen=True)
-class Workshop:
-    """What all jobs share."""
-
-    home: Home
-    nursery: trio.Nursery
-    launches: trio.CapacityLimiter
-    patience: float
-
-
-_RECORD, _REPORT = TypeAdapter(Record), TypeAdapter(Report)
 
 
 class Job:
@@ -81,62 +48,51 @@ class Job:
         with suppress(FileNotFoundError):
             self.record = replace(Record.load(self._home.records / self.name), file=file)
         accepted = self.record.accepted
-        self.report = self._kept_report() if accepted else None
+        self.progress = Progress(self.name)
+        if accepted:
+            self.progress.recall(self._home.reports / self.name)
         self.activity = Activity(self.name, self._tell_followed)
         self.problems: list[Problem] = accepted.warnings if accepted else []
         self.seen = accepted.sources.files if accepted else {}
         """The files as they were last checked."""
         self._process: Process | None = None
-        self._reported_by: Process | None = None
         self._lock, self._wake = trio.Lock(), trio.Event()
         self._is_edited = self._is_misfit = self._is_closed = False
-        self._error: str | None = None
-        self._restarts, self._pause, self._restart_at = 0, FIRST_PAUSE, math.inf
-        self._launched = 0.0
+        self._restarts = Restarts()
         self._since: tuple[JobStatus, float] = self.status, time.time()
-        self._failures: tuple[object, list[FailureGroup]] = None, []
 
     @property
     def status(self) -> JobStatus:
-        record = self.record
+        record, report = self.record, self.progress.report
         if record.is_stopped:
             return "stopped"
         if not record.accepted:
             return "rejected" if self.problems else "waiting"
-        if self._error:
+        if self._restarts.error:
             return "failed"
         if record.is_finished:
             return "finished"
-        return "waiting" if self.report and self.report.is_idle else "running"
+        return "waiting" if report and report.is_idle else "running"
 
     def view(self) -> JobView:
-        accepted, pause = self.record.accepted, self._restart_at - trio.current_time()
+        accepted, report = self.record.accepted, self.progress.report
         return JobView(
             self.name,
             self.file,
             *self._note_status(),
             accepted.digest if accepted else None,
-            self.record.settings,
+            self.record.settings.without_password(),
             self.problems,
-            self._error,
-            time.time() + pause if pause < math.inf else None,
-            self._restarts,
+            self._restarts.error,
+            self._restarts.next_at,
+            self._restarts.count,
             self._process.pid if self._process else None,
-            self.report.summary if self.report else None,
+            report.summary if report else None,
             self.activity.rates(),
         )
 
     async def failures(self) -> list[FailureGroup]:
-        if not (self.record.accepted and self.report and self.report.summary.failed):
-            return []
-        as_of = self._launched, self.report.failures, self.report.summary.failed
-        if self._failures[0] != as_of:
-            accepted = self.record.accepted
-            groups = await trio.to_thread.run_sync(journals.failures_of, self.name, accepted)
-            # The last to fail may not be in the journal yet.
-            is_whole = sum(group.count for group in groups) >= self.report.summary.failed
-            self._failures = as_of if is_whole else None, groups
-        return self._failures[1]
+        return await self.progress.failures(self.record.accepted) if self.record.accepted else []
 
     def notice_edit(self) -> None:
         self._is_edited = True
@@ -150,7 +106,7 @@ class Job:
                 if not self._is_closed:
                     await self._attend()
                 self._note_status()
-            with trio.move_on_at(self._restart_at):
+            with trio.move_on_at(self._restarts.deadline):
                 await self._wake.wait()
 
     async def _attend(self) -> None:
@@ -169,17 +125,19 @@ class Job:
             try:
                 await self._revise(change, mode)
             except Rejected:
-                # A bad edit does not keep the accepted version from being started.
-                if not (mode and change == Change() and self.record.accepted):
+                # A bad edit does not keep the accepted version from being started. But a run is
+                # given up for the sake of the edit, so without the edit it stays.
+                if not mode or mode == "fresh" or change != Change() or not self.record.accepted:
                     raise
-                if self._process is None or mode != "run":
+                if self._process is None or mode == "retry":
                     await self._begin_accepted(mode)
             finally:
                 await self._resume()
 
     async def stop(self) -> None:
         async with self._lock:
-            self.record.is_stopped, self._error, self._restart_at = True, None, math.inf
+            self.record.is_stopped = True
+            self._restarts.call_off()
             await self._save()
             await self._halt()
             self.activity.log("daemon", "Stopped.")
@@ -235,7 +193,7 @@ class Job:
 
     async def _adopt(self, version: Version, text: str | None) -> None:
         if text is not None:
-            await _store(Path(self.file), text.encode(), 0o666)
+            await store(Path(self.file), text.encode(), 0o666)
             self._home.trust(Path(self.file))
         self.record.settings, self.seen = version.settings, version.sources.files
         self.problems, self._is_misfit = version.warnings, False
@@ -244,17 +202,7 @@ class Job:
         patience, printed = self._workshop.patience, partial(self.activity.log, "process")
         process = Process(self.name, patience, self._take_news, printed, lambda: self._wake.set())
         file = next(iter(sources.files), self.file)
-        async with self._workshop.launches:
-            asked = process.ask(file=file, sources=sources, settings=settings, beat=patience / 4)
-            self._workshop.nursery.start_soon(process.live)
-            try:
-                answer = await process.answer(asked)
-            except Unavailable as error:
-                problem = refusal(f"the spec cannot be checked: {error}")
-                answer = Answer([problem], seen=dict.fromkeys([file, *process.files_read]))
-        if not answer.version:
-            process.kill()
-        return process, answer
+        return process, await self._workshop.check(process, file, sources, settings)
 
     async def _begin_accepted(self, mode: Mode) -> None:
         accepted = self.record.accepted
@@ -291,16 +239,15 @@ class Job:
             if isinstance(error, Unavailable):
                 raise Rejected(refusal(str(error))) from None
             raise
-        self._process, self._launched = process, trio.current_time()
-        self._error, self._restart_at = None, math.inf
+        self._process = process
+        self._restarts.note_beginning()
         self._tell_followed()
         self.activity.log("daemon", f"{'Started' if is_news else 'Resumed'} {version.digest}.")
 
     async def _resume(self) -> None:
         record = self.record
         is_due = record.accepted and not (record.is_stopped or record.is_finished)
-        is_pausing = trio.current_time() < self._restart_at < math.inf
-        if is_due and not (self._process or is_pausing or self._is_closed):
+        if is_due and not (self._process or self._restarts.is_pausing or self._is_closed):
             try:
                 await self._begin_accepted("resume")
             except (Rejected, StorageError) as error:
@@ -316,10 +263,9 @@ class Job:
         if not (process and process.has_ended.is_set() and process.ending):
             return
         self._process = None
-        if trio.current_time() - self._launched > HEALTHY_AFTER_SECONDS:
-            self._pause = FIRST_PAUSE
+        self._restarts.note_ending(process.ending.is_finished)
         if process.ending.is_finished:
-            self.record.is_finished, self._pause = True, FIRST_PAUSE
+            self.record.is_finished = True
             self.activity.log("daemon", "Finished.")
             with suppress(StorageError):  # The journal says so too.
                 await self._save()
@@ -330,14 +276,12 @@ class Job:
             self._fail(process.ending.error or "its run has stopped")
 
     def _fail(self, error: str) -> None:
-        self._error, self._restart_at = error, trio.current_time() + self._pause
-        self.activity.log("daemon", f"Failed: {error}\nRestarting in {self._pause:g} s.")
-        self._restarts, self._pause = self._restarts + 1, min(LONGEST_PAUSE, 2 * self._pause)
+        pause = self._restarts.plan(error)
+        self.activity.log("daemon", f"Failed: {error}\nRestarting in {pause:g} s.")
         self._wake.set()
 
     def _take_news(self, process: Process, news: News) -> None:
-        self.activity.take(news, self.report if self._reported_by is process else None)
-        self.report, self._reported_by = news.report, process
+        self.activity.take(news, self.progress.take(process, news.report))
         self._note_status()
 
     def _note_status(self) -> tuple[JobStatus, float]:
@@ -349,18 +293,5 @@ class Job:
         if self._process:
             self._process.tell(followed=[each.topic for each in self.activity.followers])
 
-    def _kept_report(self) -> Report | None:
-        try:
-            return _REPORT.validate_json((self._home.reports / self.name).read_bytes())
-        except (OSError, ValueError):
-            return None
-
     async def _save(self) -> None:
-        await _store(self._home.records / self.name, orjson.dumps(self.record), 0o600)
-
-
-async def _store(path: Path, data: bytes, mode: int) -> None:
-    try:
-        await trio.to_thread.run_sync(save, path, data, mode)
-    except OSError as error:
-        raise StorageError(f"cannot write {path}: {error.strerror}") from error
+        await self.record.save(self._home.records / self.name)

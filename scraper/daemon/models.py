@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal
 
+from scraper.formats.address import Address
 from scraper.runtime.report import Summary
 from scraper.tools.graph import Arrow, Box
 
@@ -21,7 +22,10 @@ class Settings(Described):
     workers: int | None = None
     """The processes that share the run."""
     state: str | None = None
-    """Where the journal is, as for `--state`. Default: `.scraper/NAME`."""
+    """Where the journal is, as for `--state`. Default: `.scraper/NAME`. No password is shown."""
+
+    def without_password(self) -> Settings:
+        return replace(self, state=self.state and str(Address(self.state)))
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,12 @@ import trio
 
 from scraper.daemon.activity import logger
 from scraper.daemon.home import SPEC_SUFFIXES, Home
-from scraper.daemon.job import Job, Record, Workshop
+from scraper.daemon.job import Job
 from scraper.daemon.models import Change
 from scraper.daemon.protocol import Rejected, refusal
+from scraper.daemon.record import Record
 from scraper.daemon.survey import NAME_RULE, Stamp, Survey, is_name, stamp_of
+from scraper.daemon.workshop import Workshop
 
 # A file counts once it is the same at two looks, so that half of a save is never taken for an edit.
 LOOK_SECONDS, SETTLE_SECONDS = 1.0, 0.2

@@ -1,7 +1,6 @@
 """Putting specs in a daemon's folder, and waiting for what comes of them."""
 
-from benchmarks.daemon_soak import until
-from tests.support import spec_text
+from tests.support import spec_text, until
 
 LISTENER = """
 streams: {numbers: {n: int}}

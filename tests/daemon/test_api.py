@@ -6,11 +6,11 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from benchmarks.daemon_soak import until
 from scraper.daemon.activity import MAX_BEHIND_BYTES, Follower
 from scraper.daemon.client import Client, DaemonError
 from tests.daemon.jobs import errors, listener, reaches
-from tests.support import cli, read_jsonl, spec_text
+from tests.postgres import PASSWORD, query
+from tests.support import cli, read_jsonl, spec_text, until
 
 CRAWL = """
 args: {url: {as: url}}
@@ -49,6 +49,15 @@ def refusal(call, *words, **options):
     return caught.value
 
 
+def metrics_of(job, http, bearer):
+    return {
+        sample.name: sample.value
+        for family in text_string_to_metric_families(http.get("/metrics", headers=bearer).text)
+        for sample in family.samples
+        if sample.labels == {"name": job}
+    }
+
+
 def test_a_crawl_is_counted_and_its_failures_retried(daemon, site, http, bearer):
     client = daemon.client
     site.pages |= {"/": "<a href=/1></a><a href=/2></a><a href=/3></a>", "/1": "<h1>one</h1>"}
@@ -85,12 +94,7 @@ def test_a_crawl_is_counted_and_its_failures_retried(daemon, site, http, bearer)
     assert client.get("crawl", "failures") == []
     titles = sorted(row["title"] for row in read_jsonl(daemon.folder / "crawl.jsonl"))
     assert titles == ["one", "three", "two"]
-    metrics = {
-        sample.name: sample.value
-        for family in text_string_to_metric_families(http.get("/metrics", headers=bearer).text)
-        for sample in family.samples
-        if sample.labels == {"name": "crawl"}
-    }
+    metrics = metrics_of("crawl", http, bearer)
     assert (metrics["scraper_job_rows_total"], metrics["scraper_job_failures_total"]) == (3, 2)
 
     client.remove("crawl")
@@ -110,9 +114,46 @@ def test_workers_and_their_nodes_are_shown(daemon, site):
         return summary and any(worker["done"] for worker in summary["workers"][1:])
 
     until(done_by_the_worker)
-    assert cli("jobs", "show", "crew", cwd=daemon.folder).stdout.count("\n  worker ") == 2
+    assert len(daemon.client.job("crew")["summary"]["workers"]) == 2
     rows = daemon.client.stop("crew")["summary"]["rows"]
     assert daemon.client.get("crew", "graph")["nodes"][-1]["arrived"] == rows
+
+
+def test_workers_on_postgresql_are_listed_and_its_password_is_not(daemon, database, http, bearer):
+    client, text = daemon.client, spec_text("- every: 1h\n- fail: on purpose")
+    refused = refusal(client.submit, "far", text, state=database.replace(PASSWORD, PASSWORD + "x"))
+    assert "password authentication failed" in str(refused)
+    shown = [
+        refused,
+        client.submit("far", text, state=f"{database}?password={PASSWORD}", workers=2),
+    ]
+    until(lambda: len((client.job("far")["summary"] or {}).get("workers", [])) == 2)
+    assert until(lambda: client.get("far", "failures"))[0]["count"] == 1
+    assert query(database, "SELECT count(*) FROM scraper_far.workers") == [(2,)]
+
+    described = cli("jobs", "show", "far", cwd=daemon.folder)
+    assert described.stdout.count("\n  worker ") == 2
+    shown += [described, cli("jobs", "--json", cwd=daemon.folder), client.stop("far")]
+    shown += [client.get("far", view) for view in ("graph", "failures", "logs", "traffic", "rows")]
+    shown += [http.get(path, headers=bearer).text for path in ("/api/jobs", "/health", "/metrics")]
+    shown.append((daemon.folder / "daemon.log").read_text())
+    assert [each for each in map(str, shown) if PASSWORD in each] == []
+    masked = f"{database.replace(f':{PASSWORD}', '')}?password="
+    assert client.job("far")["settings"]["state"] == masked
+    client.remove("far")
+
+
+def test_a_refused_fresh_start_leaves_the_run_as_it_was(daemon):
+    client, text = daemon.client, listener("stay").replace("stay.jsonl", "stay.db\n      table: t")
+    client.submit("stay", text)
+    client.push("stay", "numbers", [{"n": 1}])
+    reaches(daemon, "stay", "waiting", lambda job: job["summary"]["rows"])
+    (daemon.folder / "stay.yaml").write_text(text.replace("edition: 1", "edition: 1, more: 2"))
+    assert "no column for `more`" in str(refusal(client.start, "stay", fresh=True))
+    client.push("stay", "numbers", [{"n": 2}])
+    job = reaches(daemon, "stay", "waiting", lambda job: job["summary"]["rows"] == 2)
+    assert job["summary"]["resumed"]
+    client.remove("stay")
 
 
 def test_pushed_events_are_stored_and_followed(daemon, ear):
@@ -152,11 +193,14 @@ def test_the_command_pushes_and_lists(daemon):
     assert "did you mean `shell`" in wrong.result().stderr
 
 
-def test_a_finite_spec_with_streams_of_its_own_finishes(daemon):
+def test_a_finite_spec_with_streams_of_its_own_finishes_and_is_counted(daemon, http, bearer):
     text = listener("own") + '  start: [each: "${[1, 2]}", {emit: numbers, from: {n: "${item}"}}]'
     daemon.client.submit("own", text)
     assert reaches(daemon, "own", "finished")["summary"]["rows"] == 2
     assert refusal(daemon.client.push, "own", "numbers", []).status == 409
+    # It ends without ever waiting for anything.
+    assert sum(step["rows"] for step in daemon.client.get("own", "throughput")) == 2
+    assert metrics_of("own", http, bearer)["scraper_job_rows_total"] == 2
 
 
 def test_a_finished_job_stays_finished_after_an_edit_that_cannot_begin(daemon):

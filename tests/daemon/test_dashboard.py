@@ -28,6 +28,11 @@ HOSTILE = [
     "data:text/html,<h1>run</h1>",
     "W" * 250,
 ]
+# The page waits for seconds between its updates.
+IMPATIENCE = """{
+  const real = setTimeout;
+  window.setTimeout = (call, ms, ...rest) => real(call, Math.min(ms, 200), ...rest);
+}"""
 # The nodes that overlap another, or that an edge runs through.
 COLLISIONS = """graph => {
   const nodes = [...graph.querySelectorAll(".node > rect")].map(r => r.getBoundingClientRect());
@@ -63,6 +68,7 @@ def expect(browser):
 @pytest.fixture
 def blank(browser):
     with browser.new_context() as context:
+        context.add_init_script(IMPATIENCE)
         yield context.new_page()
 
 

@@ -10,10 +10,10 @@ import psutil
 import pytest
 
 from benchmarks import nginx
-from benchmarks.daemon_soak import HOST, Daemon, Soak, until, write_sites
+from benchmarks.daemon_soak import HOST, Daemon, Soak, write_sites
 from scraper.daemon.client import DaemonError
 from tests.daemon.jobs import errors, listener, put, reaches
-from tests.support import read_jsonl, require
+from tests.support import read_jsonl, require, until
 
 ONCE = "- write: NAME.jsonl\n  from: {edition: 1}\n  append: true\n"
 USES_PARTS = """
@@ -158,7 +158,7 @@ def test_what_finished_or_was_stopped_stays_so_and_no_output_is_a_job(folder, si
 def test_a_stuck_job_is_restarted_and_never_outlives_the_daemon(folder):
     put(folder, "hog.py", HOG)
     put(folder, "hog.yaml", 'plugins: [hog.py]\ngraphs: {start: [sleep: 0.1s, log: "${spin(1)}"]}')
-    with Daemon(folder, "--patience=2s") as daemon:
+    with Daemon(folder, "--patience=1s") as daemon:
         assert "stuck" in reaches(daemon, "hog", "failed")["error"]
         until(lambda: (folder / "daemon.log").read_text().count("spinning") == 2)
         family = psutil.Process(daemon.process.pid).children(recursive=True)

@@ -3,7 +3,6 @@
 import re
 import subprocess
 import threading
-import time
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -13,14 +12,6 @@ import trio
 from scraper import Spec
 from scraper.runtime.plans import Observer
 from tests.support import SCRAPER, spec_text
-
-
-def until(condition, seconds=30):
-    give_up = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < give_up, "it never happened"
-        time.sleep(0.01)
-    return found
 
 
 def served_at(log):

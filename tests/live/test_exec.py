@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.live.support import doomed, until
-from tests.support import codes, run, save
+from tests.live.support import doomed
+from tests.support import codes, run, save, until
 
 pytestmark = pytest.mark.usefixtures("folder")
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from scraper.values.failures import Refused
-from tests.live.support import Live, doomed, until
-from tests.support import codes, free_port, read_jsonl, require, run, save
+from tests.live.support import Live, doomed
+from tests.support import codes, free_port, read_jsonl, require, run, save, until
 
 pytestmark = pytest.mark.usefixtures("folder")
 

@@ -15,8 +15,8 @@ from scraper.ports import http as server
 from scraper.runtime.plans import Observer
 from scraper.runtime.trial import TrialEvents
 from scraper.values.failures import Refused
-from tests.live.support import Live, doomed, served_at, until
-from tests.support import ROOT, codes, read_jsonl, require, run, save, sql
+from tests.live.support import Live, doomed, served_at
+from tests.support import ROOT, codes, read_jsonl, require, run, save, sql, until
 
 pytestmark = pytest.mark.usefixtures("folder")
 
