@@ -15,6 +15,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.shop.course import CRAWLERS, ROWS, Course, shops, verify
 
 PRODUCTS = 3_000
+MEAN_SECONDS = 0.25
 # The shop crawl, and then its rows in three more kinds of output, by three kinds of flow.
 ENDING = """\
     - fork:
@@ -38,7 +39,9 @@ def crawl_under_fire(folder: Path, url: str, moments: Random) -> int:
             assert run.stderr
             if kills:
                 run.stderr.readline()
-            time.sleep(moments.uniform(0, 0.35) if kills else moments.uniform(0.4, 0.9))
+            while not (folder / ROWS).exists() and run.poll() is None:
+                time.sleep(0.01)
+            time.sleep(moments.expovariate(1 / MEAN_SECONDS))
             run.kill()
             told = run.communicate()[1]
         if run.returncode > 0:
