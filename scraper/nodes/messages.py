@@ -46,7 +46,7 @@ from scraper.api.live import (
     Sent,
     TrialEvents,
 )
-from scraper.nodes.serve import as_written, intake_of, static
+from scraper.nodes.serve import as_written, inlet_of, static
 
 MAX_MESSAGE_BYTES = 16_000_000
 
@@ -119,7 +119,7 @@ class Subscribe(Stream, _Connected):
 
     def source(self, scope: Scope) -> Source:
         link = self.link(scope, self.subscribe, sends=False, skips_old=self.since == "latest")
-        inlet = intake_of(scope, self, as_written(self.subscribe), self.as_)
+        inlet = inlet_of(scope, self, as_written(self.subscribe), self.as_)
         return Source(self.as_.type, lambda flow: None, partial(self._events, link, inlet))
 
     def _events(

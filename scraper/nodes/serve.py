@@ -66,7 +66,7 @@ class Serve(Stream):
             hint = "values come in the query or the body, as in `/insert?room=2`"
             scope.error("bad-value", "this must be a plain path, as `/insert` is", self.serve, hint)
         endpoint = Endpoint(
-            intake_of(scope, self, self.serve, self.as_),
+            inlet_of(scope, self, self.serve, self.as_),
             self.as_,
             self.methods,
             static(scope, self.host, STR),
@@ -144,7 +144,7 @@ def static(scope: Scope, term: syntax.Syntax, *wanted: Type) -> Expr:
     return value
 
 
-def intake_of(scope: Scope, stream: Stream, name: str, shape: Shape) -> Inlet:
+def inlet_of(scope: Scope, stream: Stream, name: str, shape: Shape) -> Inlet:
     """Declare a stream of events from outside, which a trial may feed under `name`."""
     if stream.collect:
         message = f"`{scope.node.name}` never ends, so it cannot `collect`"

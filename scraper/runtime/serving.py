@@ -89,13 +89,13 @@ class Desk:
             has_failed = round in run.journal.failed_by_round
             self._settle(call, _FAILED if has_failed else Answer(HTTPStatus.OK, to_json(value)))
             if run.orders.is_trial and not has_failed:
-                TrialEvents.of(run).report(Sent("respond", call.endpoint.intake.name, value))
+                TrialEvents.of(run).report(Sent("respond", call.endpoint.inlet.name, value))
 
     def _routes(self) -> dict[tuple[str, int], Routes]:
         run = self._run
         ports: dict[tuple[str, int], Routes] = {}
         for endpoint in run.program.facts(Endpoint):
-            path, at = endpoint.intake.name, endpoint.port.term.span
+            path, at = endpoint.inlet.name, endpoint.port.term.span
             try:
                 address = endpoint.host(run.args), endpoint.port(run.args)
                 token = endpoint.token and run.vault.reveal(endpoint.token(run.args))
@@ -141,7 +141,7 @@ class Desk:
         self._admit(endpoint, request)
         body = await request.body(endpoint.max_size)
         try:
-            element = endpoint.intake.convert(content_of(request, body, endpoint.shape), None)
+            element = endpoint.inlet.convert(content_of(request, body, endpoint.shape), None)
         except Failure as failure:
             raise Rejection(HTTPStatus.BAD_REQUEST, failure.message) from None
         return await self._answer_to(_Call(endpoint, element))
@@ -153,7 +153,7 @@ class Desk:
                 cause = "this path needs its token, as `Authorization: Bearer TOKEN`"
                 raise Rejection(HTTPStatus.UNAUTHORIZED, cause, "www-authenticate: Bearer")
         elif reason := suspicion(request.headers, endpoint.hosts):
-            cause = f"refused a request for {endpoint.intake.name}: {reason}"
+            cause = f"refused a request for {endpoint.inlet.name}: {reason}"
             if cause not in self._suspicions:
                 self._suspicions.add(cause)
                 self._run.log(cause)
@@ -176,7 +176,7 @@ class Desk:
 
     def _calls(self, endpoint: Endpoint) -> Iterator[_Call | Wait]:
         if self._run.orders.is_trial:
-            for each in TrialEvents.of(self._run).take(endpoint.intake):
+            for each in TrialEvents.of(self._run).take(endpoint.inlet):
                 yield each if isinstance(each, Wait) else _Call(endpoint, each)
             return
         queue = self._queues[endpoint]

@@ -1,4 +1,3 @@
-
 import pytest
 
 from scraper.values.extraction import Field, Selector, extractor
