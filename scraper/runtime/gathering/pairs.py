@@ -66,24 +66,33 @@ class Pairs(State):
         self.next_due = self._expiries[0][0]
 
     def advance(self, clock: float) -> None:
+        if self.next_due <= clock:
+            self._expire(clock)
+        if self.clock < clock < NEVER_DUE and self._within < NEVER_DUE:
+            self.clock = clock
+
+    def _expire(self, clock: float) -> None:
         expiries = self._expiries
         gone: Counter[tuple[int, Any]] = Counter()
         while expiries and expiries[0][0] <= clock:
             event = heappop(expiries)[2]
             gone[event.side, self._hash(event.on)] += 1
-            self._changed[event.id] = None
-            self._counts["unmatched"] += not event.is_matched
+            self._drop(event)
         for (side, key), count in gone.items():
-            self.has_closed = True
             del self._kept[side][key][:count]
             if not self._kept[side][key]:
                 del self._kept[side][key]
         self.next_due = expiries[0][0] if expiries else NEVER_DUE
-        if self.clock < clock < NEVER_DUE and self._within < NEVER_DUE:
-            self.clock = clock
 
     def flush(self) -> None:
-        self.advance(NEVER_DUE)
+        for _, _, event in self._expiries:
+            self._drop(event)
+        self._kept, self._expiries, self.next_due = ({}, {}), [], NEVER_DUE
+
+    def _drop(self, event: _Event) -> None:
+        self.has_closed = True
+        self._changed[event.id] = None
+        self._counts["unmatched"] += not event.is_matched
 
     def changes(self) -> Entries:
         changed, self._changed = self._changed, {}
