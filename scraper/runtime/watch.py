@@ -24,8 +24,9 @@ if TYPE_CHECKING:
 
 DEATHS = 3
 MAX_SUSPECTS = 64
-# Flows without a URL share crumbs, so that a suspicion has to wear off.
-MAX_TRIALS = 200
+# Flows without a URL share crumbs, so that a suspicion has to wear off. Only the latest ones get
+# many trials, and only after a death in a flow, or each kill would slow every later resume.
+LATEST, MAX_TRIALS, FEW_TRIALS = 2, 200, 2
 TRIAL_SECONDS = 120
 
 
@@ -39,7 +40,10 @@ class Watch:
         except OSError as error:
             raise StorageError(f"cannot keep the journal in {folder}: {error.strerror}") from error
         known = [*suspects, self.crumb[0]] if hasattr(os, "fork") else []
-        self.suspects = dict.fromkeys(filter(None, known[-MAX_SUSPECTS:]), MAX_TRIALS)
+        newest_first = list(dict.fromkeys(filter(None, reversed(known))))[:MAX_SUSPECTS]
+        self.suspects = dict.fromkeys(reversed(newest_first), FEW_TRIALS)
+        if self.crumb[0]:
+            self.suspects.update(dict.fromkeys(newest_first[:LATEST], MAX_TRIALS))
 
     def examine(self, crumb: int, flow: Flow) -> None:
         """Raise a `Failure` if running this flow would kill the process."""
