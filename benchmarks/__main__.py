@@ -1,6 +1,6 @@
 """Rerun the benchmarks, and put their tables and the chart into docs/benchmarks.md.
 
-`python -m benchmarks` runs them all, which takes about an hour; or name some.
+`python -m benchmarks` runs them all, which takes about half an hour; or name some.
 """
 
 import argparse
