@@ -190,8 +190,7 @@ class Course:
         for entry in run.program.entries:
             is_live = any(isinstance(fact, Inlet) for fact in entry.facts)
             if is_live and entry.node not in reading:
-                run.rounds.enter(0)
-                run.scheduler.wake(Flow(run, run.ops[entry], run.args, Lineage()))
+                run.launch(Flow(run, run.ops[entry], run.args, Lineage()))
 
     def _replace_last_run(self) -> None:
         run, last = self.run, self._opening.last
@@ -209,8 +208,7 @@ class Course:
             if not isinstance(entry.node.config, Listen | Pair):
                 flow = Flow(run, run.ops[entry], run.args, Lineage())
                 flow.is_first = entry.node.graph.name == "start"
-                run.rounds.enter(0)
-                run.scheduler.wake(flow)
+                run.launch(flow)
 
     async def _wind_up(self) -> None:
         run = self.run

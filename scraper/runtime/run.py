@@ -143,6 +143,11 @@ class Run:
             await (self._budget_spent if may_stop else trio.Event()).wait()
             raise BudgetSpent
 
+    def launch(self, flow: Flow) -> None:
+        """Count a new flow in its round, and run it when its turn comes."""
+        self.rounds.enter(flow.lineage.round)
+        self.scheduler.wake(flow)
+
     def rehearse(self, flow: Flow, crumb: memoryview) -> None:
         """In a forked copy of the process: run a flow, and let nothing of it get out."""
         self._may_write, self.observer, self.memory.store = False, Observer(), None

@@ -45,8 +45,7 @@ class Deputy(Run):
         flow = Flow(self, *self.packing.unpack(packed, Lineage(event)))
         flow.claims, flow.fingerprint = tuple(claims), fingerprint(flow.map)
         self._effects[event], self._as_lent[event] = [], flow.saved
-        self.rounds.enter(event)
-        self.scheduler.wake(flow)
+        self.launch(flow)
 
     def _note(self, lineage: Lineage, *effect: Any) -> None:
         self._effects[lineage.round].append(effect)

@@ -53,8 +53,7 @@ class Effects:
         new = Flow(run, *self._packing.unpack(packed, flow.lineage))
         new.claims, new.fingerprint = tuple(claims), flow.fingerprint
         new.share_allowance(flow)
-        run.rounds.enter(new.lineage.round)
-        run.scheduler.wake(new)
+        run.launch(new)
 
     def go_on(self, flow: Flow, packed: list[Any]) -> Any:
         """The flow itself is back, and has had no effect, so its save point stays where it was."""
