@@ -13,6 +13,7 @@ from scraper.cli.terminal import say
 from scraper.values.failures import Refused, StorageError
 
 REJECTED, STORAGE_FAILED = 2, 3
+_COLLECT_EVERY = 50_000  # objects; a run leaves few in cycles
 
 # Each is a module here with `declare(parser)` and `perform(options) -> int`, imported when chosen.
 COMMANDS = {
@@ -36,9 +37,10 @@ COMMANDS = {
 
 
 def main() -> NoReturn:
-    # Start-up makes many objects and next to no garbage, and a run makes little in cycles.
-    # A check of a few specs is all start-up, and should be over before the first collection.
-    gc.set_threshold(500_000 if sys.argv[1:2] == ["check"] else 50_000, 10, 100)
+    # Start-up makes many objects and next to no garbage, so it should be over before the first
+    # collection. A check is all start-up, and a run calls `settle_collector` once it is through.
+    starts_quickly = sys.argv[1:2] in (["check"], ["run"], ["retry"])
+    gc.set_threshold(500_000 if starts_quickly else _COLLECT_EVERY, 10, 100)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
@@ -54,6 +56,12 @@ def main() -> NoReturn:
         code = 128 + signal.SIGPIPE
     gc.freeze()  # so that the interpreter does not comb through everything on its way out
     sys.exit(code)
+
+
+def settle_collector() -> None:
+    """Collect garbage as usual from now on, but never look again at what start-up has made."""
+    gc.freeze()
+    gc.set_threshold(_COLLECT_EVERY)
 
 
 def _perform(arguments: list[str]) -> int:

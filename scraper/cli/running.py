@@ -1,7 +1,6 @@
 """What the commands that run a spec share: options, signals, the summary and the exit code."""
 
 import argparse
-import gc
 import json
 import os
 import shlex
@@ -13,7 +12,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Literal
 
-from scraper.cli.main import REJECTED
+from scraper.cli.main import REJECTED, settle_collector
 from scraper.cli.progress import Progress
 from scraper.cli.summary import describe_run
 from scraper.cli.terminal import say
@@ -85,7 +84,7 @@ def perform(
                 observer=progress,
             )
 
-    gc.freeze()
+    settle_collector()
     signals = _Signals()
     try:
         summary = trio.run(run).summary
