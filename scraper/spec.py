@@ -7,9 +7,9 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, get_args
 
-from scraper.lang.diagnostics import Diagnostic
+from scraper.lang.diagnostics import Diagnostic, did_you_mean
 from scraper.lang.reader import read_file, read_text
 from scraper.lang.render import render
 from scraper.lang.tree import Tree
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
     from scraper.runtime.inputs import Inputs
     from scraper.runtime.report import FailureGroup, Summary
+
+Mode = Literal["run", "fresh", "retry"]
 
 
 class SpecError(Refused):
@@ -42,7 +44,7 @@ class RunOptions(TypedDict, total=False):
     """How many processes to run in: on this machine, this one included, or on the `cluster`."""
     cluster: str | None
     """The address of a Dask scheduler to start workers through. The state must be a URL."""
-    mode: Literal["run", "fresh", "retry"]
+    mode: Mode
     """`run` resumes an unfinished run, `fresh` gives it up, `retry` continues the failed flows."""
     max_requests: int | None
     env: Mapping[str, str]
@@ -55,6 +57,16 @@ class RunOptions(TypedDict, total=False):
     """Runs beside the flows, to push events into streams. Input ends when it returns."""
     is_trial: bool
     """Write no output, and take no checkpoints but those that a step waits for."""
+
+
+def _check_options(options: RunOptions) -> None:
+    """Python does not hold `**options` to their type, and a misspelt `is_trial` would write."""
+    known = RunOptions.__annotations__
+    for name in options.keys() - known:
+        hint = did_you_mean(name, known) or f"the options are {', '.join(known)}"
+        raise TypeError(f"a run has no option `{name}`; {hint}")
+    if (mode := options.get("mode", "run")) not in get_args(Mode):
+        raise ValueError(f"`mode` is one of {', '.join(get_args(Mode))}, not {mode!r}")
 
 
 @dataclass(frozen=True)
@@ -148,6 +160,7 @@ class Spec:
         **options: Unpack[RunOptions],
     ) -> Outcome:
         """`run` inside trio. Cancelling it, or setting `stop`, leaves the run resumable."""
+        _check_options(options)
         program, keeper = self.program, _Keeper()
         if options.get("cluster"):
             require_extra("a cluster", "cluster", "distributed", "psycopg")
@@ -162,7 +175,7 @@ class Spec:
             options.get("max_requests"),
             options.get("env"),
             options.get("transport"),
-            options.get("observer", keeper),
+            options.get("observer") or keeper,
             options.get("feed"),
             options.get("is_trial", False),
             options.get("workers"),

@@ -163,3 +163,13 @@ def test_imports_are_relative_to_their_spec_and_data_to_the_working_directory():
     """
     assert Spec.load(save(text, "specs/main.yaml")).run().ok
     assert read_jsonl("rows.jsonl") == [{"n": 1}, {"n": 1}]
+
+
+def test_a_misspelt_option_stops_a_run_before_it_writes():
+    spec = "- write: out.jsonl\n  from: {a: 1}"
+    with pytest.raises(TypeError, match="did you mean `is_trial`"):
+        run(spec, trial=True)
+    with pytest.raises(ValueError, match="run, fresh, retry, not 'frehs'"):
+        run(spec, mode="frehs")
+    assert not Path("out.jsonl").exists()
+    assert run(spec, observer=None).rows == {"out.jsonl": [{"a": 1}]}

@@ -10,14 +10,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from types import FrameType
-from typing import Literal
 
 from scraper.cli.main import REJECTED, settle_collector
 from scraper.cli.progress import Progress
 from scraper.cli.summary import describe_run
 from scraper.cli.terminal import say
 from scraper.lang.render import render
-from scraper.spec import Outcome, Spec
+from scraper.spec import Mode, Outcome, Spec
 from scraper.store.location import is_database
 from scraper.values.failures import Refused, StorageError
 
@@ -30,7 +29,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--max-requests", type=_count, metavar="N", help="stop after N requests, resumable"
     )
-    parser.add_argument("--workers", type=_positive, metavar="N", help="run in N processes")
+    parser.add_argument("--workers", type=_worker_count, metavar="N", help="run in N processes")
     parser.add_argument("--cluster", metavar="ADDRESS", help="start workers on this Dask cluster")
     parser.add_argument("--stats", metavar="FILE", help="write the summary there, as JSON")
 
@@ -46,15 +45,13 @@ def _count(text: str) -> int:
     return int(text)
 
 
-def _positive(text: str) -> int:
+def _worker_count(text: str) -> int:
     if not 0 < _count(text) <= MAX_WORKERS:
         raise argparse.ArgumentTypeError(f"`{text}` is not between 1 and {MAX_WORKERS}")
     return int(text)
 
 
-def perform(
-    options: argparse.Namespace, args: dict[str, str], mode: Literal["run", "fresh", "retry"]
-) -> int:
+def perform(options: argparse.Namespace, args: dict[str, str], mode: Mode) -> int:
     spec = Spec.load(options.spec)
     for diagnostic in spec.diagnostics:
         say(render(diagnostic))
