@@ -1,5 +1,6 @@
 """The corners of functions, which their examples do not show."""
 
+import os
 from contextvars import copy_context
 from datetime import UTC, datetime
 
@@ -10,6 +11,7 @@ from scraper.values.clock import CLOCK
 from scraper.values.failures import Failure
 from scraper.values.patterns import compile_regex
 from scraper.values.types import INT_MAX, INT_MIN
+from tests.support import cli, save
 
 MARCH = datetime(2024, 3, 1, 9, 30, tzinfo=UTC)
 MEGABYTE = "a" * 1_000_000
@@ -41,6 +43,8 @@ MEGABYTE = "a" * 1_000_000
         (urls.query_param, ["/?a&b=1#c=2", "c"], None),
         (time.parse_time, ["1.3.2024 10:30 +0100", "%d.%m.%Y %H:%M %z"], MARCH),
         (time.format_time, [MARCH, "%s %-H%% %%d"], "1709285400 9% %d"),
+        (time.format_time, [MARCH.replace(year=1), "%F %Y"], "0001-03-01 0001"),
+        (time.parse_time, ["1.3.2024 9:30 gmt", "%d.%m.%Y %H:%M %Z"], MARCH),
         (compile_regex("a{e}").find, ["b a{e}"], "a{e}"),
         (compile_regex("(a)|b").find_all, ["ab"], ["a", ""]),
         (compile_regex("(?P<x>b)").replace_all, [MEGABYTE + "b", r"\1\g<x>"], MEGABYTE + "bb"),
@@ -81,3 +85,10 @@ def test_now_reads_a_virtual_clock():
     context = copy_context()
     context.run(CLOCK.set, lambda: MARCH)
     assert context.run(time.now_) == MARCH != time.now_()
+
+
+@pytest.mark.usefixtures("folder")
+def test_the_machines_own_zone_is_not_taken_for_utc():
+    spec = save("- log: ${parse_time('2024-01-01 9:30 EST', '%Y-%m-%d %H:%M %Z')}")
+    result = cli("run", spec, env={**os.environ, "TZ": "EST5EDT"})
+    assert "failure[convert]: expected a time in the format" in result.stderr

@@ -87,7 +87,12 @@ def parse_time(
     """The time in a text with this `strptime` format, taken as UTC if it has no offset."""
     try:
         time = datetime.strptime(text.strip(), format.strip())
-        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+        if time.tzinfo:
+            return time.astimezone(UTC)
+        # `%Z` also takes the names of this machine's own zone, and then ignores them.
+        if "%Z" in _DIRECTIVE.findall(format) and not re.search("UTC|GMT", text, re.IGNORECASE):
+            raise ValueError
+        return time.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
         cause = f"expected a time in the format {describe(format)}"
         raise Failure("convert", f"{cause}, got {describe(text)}", cause=cause) from None
@@ -105,6 +110,8 @@ def format_time(
             return str(to_millis(time) // 1000)
         if directive in _UNPADDED:
             return str(int(time.strftime(directive.replace("-", ""))))
+        if directive in ("%Y", "%G", "%F"):  # Some C libraries write the year 1 as `1`.
+            return time.strftime(directive).zfill(10 if directive == "%F" else 4)
         return time.strftime(directive)
 
     return _DIRECTIVE.sub(part, format)

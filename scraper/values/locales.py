@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,9 @@ from scraper.values import lazy
 
 if TYPE_CHECKING:
     from babel import Locale
+
+# Gives a page's language tag. It is looked up only for a text that needs it.
+Language = Callable[[], str | None]
 
 _LANGUAGE_TAG = re.compile(r"([a-z]{2,3})(?:[-_][a-z]{4})?(?:[-_]([a-z]{2}|\d{3}))?\b", re.I | re.A)
 

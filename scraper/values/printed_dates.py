@@ -7,10 +7,9 @@ is how wrong dates get into data unnoticed.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 
-from scraper.values.locales import date_order, month_numbers
+from scraper.values.locales import Language, date_order, month_numbers
 from scraper.values.printed_zones import abbreviated, in_zone, zone_in_words
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.,]*(?:Z|[-+][\d:]+)?)?")
@@ -27,8 +26,6 @@ _WORD_OR_NUMBER = re.compile(r"\d+|[^\s\d.,/'’()-]+")
 _HALF_DAY_WORD = re.compile("[上下][午]|午[前後]|晚上|오[전후]")
 _MAX_LENGTH = 1000
 _NO_DATE = "it is not one date with day, month and year; pick it with `regex`, or give a `format`"
-
-Language = Callable[[], str | None]
 
 
 def check_date_format(format_: str) -> None:
@@ -86,7 +83,7 @@ def _zone(clock: re.Match[str], language: Language) -> tzinfo:
             raise ValueError("there is no such time zone")
         return timezone(-offset if clock["sign"] == "-" else offset)
     if clock["zone"]:
-        return abbreviated(clock["zone"])
+        return abbreviated(clock["zone"], language)
     return zone_in_words(clock.string[: clock.start()], clock.string[clock.end() :], language)
 
 

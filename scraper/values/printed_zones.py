@@ -1,10 +1,9 @@
 """Time zones as sites print them. One that is named but not understood raises ValueError."""
 
 import re
-from collections.abc import Callable
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 
-from scraper.values.locales import zone_names
+from scraper.values.locales import Language, zone_names
 
 # Those that name one offset. `IST` is Indian, Irish and Israeli time.
 _ZONE_HOURS = {
@@ -61,22 +60,23 @@ _ZONE_ANYWHERE = re.compile(
 _UNKNOWN = "its time zone is not one that is understood; leave it out with `regex`"
 
 
-def abbreviated(name: str) -> tzinfo:
-    if name in _ZONE_HOURS:
+def abbreviated(name: str, language: Language) -> tzinfo:
+    may_be_chinas = name == "CST" and (language() or "").lower().startswith("zh")
+    if name in _ZONE_HOURS and not may_be_chinas:
         return timezone(timedelta(hours=_ZONE_HOURS[name]))
     if name in _REGIONS:
         return _from_database(_REGIONS[name])
     raise ValueError("its time zone has no single offset; leave it out with `regex`")
 
 
-def zone_in_words(before: str, after: str, language: Callable[[], str | None]) -> tzinfo:
+def zone_in_words(before: str, after: str, language: Language) -> tzinfo:
     """The zone that the text around a time of day names, or UTC if it names none."""
     if named := _DATABASE_NAME.search(text := f"{before} {after}"):
         return _from_database(named[0])
     if (words := _AFTER_CLOCK.match(after)) and not re.match("[-+]", after[words.end(1) :]):
         name = _SPELT_OUT.get(words[1].lower()) or words[1].replace(".", "").upper()
         if name in _ZONE_HOURS or name in _REGIONS:
-            return abbreviated(name)
+            return abbreviated(name, language)
     if _ZONE_WORD.search(after) or _ZONE_ANYWHERE.search(text):
         raise ValueError(_UNKNOWN)
     folded = text.casefold()

@@ -137,6 +137,11 @@ def test_no_time_is_guessed(text):
     assert failure(read, text, TIME, "en-GB").kind == "convert"
 
 
+def test_cst_is_not_taken_for_chicagos_on_a_chinese_page():
+    assert read("2024/03/15 09:30 CST", TIME, "en-US").hour == 15
+    assert "no single offset" in failure(read, "2024/03/15 09:30 CST", TIME, "zh-CN").message
+
+
 def test_an_ambiguous_date_goes_by_format_then_language():
     assert read("03/04/2024", DATE, "en-US", format="%d/%m/%Y") == "2024-04-03"
     assert read("03/04/2024", DATE, "en-US") == "2024-03-04"
