@@ -222,7 +222,7 @@ def _plugin_problem(plugin: Scalar, error: BaseException) -> Diagnostic:
     cause = (
         str(error) if isinstance(error, DeclarationError) else f"{type(error).__name__}: {error}"
     )
-    own, standard = str(Path(__file__).parent), os.path.dirname(os.__file__)
+    own, standard = (os.path.dirname(file) + os.sep for file in (__file__, os.__file__))
     frames = [
         frame
         for frame in traceback.extract_tb(error.__traceback__)

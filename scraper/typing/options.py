@@ -37,6 +37,8 @@ if TYPE_CHECKING:
 
 Schema = dict[str, Any]
 
+NO_TEMPLATE_HERE = "this option is literal, so it cannot hold a template"
+
 
 class Reading(Protocol):
     """What a reader may ask of the spec that is being read."""
@@ -93,11 +95,8 @@ def parsed(name: str, parse: Callable[[str], Any], stand_in: str) -> Form:
         try:
             return parse(str(tree.value))
         except Failure as failure:
-            hint = "this option is literal, so it cannot hold a template"
-            has_hole = "${" in str(tree.value)
-            reading.found.append(
-                Diagnostic(f"bad-{name}", failure.message, tree.span, hint if has_hole else None)
-            )
+            hint = NO_TEMPLATE_HERE if "${" in str(tree.value) else None
+            reading.found.append(Diagnostic(f"bad-{name}", failure.message, tree.span, hint))
             return parse(stand_in)
 
     return Form(name, {"type": ["string", "number"]}, read)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from scraper.lang.diagnostics import Diagnostic, did_you_mean
 from scraper.lang.source import Span
 from scraper.lang.tree import Mapping, Scalar, Sequence, Tree
-from scraper.typing.options import NAME, NODES, Schema
+from scraper.typing.options import NAME, NO_TEMPLATE_HERE, NODES, Schema
 from scraper.typing.registry import Registry
 from scraper.typing.schema_shortcut import surely_fits
 
@@ -64,6 +64,7 @@ _WORDS = {
     "integer": "a whole number",
     "number": "a number",
     "boolean": "`true` or `false`",
+    "null": "empty",
 }
 
 
@@ -141,7 +142,7 @@ def _describe(
             if key not in tree.values and not any(did_you_mean(stray, [key]) for stray in strays):
                 yield Diagnostic("missing-option", f"{subject} needs `{key}`", at)
     elif "propertyNames" in error.absolute_schema_path:
-        message = f"`{error.instance}` must be {schema['title']}"
+        message = f"`{error.instance}` must be {_expectation(error)}"
         yield Diagnostic("bad-value", message, tree.key_spans[str(error.instance)])
     else:
         message = f"{subject} must be {_expectation(error)}, not {describe(tree)}"
@@ -161,15 +162,19 @@ def _expectation(error: ValidationError) -> str:
             return "one of " + ", ".join(f"`{choice}`" for choice in rule)
         case "minimum":
             return f"at least {rule}"
-        case _:
+        case "maximum":
+            return f"at most {rule}"
+        case "minItems" | "minLength" | "minProperties" if rule == 1:
             return "filled in"
+        case keyword:
+            return f"as `{keyword}: {rule}` says"
 
 
 def _hint(error: ValidationError) -> str | None:
     given: Any = error.instance
     rule: Any = error.validator_value
     if isinstance(given, str) and "${" in given:
-        return "this option is literal, so it cannot hold a template"
+        return NO_TEMPLATE_HERE
     if error.validator == "type" and isinstance(given, list) and "selector" in str(error.schema):
         return "a selector that begins with `[` has to be quoted"
     if error.validator == "enum":
@@ -183,7 +188,8 @@ def _hint(error: ValidationError) -> str | None:
 
 def describe(tree: Tree) -> str:
     if isinstance(tree, Scalar):
-        return "empty" if tree.value is None else f"`{tree.span.text.splitlines()[0][:40]}`"
+        is_empty = tree.value is None or not tree.span.text
+        return "empty" if is_empty else f"`{tree.span.text.splitlines()[0][:40]}`"
     if isinstance(tree, Sequence):
         return "a list" if tree.items else "an empty list"
     return "a mapping" if tree.values else "an empty mapping"

@@ -120,6 +120,8 @@ def _switch(scope: Scope, form: Switch) -> None:
         if case is None:
             message = f"this case can never be taken: the value is {value.type}"
             scope.error("type-mismatch", message, written)
+        elif case in cases:
+            scope.error("duplicate-key", f"there is a case for {case} already", written)
         cases[case] = place.bodies[body]
     place.plan = Choice(value, cases, place.bodies[form.else_] if form.else_ else place.next)
     for to in place.successors():

@@ -28,7 +28,7 @@ def parse_size(text: str) -> int:
 def parse_rate(text: str) -> float:
     """The seconds between two events, from `5/s` or `100/15m`."""
     found = re.fullmatch(rf"({_NUMBER})\s*/\s*({_NUMBER})?\s*(ms|s|m|h|d)", text)
-    if not found or float(found[1]) == 0:
+    if not found or float(found[1]) == 0 or float(found[2] or 1) == 0:
         raise _not_a("rate", text, "a count and a duration, as in `5/s` or `100/15m`")
     return float(found[2] or 1) * _SECONDS[found[3]] / float(found[1])
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from scraper import Spec
 from scraper.built_ins import built_ins
 from tests.checker.support import command
 from tests.support import ROOT, cli, codes, save
@@ -172,3 +173,44 @@ def test_a_check_imports_only_what_the_spec_uses(monkeypatch):
         "trio",
         "httpx",
     }
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("- !!str", ["bad-node"]),
+        ("- throttle: 5/0s", ["bad-rate"]),
+        ("- switch: ${1 + 1}\n  cases: {2: [log: a], 02: [log: b]}", ["duplicate-key"]),
+        ('- log: "${[env.a for env in [{a: 1}]]}"', []),
+    ],
+)
+def test_corners_of_the_language(text, expected):
+    assert codes(text) == expected
+
+
+MARGINS = """
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from scraper.api import Form, node
+
+Width = Annotated[int, Form("width", {"maximum": 9, "multipleOf": 2}, lambda tree, _: tree.value)]
+
+
+@node()
+@dataclass(frozen=True)
+class Margins:
+    margins: dict[Literal["left", "right"], Width]
+
+    def check(self, scope): ...
+"""
+
+
+def test_a_plugins_own_schema_is_explained():
+    Path("margins.py").write_text(MARGINS)
+    spec = save("plugins: [margins.py]\ngraphs: {start: [margins: {top: 2, left: 10, right: 3}]}")
+    assert [each.message for each in Spec.load(spec).diagnostics] == [
+        "`top` must be one of `left`, `right`",
+        "`left` must be at most 9, not `10`",
+        "`right` must be as `multipleOf: 2` says, not `3`",
+    ]

@@ -30,7 +30,7 @@ def perform(options: argparse.Namespace) -> int:
         if options.serve:
             say("Press Ctrl-C to close it.")
             threading.Event().wait()
-        say(f"\n{SPEC.read_text()}")
+        say(f"\n{SPEC.read_text(encoding='utf-8')}")
         # A folder of its own, so that nothing of the user's can be in the way or be replaced.
         folder = Path(tempfile.mkdtemp(prefix="scraper-demo-"))
         shutil.copy(SPEC, folder)

@@ -82,7 +82,8 @@ def _unknown_key(cx: Context, term: syntax.Name) -> Typed:
 
 
 def field(cx: Context, term: syntax.Field) -> Typed:
-    if isinstance(term.owner, syntax.Name) and term.owner.name == "env":
+    is_env = isinstance(term.owner, syntax.Name) and term.owner.name == "env"
+    if is_env and "env" not in cx.variables:
         return _environment_variable(cx, term.name)
     owner = cx.infer(term.owner)
     if not isinstance(owner.type, Nullable):
