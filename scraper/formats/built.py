@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import json
 import os
-import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from itertools import chain
 
 from scraper.formats import disk, paths
 from scraper.formats.disk import Extent
 from scraper.formats.files import File
-from scraper.formats.format import Entry, Unfit
+from scraper.formats.format import Unfit
 from scraper.formats.output import Output, State, Steps, changed_by_hand
+from scraper.formats.unique import latest
 
 
 class BuiltFile(File):
@@ -108,22 +107,10 @@ class BuiltFile(File):
             entries = self._format.spooled(stack.enter_context(open(self._spool, "rb")))
             if self._base:
                 entries = chain(self._format.entries(stack.enter_context(self._reading())), entries)
-            rows = self._latest(entries) if self.layout.unique else (row for _, row in entries)
+            layout = self.layout
+            rows = latest(entries, layout) if layout.unique else (row for _, row in entries)
             self._draft_from(rows)
 
     def _settle(self, built: Extent) -> None:
         self._base, self._published = built, self.committed
         self._spooled, self.pending = Extent(), b""
-
-    def _latest(self, entries: Iterable[Entry]) -> Iterator[bytes]:
-        """The last row with each key, where the first one stood."""
-        # A nameless database lives in memory while it is small, and then in a temporary file.
-        with closing(sqlite3.connect("")) as scratch:
-            scratch.execute("CREATE TABLE latest (key TEXT UNIQUE, row BLOB)")
-            scratch.executemany(
-                "INSERT INTO latest VALUES (?, ?) "
-                "ON CONFLICT (key) DO UPDATE SET row = excluded.row",
-                ((self._format.key(values), row) for values, row in entries),
-            )
-            for (row,) in scratch.execute("SELECT row FROM latest ORDER BY rowid"):
-                yield row

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, tee
 from types import SimpleNamespace
 from typing import IO, Any
 
@@ -18,7 +18,6 @@ from scraper.values.types import FLOAT, JSON, non_null
 # A spreadsheet runs such a cell unless an apostrophe precedes it. Text that has apostrophes there
 # already gets one more, so that the guard can be taken off again.
 _FORMULA = re.compile(r"'*\s*(?![-+]\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?\Z)[-+=@].", re.DOTALL)
-_SUSPECT = frozenset("'-+=@ \t\r\n\v\f\xa0")
 _DECIMAL_COMMA = re.compile(r"-?\d+,\d+")
 _SAMPLE_ROWS = 1000
 
@@ -31,7 +30,7 @@ def guarded(text: str) -> str:
 
 
 def unguarded(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+    return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
 
 
 def json_cell(text: str) -> str:
@@ -72,7 +71,7 @@ class Csv(Format):
                 if kind is str:
                     if name in jsons:
                         cell = json_cell(cell)
-                    if cell and cell[0] in _SUSPECT:
+                    if cell and not cell[0].isalnum():
                         cell = guarded(cell)
                 elif kind is float:
                     if decimal != ".":
@@ -142,26 +141,23 @@ class Csv(Format):
     def _entries(self, lines: Iterable[str], skipped: int) -> Iterator[Entry]:
         columns, _, newline, delimiter, decimal = self.dialect
         keys = [(columns.index(name), name in self._floats) for name in self.layout.unique]
-        taken: list[str] = []
-
-        def remembered() -> Iterator[str]:
-            for line in lines:
-                taken.append(line)
-                yield line
-
-        reader = csv.reader(remembered(), delimiter=delimiter, strict=True)
+        # A row is carried over as it was written, so its lines are needed beside its cells.
+        to_parse, as_written = tee(lines)
+        reader, taken = csv.reader(to_parse, delimiter=delimiter, strict=True), 0
         try:
             for cells in reader:
-                if cells:
-                    cells += [""] * (len(columns) - len(cells))
-                    values = [
-                        cells[at].replace(decimal, ".") if is_float else unguarded(cells[at])
-                        for at, is_float in keys
-                    ]
-                    yield values, ("".join(taken).rstrip("\r\n") + newline).encode()
-                taken.clear()
+                row = next(as_written)
+                while (taken := taken + 1) < reader.line_num:
+                    row += next(as_written)
+                if not cells:
+                    continue
+                values = []
+                for at, is_float in keys:
+                    cell = cells[at] if at < len(cells) else ""
+                    values.append(cell.replace(decimal, ".") if is_float else unguarded(cell))
+                yield values, (row.rstrip("\r\n") + newline).encode()
         except csv.Error as error:
-            line = skipped + reader.line_num - len(taken) + 1
+            line = skipped + taken + 1
             raise Unfit(f"the row at line {line} has a stray or unclosed quote ({error})") from None
 
 

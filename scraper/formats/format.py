@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from importlib import import_module
 from typing import IO, Any, NamedTuple
 
 from scraper.formats.layout import Layout
-from scraper.values.conversions import converter
 from scraper.values.failures import Failure
-from scraper.values.types import BOOL, FLOAT, INT, SCALARS, TIME, non_null
 
 BOM = "\ufeff"
 
@@ -42,13 +39,6 @@ class Format:
     def __init__(self, layout: Layout, dialect: Dialect | None = None) -> None:
         self.layout = layout
         self.dialect = dialect or Dialect(tuple(layout.fields))
-        types = [non_null(layout.fields[name]) for name in layout.unique]
-        self._key_converters = {
-            index: converter(type_)
-            for index, type_ in enumerate(types)
-            if type_ in (INT, FLOAT, BOOL, TIME)
-        }
-        self._is_key_flat = all(type_ in SCALARS for type_ in types)
 
     def encode(self, rows: Sequence[Any]) -> bytes | bytearray:
         """Rows as they are added to a growing file or to a spool."""
@@ -71,18 +61,6 @@ class Format:
         """Write a whole file from the rows of entries."""
         file.write(self.dialect.head.encode())
         file.writelines(rows)
-
-    def key(self, values: list[Any]) -> str:
-        """Text that is the same for equal keys, however a file spells them: `1` and `1.0`."""
-        for index, convert in self._key_converters.items():
-            try:
-                values[index] = convert(values[index], None)
-            except Failure:
-                continue
-        return repr(values) if self._is_key_flat else _key_text(values)
-
-
-_key_text = json.JSONEncoder(sort_keys=True, default=str).encode
 
 
 def implementation(layout: Layout) -> Any:

@@ -16,18 +16,31 @@ _AS_LINE = orjson.OPT_UTC_Z | orjson.OPT_APPEND_NEWLINE
 _SPACE = re.compile(r"[ \t\r\n]*")
 
 
+def as_lines(rows: Iterable[Any]) -> bytearray:
+    # Not a list to be joined: orjson gives every result a block of 4 KiB.
+    lines = bytearray()
+    try:
+        for row in rows:
+            lines += orjson.dumps(row, None, _AS_LINE)
+    except TypeError as error:
+        raise Failure("convert", f"a row cannot be written as JSON: {error}") from None
+    return lines
+
+
+def as_array(lines: Iterable[bytes]) -> bytes:
+    return b"[%b]" % b",".join(lines)
+
+
 class JsonLines(Format):
     def encode(self, rows: Sequence[Any]) -> bytearray:
-        columns = self.dialect.columns
-        # Not a list to be joined: orjson gives every result a block of 4 KiB.
-        lines = bytearray()
-        try:
-            for row in rows:
-                if columns and type(row) is dict and tuple(row) != columns:
-                    row = {name: row[name] for name in columns if name in row} | row
-                lines += orjson.dumps(row, None, _AS_LINE)
-        except TypeError as error:
-            raise Failure("convert", f"a row cannot be written as JSON: {error}") from None
+        if columns := self.dialect.columns:
+            rows = [
+                {name: row[name] for name in columns if name in row} | row
+                if type(row) is dict and tuple(row) != columns
+                else row
+                for row in rows
+            ]
+        lines = as_lines(rows)
         return lines if self.dialect.newline == "\n" else lines.replace(b"\n", b"\r\n")
 
     def entries(self, file: IO[bytes]) -> Iterator[Entry]:

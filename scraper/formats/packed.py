@@ -1,19 +1,22 @@
 """Formats whose rows are no run of bytes. They wait as JSON Lines, and are packed at the end."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from io import BufferedReader
 from itertools import repeat
-from typing import IO, cast
+from typing import IO, Any, cast
 
 import orjson
 
 from scraper.formats.format import Dialect, Entry, Unfit
-from scraper.formats.jsons import JsonLines
+from scraper.formats.jsons import JsonLines, as_lines
 from scraper.formats.reading.reader import Bad, Reading
 from scraper.values.types import JSON, NEVER, NULL, Type
 
 
 class Packed(JsonLines):
+    def encode(self, rows: Sequence[Any]) -> bytearray:
+        return as_lines(rows)
+
     def sniff(self, file: IO[bytes]) -> Dialect:
         if sorted(columns := self._columns_of(file)) != sorted(wanted := self.dialect.columns):
             raise Unfit(

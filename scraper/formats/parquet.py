@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from scraper.formats.format import Unfit
+from scraper.formats.jsons import as_array
 from scraper.formats.packed import Packed
 from scraper.formats.reading.parquet import parquet_file
 from scraper.values.conversions import to_json
@@ -57,7 +58,7 @@ class Parquet(Packed):
         schema, types = self._schema(), self.layout.fields
         with pq.ParquetWriter(file, schema) as writer:
             for lines in _groups(rows):
-                records = decoder(ListOf(self.layout.row))(orjson.loads(b"[%b]" % b",".join(lines)))
+                records = decoder(ListOf(self.layout.row))(orjson.loads(as_array(lines)))
                 columns = [
                     _column([record[name] for record in records], types[name])
                     for name in schema.names

@@ -16,8 +16,10 @@ from psycopg.conninfo import conninfo_to_dict
 
 from scraper.formats.address import Address
 from scraper.formats.format import Unfit
+from scraper.formats.jsons import as_array
 from scraper.formats.output import Output, State, Steps
 from scraper.formats.tables import BATCHES, LOCK_SECONDS, REJECTED, DatabaseTable, quoted
+from scraper.formats.unique import key_maker
 from scraper.values.secrets import MASK, Vault
 from scraper.values.stored import decoder, encoder
 from scraper.values.types import BOOL, FLOAT, INT, NEVER, SECRET, STR, TIME, Type, non_null
@@ -227,18 +229,19 @@ class Table(DatabaseTable):
         given = f"json_populate_recordset(NULL::{table}, $1::json) AS new"
         insert = f"INSERT INTO {table} ({', '.join(names)}) SELECT {', '.join(names)} FROM {given}"
         if not self.layout.unique:
-            database.execute(insert, [_array(lines)])
+            database.execute(insert, [as_array(lines).decode()])
             return
         changes = ", ".join(f"{name} = new.{name}" for name in names)
         for same_key, rows in self._by_comparison(lines).items():
             update = f"UPDATE {table} AS old SET {changes} FROM {given} WHERE {same_key}"
             absent = f"NOT EXISTS (SELECT FROM {table} AS old WHERE {same_key})"
             for statement in (update, f"{insert} WHERE {absent}"):
-                database.execute(statement, [_array(list(rows.values()))], prepare=False)
+                database.execute(statement, [as_array(rows.values()).decode()], prepare=False)
 
     def _by_comparison(self, lines: Sequence[bytes]) -> dict[str, dict[str, bytes]]:
         """The last row with each key. `IS NOT DISTINCT FROM` would serve all, but uses no index."""
         groups: defaultdict[str, dict[str, bytes]] = defaultdict(dict)
+        key_of = key_maker(self.layout)
         for line in lines:
             row = orjson.loads(line)
             same_key = " AND ".join(
@@ -246,12 +249,8 @@ class Table(DatabaseTable):
                 + ("IS NULL" if row[name] is None else f"= new.{quoted(name)}")
                 for name in self.layout.unique
             )
-            groups[same_key][self._lines.key([row[name] for name in self.layout.unique])] = line
+            groups[same_key][key_of([row[name] for name in self.layout.unique])] = line
         return groups
-
-
-def _array(lines: Sequence[bytes]) -> str:
-    return f"[{b','.join(lines).decode()}]"
 
 
 def _exists(database: Connection, table: str) -> bool:

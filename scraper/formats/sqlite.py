@@ -5,6 +5,7 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from itertools import chain
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -12,11 +13,13 @@ import orjson
 
 from scraper.formats import disk, paths
 from scraper.formats.format import Unfit
+from scraper.formats.jsons import as_array
 from scraper.formats.layout import OWN_TABLES, table_problem
 from scraper.formats.output import Output, Steps, changed_by_hand
 from scraper.formats.tables import BATCHES, LOCK_SECONDS, REJECTED, DatabaseTable, quoted
 from scraper.values.types import BOOL, FLOAT, INT, JSON, NEVER, SCALARS, Type, non_null
 
+_PARSED_AT_ONCE = 500
 # Any other type is TEXT. A column without a type stores each value as it comes.
 _COLUMN_TYPES: dict[Type, str] = {
     INT: "INTEGER",
@@ -209,14 +212,14 @@ class Table(DatabaseTable):
         for statement in filter(None, (insert, update)):
             database.executemany(statement, ())
         cursor, at = database.cursor(), 0
-        remaining = enumerate(lines)
+        remaining = enumerate(_parsed(lines))
         values_of, key_of = self._picker(names), self._picker(self.layout.unique)
 
         def new_rows() -> Iterator[tuple[Any, ...]]:
             nonlocal at
-            for at, line in remaining:
+            for at, row in remaining:
                 if at not in faults:
-                    values = values_of(row := orjson.loads(line))
+                    values = values_of(row)
                     if not (update and cursor.execute(update, values + key_of(row)).rowcount):
                         yield values
 
@@ -245,6 +248,11 @@ class Table(DatabaseTable):
             f"INSERT INTO {table} ({columns}) VALUES ({values})",
             f"UPDATE {table} SET {changes} WHERE {same_key}" if same_key else None,
         )
+
+
+def _parsed(lines: Sequence[bytes]) -> Iterator[Any]:
+    groups = (lines[at : at + _PARSED_AT_ONCE] for at in range(0, len(lines), _PARSED_AT_ONCE))
+    return chain.from_iterable(map(orjson.loads, map(as_array, groups)))
 
 
 def _value(value: Any) -> Any:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
-from scraper.formats.format import Unfit, format_for
+from scraper.formats.format import Unfit
+from scraper.formats.jsons import as_lines
 from scraper.formats.layout import OWN_TABLES, Layout
 from scraper.formats.output import Context, Output, State, changed_by_hand
 from scraper.formats.paths import Place
@@ -29,8 +28,7 @@ class DatabaseTable(Output):
     def __init__(self, context: Context, name: str, place: Place, layout: Layout) -> None:
         super().__init__(context, name, place, layout)
         self._table = layout.table or ""
-        self._lines = format_for(replace(layout, format="jsonl", table=None))
-        self._encode = self._lines.encode
+        self._encode = as_lines
 
     def state(self) -> State:
         return {"applied": self.applied, "rejected": self.rejected}

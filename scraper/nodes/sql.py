@@ -103,7 +103,7 @@ class Sql:
                     await flow.run.journal.checkpoint()
                 flow.map[put] = await databases.query(name, statement, parameters, tables)
 
-            if is_behind or (rows := databases.glance(name, statement, parameters)) is None:
+            if is_behind or (rows := databases.query_at_once(name, statement, parameters)) is None:
                 return query()
             flow.map[put] = rows
             return None

@@ -27,7 +27,7 @@ from scraper.runtime.flow import (
     listed,
 )
 from scraper.runtime.joins import begin_join
-from scraper.runtime.shortcuts import BREATH, shortcuts_from, skim
+from scraper.runtime.shortcuts import BREATH, Skimmer, shortcuts_from
 from scraper.typing.bindings import SOURCE
 from scraper.typing.forms import Source
 from scraper.typing.scope import Map
@@ -139,11 +139,12 @@ class Pump:
         needs_flows = self._also or (flow.lineage.home and self._run.network.stations)
         shortcuts = None if needs_flows else shortcuts_from(self._first)
         shared = {key: flow.map[key] for key in self._carried}
+        skimmer = shortcuts and Skimmer(shortcuts, flow, join.cursor, shared, self._put)
         for each in yielded:
             if each.__class__ is not Batch:
                 yield (each,)
-            elif shortcuts:
-                yield skim(each.elements, shortcuts, flow, join.cursor, shared, self._put)
+            elif skimmer:
+                yield skimmer.skim(each.elements)
             else:
                 yield each.elements
 
@@ -205,7 +206,10 @@ class Pump:
         return False
 
     def _map_of(self, shared: Map, element: Any) -> Map:
-        return {**shared, self._put: element} | {k: element[f] for k, f in self._also.items()}
+        values = {**shared, self._put: element}
+        for key, field in self._also.items():
+            values[key] = element[field]
+        return values
 
     def _start_unusual(self, reader: Flow, join: Join, shared: Map, yielded: Any) -> None:
         run, cursor = self._run, join.cursor

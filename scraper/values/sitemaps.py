@@ -24,7 +24,8 @@ _ENTRY_IN = {
 # The best first. A news sitemap often has only the last.
 _DATES = ("lastmod", "updated", "pubDate", "published", "date", "publication_date")
 # By the length of a date with no time of day: what completes it, and how many days it may cover.
-_PERIODS = {4: ("-01-01", 366), 7: ("-01", 31), 10: ("", 1)}
+_PERIODS = {4: ("-01-01", timedelta(366)), 7: ("-01", timedelta(31)), 10: ("", timedelta(1))}
+_INSTANT = "", timedelta()
 
 
 class Entry(NamedTuple):
@@ -121,7 +122,7 @@ class _Collector:
 
 def _entries(records: list[dict[str, str]], base: str) -> Iterator[Entry]:
     for record in records:
-        date = next((record[name] for name in _DATES if name in record), None)
+        date = next(filter(None, map(record.get, _DATES)), None)
         yield _entry(record.get("loc") or record.get("link"), base, date)
 
 
@@ -131,10 +132,10 @@ def _entry(written: str | None, base: str | None, date: str | None = None) -> En
         return Entry(None)
     if date is None:
         return Entry(url)
-    completion, days = _PERIODS.get(len(date), ("", 0))
+    completion, vagueness = _PERIODS.get(len(date), _INSTANT)
     try:
         time = read_time(date + completion, None, lambda: None)
         time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
         return Entry(url)
-    return Entry(url, time, timedelta(days))
+    return Entry(url, time, vagueness)

@@ -54,7 +54,18 @@ def test_a_run_without_rows_leaves_a_valid_file(path, data):
 
 
 def test_a_spreadsheet_runs_no_cell():
-    formulas = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", "\r=1", " =1", "'=1", "-5\n=1"]
+    formulas = [
+        "=1+1",
+        "+A1",
+        "-2+3",
+        "@SUM(A1)",
+        "\t=1",
+        "\r=1",
+        " =1",
+        "'=1",
+        "-5\n=1",
+        "\u3000=1",
+    ]
     harmless = ["-5", "+1.5", "-1e3", "-", "a=1", "'tis", " x", ""]
     write("a.csv", [book(-5, title) for title in formulas + harmless])
     assert books_in("a.csv") == [book(-5, t) for t in [f"'{f}" for f in formulas] + harmless]
@@ -159,6 +170,14 @@ def test_null_keys_are_equal_and_so_are_1_and_1_point_0(path):
     again = [book(8) | {"a": 1.0, "b": NOON}, book(9) | keys[0]]
     write(path, again, row, unique=["a", "b"], number=2)
     assert [row["id"] for row in books_in(path)] == [9, 8, 2]
+
+
+@pytest.mark.parametrize("room", [0, 1000, 10**6])
+def test_rows_are_merged_alike_in_memory_and_on_the_disk(monkeypatch, room):
+    monkeypatch.setattr("scraper.formats.unique.MEMORY_BYTES", room)
+    write("a.csv", [book(n % 20, f"two\nlines {n}") for n in range(50)], unique=["id"])
+    last = [*range(40, 50), *range(30, 40)]
+    assert books_in("a.csv") == [book(n % 20, f"two\nlines {n}") for n in last]
 
 
 def test_earlier_rows_without_the_key_are_not_merged_into_one():

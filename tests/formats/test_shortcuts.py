@@ -49,3 +49,12 @@ def test_quick_and_slow_queries_see_each_change_and_leave_the_database_closed(fo
 - log: ${{before + slow + after}}""")
     assert json.loads(outcome.logs[0]) == [0, 100_000, 1]
     assert not Path("a.db-wal").exists()
+
+
+def test_what_one_element_rebinds_the_next_does_not_see(folder):
+    run("""
+- let: {base: 10}
+- each: ${range(0, 100)}
+- let: {base: "${base + item}"}
+- {write: out.jsonl, from: "${base}"}""")
+    assert read_jsonl("out.jsonl") == list(range(10, 110))

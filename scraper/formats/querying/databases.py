@@ -11,7 +11,7 @@ import trio
 from outcome import capture
 
 from scraper.formats.address import Address
-from scraper.formats.querying.sqlite import Glance, Sqlite
+from scraper.formats.querying.sqlite import QuickReader, Sqlite
 from scraper.formats.querying.statement import NoSuchTable, Session, Statement
 from scraper.formats.tables import DatabaseTable
 from scraper.values.secrets import Vault
@@ -24,28 +24,28 @@ class Databases:
         self._vault = vault
         self._turns: WeakValueDictionary[str, trio.Semaphore] = WeakValueDictionary()
         self._idle: dict[str, list[Session]] = {}
-        self._glance: Glance | None = None
+        self._quick: QuickReader | None = None
         # Not trio's own threads, for which a checkpoint would then have to queue.
         self._threads = trio.CapacityLimiter(32)
 
-    def glance(
+    def query_at_once(
         self, database: str, statement: Statement, values: Sequence[Any]
     ) -> list[Any] | None:
         """The rows of a quick SELECT on SQLite, with no wait. None if it takes `query`."""
         if isinstance(database, Address):
             return None
-        if not (self._glance and self._glance.path == database):
-            self._close_glance()
-            self._glance = Glance(database)
+        if not (self._quick and self._quick.path == database):
+            self._close_quick()
+            self._quick = QuickReader(database)
             # At the event loop's next turn, so that an idle run holds no file open.
-            trio.lowlevel.current_trio_token().run_sync_soon(self._close_glance, idempotent=True)
-        return self._glance.run(statement, values)
+            trio.lowlevel.current_trio_token().run_sync_soon(self._close_quick, idempotent=True)
+        return self._quick.run(statement, values)
 
     async def query(
         self, database: str, statement: Statement, values: Sequence[Any], fed: list[DatabaseTable]
     ) -> list[Any]:
         """`fed` are the run's own outputs there, which are made early if the statement needs it."""
-        self._close_glance()
+        self._close_quick()
         at_once = POSTGRES_CONNECTIONS if isinstance(database, Address) else 1
         async with self._turns.setdefault(database, trio.Semaphore(at_once)):
             session = self._session(database)
@@ -70,10 +70,10 @@ class Databases:
                     self._idle.setdefault(database, []).append(session)
         return result.unwrap()
 
-    def _close_glance(self) -> None:
-        if self._glance:
-            self._glance.close()
-            self._glance = None
+    def _close_quick(self) -> None:
+        if self._quick:
+            self._quick.close()
+            self._quick = None
 
     def _session(self, database: str) -> Session:
         if idle := self._idle.get(database):
@@ -85,7 +85,7 @@ class Databases:
         return Sqlite(database)
 
     def close(self) -> None:
-        self._close_glance()
+        self._close_quick()
         for sessions in self._idle.values():
             for session in sessions:
                 session.close()

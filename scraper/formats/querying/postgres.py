@@ -11,6 +11,7 @@ from psycopg import errors
 from scraper.formats.address import Address
 from scraper.formats.format import Unfit
 from scraper.formats.postgres import Connection, cause_of, connect
+from scraper.formats.querying.results import results_of
 from scraper.formats.querying.statement import NoSuchTable, Session, Statement
 from scraper.values.conversions import to_json
 from scraper.values.failures import Failure
@@ -33,9 +34,7 @@ class Postgres(Session):
                 database.cursor() as cursor,
                 closing(cursor.stream(statement.spelled("$"), [*map(_sent, values)])) as stream,  # type: ignore[type-var]
             ):
-                return statement.results(
-                    _rows(stream), lambda: [column.name for column in cursor.description or ()]
-                )
+                return results_of(statement, _rows(stream), cursor)
         except errors.QueryCanceled:
             raise statement.too_slow() from None
         except (psycopg.Error, Unfit) as error:

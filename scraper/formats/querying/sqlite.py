@@ -10,13 +10,14 @@ from time import monotonic
 from typing import Any
 
 from scraper.formats import disk
+from scraper.formats.querying.results import results_of
 from scraper.formats.querying.statement import NoSuchTable, Session, Statement
 from scraper.formats.sqlite import connect
 from scraper.values.conversions import to_json, to_text
 from scraper.values.failures import Failure
 
 _STEPS_BETWEEN_LOOKS = 10_000
-_GLANCE_SECONDS, _GLANCE_STEPS, _GLANCE_BYTES = 0.002, 200, 100_000
+_QUICK_SECONDS, _QUICK_STEPS, _QUICK_BYTES = 0.002, 200, 100_000
 
 
 class Sqlite(Session):
@@ -60,7 +61,7 @@ class Sqlite(Session):
         self._deadline = 0
 
 
-class Glance:
+class QuickReader:
     """A connection for queries that take less time than a thread does to start on them."""
 
     def __init__(self, path: str) -> None:
@@ -74,15 +75,15 @@ class Glance:
             return None
         try:
             database = self._database = self._database or self._connect()
-            self._deadline = monotonic() + min(_GLANCE_SECONDS, statement.seconds)
+            self._deadline = monotonic() + min(_QUICK_SECONDS, statement.seconds)
             return _results(database, statement, values)
         except (sqlite3.Error, ValueError, Failure):
             return None
 
     def _connect(self) -> sqlite3.Connection:
         database = sqlite3.connect(f"{Path(self.path).absolute().as_uri()}?mode=rw", 0, uri=True)
-        database.set_progress_handler(lambda: monotonic() > self._deadline, _GLANCE_STEPS)
-        database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _GLANCE_BYTES)
+        database.set_progress_handler(lambda: monotonic() > self._deadline, _QUICK_STEPS)
+        database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _QUICK_BYTES)
         return database
 
     def close(self) -> None:
@@ -94,7 +95,7 @@ def _results(
     database: sqlite3.Connection, statement: Statement, values: Sequence[Any]
 ) -> list[Any]:
     with closing(database.execute(statement.spelled("?"), [*map(_stored, values)])) as cursor:
-        return statement.results(cursor, lambda: [column[0] for column in cursor.description])
+        return results_of(statement, cursor, cursor)
 
 
 def _stored(value: Any) -> Any:

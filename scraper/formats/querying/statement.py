@@ -1,16 +1,15 @@
-"""A statement's parameters and its rows. The checker loads this module, so it imports no driver."""
+"""A statement and its parameters. The checker loads this module, so it imports no driver."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from scraper.values.conversions import converter, parse_json
 from scraper.values.failures import Failure
-from scraper.values.types import BOOL, JSON, Atom, MapOf, Record, Shape, non_null
+from scraper.values.types import Shape
 
 if TYPE_CHECKING:
     from scraper.formats.querying.databases import Databases
@@ -24,7 +23,7 @@ _TOKEN = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Statement:
     text: str
     is_positional: bool  # whether `?` stands for a parameter; if not, `:name` does
@@ -73,69 +72,6 @@ class Statement:
     def too_large(self) -> Failure:
         cause = f"the rows exceed the `max_size` of {self.max_size:,} bytes"
         return Failure("overrun", cause)
-
-    def results(self, rows: Iterable[Sequence[Any]], names: Callable[[], list[str]]) -> list[Any]:
-        from scraper.formats.foreign import as_json
-
-        size, texts, convert = 0, bytearray(), None
-        for row in rows:
-            convert = convert or self._converter_for(names())
-            texts += as_json(row)
-            texts += b","
-            # Names count too: a row costs memory even if its values are tiny.
-            if (size := size + 16 * len(row)) + len(texts) > self.max_size:
-                raise self.too_large()
-        if not convert:
-            return []
-        results: list[Any] = parse_json(b"[" + texts[:-1] + b"]")
-        try:
-            for at, row in enumerate(results):
-                results[at] = convert(row)
-        except Failure as failure:
-            message = f"row {at + 1}: {failure.message}"
-            raise Failure(failure.kind, message, cause=failure.cause) from None
-        return results
-
-    @cached_property
-    def _converters(self) -> dict[tuple[str, ...], Callable[[list[Any]], Any]]:
-        return {}
-
-    def _converter_for(self, names: list[str]) -> Callable[[list[Any]], Any]:
-        if (key := tuple(names)) not in self._converters:
-            self._converters[key] = self._row_converter(names)
-        return self._converters[key]
-
-    def _row_converter(self, names: list[str]) -> Callable[[list[Any]], Any]:
-        shape = self.shape
-        convert = converter(shape)
-        if not (shape is JSON or isinstance(shape, Record | MapOf)):
-            if len(names) > 1:
-                raise Failure("convert", f"`as: {shape}` takes one column, not {len(names)}")
-            return lambda row: convert(_unpacked(row[0], shape), None)
-        if isinstance(shape, Record):
-            # PostgreSQL gives unquoted names in lower case, and SQLite as the table has them.
-            loosely = {name.casefold(): name for name in shape.fields}
-            names = [n if n in shape.fields else loosely.get(n.casefold(), n) for n in names]
-            shapes = [shape.fields.get(name) for name in names]
-        else:
-            shapes = [shape.item if isinstance(shape, MapOf) else JSON] * len(names)
-        for name, column in zip(names, shapes, strict=True):
-            if column and names.count(name) > 1:
-                raise Failure("convert", f"two columns are named `{name}`; rename one with AS")
-        if not any(map(_is_packed, shapes)):
-            return lambda row: convert(dict(zip(names, row, strict=True)), None)
-        return lambda row: convert(dict(zip(names, map(_unpacked, row, shapes), strict=True)), None)
-
-
-def _is_packed(shape: Shape | None) -> bool:
-    """SQLite has no type for bools, lists and records."""
-    return shape is not None and (non_null(shape) is BOOL or not isinstance(non_null(shape), Atom))
-
-
-def _unpacked(value: Any, shape: Shape | None) -> Any:
-    if shape and non_null(shape) is BOOL:
-        return bool(value) if value in (0, 1) else value
-    return parse_json(value) if isinstance(value, str) and _is_packed(shape) else value
 
 
 class NoSuchTable(Failure):

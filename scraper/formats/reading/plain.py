@@ -11,6 +11,7 @@ from scraper.formats.reading.reader import CHUNK_ROWS, MAX_ROW, Chunk, Reader
 from scraper.formats.reading.text import Text, checked, with_line_feeds
 from scraper.values.conversions import parse_json, parse_json_lines
 from scraper.values.failures import Failure
+from scraper.values.types import STR
 
 
 class Lines(Reader):
@@ -32,11 +33,11 @@ class Lines(Reader):
         """The quick way, for a block in which every line is a good row."""
         with suppress(Failure):
             checked(block)
-            return self.convert_all(self._parsed(lines) or [])
+            return self._converted(lines)
         return None
 
-    def _parsed(self, lines: list[str]) -> list[Any] | None:
-        return lines
+    def _converted(self, lines: list[str]) -> list[Any] | None:
+        return lines if self.reading.shape is STR else self.convert_all(lines)
 
     def _wanted(self, lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
         return lines
@@ -56,8 +57,9 @@ class WholeText(Lines):
 
 
 class JsonLines(Lines):
-    def _parsed(self, lines: list[str]) -> list[Any] | None:
-        return parse_json_lines(lines)
+    def _converted(self, lines: list[str]) -> list[Any] | None:
+        values = parse_json_lines(lines)
+        return values and self.convert_all(values)
 
     def _wanted(self, lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
         return (each for each in lines if each[1].strip(f" \t\x1a{BOM}"))

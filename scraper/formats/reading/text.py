@@ -3,16 +3,13 @@
 import codecs
 import io
 
+from w3lib.encoding import read_bom
+
 from scraper.formats.format import Unfit
 from scraper.formats.reading.reader import MAX_ROW
 from scraper.values.failures import Failure
 
 _BLOCK = 1 << 15
-_BOMS = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
 # Bytes that are not text come through as lone surrogates, so that they spoil only their own row.
 STRAY_BYTES = "surrogateescape"
 
@@ -21,14 +18,14 @@ class Text:
     """It never waits for more of a pipe than the line in hand."""
 
     def __init__(self, file: io.BufferedReader, encoding: str | None) -> None:
-        start = file.peek(3)
-        bom = next(filter(start.startswith, _BOMS), b"")
-        self._file, self._encoding = file, _BOMS.get(bom, encoding or "utf-8")
+        start = file.peek(8)[:8]
+        marked, bom = read_bom(start)
+        self._file, self._encoding = file, marked or encoding or "utf-8"
         self._decoder = codecs.getincrementaldecoder(self._encoding)(STRAY_BYTES)
         self._rest = ""
         self._unread: list[str] = []  # what follows the rest, last part first
-        self.offset, self.line = len(file.read(len(bom))), 1
-        if not (bom or encoding) and (start.startswith(b"PK\3\4") or 0 in start[:4]):
+        self.offset, self.line = len(file.read(len(bom or b""))), 1
+        if not (marked or encoding) and 0 in start:
             raise Unfit("it is not UTF-8 text; set `format` or `encoding` to what it is")
 
     @property
