@@ -11,13 +11,13 @@ Padded = TypeVar("Padded", str, int)
 @function(example="lower('Café') == 'café'", fails={"overrun"})
 def lower(text: str) -> str:
     """The text in lower case."""
-    return _within_limit(text.lower())
+    return text.lower() if text.isascii() else _within_limit(text.lower())
 
 
 @function(example="upper('café') == 'CAFÉ'", fails={"overrun"})
 def upper(text: str) -> str:
     """The text in upper case."""
-    return _within_limit(text.upper())
+    return text.upper() if text.isascii() else _within_limit(text.upper())
 
 
 @function(example="trim('  In stock ') == 'In stock'")
@@ -52,7 +52,7 @@ def split(text: str, separator: str) -> list[str]:
 @function(example="join([1, 2, 3], ', ') == '1, 2, 3'", fails={"overrun"})
 def join(items: list[Scalar], separator: str) -> str:
     """The items as one text, with the separator between them."""
-    texts = [to_text(item) for item in items]
+    texts = [item if type(item) is str else to_text(item) for item in items]
     check_text(sum(map(len, texts)) + len(separator) * (len(texts) - 1))
     return separator.join(texts)
 

@@ -34,6 +34,11 @@ def float_power(base: float, exponent: float) -> float:
         raise Failure("arithmetic", message, cause="a power is no finite number") from None
 
 
+def add_texts(left: str, right: str) -> str:
+    check_text(len(left) + len(right))
+    return left + right
+
+
 def join_texts(*parts: str) -> str:
     check_text(sum(map(len, parts)))
     return "".join(parts)
@@ -87,7 +92,8 @@ class Allowance:
 
     def walk(self, items: Iterable[T]) -> Iterator[T]:
         for item in items:
-            self.check()
+            if time.monotonic() > self._next_look:
+                self.check()
             yield item
 
     def check(self) -> None:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 import warnings
+from collections.abc import Callable
 from functools import lru_cache
 from re import _parser
 from typing import TYPE_CHECKING, Any
@@ -66,18 +67,9 @@ class Pattern:
         if references:
             _check_replacement(replacement, self._compiled)
         length = len(text)
-
-        def expand_within_limit(match: regex.Match[str]) -> str:
-            nonlocal length
-            check_text(references * max(end - start for start, end in match.regs))
-            expanded = match.expand(replacement) if references else replacement
-            length += len(expanded) - (match.end() - match.start())
-            check_text(length)
-            return expanded
-
         # Each position can end one match and hold an empty one.
         at_most = length + (2 * length + 1) * (len(replacement) + references * length)
-        expand = replacement if at_most <= MAX_TEXT else expand_within_limit
+        expand = replacement if at_most <= MAX_TEXT else _within_limit(replacement, length)
         try:
             return self._compiled.sub(expand, text, 0, None, None, None, _seconds_for(text))
         except _RUNAWAY:
@@ -146,3 +138,18 @@ def _unrolled_size(node: Any) -> int:
 
 def _seconds_for(text: str) -> float:
     return 1 + len(text) / _CHARACTERS_A_SECOND
+
+
+def _within_limit(replacement: str, length: int) -> Callable[[regex.Match[str]], str]:
+    """Expands a replacement for each match in a text of this length, until that grows too long."""
+    references = replacement.count("\\")
+
+    def expand(match: regex.Match[str]) -> str:
+        nonlocal length
+        check_text(references * max(end - start for start, end in match.regs))
+        expanded = match.expand(replacement) if references else replacement
+        length += len(expanded) - (match.end() - match.start())
+        check_text(length)
+        return expanded
+
+    return expand

@@ -27,9 +27,13 @@ _last_joined: deque[tuple[list[Any], int]] = deque(maxlen=4)
 
 def check_size(size: int) -> int:
     if size > MAX_SIZE:
-        message = f"written out, the value would take more than {MAX_SIZE // 1_000_000} MB"
-        raise Failure("overrun", message)
+        raise _too_large()
     return size
+
+
+def _too_large() -> Failure:
+    message = f"written out, the value would take more than {MAX_SIZE // 1_000_000} MB"
+    return Failure("overrun", message)
 
 
 def size_of(value: Any) -> int:
@@ -75,8 +79,12 @@ def join_lists(left: list[T], right: list[T]) -> list[T]:
 def list_of(items: Iterable[T]) -> list[T]:
     """A list that is measured as it grows, so that it never gets far past a limit."""
     listed, size = [], PART
+    item: Any
     for item in islice(items, MAX_ITEMS + 1):
-        size = check_size(size + size_of(item))
+        kind = type(item)  # Most items are scalars, which are not worth a call.
+        size += PART if kind is int else PART + len(item) if kind is str else size_of(item)
+        if size > MAX_SIZE:
+            raise _too_large()
         listed.append(item)
     check_items(len(listed))
     return listed

@@ -93,7 +93,7 @@ def binary(cx: Context, term: syntax.Binary) -> Typed:
     if joined and joined in (INT, FLOAT):
         return _arithmetic(cx, term.operator, left.code, right.code, joined)
     if term.operator == "+" and joined and (joined is STR or isinstance(joined, ListOf)):
-        add: Any = operations.join_texts if joined is STR else sizes.join_lists
+        add: Any = operations.add_texts if joined is STR else sizes.join_lists
         return Typed(cx.fallible("overrun", add, left.code, right.code), joined)
     return _refuse(cx, term, left.type, right.type)
 
