@@ -40,7 +40,7 @@ class Diagnostic:
     severity: Literal["error", "warning"] = "error"
 
 
-class Refusal(Exception):
+class ParseError(Exception):
     """Ends the reading of a file, a hole or a shape at a mistake that it cannot get past."""
 
     def __init__(self, code: str, message: str, span: Span, hint: str | None = None) -> None:

@@ -4,7 +4,7 @@ from itertools import islice
 from typing import Any
 
 from scraper.lang import syntax
-from scraper.lang.diagnostics import Diagnostic, Refusal, shorten
+from scraper.lang.diagnostics import Diagnostic, ParseError, shorten
 from scraper.lang.limits import MAX_DEPTH, MAX_TOKENS
 from scraper.lang.literals import CONSTANTS, KEYWORDS, duplicate_key, finite, integer, whole_text
 from scraper.lang.source import Span
@@ -21,9 +21,9 @@ def parse_hole(scalar: Scalar, start: int, end: int, depth: int, found: list[Dia
     hole = scalar.locate(start, end)
     tokens = list(islice(tokenize(scalar, start + 2, end), MAX_TOKENS + 1))
     if len(tokens) > MAX_TOKENS:
-        raise Refusal("too-large", f"this expression has more than {MAX_TOKENS:,} tokens", hole)
+        raise ParseError("too-large", f"this expression has more than {MAX_TOKENS:,} tokens", hole)
     if len(tokens) == 1:
-        raise Refusal("syntax", "this hole is empty", hole, "write `$${` for a literal `${`")
+        raise ParseError("syntax", "this hole is empty", hole, "write `$${` for a literal `${`")
     if depth + len(tokens) <= MAX_DEPTH and (path := _dotted_path(tokens[:-1])):
         return path
     from scraper.lang.grammar import parse
@@ -67,7 +67,7 @@ class _Builder:
     def build(self, parsed: Parsed, depth: int) -> Syntax:
         if depth > MAX_DEPTH:
             message = f"this expression nests or chains more than {MAX_DEPTH} operations"
-            raise Refusal("too-large", message, self.hole, "give parts of it names, with `let`")
+            raise ParseError("too-large", message, self.hole, "give parts of it names, with `let`")
         if isinstance(parsed, Token):
             return self.leaf(parsed)
         span, children = _span(parsed), parsed.children
@@ -138,7 +138,7 @@ class _Builder:
             return syntax.Constant(span, finite(float(text), span, self.found))
         if digits.startswith("0") and digits.strip("0"):
             message = f"`{shorten(text)}` starts with a zero"
-            raise Refusal("syntax", message, span, "remove it, or quote the number as text")
+            raise ParseError("syntax", message, span, "remove it, or quote the number as text")
         return syntax.Constant(span, integer(text, span, self.found))
 
     def comparison(self, children: list[Parsed], depth: int) -> Syntax:
@@ -149,7 +149,7 @@ class _Builder:
             # A chain repeats its inner operands, so each chain within one would double the tree.
             if was_in_chain:
                 message = "a chained comparison cannot hold another"
-                raise Refusal(
+                raise ParseError(
                     "too-large", message, _span(children[1]), "write one of them with `and`"
                 )
             self.in_chain = True
@@ -185,7 +185,7 @@ class _Builder:
         if _is_token(parsed, "STRING"):
             return syntax.Name(parsed.span, self.string(parsed))
         hint = "for computed keys, build a map: `{key: value for …}`"
-        raise Refusal("syntax", "a record's key is a name or a string", _span(parsed), hint)
+        raise ParseError("syntax", "a record's key is a name or a string", _span(parsed), hint)
 
     def comprehension(
         self, span: Span, key: Parsed, value: Parsed, clauses: list[Parsed], depth: int

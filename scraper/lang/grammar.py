@@ -7,7 +7,7 @@ from typing import Any
 
 from lark import Lark, UnexpectedToken
 
-from scraper.lang.diagnostics import Refusal, shorten
+from scraper.lang.diagnostics import ParseError, shorten
 from scraper.lang.literals import CONSTANTS, KEYWORDS
 from scraper.lang.tokens import CLOSERS, Token, character_hint
 
@@ -96,7 +96,7 @@ def _with_keywords(tokens: list[Token]) -> list[Token]:
     return marked
 
 
-def _explain(tokens: list[Token], index: int, expected: set[str]) -> Refusal:
+def _explain(tokens: list[Token], index: int, expected: set[str]) -> ParseError:
     token, before = tokens[index], tokens[index - 1].text if index else "${"
     opened: list[Token] = []
     for earlier in tokens[:index]:
@@ -113,7 +113,7 @@ def _explain(tokens: list[Token], index: int, expected: set[str]) -> Refusal:
         message = f"expected a value after `{before}`"
     elif token.type in CLOSERS.values() and inside and token.type != CLOSERS[inside]:
         message = f"this `{inside}` is never closed"
-        return Refusal("syntax", message, opened[-1].span, f"add `{CLOSERS[inside]}`")
+        return ParseError("syntax", message, opened[-1].span, f"add `{CLOSERS[inside]}`")
     elif "ELSE" in expected and "RBRACE" not in expected and not hint:
         hint = "an `if` needs its `else`: `a if condition else b`"
     elif token.type == "," and inside in (None, "("):
@@ -124,4 +124,4 @@ def _explain(tokens: list[Token], index: int, expected: set[str]) -> Refusal:
         hint = f"write `[{token.text[1:]}]` for an element"
     elif token.type in ("NAME", "NUMBER", "STRING"):
         hint = hint or "an operator or a comma is missing before this"
-    return Refusal("syntax", message, token.span, hint)
+    return ParseError("syntax", message, token.span, hint)

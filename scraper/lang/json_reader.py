@@ -3,7 +3,7 @@
 import json
 import re
 
-from scraper.lang.diagnostics import Diagnostic, Refusal, shorten
+from scraper.lang.diagnostics import Diagnostic, ParseError, shorten
 from scraper.lang.limits import check_depth
 from scraper.lang.literals import CONSTANTS, add_entry, finite, integer, whole_text
 from scraper.lang.offsets import inline_offsets
@@ -78,7 +78,7 @@ class _Reader:
                 comma = self.advance()
                 if self.token == closer:
                     message = f"JSON allows no comma before `{closer}`"
-                    raise Refusal("bad-json", message, comma, "remove it")
+                    raise ParseError("bad-json", message, comma, "remove it")
             elif self.token != closer:
                 raise self.expected(f"`,` or `{closer}`")
         tree.span = tree.span._replace(end=self.advance().end)
@@ -106,11 +106,11 @@ class _Reader:
                 at = source.text.rindex("\\", start, at + 1)
                 message = f"`{source.text[at : at + 2]}` is not an escape that JSON knows"
                 hint = r"write a backslash as `\\`"
-            raise Refusal("bad-json", message, Span(source, at, at + 1), hint) from None
+            raise ParseError("bad-json", message, Span(source, at, at + 1), hint) from None
         offsets = inline_offsets(value, source.text, start + 1, end - 1, "json")
         return Scalar(value, self.advance(), offsets)
 
-    def expected(self, wanted: str) -> Refusal:
+    def expected(self, wanted: str) -> ParseError:
         met = f"`{shorten(self.token)}`" if self.token else "the end of the file"
         hint = _HINTS.get(self.token) or character_hint(self.token[:1])
-        return Refusal("bad-json", f"expected {wanted}, found {met}", self.span, hint)
+        return ParseError("bad-json", f"expected {wanted}, found {met}", self.span, hint)

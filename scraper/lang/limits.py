@@ -1,6 +1,6 @@
 """How large a spec may be. Later stages recurse over trees and types, and rely on these."""
 
-from scraper.lang.diagnostics import Refusal
+from scraper.lang.diagnostics import ParseError
 from scraper.lang.source import Span
 
 MAX_SIZE = 2_000_000  # bytes of a file, or characters of a text
@@ -13,4 +13,4 @@ MAX_SHAPE_SIZE = 10_000
 
 def check_depth(depth: int, span: Span) -> None:
     if depth > MAX_DEPTH:
-        raise Refusal("too-large", f"this is nested more than {MAX_DEPTH} levels deep", span)
+        raise ParseError("too-large", f"this is nested more than {MAX_DEPTH} levels deep", span)

@@ -3,7 +3,7 @@
 import json
 import os
 
-from scraper.lang.diagnostics import Diagnostic, Refusal
+from scraper.lang.diagnostics import Diagnostic, ParseError
 from scraper.lang.json_reader import read_json
 from scraper.lang.limits import MAX_SIZE
 from scraper.lang.source import Source, Span
@@ -45,20 +45,20 @@ def read_text(text: str, name: str, found: list[Diagnostic]) -> Tree | None:
         return None
     try:
         return _read(Source(name, text.removeprefix("\ufeff")), found)
-    except Refusal as refusal:
-        found.append(refusal.diagnostic)
+    except ParseError as error:
+        found.append(error.diagnostic)
         return None
 
 
 def _read(source: Source, found: list[Diagnostic]) -> Tree:
     if not source.text.strip():
-        raise Refusal("empty-file", "this file is empty", Span(Source(source.name, ""), 0, 0))
+        raise ParseError("empty-file", "this file is empty", Span(Source(source.name, ""), 0, 0))
     if source.name.lower().endswith(".json"):
         return read_json(source, found)
     found_in_json: list[Diagnostic] = []
     try:
         tree = read_json(source, found_in_json)
-    except Refusal:
+    except ParseError:
         from scraper.lang.yaml_reader import read_yaml
 
         return read_yaml(source, found)

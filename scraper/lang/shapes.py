@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from scraper.lang import tree as trees
-from scraper.lang.diagnostics import Diagnostic, Refusal, did_you_mean, shorten
+from scraper.lang.diagnostics import Diagnostic, ParseError, did_you_mean, shorten
 from scraper.lang.limits import MAX_SHAPE_DEPTH, MAX_SHAPE_SIZE
 from scraper.lang.source import Span
 from scraper.lang.tokens import Token, character_hint, string_value, tokenize
@@ -122,8 +122,8 @@ class _Parser:
         try:
             shape = self.text(depth)
             self.expect("end", "the end of the shape")
-        except Refusal as refusal:
-            mistake = refusal.diagnostic
+        except ParseError as error:
+            mistake = error.diagnostic
             return self.report(mistake.message, mistake.span, mistake.hint)
         return shape
 
@@ -137,11 +137,11 @@ class _Parser:
         message = f"expected {wanted or f'`{kind}`'}"
         if token.text:
             message += f", found `{shorten(token.text)}`"
-        raise Refusal("bad-shape", message, token.span, character_hint(token.text[:1]) or _FORMS)
+        raise ParseError("bad-shape", message, token.span, character_hint(token.text[:1]) or _FORMS)
 
     def text(self, depth: int) -> Type:
         if depth > MAX_SHAPE_DEPTH:
-            raise Refusal("bad-shape", _TOO_DEEP, self.tokens[-1].span)
+            raise ParseError("bad-shape", _TOO_DEEP, self.tokens[-1].span)
         shape: Type
         if self.take("["):
             shape = ListOf(self.item(depth))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from scraper.lang.diagnostics import Diagnostic, Refusal
+from scraper.lang.diagnostics import Diagnostic, ParseError
 from scraper.lang.expressions import parse_hole
 from scraper.lang.syntax import Constant, Invalid, ListDisplay, Name, RecordDisplay, Syntax, Text
 from scraper.lang.tokens import find_closer
@@ -57,8 +57,8 @@ def _parts(scalar: Scalar, text: str, depth: int, found: list[Diagnostic]) -> li
         parts.append(text[done:start].replace("$${", "${"))
         try:
             parts.append(parse_hole(scalar, start, end, depth + 1, found))
-        except Refusal as refusal:
-            found.append(refusal.diagnostic)
+        except ParseError as error:
+            found.append(error.diagnostic)
         done = end
     parts.append(text[done:].replace("$${", "${"))
     return [part for part in parts if part != ""]

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from scraper.lang.diagnostics import Refusal, shorten
+from scraper.lang.diagnostics import ParseError, shorten
 from scraper.lang.source import Span
 from scraper.lang.tree import Scalar
 
@@ -73,7 +73,7 @@ def string_value(token: Token, code: str) -> str:
         except UnicodeDecodeError:
             message = f"`{shorten(escape[0])}` is not a valid escape"
             hint = r"write a backslash as `\\`, or put `r` before the string"
-            raise Refusal(code, message, token.span, hint) from None
+            raise ParseError(code, message, token.span, hint) from None
 
     return _ESCAPE.sub(unescape, token.text[1:-1])
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from scraper.lang.diagnostics import Diagnostic, Refusal, shorten
+from scraper.lang.diagnostics import Diagnostic, ParseError, shorten
 from scraper.lang.limits import MAX_ALIASED, check_depth
 from scraper.lang.literals import add_entry, finite, integer, whole_text
 from scraper.lang.offsets import block_offsets, inline_offsets
@@ -50,16 +50,16 @@ def read_yaml(source: Source, found: list[Diagnostic]) -> Tree:
         code = f"{ord(forbidden[0]):04X}"
         span = Span(source, *forbidden.span())
         hint = f"remove it, or write `\\u{code}` in double quotes"
-        raise Refusal("bad-character", f"YAML cannot hold the character U+{code}", span, hint)
+        raise ParseError("bad-character", f"YAML cannot hold the character U+{code}", span, hint)
     if source.text.startswith("```"):
         hint = "remove this line, and the one that closes it"
-        raise Refusal("bad-yaml", "this is a Markdown code fence", Span(source, 0, 3), hint)
+        raise ParseError("bad-yaml", "this is a Markdown code fence", Span(source, 0, 3), hint)
     traps = find_traps(source)
     found += (trap.diagnostic for trap in traps)
     return _Builder(source, traps, found).document()
 
 
-def _explain(error: Any, source: Source) -> Refusal:
+def _explain(error: Any, source: Source) -> ParseError:
     at = error.problem_mark.index
     # An unfinished construct is noticed late, but the mistake is where it began.
     unfinished = at >= len(source.text) or "simple key" in (error.context or "")
@@ -70,7 +70,7 @@ def _explain(error: Any, source: Source) -> Refusal:
     if error.context_mark and error.context_mark.index != at:
         message += f" ({error.context} from line {error.context_mark.line + 1})"
     at = min(at, len(source.text.rstrip()) - 1)
-    return Refusal("bad-yaml", message, Span(source, at, at + 1), hint)
+    return ParseError("bad-yaml", message, Span(source, at, at + 1), hint)
 
 
 class _Anchored(NamedTuple):
@@ -92,12 +92,12 @@ class _Builder:
     def document(self) -> Tree:
         next(self.events)
         if isinstance(next(self.events), yaml.StreamEndEvent):
-            raise Refusal("empty-file", "this file holds only comments", Span(self.source, 0, 0))
+            raise ParseError("empty-file", "this file holds only comments", Span(self.source, 0, 0))
         tree = self.node(next(self.events), 1)
         next(self.events)
         if isinstance(event := next(self.events), yaml.DocumentStartEvent):
             message = "a spec is one YAML document, and a second one starts here"
-            raise Refusal("bad-yaml", message, self.span(event), "give each its own file")
+            raise ParseError("bad-yaml", message, self.span(event), "give each its own file")
         return tree
 
     def span(self, event: Any) -> Span:
@@ -120,12 +120,12 @@ class _Builder:
     def alias(self, event: Any, depth: int) -> Tree:
         span = self.span(event)
         if event.anchor not in self.anchors:
-            raise Refusal("bad-yaml", f"`{span.text}` is used inside its own anchor", span)
+            raise ParseError("bad-yaml", f"`{span.text}` is used inside its own anchor", span)
         tree, length, height = self.anchors[event.anchor]
         self.aliased += length
         if self.aliased > MAX_ALIASED:
             message = f"aliases add more than {MAX_ALIASED:,} characters to this spec"
-            raise Refusal("too-large", message, span)
+            raise ParseError("too-large", message, span)
         check_depth(depth + height, span)
         self.deepest = max(self.deepest, depth + height)
         self.end = span.end
@@ -158,7 +158,7 @@ class _Builder:
         if not isinstance(key, Scalar):
             message = "YAML takes this for a list or a mapping, but a key must be text"
             hint = "quote it; a template is written `${…}`"
-            raise Refusal("yaml-trap", message, self.span(event), hint)
+            raise ParseError("yaml-trap", message, self.span(event), hint)
         name = key.value if isinstance(key.value, str) else key.span.text
         span = self.span(event) if isinstance(event, yaml.AliasEvent) else key.span
         value = self.node(next(self.events), depth)
@@ -212,7 +212,7 @@ def _events(source: Source, traps: list[Trap]) -> Iterator[Any]:
         raise _explain(error, source) from None
     except (ValueError, OverflowError):  # Without libyaml, PyYAML lets these escape from `chr`.
         message = r"a `\U` escape is beyond the last Unicode character"
-        raise Refusal("bad-yaml", message, Span(source, 0, 0)) from None
+        raise ParseError("bad-yaml", message, Span(source, 0, 0)) from None
 
 
 def _masked(text: str, traps: list[Trap]) -> str:
@@ -238,13 +238,13 @@ def _merged(mapping: Mapping) -> Mapping:
         for base in value.items if isinstance(value, Sequence) else [value]:
             if not isinstance(base, Mapping):
                 message = "`<<` merges a mapping, or a list of mappings"
-                raise Refusal("bad-yaml", message, mapping.key_spans[key])
+                raise ParseError("bad-yaml", message, mapping.key_spans[key])
             for name, inherited in base.values.items():
                 merged.values.setdefault(name, inherited)
                 merged.key_spans.setdefault(name, base.key_spans[name])
     return merged
 
 
-def _wrong_tag(tag: str, span: Span) -> Refusal:
+def _wrong_tag(tag: str, span: Span) -> ParseError:
     message = f"the tag `{shorten(tag.replace(_TAG, '!!'))}` does not apply to this value"
-    return Refusal("bad-yaml", message, span, "remove the tag")
+    return ParseError("bad-yaml", message, span, "remove the tag")

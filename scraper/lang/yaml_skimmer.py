@@ -7,7 +7,7 @@ value starts. Where it loses its way it stops, and leaves the verdict to PyYAML.
 
 import re
 
-from scraper.lang.diagnostics import Refusal
+from scraper.lang.diagnostics import ParseError
 from scraper.lang.limits import check_depth
 from scraper.lang.source import Source, Span
 from scraper.lang.tokens import find_closer
@@ -95,7 +95,7 @@ class _Skimmer(TrapFinder):
         if is_quoted and not is_one_line:
             span = Span(self.source, start, start + 1)
             message = f"this string runs on to line {self.source.position(end)[0]}"
-            raise Refusal("bad-yaml", message, span, "a closing quote seems to be missing")
+            raise ParseError("bad-yaml", message, span, "a closing quote seems to be missing")
         if is_quoted and text[end:whole].rstrip().endswith(text[start]):
             message = f"the `{text[start]}` inside this string ends it early"
             self.trap(start, whole, message, quoted=True)

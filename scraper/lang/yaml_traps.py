@@ -4,7 +4,7 @@ import json
 import re
 from typing import NamedTuple
 
-from scraper.lang.diagnostics import Diagnostic, Refusal, shorten
+from scraper.lang.diagnostics import Diagnostic, ParseError, shorten
 from scraper.lang.source import Source, Span
 from scraper.lang.tokens import character_hint
 
@@ -73,14 +73,16 @@ class TrapFinder:
     def check_indentation(self, line: re.Match[str]) -> None:
         if "\t" in line["indent"]:
             span = Span(self.source, *line.span("indent"))
-            raise Refusal("bad-character", "YAML cannot be indented with tabs", span, "use spaces")
+            raise ParseError(
+                "bad-character", "YAML cannot be indented with tabs", span, "use spaces"
+            )
 
     def check_spaces(self, start: int, end: int) -> None:
         if odd := _ODD_SPACE.match(self.text, start, end):
             message = f"YAML does not take U+{ord(odd[1]):04X} for a space"
             span = Span(self.source, *odd.span(1))
             hint = f"{character_hint(odd[1])}, or quote the text"
-            raise Refusal("bad-character", message, span, hint)
+            raise ParseError("bad-character", message, span, hint)
 
     def note_anchors(self, start: int, end: int) -> None:
         self.anchors.update(re.findall(r"&([\w-]+)", self.text[start:end]))

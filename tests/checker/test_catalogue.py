@@ -14,7 +14,7 @@ PAGE = ROOT / "docs" / "diagnostics.md"
 SECTIONS = dict(re.findall(r"^### (\S+)\n(.*?)(?=^##|\Z)", PAGE.read_text(), re.M | re.S))
 # The calls that take a code, and as which argument.
 REPORTERS = {
-    **dict.fromkeys(["Diagnostic", "Refusal", "error", "warn", "_warning"], 0),
+    **dict.fromkeys(["Diagnostic", "ParseError", "error", "warn", "_warning"], 0),
     **dict.fromkeys(["Parsed", "_about_file"], 1),
     "parsed": 2,
 }
