@@ -13,7 +13,7 @@ from scraper.lang.tree import Mapping
 from scraper.spec import Spec
 from scraper.values.failures import Refused
 
-_EXTENSIONS = (".yaml", ".yml", ".json")
+EXTENSIONS = (".yaml", ".yml", ".json")
 _GRAPHS_KEY = r"""(?:^[ \t]*|[{,]\s*)["']?graphs["']?[ \t]*(?::|\r?$)"""
 
 
@@ -40,7 +40,7 @@ def _files_under(top: str) -> Iterator[Path]:
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for name in sorted(names):
             path = Path(folder, name)
-            if name.lower().endswith(_EXTENSIONS) and name[0] != "." and os.path.isfile(path):
+            if name.lower().endswith(EXTENSIONS) and name[0] != "." and os.path.isfile(path):
                 yield path
 
 

@@ -44,7 +44,10 @@ def check(
 ) -> Program | None:
     """The program is fit to run only if `found` holds no error afterwards."""
     given = Bindings(
-        {key: Binding(arg.shape.type, arg.span, True, True) for key, arg in args.items()}
+        {
+            key: Binding(arg.shape.type, arg.span, is_arg=True, is_fixed=True)
+            for key, arg in args.items()
+        }
     )
     start = unit.graphs.get("start")
     first_nodes = start.top[:1] if start else []
@@ -222,7 +225,7 @@ def _callers(place: Place) -> tuple[str, ...]:
 
 def _reviews(places: list[Place]) -> Iterator[Diagnostic]:
     """Let each kind look over the facts of all its nodes together."""
-    kinds = {place.node.kind.declared: 0 for place in places if place.node.kind and place.facts}
+    kinds = dict.fromkeys(p.node.kind.declared for p in places if p.node.kind and p.facts)
     facts = [fact for place in places for fact in place.facts]
     for declared in kinds:
         if review := getattr(declared, "review", None):

@@ -43,10 +43,7 @@ Milliseconds = Annotated[int, parsed("duration", _parse_milliseconds, "0")]
 WindowLength = Annotated[Length, parsed("duration", _parse_length, "1s")]
 
 
-@node(
-    effect=True,
-    fails={"convert"},
-    example="""
+_EMIT_AND_LISTEN = """
 streams:
   prices: {euros: float}
 graphs:
@@ -55,8 +52,10 @@ graphs:
     - emit: prices
   show:
     - listen: prices
-    - log: ${item.euros}""",
-)
+    - log: ${item.euros}"""
+
+
+@node(effect=True, fails={"convert"}, example=_EMIT_AND_LISTEN)
 @dataclass(frozen=True)
 class Emit:
     """Send an event to every graph that listens to a stream, or pairs it."""
@@ -65,7 +64,7 @@ class Emit:
     from_: Template = option(written="${item}", help="The event. It must fit the stream's shape.")
 
 
-@node(opens=True, example=vars(Emit)["__scraper__"].example)
+@node(opens=True, example=_EMIT_AND_LISTEN)
 @dataclass(frozen=True)
 class Listen:
     """Open a graph that runs once for each event of a stream, with the args and the event."""

@@ -35,7 +35,7 @@ class Unit:
     def with_imports(self) -> list[Unit]:
         units = [self]
         for unit in units:
-            units.extend({u: 0 for u in unit.imports.values() if u and u not in units})
+            units += dict.fromkeys(u for u in unit.imports.values() if u and u not in units)
         return units
 
 
@@ -234,7 +234,7 @@ def _resolve(address: str, span: Span, graph: Graph, found: list[Diagnostic]) ->
     meanings = [graph.labels.get(address)]
     if named:
         meanings.append(named.labels.get(".".join(steps[1:])) if steps[1:] else named.top[0])
-    match list({meaning: 0 for meaning in meanings if meaning}):
+    match list(dict.fromkeys(filter(None, meanings))):
         case [only]:
             return only
         case []:

@@ -81,10 +81,11 @@ class Scope:
         """A value that is shown or stored, and so holds no secret and no page."""
         value = self.expr(term)
         if not is_data(value.type):
-            held = "a secret" if value.type.holds(SECRET) else "a page"
-            hint = None if held == "a secret" else "take one of its fields, such as `page.url`"
-            code = "secret-leak" if held == "a secret" else "type-mismatch"
-            self.error(code, f"`{self.node.name}` cannot take {held}", term, hint)
+            if value.type.holds(SECRET):
+                self.error("secret-leak", f"`{self.node.name}` cannot take a secret", term)
+            else:
+                hint = "take one of its fields, such as `page.url`"
+                self.error("type-mismatch", f"`{self.node.name}` cannot take a page", term, hint)
             value.type = NEVER
         return value
 
