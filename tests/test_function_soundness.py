@@ -11,9 +11,9 @@ from hypothesis import HealthCheck, given, reject, seed, settings
 from hypothesis import strategies as st
 
 import scraper.functions
-from scraper.typing.signatures import Argument, Mismatch, Variable
+from scraper.typing.signatures import Argument, Mismatch, TypeVariable
 from scraper.values import limits, patterns
-from scraper.values.conversions import conforms
+from scraper.values.conformance import conforms
 from scraper.values.failures import Failure
 from scraper.values.types import (
     BOOL,
@@ -98,7 +98,7 @@ def calls_of(draw, function):
     chosen = {}
 
     def concrete(type_):
-        if isinstance(type_, Variable) and type_ not in chosen:
+        if isinstance(type_, TypeVariable) and type_ not in chosen:
             chosen[type_] = draw(st.sampled_from(type_.choices or DATA))
         return chosen.get(type_) or type_.map_parts(concrete)
 

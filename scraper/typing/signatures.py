@@ -20,7 +20,7 @@ from typing import (
     is_typeddict,
 )
 
-from scraper.values.conversions import conforms
+from scraper.values.conformance import conforms
 from scraper.values.failures import Failure, Kind
 from scraper.values.page import Page
 from scraper.values.types import (
@@ -80,7 +80,7 @@ class Parsed:
 
 
 @dataclass(frozen=True, eq=False)
-class Variable(Type):
+class TypeVariable(Type):
     name: str
     choices: tuple[Type, ...]
 
@@ -251,7 +251,7 @@ def _type_of(hint: Any, variables: dict[Any, Type]) -> Type:
         return _type_of(arguments[0], variables)
     if isinstance(hint, TypeVar):
         choices = tuple(_type_of(choice, variables) for choice in hint.__constraints__)
-        return variables.setdefault(hint, Variable(hint.__name__, choices))
+        return variables.setdefault(hint, TypeVariable(hint.__name__, choices))
     if origin is list:
         return ListOf(_type_of(arguments[0], variables))
     if origin is dict and arguments[0] is str:
@@ -274,7 +274,7 @@ def _type_of(hint: Any, variables: dict[Any, Type]) -> Type:
 def _match(given: Type, wanted: Type, solved: dict[Type, Type]) -> bool:
     if given is NEVER:
         return True
-    if isinstance(wanted, Variable):
+    if isinstance(wanted, TypeVariable):
         widened = join(solved.get(wanted, NEVER), given)
         if widened is None or not is_data(widened):
             return False
@@ -294,7 +294,7 @@ def _match(given: Type, wanted: Type, solved: dict[Type, Type]) -> bool:
 
 
 def _substitute(type_: Type, solved: Mapping[Type, Type], is_built_in: bool) -> Type:
-    if isinstance(type_, Variable):
+    if isinstance(type_, TypeVariable):
         # Left open by an empty list. A plugin may still return one of its choices, as a sum would.
         return solved.get(type_, type_.choices[0] if type_.choices and not is_built_in else NEVER)
     return type_.map_parts(lambda part: _substitute(part, solved, is_built_in))

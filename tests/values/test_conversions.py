@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from scraper.values.conversions import conforms, converter, parse_json, to_json, to_text
+from scraper.values.conformance import conforms
+from scraper.values.conversions import converter, parse_json, to_json, to_text
 from scraper.values.failures import Failure
 from scraper.values.types import (
     BOOL,
