@@ -16,7 +16,7 @@ from scraper.typing.events import PROBLEM, Intake
 from scraper.typing.forms import Call, Dispatch, Fork, Goto, If, Stream, Switch, Try
 from scraper.typing.places import Place
 from scraper.typing.transfer import Choice
-from scraper.values.conversions import conforms
+from scraper.values.conformance import conforms
 from scraper.values.failures import Failure
 from scraper.values.types import PAGE
 
