@@ -63,7 +63,7 @@ def perform(options: argparse.Namespace, args: dict[str, str], mode: Mode) -> in
 
     import trio
 
-    from scraper.formats.outputs import PipeClosed
+    from scraper.formats.trouble import PipeClosed
 
     async def run() -> Outcome:
         stop = trio.Event()

@@ -6,16 +6,12 @@ holds only committed rows, and all that a resumed run has to do is write the las
 
 from __future__ import annotations
 
-import errno
 import json
 import os
 import shutil
-import sqlite3
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from operator import methodcaller
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,27 +21,20 @@ from scraper.formats.built import BuiltFile
 from scraper.formats.format import Unfit, implementation
 from scraper.formats.growing import GrowingFile
 from scraper.formats.layout import DISCARD, Layout
-from scraper.formats.output import Context, Output, State, Steps
+from scraper.formats.output import Context, Output, State
 from scraper.formats.replaced import Replaced
 from scraper.formats.streams import Discard, Stream
 from scraper.formats.tables import DatabaseTable
+from scraper.formats.trouble import TROUBLE, explain, is_fault_of_storage
+from scraper.formats.writer import Writer
 from scraper.values.failures import Failure, Refused, StorageError
 from scraper.values.secrets import Vault
 from scraper.values.types import NEVER
 
-__all__ = ["Output", "Outputs", "PipeClosed", "Stored"]
-
-_TROUBLE = (Unfit, OSError, sqlite3.Error, UnicodeEncodeError)
-_FAULTS_OF_THE_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EIO, errno.EMFILE)
-_FAULTS_OF_THE_DATABASE = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_BUSY")
 _START_OVER = "or start over with --fresh"
 
 # A file, and a table in it.
 Identity = tuple[str, bytes]
-
-
-class PipeClosed(StorageError):
-    """Whoever was reading an output has gone, as `head` does when it has enough."""
 
 
 class Stored(NamedTuple):
@@ -79,13 +68,7 @@ class Outputs:
         self._new_folders: list[str] = []
         self._inputs: set[str] = set()
         self._tables: list[DatabaseTable] = []
-        # The rest is shared by `cut` and the thread, which take turns.
-        self._unsynced: list[str] = []
-        self._unapplied: dict[Output, None] = {}
-        self._unpublished: dict[Output, None] = {}
-        self._advanced: dict[Output, None] = {}
-        # After a failed write only the journal knows where things stand, so nothing may follow.
-        self._error: StorageError | None = None
+        self._writer = Writer()
 
     @property
     def buffered(self) -> int:
@@ -119,8 +102,8 @@ class Outputs:
             try:
                 if layout.row is not NEVER:
                     self._find(path, layout)
-            except _TROUBLE as error:
-                raise Refused(_message(path, error)) from None
+            except TROUBLE as error:
+                raise Refused(explain(path, error)) from None
 
     def recover(self) -> None:
         """Write what was committed before a crash, and clear away the spools of other runs."""
@@ -146,11 +129,11 @@ class Outputs:
                 if forerunner and str(forerunner.layout) != str(output.layout):
                     forerunner.retract()
                 self._planned.remove(output)
-        except _TROUBLE as error:
-            if _is_fault_of_storage(error):
-                raise StorageError(_message(path, error)) from error
+        except TROUBLE as error:
+            if is_fault_of_storage(error):
+                raise StorageError(explain(path, error)) from error
             cause = f"cannot write a file: {getattr(error, 'strerror', None) or error}"
-            raise Failure("io", _message(path, error), cause=cause) from None
+            raise Failure("io", explain(path, error), cause=cause) from None
         self._context.changed[output] = None
         self._opened[path, id(layout)] = output, layout
         return output
@@ -173,67 +156,17 @@ class Outputs:
 
     def cut(self) -> list[Stored]:
         """What the journal must commit before the next `apply`."""
-        if self._error:
-            raise self._error
-        changed = self._advanced | self._context.changed
-        self._advanced, self._context.changed, self._context.buffered = {}, {}, 0
-        self._unsynced += self._new_folders
-        self._new_folders = []
-        for output in changed:
-            output.cut()
-            self._track(output)
+        changed = self._writer.cut(self._context.changed, self._new_folders)
+        self._context.changed, self._context.buffered, self._new_folders = {}, 0, []
         return [Stored(output.key, self._state(output), output.pending) for output in changed]
 
     def apply(self) -> None:
         """Write and sync the rows of the last cut."""
-        self._perform(self._unapplied, methodcaller("apply"))
-        for output in self._unapplied:
-            output.pending = b""
-        self._advanced |= self._unapplied
-        self._unapplied = {}
+        self._writer.apply()
 
     def publish(self) -> None:
         """Bring every output into its finished form, with the rows applied so far."""
-        if self._unapplied:
-            raise self._error or RuntimeError("the last cut has not been applied")
-        before = {output: output.state() for output in self._unpublished}
-        self._perform(self._unpublished, methodcaller("publish"))
-        self._advanced |= {output: None for output in before if output.state() != before[output]}
-        self._unpublished = {}
-
-    def _perform(self, outputs: Iterable[Output], work: Callable[[Output], Steps]) -> None:
-        """Take each step for all the outputs, then sync once for all of them."""
-        if self._error:
-            raise self._error
-        working = {}
-        for output in outputs:
-            with self._writing(output.name):
-                working[output] = iter(work(output))
-        while working:
-            for output, steps in list(working.items()):
-                with self._writing(output.name):
-                    if (touched := next(steps, None)) is None:
-                        del working[output]
-                    self._unsynced += touched or ()
-            with self._writing("an output"):
-                disk.sync(self._unsynced)
-            self._unsynced = []
-
-    @contextmanager
-    def _writing(self, name: str) -> Iterator[None]:
-        try:
-            yield
-        except BrokenPipeError:
-            self._error = PipeClosed(f"cannot write {name}: its reader has closed the pipe")
-            raise self._error from None
-        except _TROUBLE as error:
-            self._error = StorageError(_message(name, error))
-            raise self._error from error
-
-    def _track(self, output: Output) -> None:
-        self._unpublished[output] = None
-        if output.pending:
-            self._unapplied[output] = None
+        self._writer.publish()
 
     def _find(self, path: str, layout: Layout) -> tuple[Identity, Output]:
         """The output that a path leads to, planned now if it is new."""
@@ -295,9 +228,9 @@ class Outputs:
             state = json.loads(stored.state)
             try:
                 self._restore_one(stored, state)
-            except _TROUBLE as error:
+            except TROUBLE as error:
                 advice = f"; put that right, {_START_OVER}"
-                raise Refused(_message(state["name"], error, "go on with") + advice) from None
+                raise Refused(explain(state["name"], error, "go on with") + advice) from None
         self._stored = []
 
     def _restore_one(self, stored: Stored, state: State) -> None:
@@ -321,7 +254,7 @@ class Outputs:
         output.restore(state)
         output.verify()
         self._register(_identity(place, layout), output)
-        self._track(output)
+        self._writer.track(output)
 
 
 def _locate(path: str, layout: Layout) -> paths.Place:
@@ -334,17 +267,3 @@ def _identity(place: paths.Place, layout: Layout) -> Identity:
     if place.is_stream:
         return place.real, b""
     return paths.identity(place.real), (layout.table or "").encode().lower()
-
-
-def _is_fault_of_storage(error: Exception) -> bool:
-    if isinstance(error, OSError):
-        return error.errno in _FAULTS_OF_THE_DISK
-    return getattr(error, "sqlite_errorname", "").startswith(_FAULTS_OF_THE_DATABASE)
-
-
-def _message(name: str, error: Exception, verb: str = "write") -> str:
-    cause = str(error)
-    if isinstance(error, OSError) and error.strerror:
-        elsewhere = error.filename and os.path.realpath(name) != str(error.filename)
-        cause = f"{error.strerror} ({error.filename})" if elsewhere else error.strerror
-    return f"cannot {verb} {name if name.isprintable() and name else ascii(name)}: {cause}"
