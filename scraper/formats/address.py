@@ -7,7 +7,8 @@ import re
 from scraper.values.secrets import Secret
 
 SCHEMES = ("postgresql://", "postgres://")
-_PASSWORD = re.compile(r"(?<=://)([^:/@]*):.*(?=@)|(password\s*=)[^&]*", re.DOTALL)
+# A mistyped password may hold anything, but a port, a name and a query are none.
+_PASSWORD = re.compile(r"(?<=://)([^:/@]*):(?!\d+/[^?@]*\?).*(?=@)|(password\s*=)[^&]*", re.DOTALL)
 
 
 class Address(str):

@@ -212,3 +212,15 @@ def test_a_mistyped_path_makes_no_database():
 )
 def test_mistakes(node, code):
     assert codes(f"- {{{node}}}") == [code]
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("me:a/b@c@host:5432/shop", "me@host:5432/shop"),
+        ("host:5432/shop?user=me@corp", "host:5432/shop?user=me@corp"),
+        ("host:5432/shop?password=a@b", "host:5432/shop?password="),
+    ],
+)
+def test_an_address_loses_its_password_and_nothing_else(url, shown):
+    assert Address(f"postgresql://{url}") == f"postgresql://{shown}"
