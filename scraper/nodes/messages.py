@@ -46,7 +46,8 @@ from scraper.api.live import (
     Sent,
     TrialEvents,
 )
-from scraper.nodes.serve import as_written, inlet_of, static
+from scraper.nodes.serve import inlet_of
+from scraper.nodes.terms import as_written, static
 
 MAX_MESSAGE_BYTES = 16_000_000
 
@@ -217,7 +218,7 @@ class Publish(_Connected):
         is_text = value.type is STR
 
         async def step(flow: Flow) -> None:
-            sent, known_by = value(flow.map), key(flow.map) if key else None
+            sent, known_by = flow.run.masked([value(flow.map), key(flow.map) if key else None])
             if flow.run.orders.is_trial:
                 TrialEvents.of(flow.run).report(Sent("publish", name, sent))
                 return

@@ -8,12 +8,10 @@ from typing import Any, Literal
 from scraper.api import (
     INT,
     JSON,
-    NEVER,
     SECRET,
     STR,
     Diagnostic,
     Duration,
-    Expr,
     Failure,
     Place,
     Scope,
@@ -23,13 +21,12 @@ from scraper.api import (
     Step,
     Stream,
     Template,
-    Type,
     converter,
     node,
     option,
-    syntax,
 )
 from scraper.api.live import Endpoint, Inlet, Serving, TrialEvents
+from scraper.nodes.terms import as_written, static
 
 _EXAMPLE = """
 - serve: /double
@@ -136,14 +133,6 @@ class _Exit:
     place: Place
 
 
-def static(scope: Scope, term: syntax.Syntax, *wanted: Type) -> Expr:
-    """A template whose value is needed before any flow starts."""
-    value = scope.expr(term, *wanted)
-    if not value.is_static and value.type is not NEVER:
-        scope.error("bad-value", "this can only depend on the args and `env`", term)
-    return value
-
-
 def inlet_of(scope: Scope, stream: Stream, name: str, shape: Shape) -> Inlet:
     """Declare a stream of events from outside, which a trial may feed under `name`."""
     if stream.collect:
@@ -158,10 +147,3 @@ def inlet_of(scope: Scope, stream: Stream, name: str, shape: Shape) -> Inlet:
     scope.note(inlet)
     scope.note(TrialEvents)
     return inlet
-
-
-def as_written(term: syntax.Syntax) -> str:
-    if isinstance(term, syntax.Constant):
-        return str(term.value)
-    parts = term.parts if isinstance(term, syntax.Text) else [term]
-    return "".join(part if isinstance(part, str) else f"${{{part.span.text}}}" for part in parts)

@@ -27,6 +27,7 @@ from scraper.api import (
     syntax,
 )
 from scraper.api.outputs import FORMATS, SCHEMES, Destination, ServerAddress, layout_for
+from scraper.nodes.terms import as_written, literal_end
 
 Format = Annotated[str, Form(" | ".join(FORMATS), {"enum": list(FORMATS)}, lambda t, _: t.value)]
 
@@ -97,7 +98,8 @@ class Write:
         """Give all the writes to one output a layout that holds the rows of each."""
         outputs: defaultdict[object, list[Destination]] = defaultdict(list)
         for fact in (fact for fact in facts if isinstance(fact, Destination)):
-            if fact.layout.row is not NEVER and (name := _spelling(fact.path.term)) != "-":
+            name = os.path.normpath(as_written(fact.path.term))
+            if fact.layout.row is not NEVER and name != "-":
                 outputs[name, fact.layout.table].append(fact)
         for first, *others in outputs.values():
             layout = first.layout
@@ -129,22 +131,3 @@ def server_address(scope: Scope, term: syntax.Syntax) -> Expr:
     address = cast(Expr, lambda values: named(url(values)))
     vars(address).update(vars(url))
     return address
-
-
-def literal_end(path: syntax.Syntax, has_format: bool = False) -> str:
-    """The path, or of a computed one the part that holds the extension."""
-    if isinstance(path, syntax.Constant) and isinstance(path.value, str):
-        return path.value
-    end = path.parts[-1] if isinstance(path, syntax.Text) else None
-    if isinstance(end, str) and ("." in end or has_format):
-        return f"x{end}"
-    if has_format or isinstance(path, syntax.Invalid | syntax.Constant):
-        return "x.jsonl"
-    message = "the extension has to be written out, as in `${name}.csv`, or `format` set"
-    raise Failure("io", message)
-
-
-def _spelling(path: syntax.Syntax) -> str:
-    parts = path.parts if isinstance(path, syntax.Text) else [getattr(path, "value", path)]
-    text = "".join(f"${{{p.span.text}}}" if isinstance(p, syntax.Syntax) else str(p) for p in parts)
-    return os.path.normpath(text)

@@ -147,7 +147,8 @@ class KafkaSender(_Client):
         self._reporter = threading.Thread(target=self._report, daemon=True)
         self._reporter.start()
 
-    async def send(self, payload: bytes, key: bytes | None, topic: str) -> None:
+    async def send(self, payload: bytes, key: bytes | None, topic: str, seconds: float) -> None:
+        """The producer has `seconds` among its settings already."""
         reported, errors = trio.Event(), []
 
         def on_delivery(error: KafkaError | None, message: object) -> None:

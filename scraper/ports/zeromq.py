@@ -70,15 +70,15 @@ class ZeroSender(_Socket):
         self._subscriptions: set[bytes] = set()
         self._in_order = trio.StrictFIFOLock()
 
-    async def send(self, payload: bytes, key: bytes | None, topic: str) -> None:
+    async def send(self, payload: bytes, key: bytes | None, topic: str, seconds: float) -> None:
         frames = [topic.encode(), payload] if topic else [payload]
-        with trio.move_on_after(self._channel.timeout):
+        with trio.move_on_after(seconds):
             async with self._in_order:
                 while not self._offer(frames):  # noqa: ASYNC110 (XPUB does not signal room)
                     await trio.sleep(RETRY_SECONDS)
             return
         cause = f"no peer of zmq://{self._url.servers} took the message"
-        raise Failure("network", f"{cause} within {self._channel.timeout:g}s")
+        raise Failure("network", f"{cause} within {seconds:g}s")
 
     def _offer(self, frames: list[bytes]) -> bool:
         if not self._channel.is_pipeline:

@@ -33,13 +33,12 @@ async def connected(run: Run) -> AsyncIterator[tuple[dict[Link, Receiver], dict[
         for link in () if run.orders.is_trial else run.program.facts(Link):
             try:
                 url, channel = _resolve(run, link)
-                # Senders share a client, as two sockets could not bind one port.
-                key = (url.scheme, url.servers, repr(channel)) if channel.sends else link
+                key = _sender_key(url, channel) if channel.sends else link
                 client = clients[key] = clients.get(key) or _open(url, channel, run.log)
             except (Failure, Refused) as error:
                 raise Refused(run.vault.mask(f"{link.url.term.span}: {error}")) from None
             if channel.sends:
-                senders[link] = partial(client.send, topic=url.topic)
+                senders[link] = partial(client.send, topic=url.topic, seconds=channel.timeout)
             else:
                 receivers[link] = client
         yield receivers, senders
@@ -56,6 +55,13 @@ def _resolve(run: Run, link: Link) -> tuple[BrokerUrl, Channel]:
 
     settings = {name: text(template) for name, template in link.settings.items()}
     return BrokerUrl.parse(text(link.url)), replace(link.channel, settings=settings)
+
+
+def _sender_key(url: BrokerUrl, channel: Channel) -> object:
+    """Senders share a client where they can, as two sockets could not bind one port."""
+    if url.scheme == "zmq":
+        channel = replace(channel, timeout=0)
+    return url.scheme, url.servers, repr(channel)
 
 
 def _open(url: BrokerUrl, channel: Channel, log: Callable[[str], None]) -> Any:

@@ -94,13 +94,16 @@ class Run:
         self.journal.keep_failure(flow, failure)
 
     def write(self, flow: Flow, path: str, layout: Layout, rows: list[Any]) -> None:
-        if self.vault:
-            rows = masked(rows, self.vault)
+        rows = self.masked(rows)
         if self._may_write:
             self.outputs.open(path, layout).add(rows)
         elif self._fills_copies and layout.format == "sqlite":
             self.outputs.open(self.database_at(path), layout).add(rows)
         self.observer.wrote(path, rows)
+
+    def masked(self, value: Any) -> Any:
+        """Data that leaves the run, without the secrets that a site has echoed into it."""
+        return masked(value, self.vault) if self.vault else value
 
     def database_at(self, name: str) -> str:
         """The database itself or, in a trial, a copy of it."""

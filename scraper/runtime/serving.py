@@ -86,6 +86,7 @@ class Desk:
         """Nobody waits if the request has its answer, or came before a crash."""
         run, round = self._run, flow.lineage.round
         if call := self._under_way.get(round):
+            value = run.masked(value)
             has_failed = round in run.journal.failed_by_round
             self._settle(call, _FAILED if has_failed else Answer(HTTPStatus.OK, to_json(value)))
             if run.orders.is_trial and not has_failed:

@@ -170,6 +170,22 @@ def test_zeromq_drops_nothing_for_a_late_and_slow_peer(zeromq, pattern, topic):
     assert live.rows == list(range(4000))
 
 
+def test_senders_with_other_timeouts_share_a_port_and_mask_an_echoed_secret(zeromq, monkeypatch):
+    monkeypatch.setenv("KEY", "swordfish")
+    Path("echo.txt").write_text("key=swordfish")
+    peer, address = zeromq("PULL"), f"127.0.0.1:{free_port()}"
+    peer.connect(f"tcp://{address}")
+    assert run(f"""
+    env: [KEY]
+    graphs:
+      start:
+        - read: echo.txt
+        - {{publish: "zmq://{address}", pattern: push-pull}}
+        - {{publish: "zmq://{address}", pattern: push-pull, timeout: 20s}}
+    """).ok
+    assert [peer.recv(), peer.recv()] == [b"key=***"] * 2
+
+
 def test_zeromq_without_a_peer_or_a_port(zeromq):
     taken = zeromq("PUB")
     port = taken.bind_to_random_port("tcp://127.0.0.1")

@@ -307,3 +307,10 @@ def test_a_trial_opens_no_port_reaches_no_broker_and_runs_no_program():
         ("respond", "/in", 2),
     ]
     assert not Path("made-1").exists()
+
+
+def test_an_answer_has_an_echoed_secret_masked(monkeypatch):
+    monkeypatch.setenv("KEY", "swordfish")
+    spec = "env: [KEY]\ngraphs: {start: [{serve: /in, port: 0}, respond: '${item}']}"
+    with Live(spec) as live:
+        assert client.get(f"{live.url}/in?next=key:swordfish").json() == {"next": "key:***"}

@@ -1,0 +1,31 @@
+"""What several nodes need to know of a template before any flow starts."""
+
+from scraper.api import NEVER, Expr, Failure, Scope, Type, syntax
+
+
+def static(scope: Scope, term: syntax.Syntax, *wanted: Type) -> Expr:
+    """A template whose value is needed before any flow starts."""
+    value = scope.expr(term, *wanted)
+    if not value.is_static and value.type is not NEVER:
+        scope.error("bad-value", "this can only depend on the args and `env`", term)
+    return value
+
+
+def as_written(term: syntax.Syntax) -> str:
+    if isinstance(term, syntax.Constant):
+        return str(term.value)
+    parts = term.parts if isinstance(term, syntax.Text) else [term]
+    return "".join(part if isinstance(part, str) else f"${{{part.span.text}}}" for part in parts)
+
+
+def literal_end(path: syntax.Syntax, has_format: bool = False) -> str:
+    """The path, or of a computed one the part that holds the extension."""
+    if isinstance(path, syntax.Constant) and isinstance(path.value, str):
+        return path.value
+    end = path.parts[-1] if isinstance(path, syntax.Text) else None
+    if isinstance(end, str) and ("." in end or has_format):
+        return f"x{end}"
+    if has_format or isinstance(path, syntax.Invalid | syntax.Constant):
+        return "x.jsonl"
+    message = "the extension has to be written out, as in `${name}.csv`, or `format` set"
+    raise Failure("io", message)
