@@ -47,7 +47,7 @@ from scraper.api.inputs import (
     matches,
 )
 from scraper.api.outputs import FORMATS, Destination
-from scraper.nodes.write import literal_end
+from scraper.nodes.terms import literal_end
 
 Format = Annotated[str, Form(" | ".join(READERS), {"enum": list(READERS)}, lambda t, _: t.value)]
 Piece = tuple[Bookmark, list[Any] | Bad]
@@ -183,7 +183,7 @@ def _elements(
         source, alone = Input(files[index], reading, flow.run.log), {"files": [files[index]]}
         pieces: Iterator[Piece | Wait]
         if "row" in opened:
-            pieces = iter([] if place.skip else [(place, source.again(opened["row"]))])
+            pieces = iter([] if place.skip else [(place, source.read_again(opened["row"]))])
         else:
             pieces = _in_thread(source.pieces(place)) if source.may_block else source.pieces(place)
         try:
@@ -193,14 +193,13 @@ def _elements(
                     continue
                 place, rows = piece
                 stand_at(index, place)
-                if not isinstance(rows, Bad):
-                    yield Batch(rows)
-                else:
-                    row = {"row": source.keepsake(rows)}
+                if isinstance(rows, Bad):
+                    row = {"row": source.row_to_keep(rows)}
                     yield BadElement(source.failure_of(rows), alone | row)
-                place = place._replace(
-                    skip=place.skip + (1 if isinstance(rows, Bad) else len(rows))
-                )
+                    place = place._replace(skip=place.skip + 1)
+                else:
+                    yield Batch(rows)
+                    place = place._replace(skip=place.skip + len(rows))
         except Failure as failure:
             if is_collected or len(files) == 1:
                 raise

@@ -300,7 +300,8 @@ def test_a_half_read_file_that_changed_is_refused(short_slices):
 
 def test_a_run_does_not_write_what_it_reads():
     Path("a.csv").write_text(CLEAN)
-    for source, target in [("a.csv", "./a.csv"), ("'*.csv'", "new.csv")]:
+    deep = [("'**/*.csv'", "new.csv"), ("'**/*.csv'", "a/b/new.csv")]
+    for source, target in [("a.csv", "./a.csv"), ("'*.csv'", "new.csv"), *deep]:
         with pytest.raises(Refused, match="writes it too"):
             run(f"- read: {source}\n  {SALE}\n- write: {target}")
     computed = run("""

@@ -35,7 +35,10 @@ def covers(pattern: str, path: str) -> bool:
         return False
     real = os.path.realpath(path)
     if not os.path.exists(real):
-        return glob.has_magic(pattern) and Path(real).match(os.path.realpath(pattern))
+        # `match` takes `**` for exactly one folder.
+        whole, depths = os.path.realpath(pattern), range(real.count(os.sep))
+        spellings = (whole.replace("/**/", "/" + "*/" * depth) for depth in depths)
+        return glob.has_magic(pattern) and any(map(Path(real).match, spellings))
     return os.path.isfile(real) and real in map(os.path.realpath, matches(pattern))
 
 
@@ -105,13 +108,13 @@ class Input:
         if _stamp(raw) != stamp:
             raise self._changed()
 
-    def keepsake(self, bad: Bad) -> list[Any]:
-        """What `again` needs, as JSON. It keeps the row's bytes, in case `encoding` was wrong."""
+    def row_to_keep(self, bad: Bad) -> list[Any]:
+        """What `read_again` needs, as JSON: the row's bytes, in case `encoding` was wrong."""
         data = json.dumps(bad.raw, ensure_ascii=False).encode(self._encoding, STRAY_BYTES)
         return [bad.number, data.decode("latin-1")]
 
-    def again(self, keepsake: list[Any]) -> list[Any] | Bad:
-        number, data = keepsake
+    def read_again(self, kept_row: list[Any]) -> list[Any] | Bad:
+        number, data = kept_row
         raw = json.loads(data.encode("latin-1").decode(self._encoding, STRAY_BYTES))
         try:
             (row,) = self._reader.rows([(number, raw)])
