@@ -1,6 +1,5 @@
 """Running another program."""
 
-import os
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -37,8 +36,15 @@ from scraper.api.live import Programs, Sent, TrialEvents
 RESULT = Record({"stdout": STR, "stderr": STR, "code": INT})
 
 _ARGUMENTS = [*SCALARS, *map(ListOf, SCALARS)]
-_INTERPRETER = re.compile(r"(ba|da|k|z|fi)?sh|python[\d.]*|node|perl|ruby")
-_SCRIPT_FOLLOWS = re.compile(r"-[a-zA-Z]*[ce]|--eval")
+# Words, each after a NUL, that end as `sh -c` and `bash -euo pipefail -c --` do.
+_BEFORE_A_SCRIPT = re.compile(
+    r"""[\0/] (?: (?:ba|da|k|z|fi)?sh | python[\d.]* | node | perl | ruby )
+    (?: \0 (?: --[\w-]+ | [-+]\w*[oOWXIr] ) \0[^-+\0][^\0]*  # an option and its value
+      | \0 (?: [-+][^\0]* )?  # a lone option, or an arg, which is empty here and may be one
+    )*
+    \0 (?: -[a-zA-Z]*[ce] | --eval ) (?: \0-- )? \Z""",
+    re.VERBOSE,
+)
 
 
 @node(
@@ -118,11 +124,7 @@ class Exec:
 
 
 def _is_script_next(before: list[str]) -> bool:
-    """Whether these words end as `sh -c` does."""
-    programs = (os.path.basename(word) for word in before[-3:-1])
-    return bool(_SCRIPT_FOLLOWS.fullmatch(before[-1])) and any(
-        map(_INTERPRETER.fullmatch, programs)
-    )
+    return bool(_BEFORE_A_SCRIPT.search("".join(f"\0{word}" for word in before)))
 
 
 def _argv(words: list[tuple[Expr, bool]], values: Map) -> list[str]:

@@ -81,11 +81,19 @@ def test_failures(spec, kind, cause):
         ("['${item}']", "bad-value"),
         ("['/bin/${item}']", "bad-value"),
         ("[bash, -ec, 'echo ${item}']", "bad-value"),
+        ("[/bin/bash, -euo, pipefail, -c, 'echo ${item}']", "bad-value"),
+        ("[env, A=1, python3, -u, -W, error, -c, '${item}']", "bad-value"),
+        ("[sh, -c, --, '${item}']", "bad-value"),
         ("[echo, '${env.KEY}']", "secret-leak"),
     ],
 )
 def test_data_cannot_choose_what_runs(argv, code):
     assert codes(f"env: [KEY]\ngraphs:\n  start:\n  - each: [ls]\n  - exec: {argv}") == [code]
+
+
+@pytest.mark.parametrize("argv", ["python, tool.py, -c", "sh, -c, 'echo $1', --", "ssh, -c"])
+def test_data_may_follow_a_script(argv):
+    assert codes(f"- each: [ls]\n- exec: [{argv}, '${{item}}']") == []
 
 
 def test_secrets_are_passed_only_when_asked_and_come_back_masked(monkeypatch):
