@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from scraper.lang.diagnostics import did_you_mean
 from scraper.runtime.backlog import EVENTS
 from scraper.runtime.flow import PARKED, Flow, Lineage, Op
+from scraper.runtime.plans import Shortcut
 from scraper.runtime.readers import CROWD
 from scraper.typing.events import listeners
 from scraper.typing.places import Place
@@ -27,7 +28,7 @@ class Inputs:
     def __init__(self, run: Run) -> None:
         self.is_open = run.orders.feed is not None
         self.listeners = listeners(run.program.places)
-        self._run = run
+        self.run = run
         # Each event under `listen` has its own memory of sent URLs, if it sends any.
         self._sends_urls = {
             first: any(body.receives_urls for place in first.downstream() for body in place.bodies)
@@ -35,23 +36,19 @@ class Inputs:
             for first in firsts
         }
 
-    @property
-    def run(self) -> Run:
-        return self._run
-
     async def feed(self) -> None:
-        if feed := self._run.orders.feed:
+        if feed := self.run.orders.feed:
             await feed(self)
             self.is_open = False
-            self._run.scheduler.rouse()
+            self.run.scheduler.rouse()
 
     def seconds_to_next_result(self) -> float:
         """Until a window that goes by the time of arrival closes. Infinite if none is open."""
-        return self._run.network.seconds_to_next()
+        return self.run.network.seconds_to_next()
 
     def push(self, stream: str, events: Iterable[Any]) -> None:
         """Convert JSON values to the stream's shape and send them all, or raise a `Failure`."""
-        run, shapes = self._run, self._run.program.unit.streams
+        run, shapes = self.run, self.run.program.unit.streams
         if stream not in shapes:
             hint = did_you_mean(stream, shapes) or f"there are: {', '.join(shapes) or 'none'}"
             raise Failure("missing", f"there is no stream `{stream}`; {hint}")
@@ -63,11 +60,11 @@ class Inputs:
 
     async def stored(self) -> None:
         """Wait until all that has been pushed would survive a crash."""
-        await self._run.journal.checkpoint()
+        await self.run.journal.checkpoint()
 
     def emitter(self, op: Op) -> Callable[[Flow], Any]:
         stream, value = str(op.place.node.config.emit), op.place.plan
-        push = self._run.scheduler.push
+        push = self.run.scheduler.push
 
         def emit(flow: Flow) -> Any:
             listening = self._flows(stream, value(flow.map), flow.lineage.detached())
@@ -81,17 +78,36 @@ class Inputs:
 
         return emit
 
+    def shortcut(self, op: Op) -> Shortcut | None:
+        """Of an `emit` that ends its flow, and whose events go straight to one window or pair."""
+        stream, (first, *others) = str(op.place.node.config.emit), op.place.feeds
+        inlet, key = self._arrival(first, stream)
+        if others or not (op.next.is_end and inlet.place.is_pure and inlet.shortcut):
+            return None
+        take, _, drain = inlet.shortcut
+        args, emitted = self.run.args, self.run.observer.emitted
+
+        def taken(events: Iterator[Any]) -> Iterator[Any]:
+            values = args.copy()
+            for event in events:
+                values[key] = event
+                yield take(values)
+                emitted(stream, event)  # Only now is it sure not to start over as a flow.
+
+        return drain and Shortcut(op.place.plan, drain=lambda r, events: drain(r, taken(events)))
+
     def _flows(
         self, stream: str, event: Any, lineage: Lineage, must_queue: bool = False
     ) -> list[Flow]:
-        run = self._run
+        run = self.run
         run.observer.emitted(stream, event)
         flows = []
         for first in self.listeners.get(stream, ()):
             own = lineage
             if self._sends_urls[first]:
                 own = lineage._replace(round=run.rounds.new_event(lineage.round))
-            op, values = self._arrival(first, stream, event)
+            op, key = self._arrival(first, stream)
+            values = {**run.args, key: event}
             if must_queue or len(run.scheduler.live) > CROWD:
                 run.backlog.dispatch(op, values, own, EVENTS)
             else:
@@ -99,8 +115,8 @@ class Inputs:
                 flows.append(Flow(run, op, values, own))
         return flows
 
-    def _arrival(self, first: Place, stream: str, event: Any) -> tuple[Op, dict[str, Any]]:
-        run = self._run
+    def _arrival(self, first: Place, stream: str) -> tuple[Op, str]:
+        """Where an event's flow begins, and the key of the event."""
         if first.next:
-            return run.ops[first.next], {**run.args, str(first.node.config.put): event}
-        return run.ops[first], {**run.args, stream: event}
+            return self.run.ops[first.next], str(first.node.config.put)
+        return self.run.ops[first], stream

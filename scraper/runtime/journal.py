@@ -67,7 +67,6 @@ class Journal:
         for each in {round, *failed}:
             self._run.counts["failed_earlier"] += self.failed_by_round.pop(each, 0)
             self._run.memory.forget_round(each)
-        self._run.network.forget_round(round)
         self.next.forgotten_rounds.append(round)
 
     def take_back_marks(self, round: int | None) -> None:

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import reprlib
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 
 import trio
 
 from scraper.runtime import joins, readers
-from scraper.runtime.flow import PARKED, Attempt, Flow, Op, OpStep
+from scraper.runtime.flow import PARKED, STOP, Attempt, Flow, Op, OpStep
 from scraper.runtime.plans import Shortcut
 from scraper.typing.event_forms import RESULT, Emit, Gatherer, Listen, Pair
-from scraper.typing.events import PROBLEM, Intake
+from scraper.typing.events import PROBLEM
 from scraper.typing.forms import Call, Dispatch, Fork, Goto, If, Stream, Switch, Try
 from scraper.typing.places import Place
+from scraper.typing.scope import Map
 from scraper.typing.transfer import Choice
 from scraper.values.conformance import conforms
 from scraper.values.failures import Failure
@@ -32,9 +33,10 @@ def link(run: Run) -> None:
     for op in run.ops.values():
         plain = _plain_step(run, op)
         op.step, op.is_plain = plain or _control_step(run, op), bool(plain)
-        op.shortcut = _shortcut(run, op.place)
+        op.shortcut = _shortcut(op.place)
         if op.place.slow:
             _put_threads_first(run, op)
+    run.network.add_shortcuts()
     if run.observer.meter:
         run.observer.meter.attach(run)
 
@@ -51,7 +53,8 @@ def _plain_step(run: Run, op: Op) -> OpStep | None:
         case Dispatch():
             return _saving(op, lambda flow: flow.dispatch(place.plan))
         case Gatherer() if place.stage == "join":
-            return _take_result(place)
+            take = _take_result(place)
+            return lambda flow: None if take(flow.map) else STOP
         case Gatherer() if place.stage != "wait":
             return run.network.stations[place.node].step(place)
         case Fork() | Stream() | Gatherer() | Goto() | Try() | Emit():
@@ -63,9 +66,9 @@ def _plain_step(run: Run, op: Op) -> OpStep | None:
     return _saving(op, step) if place.node.kind.effect else step
 
 
-def _shortcut(run: Run, place: Place) -> Shortcut | None:
-    if isinstance(place.plan, Intake):
-        return run.network.stations[place.node].shortcut(place)
+def _shortcut(place: Place) -> Shortcut | None:
+    if isinstance(place.node.config, Gatherer) and place.stage == "join":
+        return Shortcut(_take_result(place))
     return next((fact for fact in place.facts if isinstance(fact, Shortcut)), None)
 
 
@@ -100,17 +103,17 @@ def _put_threads_first(run: Run, op: Op) -> None:
     op.step, op.is_plain = step, False
 
 
-def _take_result(place: Place) -> OpStep:
+def _take_result(place: Place) -> Callable[[Map], bool]:
     value, is_pair = place.plan, isinstance(place.node.config, Pair)
 
-    def take(flow: Flow) -> None:
-        values = flow.map
+    def take(values: Map) -> bool:
         if is_pair:
             values.update(value(values))
         elif problem := values[RESULT][PROBLEM]:
             raise Failure("arithmetic", problem)
         else:
             values["item"] = value(values)
+        return True
 
     return take
 

@@ -58,12 +58,13 @@ class Shortcut(NamedTuple):
 
     `take` is pure, and says whether the element goes on. For a node with an effect it gives a
     value instead. `drain` then acts on such values one by one, and not at all on one for which it
-    raises; or `conclude` acts on a list of them, wholly or not at all.
+    raises; or `conclude` acts on a list of them, wholly or not at all. Both are given the flow
+    that reads the stream.
     """
 
     take: Callable[[Map], Any]
     conclude: Callable[[Flow, list[Any]], None] | None = None
-    drain: Callable[[Iterator[Any]], None] | None = None
+    drain: Callable[[Flow, Iterator[Any]], None] | None = None
 
 
 class AtHome:

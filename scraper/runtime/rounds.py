@@ -64,6 +64,10 @@ class Rounds:
             watch[0](watch[1])
         self.leave(main_round(round))
 
+    def reopen(self, round: int) -> None:
+        """Call this before starting a flow in a round that may have ended."""
+        self._settled.discard(round)
+
     def must_wait(self, reader: Flow, cursor: Cursor) -> bool:
         """Whether a source's last round is still to end and be stored. If so, it will be woken."""
         round = cursor.round
@@ -72,21 +76,24 @@ class Rounds:
         if self._flows[round]:
             self._readers[round] = reader
         else:
-            self._run.scheduler.wait(reader, reader.op, self._settle(round), reader.op)
+            # Already, so that it shows if the round is reopened while it is being stored.
+            self._settled.add(round)
+            self._run.scheduler.wait(reader, reader.op, self._store(), reader.op)
         return True
 
-    async def _settle(self, round: int) -> None:
+    async def _store(self) -> None:
         journal = self._run.journal
         if not self._run.orders.is_trial or journal.failed_by_round:
             await journal.publish()
-        self._settled.add(round)
 
     def begin(self, cursor: Cursor, first: Place) -> int:
         """A new round, in place of the cursor's last."""
+        self.last = self.last % MAIN_ROUND_MASK + 1
         if cursor.round is not None:
             self._settled.remove(cursor.round)
             self._run.journal.forget_round(cursor.round)
-        cursor.round = self.last = self.last % MAIN_ROUND_MASK + 1
+            self._run.network.replace_round(cursor.round, self.last)
+        cursor.round = self.last
         self._run.counts["rounds"] += 1
         self._run.observer.ticked()
         self._run.network.open_round(self.last, [first])

@@ -66,7 +66,10 @@ class Skimmer:
             gathered: list[Any] = []
             unusual = 0
             try:
-                (last.drain or gathered.extend)(self._taken(rest))
+                if last.drain:
+                    last.drain(self._reader, self._taken(rest))
+                else:
+                    gathered.extend(self._taken(rest))
             except Exception:
                 unusual = 1  # As a flow it will meet the same again, and be dealt with properly.
             end = len(chunk) - length_hint(rest)
@@ -77,6 +80,8 @@ class Skimmer:
                 self._cursor.taken += first_left - start
             except Failure:
                 first_left = start
+            if last.drain and unusual:
+                yield BREATH  # The flows that it has started go first.
             yield from chunk[first_left:end]
 
     def _taken(self, elements: Iterator[Any]) -> Iterator[Any]:

@@ -41,7 +41,8 @@ def type_from_data(data: Any) -> Type:
 
 
 def encoder(type_: Type) -> Coder:
-    return _coder(type_, {TIME: datetime.isoformat, PAGE: _page_to_data, SECRET: _secret_to_data})
+    """What it gives is for orjson, which writes a time itself, and many times faster."""
+    return _coder(type_, {PAGE: _page_to_data, SECRET: _secret_to_data})
 
 
 def decoder(type_: Type) -> Coder:

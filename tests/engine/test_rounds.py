@@ -80,6 +80,71 @@ def test_a_time_window_spans_rounds_and_closes_by_the_clock():
     assert run_between(0, 11, text).logs == ["00:05 3", "00:10 2"]
 
 
+@pytest.mark.parametrize("window", ["2", "20s", "1ms\n          time: ${now()}"])
+@pytest.mark.parametrize(
+    "after", ["limit: 1", "once: ${item.n // 9}", "{visit: 'http://shop.test/', to: [log: sent]}"]
+)
+def test_the_nodes_after_a_window_start_afresh_each_round(window, after):
+    text = f"""
+        - every: 1m
+        - each: [a, a, b, b]
+        - window: {window}
+          by: {{shop: "${{item}}"}}
+          aggregate: {{n: "${{count()}}"}}
+        - {after}
+        - log: passed
+    """
+    logs = run_between(0, 2.9, text).logs
+    # By event time, a round's windows close only with the next round's events.
+    assert logs.count("sent" if "visit" in after else "passed") == (2 if "time" in window else 3)
+
+
+def test_a_window_that_closes_after_a_resume_is_in_the_latest_round():
+    text = f"""
+        - every: 10m
+        - each: [a, b]
+        - {{window: 4m, by: {{shop: "${{item}}"}}}}
+        - limit: 1
+        - log: {MINUTE}
+    """
+    assert run_between(0, 11, text).logs == ["00:04"]
+    assert run_between(11, 21, text).logs == ["00:12"]
+    assert run_between(21, 25, text).logs == ["00:24"]
+
+
+@pytest.mark.parametrize(
+    ("window", "logs"),
+    [
+        ("2", ["00:00 3", "00:01 3"]),
+        # The second of these windows closes when the round's other flows are gone.
+        ("20s", ["00:00 1", "00:00 1", "00:01 1", "00:01 1"]),
+    ],
+)
+def test_all_after_another_window_closes_with_each_round(window, logs):
+    text = f"""
+        - every: 1m
+        - each: [0, 1, 2, 3, 4, 5]
+        - sleep: ${{item * 5}}s
+        - window: {window}
+        - {{window: all, aggregate: {{n: "${{count()}}"}}}}
+        - log: {MINUTE} ${{item.n}}
+    """
+    outcome = run_between(0, 1.9, text)
+    assert (outcome.logs, outcome.failures) == (logs, [])
+
+
+def test_a_failed_alert_after_a_window_is_sent_in_the_next_round():
+    text = f"""
+        - every: 1m
+        - {{window: 20s, aggregate: {{n: "${{count()}}"}}}}
+        - changed: ${{item.n}}
+        - if: ${{format_time(now(), '%M') < '02'}}
+          then: [fail: the webhook is down]
+        - log: {MINUTE}
+    """
+    assert run_between(0, 4, text).logs == ["00:02"]
+
+
 def test_an_alert_that_failed_is_sent_in_the_next_round():
     text = f"""
         - every: 1m

@@ -8,7 +8,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from scraper import Refused, Spec
+from scraper import Observer, Refused, Spec
+from scraper.runtime.gathering import ledger
 from tests.engine.crashing import crash_everywhere
 from tests.support import codes, read_jsonl, run, spec_text
 
@@ -103,7 +104,7 @@ def in_any_order(rows):
     return sorted(rows, key=lambda row: (row["end"], row["start"], row["key"], str(row)))
 
 
-lengths = st.tuples(st.integers(1, 12), st.integers(1, 12)).map(lambda pair: sorted(pair)[::-1])
+lengths = st.tuples(st.integers(1, 40), st.integers(1, 6)).map(lambda pair: sorted(pair)[::-1])
 
 
 @seeded
@@ -123,7 +124,7 @@ def test_time_windows(given, length_and_slide, late, results):
         assert in_any_order(rows) == in_any_order(
             result(held, start, start + length)
             for group in by_key(kept)
-            for start in range(-60 * slide, 200, slide)
+            for start in range(-70 * slide, 200, slide)
             if (held := between(group, start, start + length))
         )
         return
@@ -136,7 +137,7 @@ def test_time_windows(given, length_and_slide, late, results):
 
 
 @seeded
-@given(events(disorder=6), st.integers(1, 12), st.integers(0, 6))
+@given(events(disorder=6), st.integers(1, 40), st.integers(0, 6))
 def test_intervals_of_time(given, length, late):
     kept = on_time(given, late, lambda at: at + 1)
     expected = []
@@ -245,6 +246,45 @@ def test_state_survives_a_crash_at_any_checkpoint(text):
         return sorted(map(str, read_jsonl("out.jsonl")))
 
     assert crash_everywhere(text, rows, {"events": EVENTS}) > 10
+
+
+def test_state_survives_being_stored_anew(monkeypatch):
+    monkeypatch.setattr(ledger, "SPARE_BYTES", 0)
+    monkeypatch.setattr(ledger, "GROWTH", 1.2)
+    monkeypatch.setattr(ledger, "RECORDS_PER_ENTRY", 3)
+    for text in (SPEC % "30ms\n      slide: 2ms", PAIR % (WITHIN % 9)):
+        assert crash_everywhere(text, lambda: read_jsonl("out.jsonl"), {"events": EVENTS}) > 10
+
+
+STRAIGHT_PAIR = """
+streams: {a: int, b: int}
+graphs:
+  start:
+    - {each: "${range(%d)}", do: [emit: a]}
+    - {each: "${range(%d)}", do: [emit: b]}
+  both:
+    - pair: [a, b]
+      on: {a: "${a %% 2}", b: "${b %% 2 + 0 // (b - 5)}"}
+    - {write: out.jsonl, from: "${a} ${b}"}
+"""
+
+
+def test_events_that_come_in_bulk_are_paired_in_order_and_heard_once():
+    outcome = run(STRAIGHT_PAIR % (2000, 40))
+    expected = [f"{a} {b}" for b in range(40) if b != 5 for a in range(b % 2, 2000, 2)]
+    assert (read_jsonl("out.jsonl"), outcome.summary.failed) == (expected, 1)
+    heard = []
+
+    class Listener(Observer):
+        def emitted(self, stream, event):
+            heard.append(event)
+
+    run(STRAIGHT_PAIR % (3, 9), observer=Listener())
+    assert heard == [*range(3), *range(9)]
+
+
+def test_events_that_come_in_bulk_survive_a_crash():
+    assert crash_everywhere(STRAIGHT_PAIR % (20, 20), lambda: read_jsonl("out.jsonl")) > 10
 
 
 def test_a_slow_step_makes_nothing_late():

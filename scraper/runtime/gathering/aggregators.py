@@ -1,9 +1,9 @@
-"""Aggregators as monoids: a partial result takes one more event, or merges with a later one."""
+"""Aggregators as monoids: a partial result takes one more event, or merges with later ones."""
 
 from __future__ import annotations
 
 from bisect import insort
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -13,14 +13,16 @@ from scraper.values.limits import check_float, check_int
 from scraper.values.sizes import list_of
 from scraper.values.types import FLOAT
 
+Merge = Callable[[Sequence[Any]], Any]
+
 
 class Monoid(NamedTuple):
     """The partial result of no events is `empty`. Only `add` may change one in place."""
 
     empty: Any
     add: Callable[[Any, Any, int], Any]  # the partial result, a value, and its event's time
-    merge: Callable[[Any, Any], Any]
-    finish: Callable[[Any], Any]
+    merge: Merge  # of one or more partial results, the earliest first
+    finish: Callable[[Any], Any] | None = None
 
 
 def monoid(aggregator: Aggregator) -> Monoid:
@@ -29,15 +31,15 @@ def monoid(aggregator: Aggregator) -> Monoid:
             finish: Any = (
                 (lambda n: check_float(float(n))) if aggregator.result is FLOAT else check_int
             )
-            return Monoid(0, lambda n, value, _: n + (value or 0), lambda a, b: a + b, finish)
+            return Monoid(0, lambda n, value, _: n + (value or 0), sum, finish)
         case "avg":
-            return _lifted(lambda value, _: (value, 1), _add_pairs, _mean)
+            return _lifted(lambda value, _: None if value is None else (value, 1), _sums, _mean)
         case "min" | "max":
-            return _lifted(lambda value, _: value, min if aggregator.name == "min" else max, _same)
+            return _lifted(lambda value, _: value, min if aggregator.name == "min" else max)
         case "first":
-            return _lifted(_timed, lambda a, b: b if b[0] < a[0] else a, itemgetter(1), nulls=True)
+            return _lifted(_timed, lambda parts: min(parts, key=_time), _untimed)
         case "last":
-            return _lifted(_timed, lambda a, b: a if b[0] < a[0] else b, itemgetter(1), nulls=True)
+            return _lifted(_timed, lambda parts: max(reversed(parts), key=_time), _untimed)
         case "list":
             return LIST
     size = aggregator.size
@@ -45,34 +47,42 @@ def monoid(aggregator: Aggregator) -> Monoid:
 
 
 def _lifted(
-    lift: Callable[[Any, int], Any],
-    combine: Callable[[Any, Any], Any],
-    finish: Callable[[Any], Any],
-    nulls: bool = False,
+    lift: Callable[[Any, int], Any], combine: Merge, finish: Callable[[Any], Any] | None = None
 ) -> Monoid:
-    def merge(a: Any, b: Any) -> Any:
-        return b if a is None else a if b is None else combine(a, b)
+    """None is the partial result of no events, and what `lift` gives for one that is left out."""
+
+    def merge(parts: Sequence[Any]) -> Any:
+        if None in parts:
+            parts = [part for part in parts if part is not None]
+        return combine(parts) if parts else None
 
     def add(so_far: Any, value: Any, time: int) -> Any:
-        return so_far if value is None and not nulls else merge(so_far, lift(value, time))
+        new = lift(value, time)
+        return new if so_far is None else merge((so_far, new))
 
-    return Monoid(None, add, merge, lambda so_far: None if so_far is None else finish(so_far))
-
-
-def _same(value: Any) -> Any:
-    return value
+    return Monoid(None, add, merge, finish)
 
 
 def _timed(value: Any, time: int) -> tuple[int, Any]:
     return time, value
 
 
-def _add_pairs(a: Any, b: Any) -> tuple[float, int]:
-    return a[0] + b[0], a[1] + b[1]
+_time = itemgetter(0)
 
 
-def _mean(total: Any) -> float:
-    return check_float(total[0] / total[1])
+def _untimed(timed: Any) -> Any:
+    return timed and timed[1]
+
+
+def _sums(parts: Sequence[Any]) -> tuple[float, int]:
+    total = count = 0
+    for part in parts:
+        total, count = total + part[0], count + part[1]
+    return total, count
+
+
+def _mean(sums: Any) -> float | None:
+    return sums and check_float(sums[0] / sums[1])
 
 
 def _append(items: list[Any] | None, value: Any, time: int) -> list[Any]:
@@ -90,7 +100,7 @@ def _flatten(rope: Any) -> list[Any]:
             ahead += reversed(part)
         elif part:
             items += part
-    return list_of(value for _, value in sorted(items, key=itemgetter(0)))
+    return list_of(value for _, value in sorted(items, key=_time))
 
 
 class _Descending(NamedTuple):
@@ -115,14 +125,14 @@ def _add_ranked(size: int, best: list[Any] | None, given: Any, time: int) -> lis
     return best
 
 
-def _merge_ranked(size: int, a: list[Any] | None, b: list[Any] | None) -> list[Any]:
-    return sorted([*(a or ()), *(b or ())], key=_order)[:size]
+def _merge_ranked(size: int, parts: Sequence[Any]) -> list[Any]:
+    return sorted((entry for best in parts for entry in best or ()), key=_order)[:size]
 
 
 def _ranked_values(best: list[Any] | None) -> list[Any]:
     return [value for _, _, value in best or ()]
 
 
-LIST = Monoid(None, _append, lambda a, b: (a, b), _flatten)
-EARLIEST = _lifted(lambda _, time: time, min, _same, nulls=True)
-LATEST = _lifted(lambda _, time: time, max, _same, nulls=True)
+LIST = Monoid(None, _append, tuple, _flatten)
+EARLIEST = _lifted(lambda _, time: time, min)
+LATEST = _lifted(lambda _, time: time, max)

@@ -17,16 +17,13 @@ from scraper.values.failures import Failure
 class CountWindows(Windows):
     """`position` is a series' count of events. For `all`, every event is number 0."""
 
+    extras = (EARLIEST, LATEST)
+
     def __init__(self, form: Window, intakes: list[Intake]) -> None:
         super().__init__(form, intakes)
         self._is_all = form.window.unit == "all"
-        self._others += [
-            (len(self.monoids), 0, EARLIEST.add),
-            (len(self.monoids) + 1, 0, LATEST.add),
-        ]
-        self.monoids += [EARLIEST, LATEST]
 
-    def add(self, event: Any, time: int) -> None:
+    def add(self, event: Any, time: int, side: int) -> None:
         if self._is_all and self.has_closed:
             raise Failure("late", "an event came after its window had closed")
         series, results = self._series_of(event[1]), self.form.results
@@ -65,7 +62,7 @@ class CountWindows(Windows):
             and not (self._series or self.form.by or self.has_closed)
             and results == "closed"
         ):
-            self._report((), [each.empty for each in self.monoids], *[to_millis(now())] * 2)
+            self._report((), self._empty, *[to_millis(now())] * 2)
         for series in list(self._series.values()):
             count = series.position or 0
             was_reported = not self._is_all and self._start(count - 1) + self.length == count

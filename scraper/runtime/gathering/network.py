@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 from scraper.runtime.gathering.progress import Work
 from scraper.runtime.gathering.state import NEVER_DUE
-from scraper.runtime.gathering.station import NOTES, Station
+from scraper.runtime.gathering.station import Station
+from scraper.runtime.gathering.storage import NOTES
 from scraper.runtime.inputs import PUSHED
 from scraper.runtime.readers import reading_ticket
 from scraper.store.interface import Checkpoint
@@ -43,11 +44,24 @@ class Network:
         for place in places if self.stations else ():
             for to in () if isinstance(place.plan, Intake) else onward(place):
                 sources[to].append(place)
+        spanning = [each.outlet for each in self.stations.values() if not each.is_per_round]
+        after_spanning = set(in_flow_order(spanning, onward))
         for station in self.stations.values():
             station.upstream = set(in_flow_order(station.inlets, lambda p: list(sources[p])))
+            station.may_reopen = station.outlet in after_spanning
         self._listeners = {place for each in run.inputs.listeners.values() for place in each}
         self._next_survey = 0.0
         self._is_behind = False
+
+    def add_shortcuts(self) -> None:
+        """Of each station's inlets and of the `emit`s that feed it, downstream ones first."""
+        ops = self._run.ops
+        for station in reversed(self.stations.values()):
+            for place in station.inlets:
+                ops[place].shortcut = station.shortcut(place)
+            for place in station.upstream:
+                if place.feeds:
+                    ops[place].shortcut = self._run.inputs.shortcut(ops[place])
 
     def needs_tickets(self, place: Place) -> bool:
         return any(s.has_event_time and place in s.upstream for s in self.stations.values())
@@ -110,17 +124,17 @@ class Network:
             return []
         return [] if place.stage == "wait" and source and source.rounds else onward(place)
 
-    def forget_round(self, round: int) -> None:
+    def replace_round(self, last: int, new: int) -> None:
         for station in self.stations.values():
-            station.forget_round(round)
+            station.replace_round(last, new)
 
     def add_to(self, checkpoint: Checkpoint) -> None:
         for station in self.stations.values():
-            station.add_to(checkpoint)
+            station.storage.add_to(checkpoint)
 
     def restore(self, retried: Iterable[tuple[Place, int]]) -> None:
         for station in self.stations.values():
-            station.restore()
+            station.storage.restore(self._run.journal.store)
         self._refuse_losses()
         for place, round in set(retried) if self.stations else ():
             reached = set(in_flow_order([place], onward))

@@ -2,103 +2,95 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left, insort
+from bisect import bisect_left
+from operator import call
 from typing import Any
 
-from scraper.runtime.gathering.aggregators import Monoid
+from scraper.runtime.gathering.aggregators import Merge
 
-Partials = list[Any]
-
-
-class Pane:
-    __slots__ = ("chunks", "index", "partials", "series", "stored_lengths")
-
-    def __init__(self, series: Series, index: int, partials: Partials) -> None:
-        self.series, self.index, self.partials = series, index, partials
-        # A list is stored in chunks, so that each of its items is written once.
-        self.chunks = 0
-        self.stored_lengths: dict[int, int] = {}
+# A partial result for each aggregator.
+Pane = list[Any]
+# Up to so many panes are quicker to merge afresh for each window than to keep sums of.
+FEW_PANES = 8
 
 
 class Series:
-    """A window's total is made of two sums that meet at a pivot.
-
-    The panes before the pivot are summed backwards, once for all the windows that start among
-    them. The sum after it only grows. When the start passes the pivot, a new one is set at the end.
-    So a result costs a few merges however long the window is. An event for a pane before
-    `summed_to` just drops those sums.
-    """
-
-    __slots__ = (
-        "_after",
-        "_before",
-        "_pivot",
-        "by",
-        "due",
-        "id",
-        "key",
-        "order",
-        "panes",
-        "position",
-        "summed_to",
-    )
+    __slots__ = ("by", "due", "id", "indexes", "key", "panes", "position", "sums")
 
     def __init__(self, id: int, key: Any, by: Any) -> None:
         self.id, self.key, self.by = id, key, by
-        self.panes: dict[int, Pane] = {}
-        self.order: list[int] = []
+        self.indexes: list[int] = []  # of the panes, rising
+        self.panes: list[Pane] = []
         self.position: int | None = None  # how far its results have come
         self.due: float | None = None
-        self.forget_sums()
+        self.sums: _Sums | None = None
 
-    def forget_sums(self) -> None:
-        self.summed_to: float = float("-inf")
-        self._pivot: int | None = None
-        self._before: list[tuple[int, Partials]] = []
-        self._after: Partials | None = None
-
-    def add_pane(self, index: int, partials: Partials) -> Pane:
-        pane = self.panes[index] = Pane(self, index, partials)
-        insort(self.order, index)
-        return pane
+    def pane(self, index: int, empty: Pane) -> Pane:
+        """The pane with this index, to be added to."""
+        indexes = self.indexes
+        if self.sums and index < self.sums.until:
+            self.sums = None
+        at = bisect_left(indexes, index)
+        if at == len(indexes) or indexes[at] != index:
+            indexes.insert(at, index)
+            self.panes.insert(at, empty.copy())
+        return self.panes[at]
 
     def first_from(self, index: float) -> int | None:
-        at = bisect_left(self.order, index)
-        return self.order[at] if at < len(self.order) else None
+        at = bisect_left(self.indexes, index)
+        return self.indexes[at] if at < len(self.indexes) else None
 
-    def drop_before(self, index: float) -> list[Pane]:
+    def drop_before(self, index: float) -> None:
         """Panes go in bulk, once they are half of all, which keeps the cost for each constant."""
-        count = bisect_left(self.order, index)
-        if 2 * count < len(self.order):
-            return []
-        dropped = [self.panes.pop(each) for each in self.order[:count]]
-        del self.order[:count]
-        return dropped
+        indexes = self.indexes
+        if indexes[len(indexes) // 2] < index:
+            count = bisect_left(indexes, index)
+            del indexes[:count], self.panes[:count]
 
-    def total(self, start: int, width: int, monoids: list[Monoid]) -> Partials:
-        order, panes = self.order, self.panes
-        if width == 1:
-            return panes[start].partials
-
-        def merged(a: Partials | None, b: Partials | None) -> Any:
-            if a is None or b is None:
-                return b if a is None else a
-            return [each.merge(x, y) for each, x, y in zip(monoids, a, b, strict=True)]
-
+    def total(self, start: int, width: int, merges: list[Merge]) -> Pane:
+        """Of the panes from index `start` on, of which there must be one."""
+        indexes = self.indexes
+        first, end = bisect_left(indexes, start), bisect_left(indexes, start + width)
+        if end - first == 1:
+            return self.panes[first]
+        if end - first <= FEW_PANES:
+            return _merged(merges, self.panes[first:end])
         # The last pane may still be filling, so it is never part of a sum that is kept.
-        end = bisect_left(order, start + width) - 1
-        last, before = order[end], self._before
-        if self._pivot is None or self._pivot < start or self.summed_to > last:
-            self.forget_sums()
-            self._pivot = self.summed_to = last
-            before = self._before
-        while before and before[-1][0] < start:
+        last = end - 1
+        if not self.sums or self.sums.pivot < start or self.sums.until > indexes[last]:
+            self.sums = _Sums(indexes[last])
+        return _merged(merges, [*self.sums.of(self, first, last, merges), self.panes[last]])
+
+
+class _Sums:
+    """Two sums that meet at a pivot, so that a result costs a few merges however long its window.
+
+    The panes before the pivot are summed backwards, once for all the windows that start among
+    them. The sum after it only grows. They are dropped when the start passes the pivot, and when
+    an event comes for a pane before `until`.
+    """
+
+    __slots__ = ("_after", "_before", "pivot", "until")
+
+    def __init__(self, pivot: int) -> None:
+        self.pivot = self.until = pivot
+        self._before: list[tuple[int, Pane]] = []
+        self._after: list[Pane] = []  # one, or none yet
+
+    def of(self, series: Series, first: int, end: int, merges: list[Merge]) -> list[Pane]:
+        """What stands for `series.panes[first:end]`."""
+        indexes, panes, before = series.indexes, series.panes, self._before
+        while before and before[-1][0] < indexes[first]:
             before.pop()
-        known = before[-1][0] if before else self._pivot
-        for index in reversed(order[bisect_left(order, start) : bisect_left(order, known)]):
-            before.append((index, merged(panes[index].partials, before[-1][1] if before else None)))
-        for index in order[bisect_left(order, self.summed_to) : end]:
-            self._after = merged(self._after, panes[index].partials)
-        self.summed_to = last
-        so_far = merged(before[-1][1] if before else None, self._after)
-        return merged(so_far, panes[last].partials)  # type: ignore[no-any-return]
+        known = bisect_left(indexes, before[-1][0] if before else self.pivot)
+        for at in reversed(range(first, known)):
+            later = _merged(merges, [panes[at], before[-1][1]]) if before else panes[at]
+            before.append((indexes[at], later))
+        if gained := panes[bisect_left(indexes, self.until) : end]:
+            self._after = [_merged(merges, self._after + gained)]
+        self.until = indexes[end]
+        return [before[-1][1], *self._after] if before else self._after
+
+
+def _merged(merges: list[Merge], panes: list[Pane]) -> Pane:
+    return list(map(call, merges, zip(*panes, strict=False)))

@@ -1,10 +1,11 @@
-"""What the states of windows and pairs have in common, and how they are stored."""
+"""What the states of windows and pairs have in common."""
 
 from __future__ import annotations
 
-import json
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
+from functools import lru_cache
 from typing import Any
 
 from scraper.typing.events import Intake
@@ -14,35 +15,19 @@ from scraper.values.types import SCALARS, non_null
 
 NEVER_DUE = float("inf")
 _MILLISECOND = timedelta(milliseconds=1)
-# No text in a flow has a lone surrogate, so this key cannot be data.
-_TIME_TAG = "\ud800"
 
 Result = dict[str, Any]
-Entries = dict[str, bytes | None]
+# The numbers that name a part of a state, and then its data, or None if it is gone.
+Record = Sequence[Any]
 
 
 def to_millis(time: datetime) -> int:
     return (time - EPOCH) // _MILLISECOND
 
 
+@lru_cache(maxsize=16)  # The windows of all keys have the same bounds.
 def from_millis(millis: int) -> datetime:
     return EPOCH + millis * _MILLISECOND
-
-
-def pack(data: Any) -> bytes:
-    """Not with orjson: a partial sum may be past 64 bits, or infinite."""
-    return _encoder.encode(data).encode()
-
-
-def unpack(data: bytes) -> Any:
-    return json.loads(data, object_hook=_time_or_record)
-
-
-def _time_or_record(fields: dict[str, Any]) -> Any:
-    return datetime.fromisoformat(fields[_TIME_TAG]) if _TIME_TAG in fields else fields
-
-
-_encoder = json.JSONEncoder(default=lambda t: {_TIME_TAG: t.isoformat()}, separators=(",", ":"))
 
 
 def hasher(*intakes: Intake) -> Callable[[Any], Any] | None:
@@ -51,7 +36,7 @@ def hasher(*intakes: Intake) -> Callable[[Any], Any] | None:
     return None if all(part in SCALARS for part in parts) else lambda key: canonical(list(key))
 
 
-class State:
+class State(ABC):
     """Times are in milliseconds. `clock` is the time before which no more events are expected."""
 
     # The clock matters only in steps of `step`, and trails the events by `late`.
@@ -64,16 +49,29 @@ class State:
         self.results: list[Result] = []
         self.has_closed = False
 
+    @property
+    @abstractmethod
+    def is_empty(self) -> bool: ...
+
+    @abstractmethod
+    def add(self, event: Any, time: int, side: int) -> None:
+        """Take what an `Intake` has read, wholly or not at all. Only a pair has a side 1."""
+
+    @abstractmethod
     def advance(self, clock: float) -> None:
         """Close all that ends by then."""
-        raise NotImplementedError
 
+    @abstractmethod
     def flush(self) -> None:
         """Close everything: the input has ended."""
-        raise NotImplementedError
 
-    def changes(self) -> Entries:
-        raise NotImplementedError
+    @abstractmethod
+    def take_changes(self) -> Iterable[Record]:
+        """The records that follow on those that were last taken."""
 
-    def restore(self, entries: dict[str, Any]) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def take_all(self) -> Iterable[Record]:
+        """Records that replace all that were taken."""
+
+    @abstractmethod
+    def restore(self, records: Iterable[Record]) -> None: ...

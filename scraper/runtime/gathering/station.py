@@ -9,114 +9,139 @@ from typing import TYPE_CHECKING, Any
 from scraper.runtime.flow import STOP, Flow, Lineage
 from scraper.runtime.gathering.count_windows import CountWindows
 from scraper.runtime.gathering.pairs import Pairs
-from scraper.runtime.gathering.progress import Progress, Work
-from scraper.runtime.gathering.state import NEVER_DUE, State, pack, to_millis, unpack
-from scraper.runtime.gathering.time_windows import Intervals, TimeWindows
+from scraper.runtime.gathering.progress import Progress
+from scraper.runtime.gathering.state import NEVER_DUE, State, to_millis
+from scraper.runtime.gathering.storage import Storage
+from scraper.runtime.gathering.time_windows import Intervals, Running, TimeWindows
 from scraper.runtime.plans import Shortcut
 from scraper.runtime.readers import start_reader
-from scraper.store.interface import Checkpoint, main_round
+from scraper.runtime.shortcuts import shortcuts_from
+from scraper.store.interface import main_round
 from scraper.typing.bindings import SOURCE
 from scraper.typing.event_forms import Pair
 from scraper.typing.events import Intake
 from scraper.typing.places import Place
 from scraper.values.clock import now
-from scraper.values.failures import Failure, Refused
-from scraper.values.stored import type_to_data
+from scraper.values.failures import Failure
 from scraper.values.types import INT
 
 if TYPE_CHECKING:
     from scraper.runtime.gathering.network import Network
     from scraper.runtime.run import Run
 
-# The key of what a station stores about itself. The other keys are its state's.
-NOTES = ""
+# A shortcut takes no more events once it has so many results to send.
+MOST_RESULTS = 4096
 _FIRST_TIME = to_millis(datetime.min.replace(tzinfo=UTC))
 _LAST_TIME = to_millis(datetime.max.replace(tzinfo=UTC))
+_TIME_WINDOWS = {"closed": TimeWindows, "running": Running, "intervals": Intervals}
 
 
 class Station:
+    """`all` has a state for each round. Any other spans rounds, with one state under round 0."""
+
     def __init__(self, run: Run, network: Network, inlets: list[Place]) -> None:
         assert inlets[0].detached
         self.node, self.inlets, self.outlet = inlets[0].node, inlets, inlets[0].detached
         self.form: Any = self.node.config
+        self.intakes: list[Intake] = [place.plan for place in inlets]
         self.name = run.memory.names.of_node(self.node)
         # As the source of its results' tickets. Readings have positive numbers.
         self.number = -1 - self.name
-        self.is_per_round = getattr(self.form, "window", ("",))[0] == "all"
+        self._is_pair = isinstance(self.form, Pair)
+        self.is_per_round = not self._is_pair and self.form.window.unit == "all"
         has_clock = self.form.within is not None if self._is_pair else self.form.window.unit == "ms"
         self.has_event_time = has_clock and bool(self.form.time)
         self.has_wall_clock = has_clock and not self.form.time
         self.upstream: set[Place] = set()  # from where flows get here, with no gatherer between
-        self.is_fed = True
+        # Whether a clock upstream may send it events when their round seemed to be over.
+        self.may_reopen = False
         self.states: dict[int, State] = {}
         self.progress = Progress()
+        # Results are trusted no more than any event, and are in the round of the latest.
+        self.origin = Lineage()
+        self.storage = Storage(self)
         self._run, self._network = run, network
-        self._intakes: list[Intake] = [place.plan for place in inlets]
-        self._trust = Lineage()
+        self._fed_rounds = {0}
         self._surveyed_at = -1
-        self._stored_notes: dict[int, bytes] = {}
 
-    @property
-    def _is_pair(self) -> bool:
-        return isinstance(self.form, Pair)
-
-    def state(self, round: int) -> Any:
+    def state(self, round: int) -> State:
         if round not in self.states:
             self.states[round] = self._new_state()
         return self.states[round]
 
     def _new_state(self) -> State:
         if self._is_pair:
-            return Pairs(self.form, self._intakes, self._run.counts)
-        if self.form.window.unit != "ms":
-            return CountWindows(self.form, self._intakes)
-        return (Intervals if self.form.results == "intervals" else TimeWindows)(
-            self.form, self._intakes
-        )
+            return Pairs(self.form, self.intakes, self._run.counts)
+        is_timed = self.form.window.unit == "ms"
+        kind = _TIME_WINDOWS[self.form.results] if is_timed else CountWindows
+        return kind(self.form, self.intakes)
 
     def step(self, place: Place) -> Callable[[Flow], Any]:
         intake: Intake = place.plan
         read, is_millis, has_time = intake.read, intake.time is INT, intake.time is not None
-        progress, is_clocked = self.progress, self.has_event_time
-        lasting = None if self.is_per_round else self.state(0)
-        late = lasting.late if lasting else 0
-        side = (int(place.stage == "other"),) if self._is_pair else ()
+        progress, is_clocked, side = self.progress, self.has_event_time, _side(place)
+        late = 0 if self.is_per_round else self.state(0).late
 
         def gather(flow: Flow) -> Any:
             event = read(flow.map)
-            state: Any = lasting or self.open_round(main_round(flow.lineage.round))
+            state = self._admit(flow.lineage)
             if not has_time:
-                time = max(to_millis(now()), state.clock)
-                state.advance(time)
+                time = _time_of_arrival(state)
             else:
                 time = event[0] if is_millis else to_millis(event[0])
                 if not is_clocked or time - late >= progress.known_until:
                     self._keep_time(state, flow, time)
-            if flow.lineage.home:
-                self._heed(flow.lineage)
             try:
-                state.add(*side, event, time)
+                state.add(event, time, side)
             finally:
                 if state.results:
-                    self.send(state, main_round(flow.lineage.round) if lasting is None else 0, flow)
+                    self._send(state, self.origin.round, flow)
             return STOP
 
         return gather
 
     def shortcut(self, place: Place) -> Shortcut | None:
-        """For the events that tell the clock nothing new, and have no result at once."""
-        state, intake, progress = self.states.get(0), place.plan, self.progress
-        if not isinstance(state, TimeWindows) or not self.has_event_time or state.is_running:
-            return None
-        if state.hash:
-            return None
+        """Ask for it once the places after this station have theirs."""
+        intake, side = place.plan, _side(place)
 
-        def drain(events: Iterator[Any]) -> None:
+        def drain_timed(reader: Flow, events: Iterator[Any]) -> None:
+            """Those that tell the clock nothing new."""
+            state = self._admit(reader.lineage)
+            assert isinstance(state, TimeWindows)
             if intake.time is not INT:
                 events = ((to_millis(time), *rest) for time, *rest in events)
-            state.add_all(events, before=progress.known_until + state.late)
+            state.add_all(events, before=self.progress.known_until + state.late)
 
-        return Shortcut(intake.read, drain=drain)
+        def drain(reader: Flow, events: Iterator[Any]) -> None:
+            state = None
+            try:
+                for event in events:
+                    if state is None:
+                        state = self._admit(reader.lineage)
+                        time = _time_of_arrival(state)
+                    elif len(state.results) >= MOST_RESULTS:
+                        raise OverflowError
+                    state.add(event, time, side)
+            finally:
+                if state and state.results:
+                    self._send(state, self.origin.round, reader)
+
+        if intake.time:
+            is_quiet = self.has_event_time and not self._is_pair and self.form.results != "running"
+            return Shortcut(intake.read, drain=drain_timed) if is_quiet else None
+        # Results that may wait have to hold their source back, event by event.
+        assert self.outlet.elements
+        is_quick = shortcuts_from(self._run.ops[self.outlet.elements]) is not None
+        is_quiet = self.is_per_round and self.form.results == "closed"
+        return Shortcut(intake.read, drain=drain) if is_quick or is_quiet else None
+
+    def _admit(self, lineage: Lineage) -> State:
+        """Note where an event comes from, and give the state that is to take it."""
+        round, origin = main_round(lineage.round), self.origin
+        if round != origin.round or lineage.home:
+            home, is_public = origin.home or lineage.home, origin.is_public or lineage.is_public
+            self.origin = Lineage(round, home=home, is_public=is_public)
+        return self.open_round(round) if self.is_per_round else self.states[0]
 
     def _keep_time(self, state: State, flow: Flow, time: int) -> None:
         if not _FIRST_TIME <= time <= _LAST_TIME:
@@ -126,39 +151,29 @@ class Station:
             return
         epoch = self._run.scheduler.epoch
         if self._surveyed_at != epoch and self._network.may_survey():
-            self.progress.survey(self.work(), ticket)
+            self.progress.survey(self._network.work_for(self), ticket)
             self._surveyed_at = epoch
         if self._surveyed_at == epoch:
             state.advance(self.progress.reached(state.step, ticket))
         self.progress.note(ticket, (time - state.late) // state.step * state.step)
 
-    def _heed(self, lineage: Lineage) -> None:
-        """Results are trusted no more than the flows that they are made from."""
-        home, is_public = (
-            self._trust.home or lineage.home,
-            self._trust.is_public or lineage.is_public,
-        )
-        self._trust = Lineage(home=home, is_public=is_public)
-
-    def work(self) -> Iterator[Work]:
-        return self._network.work_for(self)
-
     def review(self) -> None:
         """Between slices: close what the clock has passed, and all if the input has ended."""
         if any(f.is_scheduled and f.op.place is self.outlet for f in self._run.scheduler.live):
             return  # New results would overtake those that are on their way out.
-        work, may_be_pushed = list(self.work()), self._network.may_be_pushed(self)
-        self.is_fed = bool(work) or may_be_pushed
+        work = list(self._network.work_for(self))
+        self._fed_rounds = {main_round(each.round) for each in work}
+        if self._network.may_be_pushed(self):
+            self._fed_rounds.add(0)
         if self.is_per_round:
-            busy = {main_round(each.round) for each in work} | ({0} if may_be_pushed else set())
-            for round in [r for r, state in self.states.items() if not state.has_closed]:
-                if round not in busy:
+            for round in self.open_rounds():
+                if round not in self._fed_rounds:
                     self.states[round].flush()
-                    self.send(self.states[round], round)
+                    self._send(self.states[round], round)
                     self._run.rounds.leave(round)
             return
-        state = self.state(0)
-        if not self.is_fed:
+        state = self.states[0]
+        if not self._fed_rounds:
             state.flush()
         elif self.has_wall_clock:
             state.advance(to_millis(now()))
@@ -166,14 +181,16 @@ class Station:
             self.progress.survey(work)
             self._surveyed_at = -1
             state.advance(self.progress.reached(state.step))
-        self.send(state, 0)
+        self._send(state, self.origin.round)
 
     def open_round(self, round: int) -> State:
         """`all` has a result for a round even if no flow comes, and the round waits for it."""
-        if round not in self.states:
+        state = self.states.get(round)
+        if state is None or (state.has_closed and round and self.may_reopen):
             self._run.rounds.enter(round)
-            self.states[round] = self._new_state()
-        return self.states[round]
+            state = self.state(round)
+            state.has_closed = False
+        return state
 
     def has_closed_for(self, round: int) -> bool:
         """Whether results are out that a flow of this round, or a result of it, could belong in."""
@@ -181,73 +198,34 @@ class Station:
         return any(state and state.has_closed for state in states)
 
     def open_rounds(self) -> list[int]:
+        """Those in which it may yet have results, without the help of the wall clock."""
         if self.is_per_round:
             return [round for round, state in self.states.items() if not state.has_closed]
-        return [0] if self.is_fed else []
+        return list(self._fed_rounds)
+
+    def replace_round(self, last: int, new: int) -> None:
+        self.states.pop(last, None)
+        self.storage.forget_round(last)
+        if self.origin.round == last:
+            self.origin = self.origin._replace(round=new)
 
     def seconds_to_next(self) -> float:
         due = self.states[0].next_due if self.has_wall_clock else NEVER_DUE
         return due if due == NEVER_DUE else max(0.0, (due - to_millis(now())) / 1000)
 
-    def send(self, state: State, round: int, cause: Flow | None = None) -> None:
+    def _send(self, state: State, round: int, cause: Flow | None = None) -> None:
         if state.results:
             results, state.results = state.results, []
-            lineage = self._trust._replace(round=round, ticket=(self.number,))
-            run = self._run
+            run, lineage = self._run, self.origin._replace(round=round, ticket=(self.number,))
+            run.rounds.reopen(round)
             start_reader(run, run.ops[self.outlet], {**run.args, SOURCE: results}, lineage, cause)
 
-    def add_to(self, checkpoint: Checkpoint) -> None:
-        for round, state in self.states.items():
-            entries = state.changes()
-            trust = [self._trust.home, self._trust.is_public]
-            progress = self.progress.to_data()
-            notes = pack(
-                [self._outline(), state.clock, state.has_closed, progress, trust, *self._inputs()]
-            )
-            if notes != self._stored_notes.get(round):
-                entries[NOTES] = self._stored_notes[round] = notes
-            if entries:
-                checkpoint.marks.append((round, self.name, entries))
 
-    def forget_round(self, round: int) -> None:
-        self.states.pop(round, None)
-        self._stored_notes.pop(round, None)
+def _side(place: Place) -> int:
+    return int(place.stage == "other")
 
-    def restore(self) -> None:
-        for round, stored in self._run.journal.store.marks_of(self.name).items():
-            entries = {key: unpack(data) for key, data in stored.items()}
-            outline, clock, has_closed, progress, trust, *inputs = entries.pop(NOTES)
-            is_alike = outline == unpack(pack(self._outline())) and inputs in ([], self._inputs())
-            if entries and not is_alike:
-                raise Refused(
-                    f"{self.node.span}: this `{self.node.name}` holds events that were gathered "
-                    "with other options. Nothing was changed. Undo that edit, or begin again with "
-                    "`--fresh`"
-                )
-            state = self.state(round)
-            state.restore(entries)
-            state.advance(clock)
-            state.has_closed = has_closed
-            self.progress.restore(progress)
-            self._trust = Lineage(home=trust[0], is_public=trust[1])
-            if self.is_per_round and not has_closed:
-                self._run.rounds.enter(round)
 
-    def _inputs(self) -> list[str]:
-        """The templates that each event was read through, as they are written."""
-        form = self.form
-        if self._is_pair:
-            terms = [given[name] for given in (form.on, form.time) if given for name in form.pair]
-        else:
-            values = (term for each in self._intakes[0].aggregators for term in each.terms)
-            terms = [form.time, *(form.by or {}).values(), *values]
-        return [term.span.text if term else "" for term in terms]
-
-    def _outline(self) -> list[Any]:
-        """The options and the types that the stored state depends on."""
-        options = [
-            getattr(self.form, name, None) for name in ("window", "slide", "results", "pair")
-        ]
-        gathered = self.outlet.before.keys[SOURCE].type
-        aggregators = [(each.name, each.size) for each in self._intakes[0].aggregators]
-        return [options, aggregators, type_to_data(gathered), type_to_data(self._intakes[0].key)]
+def _time_of_arrival(state: State) -> int:
+    time = int(max(to_millis(now()), state.clock))
+    state.advance(time)
+    return time
