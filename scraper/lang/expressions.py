@@ -5,8 +5,9 @@ from typing import Any
 
 from scraper.lang import syntax
 from scraper.lang.diagnostics import Diagnostic, ParseError, shorten
+from scraper.lang.grammar import parse
 from scraper.lang.limits import MAX_DEPTH, MAX_TOKENS
-from scraper.lang.literals import CONSTANTS, KEYWORDS, duplicate_key, finite, integer, whole_text
+from scraper.lang.literals import CONSTANTS, duplicate_key, finite, integer, whole_text
 from scraper.lang.source import Span
 from scraper.lang.syntax import Syntax
 from scraper.lang.tokens import Token, string_value, tokenize
@@ -24,22 +25,7 @@ def parse_hole(scalar: Scalar, start: int, end: int, depth: int, found: list[Dia
         raise ParseError("too-large", f"this expression has more than {MAX_TOKENS:,} tokens", hole)
     if len(tokens) == 1:
         raise ParseError("syntax", "this hole is empty", hole, "write `$${` for a literal `${`")
-    if depth + len(tokens) <= MAX_DEPTH and (path := _dotted_path(tokens[:-1])):
-        return path
-    from scraper.lang.grammar import parse
-
     return _Builder(hole, found).build(parse(tokens), depth)
-
-
-def _dotted_path(tokens: list[Token]) -> Syntax | None:
-    """`url` or `item.price`. Many specs have no other holes, and so start without loading lark."""
-    first, types = tokens[0], [token.type for token in tokens]
-    if types != ["NAME", *[".", "NAME"] * (len(tokens) // 2)] or first.text in KEYWORDS:
-        return None
-    path: Syntax = _name(first)
-    for name in tokens[2::2]:
-        path = syntax.Field(first.span._replace(end=name.span.end), path, _name(name), False)
-    return path
 
 
 def _span(parsed: Parsed) -> Span:

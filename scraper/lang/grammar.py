@@ -8,9 +8,10 @@ from typing import Any
 from lark import Lark, UnexpectedToken
 
 from scraper.lang.diagnostics import ParseError, shorten
-from scraper.lang.literals import CONSTANTS, KEYWORDS
+from scraper.lang.literals import CONSTANTS
 from scraper.lang.tokens import CLOSERS, Token, character_hint
 
+_KEYWORDS = {*CONSTANTS, "and", "or", "not", "in", "if", "else", "for", "True", "False", "None"}
 _DECLARED = {
     **dict.fromkeys(CONSTANTS, "CONSTANT"),
     **dict.fromkeys(["==", "!=", "<", "<=", ">", ">="], "COMPARE"),
@@ -84,7 +85,7 @@ def _with_keywords(tokens: list[Token]) -> list[Token]:
     """Mark keywords, other than where any word is a name: after a dot, and as a record's key."""
     marked: list[Token] = []
     for index, token in enumerate(tokens):
-        if token.text in KEYWORDS:
+        if token.text in _KEYWORDS:
             before = marked[-1].type if marked else None
             is_key = before in ("{", ",") and tokens[index + 1].type == ":"
             if (before, token.text) == ("not", "in"):

@@ -9,7 +9,6 @@ from scraper.lang.tree import Mapping, Tree
 from scraper.values.types import INT_MAX, INT_MIN
 
 CONSTANTS = {"true": True, "false": False, "null": None}
-KEYWORDS = {*CONSTANTS, "and", "or", "not", "in", "if", "else", "for", "True", "False", "None"}
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from scraper.lang.diagnostics import Diagnostic, ParseError
-from scraper.lang.expressions import parse_hole
 from scraper.lang.syntax import Constant, Invalid, ListDisplay, Name, RecordDisplay, Syntax, Text
 from scraper.lang.tokens import find_closer
 from scraper.lang.tree import Mapping, Scalar, Sequence, Tree
@@ -51,6 +50,8 @@ def _record(tree: Mapping, depth: int, found: list[Diagnostic]) -> Syntax:
 
 
 def _parts(scalar: Scalar, text: str, depth: int, found: list[Diagnostic]) -> list[str | Syntax]:
+    from scraper.lang.expressions import parse_hole  # Loads lark.
+
     parts: list[str | Syntax] = []
     done = 0
     for start, end in _holes(scalar, text, found):

@@ -11,7 +11,6 @@ from scraper.lang.source import Span
 from scraper.lang.tree import Mapping, Scalar, Sequence, Tree
 from scraper.typing.options import NAME, NO_TEMPLATE_HERE, NODES, Schema
 from scraper.typing.registry import Registry
-from scraper.typing.schema_shortcut import surely_fits
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError
@@ -99,10 +98,8 @@ def validate(
     tree: Mapping, schema: Schema, subject: str, at: Span, found: list[Diagnostic]
 ) -> dict[str, Tree]:
     """Report how a mapping breaks its schema, and return the entries that can still be read."""
-    usable, value = dict(tree.values), tree.plain()
-    if surely_fits(value, schema):
-        return usable
-    for error in _validator_class()(schema).iter_errors(value):
+    usable = dict(tree.values)
+    for error in _validator_class()(schema).iter_errors(tree.plain()):
         found.extend(_describe(error, tree, subject, at))
         if error.absolute_path and error.validator not in ("additionalProperties", "minItems"):
             usable.pop(str(error.absolute_path[0]), None)

@@ -150,12 +150,3 @@ def test_a_long_chain_within_the_limit():
 def test_every_hole_and_key_is_reported():
     _, found = parse("a: >\n  ${b &&\n  c} and\n  ${d e}\n${f}: 1")
     assert [str(each.span) for each in found] == ["spec:2:7", "spec:4:7", "spec:5:1"]
-
-
-@pytest.mark.parametrize("path", ["url", " item . price ", "a.not.in.true", "zoë.b"])
-def test_a_dotted_path_is_read_as_the_grammar_reads_it(path):
-    def read(hole):
-        term = parse_template(read_text(f'"${{{hole}}}"', "spec", []), [])
-        return outline(term), term.span.text
-
-    assert read(path) == read(f"({path})")
