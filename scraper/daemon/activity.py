@@ -41,7 +41,7 @@ class Follower:
         if len(self._unread) > MAX_BEHIND_BYTES:
             self._missed += len(lines)
             return
-        self._own_up()
+        self._tell_missed()
         self._unread += b"".join(b'{"value":%b}\n' % line for line in lines)
         self._has_more.set()
 
@@ -57,11 +57,11 @@ class Follower:
         await self._has_more.wait()
 
     def take(self) -> bytes:
-        self._own_up()
+        self._tell_missed()
         unread, self._unread, self._has_more = bytes(self._unread), bytearray(), trio.Event()
         return unread
 
-    def _own_up(self) -> None:
+    def _tell_missed(self) -> None:
         if self._missed:
             self._unread += b'{"missed":%d}\n' % self._missed
             self._missed = 0

@@ -32,7 +32,7 @@ from scraper.values.failures import Refused
 _ENDLESS = {"every", "serve", "subscribe"}
 
 
-class Keeper:
+class SourceKeeper:
     """Reads each file once, unless it has been given it. It is also a finder of modules."""
 
     def __init__(self, home: Home, sources: Sources, on_reading: Callable[[str], None]) -> None:

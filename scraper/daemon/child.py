@@ -13,7 +13,7 @@ import orjson
 import trio
 
 from scraper.daemon import journals
-from scraper.daemon.checking import Keeper
+from scraper.daemon.checking import SourceKeeper
 from scraper.daemon.home import Home
 from scraper.daemon.models import Settings
 from scraper.daemon.protocol import Answer, Ending, Message, Mode, Sources, Version, refusal
@@ -159,7 +159,7 @@ def main() -> None:
     channel, name, home = Channel(int(sys.argv[1])), sys.argv[2], Home(".")
     brief = channel.receive()
     _note_writes(home)
-    keeper = Keeper(
+    keeper = SourceKeeper(
         home, Sources(**brief["sources"]), lambda path: channel.send(Message(reading=path))
     )
     spec, answer = keeper.check(brief["file"], Settings(**brief["settings"]))

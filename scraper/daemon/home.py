@@ -3,6 +3,7 @@
 import fcntl
 import os
 import secrets
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -80,9 +81,11 @@ def written_by_a_job(file: str) -> str:
 
 
 def save(path: Path, data: bytes, mode: int = 0o600) -> None:
-    """Replace a file, so that a crash leaves the old one or the new."""
+    """Replace a file, so that a crash leaves the old one or the new. `mode` is for a new one."""
     draft = path.with_name(f".{path.name}.new")
     with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        with suppress(FileNotFoundError):
+            shutil.copymode(path, draft)
         file.write(data)
     disk.sync([str(draft)])
     draft.replace(path)

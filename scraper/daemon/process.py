@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import signal
 import socket
 import sys
@@ -17,7 +16,7 @@ import trio
 from pydantic import TypeAdapter, ValidationError
 
 from scraper.daemon.protocol import Answer, Ending, Message, News, Rejected, Unavailable, refusal
-from scraper.ports.programs import WARDEN
+from scraper.ports.groups import process_group
 from scraper.runtime.report import MAX_MESSAGE
 
 STOP_WITHIN_SECONDS = 10
@@ -28,7 +27,7 @@ _MESSAGE = TypeAdapter(Message)
 
 
 class Process:
-    """It shares a process group with a warden, which kills the group when the daemon is gone."""
+    """It dies with the daemon, and so does whatever it has started."""
 
     def __init__(
         self,
@@ -62,42 +61,33 @@ class Process:
             self._on_end()
 
     async def _live(self) -> None:
-        spawn: Any = trio.lowlevel.open_process
-        warden = await spawn(WARDEN, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, process_group=0)
-        child = None
-        try:
+        async with process_group() as group:
             ours, theirs = socket.socketpair()
             with ours, theirs:
                 # -P: a `.py` file in the folder must not stand in for one of Python's.
                 python = [sys.executable, "-P", "-u", "-m", "scraper.daemon.child"]
-                child = await spawn(
+                child = await group.spawn(
                     [*python, str(theirs.fileno()), self._name],
                     stdin=DEVNULL,
                     stdout=PIPE,
                     stderr=STDOUT,
                     pass_fds=[theirs.fileno()],
-                    process_group=warden.pid,
                 )
                 channel = trio.SocketStream(trio.socket.from_stdlib_socket(ours.dup()))
             self.pid = child.pid
+            assert child.stdout
             async with channel, trio.open_nursery() as nursery:
                 nursery.start_soon(self._send, channel)
                 nursery.start_soon(self._hear, channel)
                 nursery.start_soon(self._read_printed, child.stdout)
                 status = await child.wait()
                 # Whatever it has left behind would hold the pipes open.
-                _kill_group(warden.pid)
+                group.kill()
                 self._orders.close()
                 nursery.cancel_scope.relative_deadline = 1
-            how = f"exit code {status}" if status >= 0 else signal.Signals(-status).name
-            self.ending = self.ending or Ending(error=f"its process died ({how})")
-        finally:
-            with trio.CancelScope(shield=True):
-                # Until the warden is waited for, the group's number cannot be anyone else's.
-                _kill_group(warden.pid)
-                for each in filter(None, (child, warden)):
-                    await each.wait()
-                    await (each.stdout or each.stdin).aclose()
+            self.ending = self.ending or Ending(
+                error=f"its process died ({_cause_of_death(status)})"
+            )
 
     async def _send(self, channel: trio.SocketStream) -> None:
         with suppress(trio.BrokenResourceError):
@@ -174,9 +164,11 @@ class Process:
         self._life.cancel()
 
 
-def _kill_group(leader: int) -> None:
-    with suppress(ProcessLookupError, PermissionError):  # macOS, if all in it are dead
-        os.killpg(leader, signal.SIGKILL)
+def _cause_of_death(status: int) -> str:
+    if status >= 0:
+        return f"exit code {status}"
+    names = {each.value: each.name for each in signal.Signals}
+    return names.get(-status, f"signal {-status}")
 
 
 async def _lines(

@@ -10,7 +10,7 @@ from pathlib import Path
 import trio
 
 from scraper.daemon.activity import logger
-from scraper.daemon.home import SPEC_SUFFIXES, Home
+from scraper.daemon.home import Home
 from scraper.daemon.job import Job
 from scraper.daemon.models import Change
 from scraper.daemon.protocol import Rejected, refusal
@@ -110,11 +110,11 @@ class Supervisor:
         if change.text is None:
             raise Rejected(refusal(f"there is no job `{name}` yet, so give its `text`"))
         async with self._lock:
-            taken = [name + each for each in SPEC_SUFFIXES if stamp_of(name + each)]
-            if name in self.jobs or f"{name}.yaml" in taken:
-                raise Rejected(refusal(f"there is a file {taken[0]} already; choose another name"))
+            file = self.jobs[name].file if name in self.jobs else f"{name}.yaml"
+            if name in self.jobs or stamp_of(file):
+                raise Rejected(refusal(f"there is a file {file} already; choose another name"))
             self._forget(name)
-            job = Job(f"{name}.yaml", self._workshop)
+            job = Job(file, self._workshop)
             await job.change(change)
             self._enlist(job)
         return job

@@ -1,4 +1,6 @@
 import json
+import os
+import signal
 import stat
 from concurrent.futures import ThreadPoolExecutor
 
@@ -211,6 +213,24 @@ def test_a_finished_job_stays_finished_after_an_edit_that_cannot_begin(daemon):
     assert "table.csv" in errors(reaches(daemon, "table", "finished", errors))[0]
     said = [line["message"].split()[0] for line in daemon.client.get("table", "logs")]
     assert said == ["Started", "Finished.", "The"]
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGRTMIN"), reason="every signal here has a name")
+def test_a_job_that_dies_of_a_nameless_signal_is_restarted(daemon):
+    daemon.client.submit("struck", listener("struck"))
+    os.kill(reaches(daemon, "struck", "waiting")["pid"], signal.SIGRTMIN + 1)
+    reaches(daemon, "struck", "waiting", lambda job: job["restarts"] == 1)
+    daemon.client.remove("struck")
+
+
+def test_a_submitted_edit_keeps_the_permissions_of_the_spec(daemon):
+    daemon.client.submit("private", spec_text("- log: one"))
+    file = daemon.folder / "private.yaml"
+    file.chmod(0o600)
+    daemon.client.submit("private", spec_text("- log: two"))
+    assert "two" in file.read_text()
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    daemon.client.remove("private")
 
 
 def test_a_follower_that_does_not_read_is_told_what_it_missed():
