@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from scraper.runtime.marks import Marks
     from scraper.runtime.plans import Shortcut
     from scraper.runtime.run import Run
+    from scraper.runtime.waiting import Waiting
 
 
 class Signal:
@@ -198,7 +199,7 @@ class Flow:
     slot = 0
     join: Join | None = None
     allowance: Allowance | None = None
-    waiting: trio.CancelScope | None = None
+    waiting: Waiting | None = None
     fingerprint = 0
     is_first = False
     is_stray = False  # reads one bad element of a source again, and then ends

@@ -2,13 +2,14 @@
 
 One task runs every step that does not wait, so such steps need no locks and no awaits, and between
 two of its slices the whole run is in a state that a checkpoint can take. Only a step that waits
-gets a task of its own.
+goes to another task.
 """
 
 from __future__ import annotations
 
 from collections import deque
 from collections.abc import Coroutine
+from functools import partial
 from math import inf
 from time import monotonic
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 import trio
 
 from scraper.runtime.flow import PARKED, STOP, Flow, Op, OpStep
+from scraper.runtime.waiting import Waiters, Waiting
 from scraper.values.failures import Refused, StorageError
 from scraper.web.settings import BudgetSpent
 
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
     from scraper.runtime.run import Run
 
 SLICE_SECONDS = 0.01
-_UNTIL_RESUMED = trio.CancelScope()
+_UNTIL_RESUMED = Waiting()
 
 
 class Scheduler:
@@ -36,12 +38,9 @@ class Scheduler:
         self.epoch = 0  # changes whenever the set of unfinished flows may have
         self._ready: deque[list[Flow]] = deque()
         self._run = run
-        self._nursery = nursery
+        self._waiters = Waiters(nursery)
         self._waits = 0
-        self._unstarted: deque[tuple[Flow, trio.CancelScope, Coroutine[Any, Any, Any], Op]] = (
-            deque()
-        )
-        self._idle = trio.lowlevel.ParkingLot()
+        self._roused: trio.Event | None = None  # while it has nothing to do
         self.crumb, self.suspects = run.watch.crumb, run.watch.suspects
 
     def push(self, flow: Flow) -> None:
@@ -70,8 +69,13 @@ class Scheduler:
         self._ready = deque([*stacked, *([flow] for flow in woken.values())])
 
     def rouse(self) -> None:
-        if self._idle:
-            self._idle.unpark()
+        if self._roused is not None:
+            self._roused.set()
+            self._roused = None
+
+    async def _rest(self) -> None:
+        self._roused = trio.Event()
+        await self._roused.wait()
 
     async def drive(self) -> None:
         """Run until no flow can move any more."""
@@ -86,9 +90,9 @@ class Scheduler:
                 return
             elif network.stations:
                 with trio.move_on_after(network.seconds_to_next()):
-                    await self._idle.park()
+                    await self._rest()
             else:
-                await self._idle.park()
+                await self._rest()
 
     def _slice(self) -> None:
         # In a trial, the order of flows must not depend on the speed of the machine.
@@ -150,11 +154,10 @@ class Scheduler:
 
     def wait(self, flow: Flow, op: Op, step: Coroutine[Any, Any, Any], then: Op) -> None:
         flow.op = op
-        flow.waiting = scope = trio.CancelScope()
+        flow.waiting = waiting = Waiting()
         self.live[flow] = None
         self._waits += 1
-        self._unstarted.append((flow, scope, step, then))
-        self._nursery.start_soon(self._await)
+        self._waiters.start(partial(self._await, flow, waiting, step, then), waiting)
 
     def suspend(self, flow: Flow, op: Op) -> None:
         """Have a flow wait, with no task, for `resume`. Nothing may cancel it."""
@@ -169,16 +172,15 @@ class Scheduler:
         flow.op, flow.waiting = flow.op.taking(step), None
         self.wake(flow)
 
-    async def _await(self) -> None:
-        # trio starts tasks in any order. Taking the oldest step keeps that of the flows.
-        flow, scope, step, then = self._unstarted.popleft()
+    async def _await(
+        self, flow: Flow, waiting: Waiting, step: Coroutine[Any, Any, Any], then: Op
+    ) -> None:
         op, signal = flow.op, None
         error: BaseException | None = None
         try:
-            if scope.cancel_called:
+            if waiting.is_cancelled:
                 return step.close()
-            with scope:
-                signal = await step
+            signal = await step
         except BudgetSpent as spent:
             # It stays at its save point, and keeps its place in its lane so that no more follow.
             if not flow.lineage.errand:
@@ -188,10 +190,14 @@ class Scheduler:
             raise
         except (Exception, SystemExit) as raised:
             error = raised
+        except BaseExceptionGroup:
+            # What else a cancelled step raises on its way out is of no interest.
+            if not waiting.is_cancelled:
+                raise
         finally:
             self._waits -= 1
             self.rouse()
-        if flow.waiting is not scope:
+        if flow.waiting is not waiting:
             return None
         flow.waiting = None
         flow.leave_starting()
