@@ -39,32 +39,31 @@ class Page:
         self.url = url
         self.status = status
         self.headers = headers
+        self.content_type = headers.get("content-type", "")
         self.body = body
         self.public = public
 
     @property
     def encoding(self) -> str:
         """The charset that a browser would choose, by its Python name."""
-        content_type = self.headers.get("content-type")
-        return lazy.encoding.html_encoding(content_type, self.body, url=self.url)
+        return lazy.encoding.html_encoding(self.content_type, self.body, url=self.url)
 
     @property
     def text(self) -> str:
         if self._text is None:
-            content_type = self.headers.get("content-type")
-            _, self._text = lazy.encoding.html_to_unicode(content_type, self.body, url=self.url)
+            decode = lazy.encoding.html_to_unicode
+            _, self._text = decode(self.content_type, self.body, url=self.url)
         return self._text
 
     @property
     def tree(self) -> LexborHTMLParser:
         """The parsed page, HTML or XML. It is shared, so leave it as it is."""
         if self._tree is None:
-            content_type = self.headers.get("content-type", "")
             if self.encoding == "utf-8":
                 utf8 = self.body.removeprefix(BOM_UTF8)
             else:
                 utf8 = self.text.encode()
-            if is_xml(content_type, utf8):
+            if is_xml(self.content_type, utf8):
                 self._tree, self._xml_tags = parse_xml(self.text.encode())
             else:
                 self._tree = parse_html(utf8)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
+from scraper.values import lazy
 from scraper.values.css import ROW, Alternative, descents, translate
 from scraper.values.elements import attribute, own_text, reference
 from scraper.values.page import Page
@@ -16,6 +19,17 @@ if TYPE_CHECKING:
 
 # An element, or the text that the selector itself asked for.
 Match: TypeAlias = "LexborNode | str"
+
+
+class _Engines(threading.local):
+    """One of lexbor's selector engines for each thread, where `css` would set one up each page."""
+
+    @cached_property
+    def own(self) -> Any:
+        return lazy.lexbor.LexborCSSSelector()  # type: ignore[no-untyped-call]
+
+
+_ENGINES = _Engines()
 
 
 class Query:
@@ -110,8 +124,9 @@ class _Search:
 
     def first(self, page: Page, row: LexborNode | None) -> LexborNode | None:
         if row is None and not (self._on_page.backtracks and page.is_deep):
-            return page.root.css_first(self._on_page.css)
-        found = self.all(page, row, one_is_enough=True)
+            found = _ENGINES.own.find_first(self._on_page.css, page.root)
+        else:
+            found = self.all(page, row, one_is_enough=True)
         return found[0] if found else None
 
     def all(
@@ -155,7 +170,10 @@ class _Group:
         """The matches among an element and its descendants."""
         if not self.css:
             return []
-        found = self._by_steps(top) if self.backtracks and page.is_deep else top.css(self.css)
+        is_risky = self.backtracks and page.is_deep
+        found: list[LexborNode] = (
+            self._by_steps(top) if is_risky else _ENGINES.own.find(self.css, top)
+        )
         if len(self._descents) == 1:
             return found
         # lexbor lists an element once for each selector that it matches.

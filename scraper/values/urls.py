@@ -17,11 +17,17 @@ _PLAIN_SITE = re.compile(r"https?://[\w.:-]{1,260}+(?=/)", re.ASCII)
 def absolute(reference: str, base: str | None = None) -> str | None:
     """The href that `reference` means on a page at `base`, or None if it is no URL."""
     # Most links are plain paths, and a crawl's few sites need parsing only once.
-    if base and _PLAIN_PATH.fullmatch(reference) and (site := _PLAIN_SITE.match(base)):
-        return (root := _site(site[0])) and root + reference
+    if base and _PLAIN_PATH.fullmatch(reference) and (root := _site_of(base)):
+        return root + reference
     if (site := _PLAIN_SITE.match(reference)) and _PLAIN_PATH.fullmatch(reference, site.end()):
         return (root := _site(site[0])) and root + reference[site.end() :]
     return _parsed(reference, base)
+
+
+@lru_cache(maxsize=1)
+def _site_of(base: str) -> str | None:
+    site = _PLAIN_SITE.match(base)
+    return _site(site[0]) if site else None
 
 
 @lru_cache(maxsize=4096)

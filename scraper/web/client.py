@@ -71,7 +71,7 @@ class Client:
         self._wire = wire
         self.limits = limits
         self.proxies = proxies
-        self._robots = Robots()
+        self._robots = Robots(limits.now)
         self._malformed: set[str] = set()
         self._budget = math.inf if max_requests is None else max_requests
 
@@ -183,12 +183,12 @@ class Client:
             host.requests += 1
             if journey.via:
                 journey.via.requests += 1
-            started = trio.current_time()
+            started = self.limits.now()
             exchange = journey.exchange(journey.origin in self._malformed)
             reply = await self._wire.send(exchange)
             if journey.via and reply.status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
                 raise ProxyDown(journey.via.proxy, is_login=True)
-            seconds = trio.current_time() - started
+            seconds = self.limits.now() - started
             if request.sink:
                 self.counts.bytes += request.sink.size
             else:

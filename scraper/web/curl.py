@@ -2,10 +2,10 @@
 
 import math
 import os
-import re
 import socket
 from collections.abc import Callable
 from functools import cache
+from io import BytesIO
 from typing import Any
 
 import pycurl
@@ -21,7 +21,6 @@ from scraper.web.wire import Exchange, Fault, Proxy, Reply, cut_short, private_a
 # A finished request is mostly followed by another within this many turns of trio's loop, and a
 # turn costs much less than a nap that is broken off.
 _TURNS_BEFORE_NAP = 2
-_has_blank_line = re.compile(rb"\n\r?\n").search
 _SLOWEST_DOWNLOAD = 1000  # bytes a second
 
 
@@ -127,7 +126,7 @@ class _Transfer:
         self._is_public = is_public
         self._sockets = sockets
         self._lines: list[bytes] = []
-        self._body = bytearray()
+        self._body = BytesIO()
         self._fields: list[Field] = []
         self._method = ""
         self._secure = False
@@ -139,7 +138,7 @@ class _Transfer:
         self.easy = easy = pycurl.Curl()
         # Callbacks written in C, so that no Python runs for a header line or a chunk.
         easy.setopt(pycurl.HEADERFUNCTION, self._lines.append)
-        easy.setopt(pycurl.WRITEFUNCTION, self._body.extend)
+        easy.setopt(pycurl.WRITEFUNCTION, self._body.write)
         easy.setopt(pycurl.OPENSOCKETFUNCTION, self._open_socket)
         easy.setopt(pycurl.SOCKOPTFUNCTION, self._socket_opened)
         easy.setopt(pycurl.CLOSESOCKETFUNCTION, sockets.on_close)
@@ -195,9 +194,9 @@ class _Transfer:
         head = head[head.rfind(b"\nHTTP/") + 1 :]
         status = self.easy.getinfo(pycurl.RESPONSE_CODE)
         # libcurl takes a connection that closes among the headers for an empty page.
-        if status < 200 or not _has_blank_line(head):
+        if status < 200 or not (b"\n\r\n" in head or b"\n\n" in head):
             raise cut_short()
-        return Reply(status, Headers(head), bytes(self._body), self._public)
+        return Reply(status, Headers(head), self._body.getvalue(), self._public)
 
     def only_connect(self) -> None:
         self.keeps_connection = True
@@ -211,15 +210,16 @@ class _Transfer:
         if self.error:
             raise self._fault(*self.error)
         sink = self._exchange.sink
-        write = sink.write if sink else self._body.extend
+        write = sink.write if sink else self._body.write
         status, headers = await converse(self.easy, self._exchange, write)
-        return Reply(status, headers, bytes(self._body), self._public)
+        return Reply(status, headers, self._body.getvalue(), self._public)
 
     def clear(self) -> None:
         self._lines.clear()
-        self._body.clear()
+        self._body.seek(0)
+        self._body.truncate()
         if self._exchange.sink:
-            self._set_sink(self._body.extend, 0)
+            self._set_sink(self._body.write, 0)
         if self._method:
             self._method = ""
             self.easy.unsetopt(pycurl.CUSTOMREQUEST)

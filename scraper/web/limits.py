@@ -96,6 +96,8 @@ class Limits:
         self._free = concurrency
         self._free_for_slow = concurrency - (max(1, concurrency // 8) if concurrency > 2 else 0)
         self._nursery = nursery
+        # Several times a request, and `trio.current_time` is three calls deep.
+        self.now = trio.lowlevel.current_clock().current_time
         self.hosts: dict[str, Host] = {}
         self._forget_at = _REMEMBERED_HOSTS
         # Hosts that lack only a shared slot, by whether they are held back and how many they hold.
@@ -109,7 +111,7 @@ class Limits:
         self._on_want = on_want
 
     def wishes(self) -> dict[str, Wish]:
-        now, wishes = trio.current_time(), {}
+        now, wishes = self.now(), {}
         for name, host in list(self._in_use.items()):
             per_host, delay = next(
                 iter(host.waiting.values()), (host.last_per_host, host.last_delay)
@@ -127,7 +129,7 @@ class Limits:
         return wishes
 
     def grant(self, grants: dict[str, Grant], until: float) -> None:
-        now, self._granted_until = trio.current_time(), until
+        now, self._granted_until = self.now(), until
         for name, host in self._in_use.items():
             before, host.grant = host.grant, grants.get(name)
             if grant := host.grant:
@@ -143,7 +145,7 @@ class Limits:
         if not self._on_want:
             return True
         grant = host.grant
-        if not grant or trio.current_time() > self._granted_until:
+        if not grant or self.now() > self._granted_until:
             self._on_want()
             return False
         return grant.is_sole or (not delay and host.active < grant.seats)
@@ -164,7 +166,7 @@ class Limits:
         host.last_per_host = per_host
         has_slot = not host.waiting and self._has_slot(host.is_held_back)
         if has_slot and self._has_room(host, per_host, delay):
-            now = trio.current_time()
+            now = self.now()
             if now >= host.ready_at(delay):
                 self._take(host, now, delay)
                 return
@@ -218,7 +220,7 @@ class Limits:
             task, (per_host, delay) = next(iter(host.waiting.items()))
             if not self._has_room(host, per_host, delay):
                 return
-            now, ready_at = trio.current_time(), host.ready_at(delay)
+            now, ready_at = self.now(), host.ready_at(delay)
             if now < ready_at:
                 self._wake_at(host, ready_at)
                 return
@@ -249,7 +251,7 @@ class Limits:
             self._admit(host)
 
     def _forget_idle_hosts(self) -> None:
-        now = trio.current_time()
+        now = self.now()
         self.hosts = {
             name: host
             for name, host in self.hosts.items()

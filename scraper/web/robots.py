@@ -47,7 +47,8 @@ class _Outage:
 
 
 class Robots:
-    def __init__(self) -> None:
+    def __init__(self, now: Callable[[], float]) -> None:
+        self._now = now
         self._rules: OrderedDict[str, Rules] = OrderedDict()
         self._reading: dict[str, trio.Event] = {}
         # A refusal by the address guard says nothing about requests that are not guarded.
@@ -55,7 +56,7 @@ class Robots:
 
     def fresh(self, origin: str) -> Rules | None:
         rules = self._rules.get(origin)
-        if rules is None or rules.expires <= trio.current_time():
+        if rules is None or rules.expires <= self._now():
             return None
         self._rules.move_to_end(origin)
         return rules
@@ -74,7 +75,7 @@ class Robots:
             if rules := self.fresh(origin):
                 return rules
             outage = self._outages.get(key)
-            if not outage or outage.ask_again_at <= trio.current_time():
+            if not outage or outage.ask_again_at <= self._now():
                 break
             if not outage.is_worth_waiting_for:
                 raise outage.as_fault()
@@ -90,13 +91,13 @@ class Robots:
             self._reading.pop(origin).set()
 
     def _keep(self, origin: str, parsed: Protego, seconds: float) -> Rules:
-        rules = self._rules[origin] = Rules(parsed, trio.current_time() + seconds)
+        rules = self._rules[origin] = Rules(parsed, self._now() + seconds)
         if len(self._rules) > _REMEMBERED_ORIGINS:
             self._rules.popitem(last=False)
         return rules
 
     def _note_outage(self, key: tuple[str, bool], fault: Fault) -> _Outage:
-        now, outages = trio.current_time(), self._outages
+        now, outages = self._now(), self._outages
         while outages and next(iter(outages.values())).ask_again_at < now - _FORGOTTEN_AFTER:
             outages.popitem(last=False)
         began = outages.pop(key).began if key in outages else now
