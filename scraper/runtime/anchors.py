@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from hashlib import sha256
 from typing import Any, NamedTuple
@@ -18,6 +19,7 @@ class Anchor(NamedTuple):
     text: str  # a digest of the node without its inline bodies
     position: str  # "" for the start of its graph, else a digest of what it comes after
     line: int  # for messages only
+    follower: str = ""  # the label or a digest of the next node in its list
 
 
 class Anchors:
@@ -31,11 +33,24 @@ class Anchors:
         return self._anchors[node]
 
     def same_node(self, anchor: Anchor) -> Node | None:
-        """The node itself or, if it was edited, the one of its kind that stands where it stood."""
+        """The node itself or, if it was edited, the only one of its kind by a neighbour of old."""
         itself, in_its_place = self._candidates(anchor)
-        return itself or (
-            in_its_place if in_its_place and in_its_place.name == anchor.kind else None
-        )
+        if itself or anchor.graph not in self._graphs:
+            return itself
+        # What is inserted in front of a node takes its place, and leaves it its follower.
+        nodes = self._graphs[anchor.graph].nodes
+        alike = [
+            node
+            for node in (in_its_place.siblings[in_its_place.index :] if in_its_place else nodes)
+            if node.name == anchor.kind
+            and (node is in_its_place or "" != anchor.follower == self.of(node).follower)
+        ]
+        return alike[0] if len(alike) == 1 else None
+
+    def of_kind(self, kind: str) -> list[Node]:
+        return [
+            node for graph in self._graphs.values() for node in graph.nodes if node.name == kind
+        ]
 
     def same_spot(self, anchor: Anchor) -> Node | None:
         """Where a flow goes on that was about to run the node."""
@@ -64,16 +79,16 @@ class Anchors:
 
     def _anchor_all(self, graph: Graph) -> None:
         texts = {node: _digest(_shallow(node.tree, node)) for node in graph.nodes}
-        counts: dict[str, int] = {}
-        for text in texts.values():
-            counts[text] = counts.get(text, 0) + 1
+        counts = Counter(texts.values())
         # Nodes are listed after their owners and their elder siblings.
         for node, text in texts.items():
             position = self._position(node)
             if counts[text] > 1:
                 text = _digest([text, position])
+            following = node.siblings[node.index + 1 : node.index + 2]
+            follower = "".join(each.label or texts[each] for each in following)
             self._anchors[node] = Anchor(
-                graph.name, node.name, node.label, text, position, node.span.line
+                graph.name, node.name, node.label, text, position, node.span.line, follower
             )
 
     def _position(self, node: Node) -> str:
@@ -136,11 +151,26 @@ class Names:
                 if not must_be_unchanged or anchors.of(node).text == anchor.text:
                     self._assign(role, node, number)
 
+    @property
+    def lost(self) -> dict[int, Anchor]:
+        """Where the nodes were that the spec does not have any more."""
+        return {n: at for n, at in self.stored_nodes.items() if n not in self._numbers.values()}
+
+    def newcomer(self, kind: str) -> Node | None:
+        """A node that was not in the spec when the last of its kind was given a number."""
+        nodes = self._anchors.of_kind(kind)
+        return next((node for node in nodes if ("node", node) not in self._numbers), None)
+
     def of_target(self, node: Node) -> int:
         return self._numbers.get(("target", node)) or self._new("target", node)
 
     def of_node(self, node: Node) -> int:
-        return self._numbers.get(("node", node)) or self._new("node", node)
+        if ("node", node) not in self._numbers:
+            # All of its kind, so that one which no flow has reached is not taken for a new one.
+            for each in (node, *self._anchors.of_kind(node.name)):
+                if ("node", each) not in self._numbers:
+                    self._new("node", each)
+        return self._numbers["node", node]
 
     def take_unstored(self) -> list[tuple[int, bytes]]:
         taken, self._unstored = self._unstored, []

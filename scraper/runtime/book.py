@@ -12,6 +12,7 @@ from scraper.runtime.backlog import fingerprint, lane_of
 from scraper.runtime.endings import adopt
 from scraper.runtime.flow import Attempt, Flow, Join, Lineage, Op, Undo
 from scraper.runtime.joins import begin_join
+from scraper.runtime.marks import undo_data, undos_from
 from scraper.runtime.shelves import Misfit, Shelf, Shelving
 from scraper.store.interface import FlowRow
 from scraper.typing.forms import Cursor, Fork
@@ -165,11 +166,3 @@ def _lineage_to_data(lineage: Lineage) -> dict[str, Any]:
 def _lineage_from(row: FlowRow, data: dict[str, Any]) -> Lineage:
     depth, home, is_public, *ticket = data["from"]
     return Lineage(row.round, depth, home, is_public, undos_from(row.undo), None, tuple(ticket))
-
-
-def undo_data(undos: tuple[Undo, ...]) -> bytes | None:
-    return dumps([tuple(undo) for undo in undos]) if undos else None
-
-
-def undos_from(data: bytes | None) -> tuple[Undo, ...]:
-    return tuple(Undo(*undo) for undo in loads(data)) if data else ()

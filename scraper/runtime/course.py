@@ -118,6 +118,7 @@ class Course:
                 del run.counts[key]
         journal.book.find_places(needed)
         run.network.restore((journal.book.place_of(each.place), each.round) for each in retried)
+        run.memory.refuse_losses()
         if result := self._facts.get("result"):
             types, values = json.loads(result)
             run.result = MapCoder.from_data(types).decode(values, run.args)

@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING
 import trio
 from orjson import dumps
 
-from scraper.runtime.book import Book, undos_from
+from scraper.runtime.book import Book
 from scraper.runtime.flow import Flow
+from scraper.runtime.marks import HELD, undos_from
 from scraper.runtime.report import FailureRecord
 from scraper.runtime.shelves import MapCoder
 from scraper.store.interface import Checkpoint, Damaged, FlowRow, Store, main_round
@@ -70,8 +71,13 @@ class Journal:
         self.next.forgotten_rounds.append(round)
 
     def take_back_marks(self, round: int | None) -> None:
-        for undos in self.store.undo_lists(round):
-            self._run.memory.take_back(reversed(undos_from(undos)))
+        """Of the flows that are left of one round, or of the whole run and in its windows."""
+        lists = self.store.undo_lists(round)
+        if round is None:
+            held = self.store.marks_of(HELD).get(0, {})
+            lists += (held[key] for key in sorted(held, key=lambda k: -int(k.split()[-1])))
+        undos = (undo for each in lists for undo in reversed(undos_from(each)))
+        self._run.receipts.keep([*self._run.memory.take_back(undos)], self.store, round)
 
     def keep_failure(self, flow: Flow, failure: FailureRecord) -> None:
         self._failed.append((flow, failure))

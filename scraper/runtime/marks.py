@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+
+from orjson import dumps, loads
 
 from scraper.runtime.anchors import Names
 from scraper.runtime.flow import Undo
 from scraper.store.interface import EVERY_ROUND, Checkpoint, Store
 from scraper.typing.outline import Node
+from scraper.values.failures import Refused
 
 CACHE_GENERATION = 25_000
+# The names of the engine's own marks. Those of nodes and targets are above zero.
+MARKER, RECEIPTS, HELD, BUNDLES = 0, -1, -2, -3
 
 
 class Marks:
@@ -77,26 +82,46 @@ class Memory:
         self._marks: defaultdict[int, dict[int, Marks]] = defaultdict(dict)
 
     def sent_to(self, target: Node, round: int) -> Marks:
-        return self._numbered(round, self.names.of_target(target))
+        return self.numbered(round, self.names.of_target(target))
 
     def of(self, node: Node, round: int) -> Marks:
-        return self._numbered(round, self.names.of_node(node))
+        return self.numbered(round, self.names.of_node(node))
 
     def lasting(self, node: Node) -> Marks:
         return self.of(node, EVERY_ROUND)
 
-    def _numbered(self, round: int, name: int) -> Marks:
+    def numbered(self, round: int, name: int) -> Marks:
         marks = self._marks[round].get(name)
         if marks is None:
             marks = self._marks[round][name] = Marks(self, round, name)
         return marks
 
-    def take_back(self, undos: Iterable[Undo]) -> None:
-        """Undo lasting marks, except those that other flows have set anew since."""
+    def bundle(self, undos: Iterable[Undo], round: int, id: int) -> Undo:
+        """One undo for many, which would else be stored with each flow that inherits them."""
+        self.numbered(round, BUNDLES).set(str(id), undo_text(undos))
+        return Undo(BUNDLES, str(id), str(round), None)
+
+    def take_back(self, undos: Iterable[Undo]) -> Iterator[Undo]:
+        """Undo lasting marks, except those that other flows have set anew since. Yields each."""
         for undo in undos:
-            marks = self._numbered(EVERY_ROUND, undo.name)
-            if marks.get(undo.key) == undo.value:
+            if undo.name == BUNDLES:
+                bundled = self.numbered(int(undo.value), BUNDLES).get(undo.key)
+                yield from self.take_back(reversed(undos_from(bundled)))
+            elif (marks := self.numbered(EVERY_ROUND, undo.name)).get(undo.key) == undo.value:
                 marks.set(undo.key, undo.previous)
+                yield undo
+
+    def refuse_losses(self) -> None:
+        """Raise `Refused` if an edited node may be one whose memory of the run it cannot find."""
+        for name, at in self.names.lost.items():
+            node = self.names.newcomer(at.kind)
+            if node and self.store and self.store.marks_of(name):
+                raise Refused(
+                    f"{node.span}: the edited spec does not fit the run: this `{at.kind}` may be "
+                    f"the one that was at line {at.line} in `{at.graph}`, and would forget what "
+                    "that has let through. Nothing was changed. Resume after changing either the "
+                    "node or the nodes around it, not both, or begin again with `--fresh`"
+                )
 
     def forget_round(self, round: int) -> bool:
         """Says whether there was anything to forget."""
@@ -109,3 +134,15 @@ class Memory:
                 if marks.unstored:
                     checkpoint.marks.append((round, name, marks.unstored))
                     marks.unstored = {}
+
+
+def undo_text(undos: Iterable[Undo]) -> str:
+    return dumps([tuple(undo) for undo in undos]).decode()
+
+
+def undo_data(undos: tuple[Undo, ...]) -> bytes | None:
+    return undo_text(undos).encode() if undos else None
+
+
+def undos_from(data: bytes | str | None) -> tuple[Undo, ...]:
+    return tuple(Undo(*undo) for undo in loads(data)) if data else ()

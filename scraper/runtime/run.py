@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import trio
@@ -23,6 +24,7 @@ from scraper.runtime.journal import Journal
 from scraper.runtime.marks import Memory
 from scraper.runtime.opening import Opening, RunRecord
 from scraper.runtime.plans import Observer, Orders, Queries, Requests
+from scraper.runtime.receipts import Receipts
 from scraper.runtime.report import FailureRecord
 from scraper.runtime.rounds import Rounds
 from scraper.runtime.scheduler import Scheduler
@@ -59,6 +61,7 @@ class Run:
         book = Book(self, Shelving(program.places, anchors), shelves)
         self.journal = Journal(self, store, book, self.record.last_id)
         self.memory = Memory(store, Names(anchors, store.names()))
+        self.receipts = Receipts(self.memory, self.record.token)
         self.rounds = Rounds(self, self.record.last_round)
         self.endings = Endings(self)
         self.inputs = Inputs(self)
@@ -94,7 +97,10 @@ class Run:
         self.journal.keep_failure(flow, failure)
 
     def write(self, flow: Flow, path: str, layout: Layout, rows: list[Any]) -> None:
-        rows = self.masked(rows)
+        add = partial(self._add_rows, path, layout)
+        self.receipts.write(flow.lineage, path, layout, self.masked(rows), add)
+
+    def _add_rows(self, path: str, layout: Layout, rows: list[Any]) -> None:
         if self._may_write:
             self.outputs.open(path, layout).add(rows)
         elif self._fills_copies and layout.format == "sqlite":

@@ -159,6 +159,43 @@ def test_once_keeps_its_keys_when_nodes_are_added_around_it(site):
     assert read_jsonl("out.jsonl") == [1, 2, 3]
 
 
+LIMITED = """
+    - each: ${range(20)}
+      concurrency: 1
+    %s
+    - fetch: %s
+    - write: out.jsonl
+"""
+
+
+@pytest.mark.parametrize("before", ["", "- log: new\n    ", "- log: a\n    - keep: true\n    "])
+def test_an_edited_limit_keeps_its_count(site, before):
+    site.pages["/"] = "here"
+    run(LIMITED % ("- limit: 5", site.url), max_requests=3)
+    assert run(LIMITED % (f"{before}- limit: 6", site.url)).summary.resumed
+    assert read_jsonl("out.jsonl") == list(range(6))
+
+
+@pytest.mark.parametrize(
+    "new", ["- log: a\n    - limit: 6\n    - log: b", "- limit: 9\n    - limit: 6"]
+)
+def test_a_limit_that_cannot_be_told_again_is_refused(site, new):
+    site.pages["/"] = "here"
+    run(LIMITED % ("- limit: 5", site.url), max_requests=3)
+    with pytest.raises(Refused, match=r"this `limit` may be the one that was at line 5"):
+        run(LIMITED % (new, site.url))
+    run(LIMITED % ("- limit: 5", site.url))
+    assert read_jsonl("out.jsonl") == list(range(5))
+
+
+def test_a_limit_may_be_removed_before_another_that_no_flow_has_reached(site):
+    site.pages["/"] = "here"
+    later = LIMITED.replace("- write", "- limit: 7\n    - write")
+    run(later % ("- limit: 5", site.url), max_requests=0)
+    run(later % ("", site.url))
+    assert read_jsonl("out.jsonl") == list(range(7))
+
+
 def test_times_pages_and_secrets_are_stored_but_no_secrets_value(site):
     site.pages["/"] = "<h1>é</h1>"
     text = f"""

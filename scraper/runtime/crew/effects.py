@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from scraper.runtime.book import undo_data
 from scraper.runtime.crew.packing import Packing
 from scraper.runtime.flow import PARKED, STOP, Flow, OpStep
+from scraper.runtime.marks import undo_data
 from scraper.runtime.report import FailureRecord
 from scraper.store.interface import FlowRow
 

@@ -48,9 +48,9 @@ class CountWindows(Windows):
         total = self._total(series, self._start((series.position or 1) - 1))
         first, last = total[-2:]
         if self.form.results != "intervals":
-            self._report(series.by, total, first, last)
+            self._report(series, total, first, last)
         elif until is None or until > last:
-            self._report(series.by, total, last, last if until is None else until)
+            self._report(series, total, last, last if until is None else until)
 
     def advance(self, clock: float) -> None:
         pass
@@ -62,7 +62,7 @@ class CountWindows(Windows):
             and not (self._series or self.form.by or self.has_closed)
             and results == "closed"
         ):
-            self._report((), self._empty, *[to_millis(now())] * 2)
+            self._report(Series(0, (), ()), self._empty, *[to_millis(now())] * 2)
         for series in list(self._series.values()):
             count = series.position or 0
             was_reported = not self._is_all and self._start(count - 1) + self.length == count

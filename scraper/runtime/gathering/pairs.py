@@ -49,7 +49,7 @@ class Pairs(State):
                 "late", "an event came after those it could pair with had gone; see `late`"
             )
         _, on, value = event
-        key, within = self._hash(on), self._within
+        key, within, holds = self._hash(on), self._within, self.holds
         # As in SQL, a null key equals nothing.
         others = None if on[0] is None else self._kept[1 - side].get(key)
         if others and within is not None:
@@ -60,8 +60,13 @@ class Pairs(State):
             if not data[_IS_MATCHED]:
                 data[_IS_MATCHED] = True
                 self._changed.append(other)
-            self.results.append({self._names[side]: value, self._names[1 - side]: data[_VALUE]})
+            result = {self._names[side]: value, self._names[1 - side]: data[_VALUE]}
+            if holds.arriving or holds.held:
+                holds.give(result, (*holds.release(other[0]), *holds.arriving))
+            self.results.append(result)
         self._last_id += 1
+        if holds.arriving and not others:
+            holds.keep(self._last_id, time)
         new = self._last_id, [side, time, on, value, bool(others)]
         self._changed.append(new)
         self._keep(new, side, time, key)
@@ -88,6 +93,7 @@ class Pairs(State):
             id, data = heappop(expiries)[1]
             gone[data[_SIDE], self._hash(data[_KEY])] += 1
             self._changed.append((id, None))
+            self.holds.release(id)
             self._counts["unmatched"] += not data[_IS_MATCHED]
         for (side, key), count in gone.items():
             del self._kept[side][key][:count]
@@ -100,6 +106,8 @@ class Pairs(State):
         events = list(self._events())
         self._counts["unmatched"] += sum(not data[_IS_MATCHED] for _, data in events)
         self._changed += [(id, None) for id, _ in events]
+        for id in list(self.holds.held):
+            self.holds.release(id)
         self._kept, self._expiries, self.next_due = ({}, {}), [], NEVER_DUE
 
     def _events(self) -> Iterator[_Event]:

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any
 
+from scraper.runtime.gathering.holds import Holds
 from scraper.typing.events import Intake
 from scraper.values.canonical import canonical
 from scraper.values.clock import EPOCH
@@ -42,6 +43,7 @@ class State(ABC):
     # The clock matters only in steps of `step`, and trails the events by `late`.
     step = 1
     late = 0
+    holds: Holds
 
     def __init__(self) -> None:
         self.clock = -NEVER_DUE

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from scraper.runtime.flow import STOP, Flow, Lineage
 from scraper.runtime.gathering.count_windows import CountWindows
+from scraper.runtime.gathering.holds import Holds
 from scraper.runtime.gathering.pairs import Pairs
 from scraper.runtime.gathering.progress import Progress
 from scraper.runtime.gathering.state import NEVER_DUE, State, to_millis
@@ -67,6 +68,7 @@ class Station:
     def state(self, round: int) -> State:
         if round not in self.states:
             self.states[round] = self._new_state()
+            self.states[round].holds = Holds(self._run, self.name, round)
         return self.states[round]
 
     def _new_state(self) -> State:
@@ -141,7 +143,9 @@ class Station:
         if round != origin.round or lineage.home:
             home, is_public = origin.home or lineage.home, origin.is_public or lineage.is_public
             self.origin = Lineage(round, home=home, is_public=is_public)
-        return self.open_round(round) if self.is_per_round else self.states[0]
+        state = self.open_round(round) if self.is_per_round else self.states[0]
+        state.holds.arriving = lineage.undo
+        return state
 
     def _keep_time(self, state: State, flow: Flow, time: int) -> None:
         if not _FIRST_TIME <= time <= _LAST_TIME:
@@ -214,11 +218,15 @@ class Station:
         return due if due == NEVER_DUE else max(0.0, (due - to_millis(now())) / 1000)
 
     def _send(self, state: State, round: int, cause: Flow | None = None) -> None:
-        if state.results:
-            results, state.results = state.results, []
-            run, lineage = self._run, self.origin._replace(round=round, ticket=(self.number,))
-            run.rounds.reopen(round)
-            start_reader(run, run.ops[self.outlet], {**run.args, SOURCE: results}, lineage, cause)
+        if not state.results:
+            return
+        run, results, state.results = self._run, state.results, []
+        run.rounds.reopen(round)
+        runs = state.holds.apart(results, round)
+        # Readers are run from the top of a stack or, if there is none, in the order of waking.
+        for undo, some in reversed(runs) if cause or run.scheduler.stack else runs:
+            lineage = self.origin._replace(round=round, undo=undo, ticket=(self.number,))
+            start_reader(run, run.ops[self.outlet], {**run.args, SOURCE: some}, lineage, cause)
 
 
 def _side(place: Place) -> int:

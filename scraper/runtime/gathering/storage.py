@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from scraper.runtime.flow import Lineage
 from scraper.runtime.gathering.ledger import Ledger, pack, unpack
+from scraper.runtime.marks import HELD
 from scraper.store.interface import Checkpoint, Store
 from scraper.typing.bindings import SOURCE
 from scraper.typing.event_forms import Pair
@@ -46,6 +47,7 @@ class Storage:
 
     def restore(self, store: Store) -> None:
         station = self._station
+        held = store.marks_of(HELD).get(0, {})
         for round, entries in store.marks_of(station.name).items():
             outline, clock, has_closed, progress, origin, *inputs = unpack(entries.pop(NOTES))
             if entries and (outline != self._outline or inputs not in ([], self._inputs)):
@@ -57,6 +59,7 @@ class Storage:
             is_open_round = station.is_per_round and not has_closed
             state = station.open_round(round) if is_open_round else station.state(round)
             self._ledger(round).restore(entries)
+            state.holds.restore(held)
             state.advance(clock)
             state.has_closed = has_closed
             station.progress.restore(progress)

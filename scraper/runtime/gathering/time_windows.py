@@ -45,7 +45,8 @@ class TimeWindows(Windows):
 
         Most come to a pane that one just before them came to, and need only be summed into it.
         """
-        sums, length = None if self._others or self._hash else self._sums, self.step
+        is_plain = not (self._others or self._hash or self.holds.arriving)
+        sums, length = self._sums if is_plain else None, self.step
         start = end = 0
         touched: dict[Any, Pane] = {}
         for event in events:
@@ -91,7 +92,7 @@ class TimeWindows(Windows):
 
     def _close(self, series: Series, end: int) -> None:
         start = end - self.length
-        self._report(series.by, self._total(series, start), start, end)
+        self._report(series, self._total(series, start), start, end)
         self._move(series, start + self.slide, start + self.slide)
         self.has_closed = True
 
@@ -135,7 +136,7 @@ class Running(TimeWindows):
     def add(self, event: Any, time: int, side: int) -> None:
         self._add(event, time)
         series, start = self._series_of(event[1]), self._first_window(time)
-        self._report(series.by, self._total(series, start), start, start + self.length)
+        self._report(series, self._total(series, start), start, start + self.length)
         series.drop_before((self.clock - self.length) / self.step - 1)
 
     def _due(self, series: Series) -> int | None:
@@ -175,6 +176,6 @@ class Intervals(TimeWindows):
     def _close(self, series: Series, end: int) -> None:
         if self._due(series) == end:
             start = series.position or 0
-            self._report(series.by, self._total(series, start - self.length + 1), start, end)
+            self._report(series, self._total(series, start - self.length + 1), start, end)
             self._move(series, end, end - self.length + 1)
             self.has_closed = True

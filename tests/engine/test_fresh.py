@@ -1,0 +1,86 @@
+"""A run that is given up loses nothing behind `across_runs` or `changed`, and repeats no row."""
+
+import pytest
+
+from tests.support import read_jsonl, run, sql
+
+pytestmark = pytest.mark.usefixtures("folder")
+
+ONCE = '{once: "${item}", across_runs: true}'
+FETCH = 'fetch: "${url}"'
+WRITE = "{write: out.jsonl, append: true}"
+
+
+def spec(*nodes):
+    listed = "".join(f"    - {node}\n" for node in ("{each: [1, 2, 3, 4]}", *nodes))
+    return f'args: {{url: ""}}\ngraphs:\n  start:\n{listed}'
+
+
+@pytest.fixture
+def give_up(site):
+    """Stop a run after each of some numbers of requests, and begin anew. The last runs end."""
+    site.pages["/"] = "here"
+
+    def give_up(text, *requests):
+        for most in (*requests, None, None):
+            outcome = run(text, {"url": site.url}, mode="fresh", max_requests=most)
+            assert outcome.summary.status == ("finished" if most is None else "limited")
+
+    return give_up
+
+
+@pytest.mark.parametrize("mark", [ONCE, '{changed: "${item}", key: "${item}"}'])
+@pytest.mark.parametrize("nodes", [(WRITE, FETCH), (FETCH, WRITE)])
+def test_each_row_is_delivered_once(site, give_up, mark, nodes):
+    give_up(spec(mark, *nodes), 1, 0, 1)
+    assert (sorted(read_jsonl("out.jsonl")), len(site.paths)) == ([1, 2, 3, 4], 4)
+
+
+def test_a_flow_that_had_written_some_of_its_rows(give_up):
+    rows = '{write: out.db, from: {id: "${item}", part: "${part // 2}", at: "${now()}"}}'
+    give_up(spec(ONCE, "{each: [0, 1, 2], put: part}", FETCH, rows), 1, 2, 4)
+    expected = [(id, part) for id in range(1, 5) for part in (0, 0, 1)]
+    assert sql("out.db", "SELECT id, part FROM out ORDER BY 1, 2") == expected
+
+
+def test_a_replaced_file_is_given_the_rows_again(site):
+    site.pages["/"] = "here"
+    text = spec(ONCE, "write: out.jsonl", FETCH)
+    run(text, {"url": site.url}, max_requests=0)
+    run(text, {"url": site.url}, mode="fresh")
+    assert read_jsonl("out.jsonl") == [1, 2, 3, 4]
+
+
+def test_a_failed_alert_is_sent_again_without_its_row(site):
+    text = spec(ONCE, WRITE, FETCH)
+    assert run(text, {"url": site.url}).summary.failed == 4
+    site.pages["/"] = "here"
+    assert run(text, {"url": site.url}).summary.pages == 4
+    assert read_jsonl("out.jsonl") == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("window", ["all", "3", "1000d"])
+@pytest.mark.parametrize("requests", [2, 4], ids=["held", "on-their-way-out"])
+def test_the_events_of_a_window_are_not_lost(give_up, window, requests):
+    gather = f'{{window: {window}, aggregate: {{ids: "${{list(item)}}"}}}}'
+    write = '{write: out.jsonl, append: true, from: "${item.ids}"}'
+    give_up(spec(ONCE, FETCH, gather, FETCH, write), requests)
+    assert sorted(read_jsonl("out.jsonl")) == [1, 2, 3, 4]
+
+
+def test_what_a_window_holds_is_released_after_a_resume(site):
+    site.pages["/"] = "here"
+    text = spec(ONCE, FETCH, '{window: all, by: {id: "${item}"}}', 'log: "${item.id}"')
+    run(text, {"url": site.url}, max_requests=2)
+    assert sorted(run(text, {"url": site.url}).logs) == ["1", "2", "3", "4"]
+    assert run(text, {"url": site.url}).logs == []
+
+
+def test_the_events_of_a_pair_are_not_lost(give_up):
+    text = "streams: {a: int, b: int}\n" + spec(f"dispatch: [{ONCE}, emit: a]", FETCH, "emit: b")
+    text += """  both:
+    - {pair: [a, b], on: {a: "${a}", b: "${b}"}}
+    - {write: out.jsonl, append: true, from: "${a}"}
+"""
+    give_up(text, 2)
+    assert sorted(read_jsonl("out.jsonl")) == [1, 2, 3, 4]
