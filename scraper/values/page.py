@@ -44,6 +44,11 @@ class Page:
         self.public = public
 
     @property
+    def may_be_html(self) -> bool:
+        """Whether it has a body that is not declared to be something else."""
+        return bool(self.body) and "html" in (self.content_type.lower() or "html")
+
+    @property
     def encoding(self) -> str:
         """The charset that a browser would choose, by its Python name."""
         return lazy.encoding.html_encoding(self.content_type, self.body, url=self.url)

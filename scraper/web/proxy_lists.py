@@ -52,8 +52,7 @@ def _read_file(path: str) -> list[Proxy]:
         raise Refused(f"the proxies in {path} cannot be read: {error.strerror}") from None
     if len(data) > _MAX_FILE_SIZE:
         raise Refused(f"{path} is too large for a list of proxies, at over 10 MB")
-    charset, mark = lazy.encoding.read_bom(data)
-    lines = data[len(mark or b"") :].decode(charset or "utf-8", errors="replace").splitlines()
+    lines = lazy.encoding.html_to_unicode("text/plain; charset=utf-8", data)[1].splitlines()
     return [
         _parse(text, f"line {number} of {path}")
         for number, line in enumerate(lines, 1)

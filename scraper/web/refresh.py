@@ -24,7 +24,7 @@ def refresh_target(request: Request, page: Page, headers: Headers) -> str | None
     if header := headers.raw(b"refresh"):
         found = _IMMEDIATE.match(header[0].decode(errors="replace"))
         target = found and urls.absolute(found[found.lastindex or 0], page.url)
-    elif _may_have_meta(page.body) and "html" in page.headers.get("content-type", "html").lower():
+    elif _may_have_meta(page.body) and page.may_be_html:
         found = _IMMEDIATE.match(_meta_content(page))
         target = found and page.resolve(found[found.lastindex or 0])
     else:

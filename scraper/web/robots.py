@@ -107,7 +107,7 @@ class Robots:
 
 
 def _parse(body: bytes) -> Protego:
-    charset, mark = lazy.encoding.read_bom(body)
-    text = body[len(mark or b"") : _PARSED_BYTES].decode(charset or "utf-8", errors="ignore")
+    _, text = lazy.encoding.html_to_unicode("text/plain; charset=utf-8", body[:_PARSED_BYTES])
+    text = text.lstrip("\ufffd")  # A damaged byte order mark must not hide the first line.
     # The last line of a file that we cut is half a rule, which would mean something else.
     return Protego.parse(text if len(body) <= _PARSED_BYTES else "\n".join(text.splitlines()[:-1]))

@@ -11,7 +11,6 @@ from scraper.values.failures import Failure
 from scraper.values.page import Page
 from scraper.web.browser.building import Building
 from scraper.web.browser.chromium import Chromium, Crashed
-from scraper.web.browser.loading import is_html
 from scraper.web.client import Client
 from scraper.web.settings import Request
 
@@ -32,7 +31,7 @@ class Browser:
         Raises what `Client.fetch` raises. A response that is not HTML is given as it came.
         """
         source = await client.fetch(request)
-        if not is_html(source):
+        if not source.may_be_html:
             return source
         share = self._tabs_of.setdefault(urls.host(source.url), trio.Semaphore(TABS_PER_HOST))
         async with share, self._tabs:

@@ -123,7 +123,7 @@ class Loader:
             self.is_public |= page.public
             if page.status in REDIRECTS and "location" in page.headers:
                 return page
-        if not is_html(page):
+        if not page.may_be_html:
             self.document = previous
             return None
         self.document, self._address = page, page.url
@@ -212,7 +212,3 @@ class Loader:
             await self._tab.send(
                 "Fetch.failRequest", requestId=asked["requestId"], errorReason="Aborted"
             )
-
-
-def is_html(page: Page) -> bool:
-    return bool(page.body) and "html" in page.headers.get("content-type", "text/html").lower()
