@@ -60,10 +60,10 @@ async def execute(
     if orders.mode != "retry":
         bind_args(program.args, orders.args)  # Refuse bad args before making a state folder.
     store = orders.state.for_run(replace_damaged=orders.mode == "fresh")
-    token = None
+    token, logs_in = None, bool(getattr(program.sections.get("http"), "login", None))
     while True:
         with closing(store), suppress(Unavailable), alone():
-            course = Course(program, orders, guarded(store, vault), vault, token)
+            course = Course(program, orders, guarded(store, vault, logs_in), vault, token)
             token = course.run.record.token
             return await course.carry_out(stop), course.run.result
         # It is as if the process had died: the run goes on from what the database has.

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from urllib.parse import quote, quote_plus
 
 MASK = "***"
+# A shorter value, such as a user name of `admin`, turns up in honest text by chance.
+SHORTEST_DISTINCT = 8
 _MAX_TOKENS = 2000
 # What is left unescaped by our own templates, by most servers, and by each part of a WHATWG URL.
 _UNESCAPED = ("", "/", "!$%&'()*+,", "!$%&'()*+,/:;=@[]|", "!$%&()*+,/:;=?@[\\]^`{|}")
@@ -44,7 +46,7 @@ class Secret:
         return "".join(part if isinstance(part, str) else MASK for part in self.parts)
 
 
-def _spellings_of(value: str) -> tuple[str, ...]:
+def spellings_of(value: str) -> tuple[str, ...]:
     """In an order that does not depend on the value, since the journal refers to them by index."""
     escaped = [quote_plus(value), *(quote(value, safe) for safe in _UNESCAPED)]
     escaped += [re.sub("%..", lambda found: found[0].lower(), each) for each in escaped]
@@ -57,21 +59,18 @@ class Vault:
     """The values of a run's variables."""
 
     def __init__(self, values: Mapping[str, str]) -> None:
-        self._values = dict(values)
-        spellings = {each for value in values.values() if value for each in _spellings_of(value)}
+        self.values = dict(values)
+        spellings = {each for value in values.values() if value for each in spellings_of(value)}
         self.spellings = sorted(spellings, key=lambda each: (-len(each), each))
-        self.tokens: dict[str, None] = {}
+        self.tokens: dict[str, str] = {}  # by each of their spellings
 
     def __bool__(self) -> bool:
         return bool(self.spellings or self.tokens)
 
-    def spellings_by_name(self) -> dict[str, tuple[str, ...]]:
-        return {name: _spellings_of(value) for name, value in self._values.items()}
-
     def learn(self, token: str) -> None:
         """Mask this too from now on. It is worth as much as the password that it came from."""
         if token not in self.tokens:
-            self.tokens |= dict.fromkeys(_spellings_of(token))
+            self.tokens |= dict.fromkeys(spellings_of(token), token)
             while len(self.tokens) > _MAX_TOKENS:
                 del self.tokens[next(iter(self.tokens))]
 
@@ -88,7 +87,7 @@ class Vault:
         return text
 
     def _value(self, variable: Variable) -> str:
-        value = self._values[variable.name]
+        value = self.values[variable.name]
         for _ in range(variable.percent_encodings):
             value = quote(value, safe="")
         return value

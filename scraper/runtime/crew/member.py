@@ -10,8 +10,8 @@ from orjson import dumps, loads
 
 from scraper.runtime.crew.packing import Packing, SharedJar
 from scraper.runtime.crew.shares import share_out
-from scraper.runtime.echoes import StandIns
 from scraper.runtime.http import Web
+from scraper.runtime.stand_ins import StandIns
 from scraper.store.board import LEASE_SECONDS, Board, Share
 from scraper.web.limits import Grant
 
@@ -44,8 +44,7 @@ class Member:
         return sum(not is_lead for _, is_lead in self.members.values())
 
     def to_json(self, data: Any) -> bytes:
-        hidden: bytes = self._stand_ins.hide(dumps(data))
-        return hidden
+        return self._stand_ins.hide(dumps(data))
 
     def from_json(self, data: bytes) -> Any:
         return loads(self._stand_ins.show(data))
