@@ -6,6 +6,7 @@ import random
 import signal
 import sqlite3
 import subprocess
+import sys
 import time
 from contextlib import closing
 from pathlib import Path
@@ -191,3 +192,13 @@ def test_kills_from_outside_never_set_a_flow_aside():
     done, deaths = run_until_it_ends()
     assert (done.returncode, deaths) == (0, 5)
     assert read_jsonl("out.jsonl") == list(range(20))
+
+
+def test_trying_out_a_suspect_reader_takes_no_rows_from_its_file():
+    Path("in.jsonl").write_text("".join(f"{n}\n" for n in range(30_000)))
+    Path(".scraper/spec").mkdir(parents=True)
+    save("- {read: in.jsonl, as: int}\n- write: out.jsonl")
+    # What a kill leaves while the file is being read: the number of the reader's place.
+    Path(".scraper/spec/crumb").write_bytes((2).to_bytes(8, sys.byteorder))
+    assert cli("run", "spec.yaml").returncode == 0
+    assert read_jsonl("out.jsonl") == list(range(30_000))
