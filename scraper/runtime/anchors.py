@@ -140,7 +140,9 @@ class Names:
         known = [
             (number, json.loads(data)) for number, data in sorted(stored.items(), reverse=True)
         ]
-        self.stored_nodes = {n: Anchor(*written) for n, (role, *written) in known if role == "node"}
+        self._stored_nodes = {
+            n: Anchor(*written) for n, (role, *written) in known if role == "node"
+        }
         # An unchanged node keeps its own marks, even where it now stands in another's place.
         for must_be_unchanged in (True, False):
             for number, (role, *written) in known:
@@ -154,7 +156,7 @@ class Names:
     @property
     def lost(self) -> dict[int, Anchor]:
         """Where the nodes were that the spec does not have any more."""
-        return {n: at for n, at in self.stored_nodes.items() if n not in self._numbers.values()}
+        return {n: at for n, at in self._stored_nodes.items() if n not in self._numbers.values()}
 
     def newcomer(self, kind: str) -> Node | None:
         """A node that was not in the spec when the last of its kind was given a number."""

@@ -148,9 +148,9 @@ class Network:
 
     def _refuse_losses(self) -> None:
         """Raise `Refused` if an edit has left stored events with no window or pair to hold them."""
-        run, kept = self._run, {station.name for station in self.stations.values()}
-        for name, at in run.memory.names.stored_nodes.items():
-            if at.kind not in ("window", "pair") or name in kept:
+        run = self._run
+        for name, at in run.memory.names.lost.items():
+            if at.kind not in ("window", "pair"):
                 continue
             if any(stored.keys() - {NOTES} for stored in run.journal.store.marks_of(name).values()):
                 raise Refused(
