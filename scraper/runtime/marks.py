@@ -54,8 +54,8 @@ class Marks:
         if key in self._young:
             return self._young[key]
         if key in self._old:
-            value = self._old[key]
-        elif (
+            return self._old[key]
+        if (
             self._has_all
             or not self._memory.store
             or (value := self._memory.store.mark(self._round, self.name, key)) is None

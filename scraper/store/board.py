@@ -62,10 +62,10 @@ class Board:
             self._sweep(1)
 
     @contextmanager
-    def turn(self) -> Iterator[dict[str, tuple[str, bool]]]:
-        """Gives each member's name, and whether it leads. Raises `Lapsed`."""
+    def turn(self, at_once: bool = False) -> Iterator[dict[str, tuple[str, bool]]]:
+        """Gives each member's name, and whether it leads. Raises `Lapsed` or `WouldWait`."""
         db = self._db
-        with db.alone():
+        with db.alone(at_once):
             rows = db.all(f"SELECT id, name, is_lead, expires, {db.NOW} FROM workers")
             members = {id: (name, bool(lead)) for id, name, lead, end, now in rows if end > now}
             if self.id not in members:

@@ -15,6 +15,10 @@ class Unavailable(StorageError):
     """The database cannot be reached, but may well be back in a moment."""
 
 
+class WouldWait(Exception):
+    """The database is busy, or on another machine."""
+
+
 class Connection:
     """Queries take `?`. Each method raises `StorageError`, or `Damaged`."""
 
@@ -48,12 +52,16 @@ class Connection:
         """Begin a transaction that waits for, and holds off, all others that begin this way."""
         raise NotImplementedError
 
+    def begin_at_once(self) -> None:
+        """Like `begin_alone`, if nothing in the transaction will have to wait."""
+        raise WouldWait
+
     def close(self) -> None:
         raise NotImplementedError
 
     @contextmanager
-    def alone(self) -> Iterator[None]:
-        self.begin_alone()
+    def alone(self, at_once: bool = False) -> Iterator[None]:
+        (self.begin_at_once if at_once else self.begin_alone)()
         try:
             yield
             self.all("COMMIT")

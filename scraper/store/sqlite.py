@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from scraper.store import tables
-from scraper.store.connection import Connection, Row
+from scraper.store.connection import Connection, Row, WouldWait
 from scraper.store.interface import Damaged
 from scraper.store.sql import SqlStore, refuse_newer
 from scraper.values.failures import Refused, StorageError
@@ -21,6 +21,7 @@ _APPLICATION = int.from_bytes(b"Scrp")
 _TYPES = {"int": "INTEGER", "float": "REAL", "text": "TEXT", "bytes": "BLOB"}
 # Flows are checked when they are read, since there may be millions.
 _JSON_COLUMNS = {"facts": "data", "places": "data", "names": "data", "outputs": "state"}
+_PATIENCE_SECONDS = 5
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 
 
@@ -30,7 +31,9 @@ class Sqlite(Connection):
     def __init__(self, path: Path | str) -> None:
         self.path = path
         with self._translating():
-            self._db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
+            self._db = sqlite3.connect(
+                path, timeout=_PATIENCE_SECONDS, isolation_level=None, check_same_thread=False
+            )
 
     def all(self, query: str, *parameters: object) -> list[Any]:
         try:
@@ -61,6 +64,15 @@ class Sqlite(Connection):
         self.all("BEGIN IMMEDIATE")
 
     begin_alone = begin
+
+    def begin_at_once(self) -> None:
+        self.all("PRAGMA busy_timeout = 0")
+        try:
+            self.begin()
+        except StorageError as error:
+            raise WouldWait from error  # Any other cause shows when the caller does wait.
+        finally:
+            self.all(f"PRAGMA busy_timeout = {_PATIENCE_SECONDS * 1000}")
 
     def close(self) -> None:
         # All that counts is committed. Closing only tidies up, which a full disk may prevent.

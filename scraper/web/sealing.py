@@ -16,7 +16,7 @@ class Seal:
     def __init__(self, vault: Vault) -> None:
         self._vault = vault
         self._spellings = [each.encode(errors="replace") for each in vault.spellings]
-        self._any = re.compile(b"|".join(map(re.escape, self._spellings)) or b"(?!)")
+        self._any = re.compile(b"|".join(map(re.escape, self._spellings)))
 
     @cached_property
     def key(self) -> bytes:
@@ -34,6 +34,8 @@ class Seal:
         """Tokens from a login are masked for good, as the next run has others."""
         for token in self._vault.tokens:
             data = data.replace(token.encode(errors="replace"), MASK.encode())
+        if not self._spellings:
+            return data
         number = self._spellings.index
         return self._any.sub(lambda found: b"%b%d~" % (self._marker, number(found[0])), data)
 

@@ -29,9 +29,9 @@ if TYPE_CHECKING:
     from scraper.runtime.run import Run
 
 PARCEL_FLOWS = 32
-# Workers hold as many of a host's flows as they finished in this long, and a few more. That keeps
-# a fast host's pipeline full, and leaves a slow host's flows where any process can still get them.
-PIPELINE_SECONDS = 0.3
+# Workers hold as many of a host's flows as the crew got through in this long, and a few more. That
+# keeps a fast host's pipeline full, and leaves a slow host's flows where any process can get them.
+PIPELINE_SECONDS = 0.2
 FEW = 8
 
 
@@ -53,7 +53,8 @@ class Lead(Member):
         self._keys = count(1)
         self._lent: Counter[str] = Counter()
         self._recent: Counter[str] = Counter()
-        self._returns: deque[tuple[float, Counter[str]]] = deque()
+        self._this_turn: Counter[str] = Counter()  # by lane, the flows that were kept or came back
+        self._turns: deque[tuple[float, Counter[str]]] = deque()
         self._done: Counter[str] = Counter()
         self._reserve = 0
         for place in lending_places(run.program):
@@ -62,11 +63,13 @@ class Lead(Member):
 
     def _lending(self, op: Op, at_home: OpStep) -> OpStep:
         def step(flow: Flow) -> Any:
-            if not self._reserve or flow.is_first or flow.was_lost or flow.lineage.errand:
+            if flow.is_first or flow.was_lost or flow.lineage.errand:
                 return at_home(flow)
             lane, own = lane_of(flow.map), len(self.run.scheduler.live) - len(self._loans)
+            most = self._reserve and self._reserve + self._recent[lane]
             # A loan takes a tenth of a second, which a chain of pages would pay at every link.
-            if own <= FEW or self._lent[lane] >= self._reserve + self._recent[lane]:
+            if own <= FEW or self._lent[lane] >= most:
+                self._this_turn[lane] += 1
                 return at_home(flow)
             key = next(self._keys)
             self._loans[key] = _Loan(flow, lane)
@@ -130,12 +133,11 @@ class Lead(Member):
 
         reports = await self.take_turn(board, business)
         self._reserve = FEW * self.workers
-        returned: Counter[str] = Counter()
         for worker, report in reports:
-            self._take_report(worker, self.from_json(report), returned)
+            self._take_report(worker, self.from_json(report))
         for lost in self._parcels.keys() - self._owners.keys():
             self._call_in(self._parcels.pop(lost))
-        self._note_returns(returned)
+        self._note_pace()
 
     def _make_parcels(self) -> dict[int, bytes]:
         tasks, self._unposted = self._unposted, []
@@ -148,7 +150,7 @@ class Lead(Member):
                 self._loans[key].parcel = id
         return parcels
 
-    def _take_report(self, worker: str, report: dict[str, Any], returned: Counter[str]) -> None:
+    def _take_report(self, worker: str, report: dict[str, Any]) -> None:
         self.run.counts.update(report["counts"])
         if self.jar:
             self.jar.take_changes(report["cookies"])
@@ -159,7 +161,7 @@ class Lead(Member):
             if loan := self._settle(key):
                 self._parcels[loan.parcel].remove(key)
                 self._done[worker] += 1
-                returned[loan.lane] += 1
+                self._this_turn[loan.lane] += 1
                 self.run.scheduler.resume(loan.flow, self._effects.step_for(effects))
 
     def _call_in(self, keys: Iterable[int]) -> None:
@@ -175,12 +177,13 @@ class Lead(Member):
                 del self._lent[loan.lane]
         return loan
 
-    def _note_returns(self, returned: Counter[str]) -> None:
+    def _note_pace(self) -> None:
         now = trio.current_time()
-        self._returns.append((now, returned))
-        self._recent += returned
-        while self._returns[0][0] < now - PIPELINE_SECONDS * max(1.0, len(self.members) / 4):
-            self._recent -= self._returns.popleft()[1]
+        self._turns.append((now, self._this_turn))
+        self._recent += self._this_turn
+        self._this_turn = Counter()
+        while self._turns[0][0] < now - PIPELINE_SECONDS * max(1.0, len(self.members) / 4):
+            self._recent -= self._turns.popleft()[1]
 
     def statuses(self) -> list[WorkerStatus]:
         held: Counter[str | None] = Counter()

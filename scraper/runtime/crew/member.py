@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import trio
@@ -13,6 +14,7 @@ from scraper.runtime.crew.shares import share_out
 from scraper.runtime.http import Web
 from scraper.runtime.stand_ins import StandIns
 from scraper.store.board import LEASE_SECONDS, Board, Share
+from scraper.store.connection import WouldWait
 from scraper.web.limits import Grant
 
 if TYPE_CHECKING:
@@ -33,6 +35,7 @@ class Member:
         self.members: dict[str, tuple[str, bool]] = {}
         self.shares: list[Share] = []
         self._is_wanted = trio.Event()
+        self._idle_since = trio.current_time()
         web = Web.of(run) if Web in run.services else None
         self.jar = SharedJar(web) if web else None
         self._limits = web.client.limits if web else None
@@ -57,12 +60,16 @@ class Member:
         began, self._is_wanted = trio.current_time(), trio.Event()
         wishes = self._limits.wishes() if self._limits else {}
 
-        def turn() -> tuple[T, dict[str, Grant]]:
-            with board.turn() as self.members:
+        def turn(at_once: bool) -> tuple[T, dict[str, Grant]]:
+            with board.turn(at_once) as self.members:
                 grants, self.shares = share_out(board, wishes)
                 return business(), grants
 
-        outcome, grants = await trio.to_thread.run_sync(turn)
+        try:
+            # A thread would fight the busy loop for the interpreter after every query.
+            outcome, grants = turn(at_once=True)
+        except WouldWait:
+            outcome, grants = await trio.to_thread.run_sync(partial(turn, at_once=False))
         if self._limits:
             self._limits.grant(grants, until=began + TRUSTED_SECONDS)
         return outcome
@@ -70,9 +77,12 @@ class Member:
     async def rest(self, is_busy: bool) -> None:
         # Turns are taken one at a time, so a larger crew takes them less often.
         await trio.sleep(BUSY_SECONDS * max(1.0, len(self.members) / 4))
-        if not is_busy and not any(share.wanted for share in self.shares):
-            with trio.move_on_after(IDLE_SECONDS):
-                await self._is_wanted.wait()
+        if is_busy or any(share.wanted for share in self.shares):
+            self._idle_since = trio.current_time()
+            return
+        # Work is likeliest to come soon after joining, or after the last of it.
+        with trio.move_on_after(min(IDLE_SECONDS, (trio.current_time() - self._idle_since) / 2)):
+            await self._is_wanted.wait()
 
     def give_up_shares(self) -> None:
         if self._limits:
