@@ -1,7 +1,7 @@
-"""Flows that wait for their turn, in one lane for each host.
+"""Flows that wait for their turn, in one lane for each host, and for each target of its links.
 
-Each lane admits only a few flows at a time, so a slow host never holds up another, and all but the
-front of a lane lives on disk.
+Each lane admits only a few flows at a time, so a slow host never holds up another, and a next page
+does not wait behind thousands of products. All but the front of a lane lives on disk.
 """
 
 from __future__ import annotations
@@ -47,8 +47,8 @@ def lane_of(values: Map) -> str:
 class Lane(Allowance):
     """In order: the `front`, then `on_disk` flows with ids above `last_id`, then the `back`."""
 
-    def __init__(self, backlog: Backlog, host: str, last_id: int, on_disk: int = 0) -> None:
-        self.host = host
+    def __init__(self, backlog: Backlog, name: str, last_id: int, on_disk: int = 0) -> None:
+        self.name = name
         self.front: deque[Entry | FlowRow] = deque()
         self.on_disk = on_disk
         self.last_id = last_id
@@ -87,17 +87,17 @@ class Backlog:
 
     def resume(self, on_disk: dict[str, int]) -> None:
         self.waiting = sum(on_disk.values())
-        self._lanes = {host: Lane(self, host, 0, count) for host, count in on_disk.items()}
+        self._lanes = {name: Lane(self, name, 0, count) for name, count in on_disk.items()}
         self._promising = dict.fromkeys(self._lanes.values())
         if self._run.network.stations:
             self.census = Counter()
             journal = self._run.journal
-            for host in on_disk:
-                rows = journal.store.waiting(host, 0, MAX_IN_MEMORY)
+            for name in on_disk:
+                rows = journal.store.waiting(name, 0, MAX_IN_MEMORY)
                 while rows:
                     for row in rows:
                         self._count(*journal.book.glance(row), 1)
-                    rows = journal.store.waiting(host, rows[-1].id, MAX_IN_MEMORY)
+                    rows = journal.store.waiting(name, rows[-1].id, MAX_IN_MEMORY)
 
     def _count(self, op: Op, lineage: Lineage, change: int) -> None:
         if self.census is not None:
@@ -119,14 +119,14 @@ class Backlog:
     def visit(self, op: Op, values: Map, lineage: Lineage, urls: list[str]) -> None:
         sending = Sending(op, values, lineage)
         for url in urls:
-            self._add(url.split("/", 3)[2], (sending, url, 0))
+            self._add(f"{url.split('/', 3)[2]} {op.number}", (sending, url, 0))
         self._run.rounds.enter(lineage.round, len(urls))
         self._count(op, lineage, len(urls))
 
-    def _add(self, host: str, entry: Entry) -> None:
-        lane = self._lanes.get(host)
+    def _add(self, name: str, entry: Entry) -> None:
+        lane = self._lanes.get(name)
         if lane is None:
-            lane = self._lanes[host] = Lane(self, host, self._run.journal.last_id)
+            lane = self._lanes[name] = Lane(self, name, self._run.journal.last_id)
         lane.back.append(entry)
         self.waiting += 1
         self._promising[lane] = self._unstored[lane] = None
@@ -143,11 +143,11 @@ class Backlog:
             del promising[lane]
             if not lane.waiting:
                 if not lane.live:
-                    self._lanes.pop(lane.host, None)
+                    self._lanes.pop(lane.name, None)
             elif lane.live < self._most_per_lane and lane.starting < self._window:
                 flow = self._take(lane)
                 self._count(flow.op, flow.lineage, -1)
-                flow.allowance, flow.is_starting = lane, lane.host not in (NO_HOST, EVENTS)
+                flow.allowance, flow.is_starting = lane, lane.name not in (NO_HOST, EVENTS)
                 lane.live += 1
                 lane.starting += flow.is_starting
                 scheduler.wake(flow)
@@ -157,7 +157,7 @@ class Backlog:
         journal = self._run.journal
         if not lane.front and lane.on_disk:
             share = min(256, max(8, MAX_IN_MEMORY // len(self._lanes)), lane.on_disk)
-            rows = journal.store.waiting(lane.host, lane.last_id, share)
+            rows = journal.store.waiting(lane.name, lane.last_id, share)
             lane.front.extend(rows)
             lane.last_id = rows[-1].id
             lane.on_disk -= len(rows)
@@ -196,13 +196,13 @@ class Backlog:
             lane.on_disk += max(0, len(entries) - room)
             for op in {sending.op for sending, _, _ in entries}:
                 journal.book.shelf_for(op, whole=False)
-            checkpoint.flows.append(self._rows(lane.host, entries, first_id))
+            checkpoint.flows.append(self._rows(lane.name, entries, first_id))
         self._unstored = {}
 
-    def _rows(self, host: str, entries: deque[Entry], first_id: int) -> Iterator[FlowRow]:
+    def _rows(self, lane: str, entries: deque[Entry], first_id: int) -> Iterator[FlowRow]:
         book = self._run.journal.book
         for id, ((op, values, lineage), url, _) in enumerate(entries, first_id):
-            yield book.waiting_row(id, host, op, values, lineage, url)
+            yield book.waiting_row(id, lane, op, values, lineage, url)
 
 
 def fingerprint(values: Map) -> int:

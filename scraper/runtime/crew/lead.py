@@ -68,7 +68,8 @@ class Lead(Member):
             lane, own = lane_of(flow.map), len(self.run.scheduler.live) - len(self._loans)
             most = self._reserve and self._reserve + self._recent[lane]
             # A loan takes a tenth of a second, which a chain of pages would pay at every link.
-            if own <= FEW or self._lent[lane] >= most:
+            is_chain = self._lent[lane] and flow.allowance and flow.allowance.live == 1
+            if own <= FEW or is_chain or self._lent[lane] >= most:
                 self._this_turn[lane] += 1
                 return at_home(flow)
             key = next(self._keys)
