@@ -11,9 +11,11 @@ from __future__ import annotations
 import mmap
 import os
 import signal
+import stat
 import time
 import warnings
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -70,6 +72,7 @@ class Watch:
         if not child:
             try:
                 self.suspects.clear()
+                _reopen_files()
                 flow.run.rehearse(flow, shared)
                 shared[0] = 0
             finally:
@@ -81,3 +84,25 @@ class Watch:
                 return os.waitpid(child, 0)[1], 0
             time.sleep(0.002)
         return os.waitstatus_to_exitcode(ended[1]), shared[0]
+
+
+def _reopen_files() -> None:
+    """A copy shares the offsets of open files, so the real process would skip what it reads.
+
+    Putting them back afterwards would undo what threads have read or written meanwhile. A file
+    that is only written to, such as a log, is best left shared.
+    """
+    import fcntl
+
+    for descriptor in map(int, os.listdir("/dev/fd")):
+        with suppress(OSError):
+            flags = fcntl.fcntl(descriptor, fcntl.F_GETFL) & (os.O_ACCMODE | os.O_APPEND)
+            if flags == os.O_WRONLY or not stat.S_ISREG(os.fstat(descriptor).st_mode):
+                continue
+            path = f"/dev/fd/{descriptor}".encode()
+            if get_path := getattr(fcntl, "F_GETPATH", None):  # On macOS, that would only `dup`.
+                path = fcntl.fcntl(descriptor, get_path, bytes(1024)).rstrip(b"\0")
+            own = os.open(path, flags)
+            os.lseek(own, os.lseek(descriptor, 0, os.SEEK_CUR), os.SEEK_SET)
+            os.dup2(own, descriptor)
+            os.close(own)

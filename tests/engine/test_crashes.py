@@ -194,10 +194,30 @@ def test_kills_from_outside_never_set_a_flow_aside():
     assert read_jsonl("out.jsonl") == list(range(20))
 
 
-def test_trying_out_a_suspect_reader_takes_no_rows_from_its_file():
+LINES = """
+from dataclasses import dataclass
+from scraper.api import INT, Source, Stream, node
+
+@node(effect=True)
+@dataclass(frozen=True)
+class Lines(Stream):
+    lines: str
+
+    def source(self, scope):
+        def elements(flow, opened, cursor):
+            with open(opened) as file:
+                yield from map(int, file)
+
+        return Source(INT, lambda flow: self.lines, elements)
+"""
+
+
+@pytest.mark.parametrize("reader", ["{read: in.jsonl, as: int}", "lines: in.jsonl"])
+def test_trying_out_a_suspect_reader_takes_no_rows_from_its_file(reader):
     Path("in.jsonl").write_text("".join(f"{n}\n" for n in range(30_000)))
+    Path("lines.py").write_text(LINES)
     Path(".scraper/spec").mkdir(parents=True)
-    save("- {read: in.jsonl, as: int}\n- write: out.jsonl")
+    save(f"plugins: [lines.py]\ngraphs:\n  start: [{reader}, write: out.jsonl]")
     # What a kill leaves while the file is being read: the number of the reader's place.
     Path(".scraper/spec/crumb").write_bytes((2).to_bytes(8, sys.byteorder))
     assert cli("run", "spec.yaml").returncode == 0

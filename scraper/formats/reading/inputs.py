@@ -102,12 +102,8 @@ class Input:
                 raise self._changed()
             if chunk.mark:
                 mark, passed = chunk.mark, 0
-            offset = os.lseek(raw.fileno(), 0, os.SEEK_CUR) if stamp else None
             for at, piece in _runs(chunk, skip):
                 yield Bookmark(stamp, mark, passed + at), piece
-            if offset is not None:
-                # A forked copy of the process, trying out a suspect flow, shares the file's offset.
-                os.lseek(raw.fileno(), offset, os.SEEK_SET)
             skip, passed = max(skip - len(chunk.rows), 0), passed + len(chunk.rows)
         if _stamp(raw) != stamp:
             raise self._changed()
