@@ -105,6 +105,13 @@ def results():
     return rows, failures, stats["duplicates"], stats["pages"]
 
 
+def assert_resumed_to(expected):
+    """A page that is fetched again, after its flow was lost, counts again."""
+    rows, failures, duplicates, pages = results()
+    assert (rows, failures) == expected[:2]
+    assert duplicates >= expected[2] and pages >= expected[3]
+
+
 def on_one_worker(shop):
     seconds, shop.seconds = shop.seconds, 0
     Path("alone").mkdir()
@@ -175,7 +182,7 @@ def test_workers_do_not_outlive_their_lead_and_its_resume_is_whole(site, start):
     while Path(f"/proc/{worker}/cwd").exists():
         time.sleep(0.05)
     assert start_run(start, shop, "--workers", "2").wait() == 1
-    assert results() == expected
+    assert_resumed_to(expected)
 
 
 def test_three_workers_on_postgresql_through_kills_a_freeze_and_a_restart(
@@ -208,7 +215,7 @@ def test_three_workers_on_postgresql_through_kills_a_freeze_and_a_restart(
     shop.await_more(100, lead)
     shop.seconds = 0.005
     assert lead.wait() == 1
-    assert results() == expected
+    assert_resumed_to(expected)
     assert shop.most_active <= PER_HOST
     assert list(elsewhere.iterdir()) == []
 
