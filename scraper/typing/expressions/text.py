@@ -10,6 +10,12 @@ from scraper.values import holes, operations
 from scraper.values.conversions import to_text
 from scraper.values.types import FLOAT, INT, SCALARS, SECRET, STR, fits
 
+_INSTEAD_OF_URL = {
+    "sqlite": "give just the file's path, as in `shop.db`",
+    "file": "give just the file's path",
+    **dict.fromkeys(["http", "https"], "`download` saves a URL to a file, and `fetch` sends data"),
+}
+
 
 def text(cx: Context, term: syntax.Text) -> Typed:
     """A hole in a URL's query is percent-encoded. Text is a URL by its place, or by its looks."""
@@ -40,6 +46,10 @@ def text(cx: Context, term: syntax.Text) -> Typed:
 
 def path(cx: Context, term: syntax.Syntax) -> Typed:
     """A path, which only its literal text and unchanged args can lead out of a folder."""
+    start = term.parts[0] if isinstance(term, syntax.Text) else getattr(term, "value", None)
+    if isinstance(start, str) and (url := re.match(r"([a-zA-Z][a-zA-Z0-9+.-]+)://", start)):
+        message = f"this takes the path of a local file, not a URL with `{url[0]}`"
+        return cx.error("bad-value", message, term.span, _INSTEAD_OF_URL.get(url[1].lower()))
     if isinstance(term, syntax.Constant):
         return cx.expect(term, STR, role="a path")
     codes: list[ast.expr] = []

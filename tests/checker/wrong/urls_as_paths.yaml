@@ -1,0 +1,10 @@
+graphs:
+  start:
+    - read: https://example.com/books.csv
+      as: {title: str}
+    - write: sqlite:///books.db
+    - write: s3://bucket/${item.title}.csv
+    - sql: SELECT 1
+      database: mysql://db.example.com/books
+    - download: https://example.com/
+      path: file:///home.html
