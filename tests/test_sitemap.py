@@ -134,7 +134,7 @@ def test_since_a_duration_in_a_news_sitemap(site):
     assert paths() == ["1"]
 
 
-@pytest.mark.parametrize("option", [{"since": "yesterday"}, {"put": "url"}, {"render": True}])
+@pytest.mark.parametrize("option", [{"since": "yesterday"}, {"put": "url"}])
 def test_options_that_cannot_work(option):
     assert "bad-value" in codes(spec("http://a.test/", **option))
 

@@ -1,6 +1,6 @@
 """Saving a response as a file."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from hashlib import sha256
 from typing import Any, ClassVar
 
@@ -9,12 +9,14 @@ from scraper.api import (
     STOP,
     STR,
     AtHome,
+    Duration,
     Failure,
     Flow,
     Key,
     Node,
     Record,
     Scope,
+    Size,
     Step,
     Template,
     node,
@@ -30,14 +32,16 @@ from scraper.nodes.requests import RequestMaker, RequestOptions
 )
 @dataclass(frozen=True)
 class Download(RequestOptions):
-    """Stream a response to a file, which is replaced only by a whole new one.
-
-    `max_size` is 4GB unless it is set, and `timeout` is how long the transfer may stall.
-    """
+    """Stream a response to a file, which is replaced only by a whole new one."""
 
     download: Template
     path: Template = option(help="The file. Its folders are made as needed.")
     put: Key | None = option(None, help="A key for `{path, url, status, size}`.")
+    _: KW_ONLY
+    max_size: Size | None = option(None, help="Of the file. Default: `4GB`.")
+    timeout: Duration | None = option(None, help="How long the transfer may stall. Default: `30s`.")
+    render: bool = field(default=False, init=False)
+    cache: None = field(default=None, init=False)
 
     usual_policy: ClassVar[dict[str, Any]] = {"max_size": 4_000_000_000}
     # Most files are compressed already, and a `.gz` should arrive as one.
@@ -46,9 +50,6 @@ class Download(RequestOptions):
     def check(self, scope: Scope) -> Step:
         maker, path_of = RequestMaker(scope, self, self.download), scope.path(self.path)
         scope.note(AtHome)
-        for name in ("render", "cache"):
-            if getattr(self, name):
-                scope.error("bad-value", f"a download has no `{name}`", scope.option_span(name))
         saved = Record({"path": STR, "url": STR, "status": INT, "size": INT})
         put = self.put and scope.bind(self.put, saved)
         this = scope.node

@@ -97,7 +97,7 @@ class Read(Stream):
     decimal: Literal[",", "."] | None = option(
         None, help="The decimal mark of a CSV file, where its numbers leave that open."
     )
-    sheet: str | None = option(None, help="The sheet of a workbook. Default: the first.")
+    sheet: str | None = option(None, help="The sheet of a workbook. Default: the first with rows.")
 
     def source(self, scope: Scope) -> Source:
         path = scope.path(self.read)

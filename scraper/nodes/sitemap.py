@@ -1,7 +1,7 @@
 """The URLs in a site's sitemaps, as a stream."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import partial
 from os import urandom
@@ -64,6 +64,7 @@ class Sitemap(Stream, RequestOptions):
     since: Template | None = option(
         None, help="Leave out what last changed before a time, a date, or a duration ago: `2d`."
     )
+    render: bool = field(default=False, init=False)
 
     also: ClassVar[Mapping[str, str]] = {"url": "url"}
     keeps_keys: ClassVar[bool] = True
@@ -71,8 +72,6 @@ class Sitemap(Stream, RequestOptions):
     def source(self, scope: Scope) -> Source:
         maker = RequestMaker(scope, self, self.sitemap)
         since = self.since and scope.expr(self.since, nullable(TIME), nullable(STR))
-        if self.render:
-            scope.error("bad-value", "a sitemap has no scripts to run", scope.option_span("render"))
         if self.put == "url":
             scope.error("bad-value", "`sitemap` sets `url` itself", self.put)
         if isinstance(self.since, syntax.Constant) and isinstance(self.since.value, str):

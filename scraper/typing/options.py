@@ -161,6 +161,7 @@ def options_of(declared: type) -> dict[str, Option]:
             help=field.metadata.get("help", ""),
         )
         for field in dataclasses.fields(declared)
+        if field.init  # which is how a subclass drops an option
     }
 
 

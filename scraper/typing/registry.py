@@ -31,7 +31,7 @@ class NodeKind:
     def option_names(self) -> list[str]:
         """The main input, which names the kind, and then the options."""
         fields = sorted(dataclasses.fields(self.declared), key=lambda each: each.kw_only is True)
-        return [name_in_specs(each.name) for each in fields]
+        return [name_in_specs(each.name) for each in fields if each.init]
 
     @property
     def name(self) -> str:
