@@ -13,6 +13,8 @@ _SYNONYMS = {
     "as": "type shape",
     "catch": "except rescue",
     "css": "selector select",
+    "delay": "download_delay",
+    "depth": "depth_limit max_depth",
     "each": "for foreach for_each loop map",
     "exec": "run shell command",
     "extract": "scrape select parse",
@@ -23,10 +25,20 @@ _SYNONYMS = {
     "keep": "filter where",
     "let": "set assign",
     "log": "print echo",
+    "match": "allow",
     "once": "dedupe distinct",
+    "optional": "required nullable",
+    "page": "response",
+    "per_host": "concurrent_requests_per_domain",
+    "proxies": "proxy",
     "query": "params",
+    "regex": "re re_first",
+    "retries": "retry_times",
+    "robots": "robotstxt_obey",
     "sleep": "wait",
-    "write": "save output export store",
+    "to": "callback",
+    "with": "meta cb_kwargs",
+    "write": "save output export store yield",
 }
 
 
@@ -56,7 +68,7 @@ def closest(word: str, known: Iterable[str]) -> str | None:
     from difflib import get_close_matches
 
     by_folded = {name.casefold(): name for name in known}
-    close = [name for name in by_folded if word in _SYNONYMS.get(name, "").split()]
+    close = [name for name in by_folded if word.casefold() in _SYNONYMS.get(name, "").split()]
     close = close or get_close_matches(word.casefold(), by_folded, n=1)
     return by_folded[close[0]] if close else None
 

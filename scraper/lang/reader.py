@@ -20,7 +20,9 @@ def read_file(path: str | os.PathLike[str], found: list[Diagnostic]) -> Tree | N
             data = file.read(MAX_SIZE + 1)
     except (OSError, ValueError) as error:
         reason = "it is a folder" if os.path.isdir(path) else getattr(error, "strerror", error)
-        found.append(_about_file(name, "unreadable", f"cannot read this file: {reason}"))
+        meant = [name + end for end in (".yaml", ".yml", ".json") if os.path.isfile(name + end)]
+        hint = f"; did you mean `{meant[0]}`?" if meant else ""
+        found.append(_about_file(name, "unreadable", f"cannot read this file: {reason}{hint}"))
         return None
     return read_bytes(data, name, found)
 

@@ -259,8 +259,9 @@ def check_literal_url(scope: Scope, term: syntax.Constant) -> None:
     try:
         web_url(text)
     except Failure as failure:
-        is_key = scope.type_of(text.partition(".")[0])
-        hint = f"write `${{{text}}}` to read the key" if is_key else "begin it with `https://`"
+        bare = text.strip("${} ")  # as in `$url` and `{{ url }}`
+        is_key = scope.type_of(bare.partition(".")[0])
+        hint = f"write `${{{bare}}}` to read the key" if is_key else "begin it with `https://`"
         scope.error("bad-url", failure.message, term, hint)
 
 

@@ -60,7 +60,8 @@ def check(
     # A first node of no known kind may be a misspelt `listen`.
     may_open = any(graph.top and not graph.top[0].kind for graph in unit.graphs.values())
     if not (start or first_nodes or may_open):
-        likely = filter(None, [closest("start", unit.graphs), *unit.graphs])
+        named = [name for name in ("parse", "main") if name in unit.graphs]
+        likely = filter(None, [closest("start", unit.graphs), *named, *unit.graphs])
         hint = next((f"rename `{name}`, if flows are to begin there" for name in likely), None)
         message = "there is no graph `start`, so no flow would begin"
         found.append(Diagnostic("no-start", message, graphs_span, hint))

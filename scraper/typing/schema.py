@@ -65,6 +65,14 @@ _WORDS = {
     "boolean": "`true` or `false`",
     "null": "empty",
 }
+# Options that people reach for, whose work is done in another way or place.
+_ELSEWHERE = {
+    "start_urls": "`visit` sends a list of URLs to a graph",
+    "allowed_domains": "`follow` stays on the page's host, unless it has `offsite: true`",
+    "dont_filter": "`dispatch` starts a flow whether or not its URL was sent before",
+    "attr": "end the selector in `::attr(name)`",
+    "render": "it is an option of `fetch` and `submit`",
+}
 
 
 def spec_schema(registry: Registry) -> Schema:
@@ -128,9 +136,10 @@ def _describe(
     schema: Any = error.schema
     if error.validator == "additionalProperties":
         known = schema["properties"]
+        others = [key for key in known if f"`{key}`" != subject or key not in tree.values]
         for key in (key for key in tree.values if key not in known):
-            hint = did_you_mean(key, known)
-            notes = () if hint else (f"it takes {', '.join(f'`{k}`' for k in known)}",)
+            hint = _ELSEWHERE.get(key) or did_you_mean(key, others)
+            notes = () if hint else (f"it takes {', '.join(f'`{k}`' for k in others)}",)
             message = f"{subject} has no option `{key}`"
             yield Diagnostic("unknown-option", message, tree.key_spans[key], hint, notes)
     elif error.validator == "required":
@@ -170,6 +179,8 @@ def _expectation(error: ValidationError) -> str:
 def _hint(error: ValidationError) -> str | None:
     given: Any = error.instance
     rule: Any = error.validator_value
+    if error.validator == "type" and rule == "object" and list(error.absolute_path) == ["by"]:
+        return 'name each key, as in `by: {shop: "${item.shop}"}`'
     if isinstance(given, str) and "${" in given:
         return NO_TEMPLATE_HERE
     if error.validator == "type" and isinstance(given, list) and "selector" in str(error.schema):

@@ -51,7 +51,7 @@ def translate(text: str) -> list[Alternative]:
     except ValueError as error:
         why = str(error)
     if looks_like_xpath(text):
-        why = "it looks like XPath, which a field takes as `xpath:`"
+        why = "it looks like XPath, which is written `{xpath: …}`"
     raise Failure("convert", f"`{text[:200]}` is not a CSS selector: {why}")
 
 

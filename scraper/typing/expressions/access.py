@@ -67,6 +67,8 @@ def _unknown_key(cx: Context, term: syntax.Name) -> Typed:
     hint = did_you_mean(key, [*readable, *cx.variables])
     if holders or key in _FOREIGN:
         hint = f"did you mean `{holders[0] if holders else _FOREIGN[key]}`?"
+    elif key in cx.unit.env:
+        hint = f"did you mean `env.{key}`?"
     elif key == "env":
         hint = "read one variable, as in `env.NAME`"
     elif key in _SET_BY and not hint:

@@ -8,7 +8,7 @@ from scraper.typing.expressions.context import Context
 from scraper.typing.expressions.emit import NONE, REPORTED, Typed, no_value
 from scraper.typing.signatures import Argument, Function, Mismatch, Parsed
 from scraper.values.failures import Failure
-from scraper.values.types import JSON, NEVER, NULL, Nullable, Type, non_null, nullable
+from scraper.values.types import JSON, NEVER, NULL, ListOf, Nullable, Type, non_null, nullable
 
 _FOREIGN = {
     "strip": "trim",
@@ -98,6 +98,10 @@ def _choose(
     if not misfits:
         count = f"{len(arguments)} argument{'s' * (len(arguments) != 1)}"
         cx.error("wrong-arguments", f"`{name}` cannot take {count}", term.span, None, *signatures)
+        return None
+    if name == "join" and [type(each.type) for each in arguments[1:]] == [ListOf]:
+        hint = "write `items.join(', ')`"
+        cx.error("type-mismatch", "`join` takes the list first", term.span, hint, *signatures)
         return None
     index = max(position for position, _ in misfits)
     given = arguments[index].type

@@ -1,0 +1,5 @@
+graphs:
+  sign_in:
+    - log: signing in
+  parse:
+    - log: parsing
