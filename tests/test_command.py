@@ -57,6 +57,12 @@ def test_data_goes_to_stdout_and_all_else_to_stderr(site):
         ("check missing.yaml", "missing.yaml"),
         ("spec.yaml", "did you mean `scraper run spec.yaml`?"),
         ("rnu spec.yaml", "did you mean `run`?"),
+        ("crawl spec", "did you mean `scraper run`?"),
+        ("run spec", "did you mean `spec.yaml`?"),
+        ("run", "are required: SPEC\n"),
+        ("run spec.yaml URL --worker 2", "did you mean `--workers`?"),
+        ("run spec.yaml URL --pages=2", "key=value, with no dashes"),
+        ("run spec.yaml URL -o out.csv", "a `write` node in the spec names the output"),
     ],
 )
 def test_a_mistake_is_named_before_any_request(site, words, message):
@@ -79,6 +85,12 @@ def test_a_failed_page_is_exit_1(site):
     done = cli("run", save(FETCHER), f"url={site.url}/gone", env=WITH_TOKEN)
     assert done.returncode == 1
     assert f"spec.yaml:8:8: failure[http]: {site.url}/gone: HTTP 404" in done.stderr
+
+
+@pytest.mark.parametrize(("count", "is_cut"), [(3, False), (4, True)])
+def test_failures_says_when_it_leaves_some_out(count, is_cut):
+    cli("run", save(f"graphs: {{start: [each: '${{range({count})}}', fail: no price]}}"))
+    assert ("--all lists every one" in cli("failures", "spec.yaml").stderr) is is_cut
 
 
 def test_a_reader_that_has_enough_stops_the_run_quietly():

@@ -37,5 +37,7 @@ def perform(options: argparse.Namespace) -> int:
         return 0
     for line in describe_failures(groups, most):
         print(harmless(line))
-    say(f"The last run has {counted(sum(group.count for group in groups), 'failed flow')}.")
+    failed = counted(sum(group.count for group in groups), "failed flow")
+    is_cut = most is not None and any(group.count > most for group in groups)
+    say(f"The last run has {failed}{'; --all lists every one' if is_cut else ''}.")
     return 0

@@ -4,6 +4,7 @@ import argparse
 import gc
 import io
 import os
+import re
 import signal
 import sys
 from importlib import import_module
@@ -33,6 +34,20 @@ COMMANDS = {
     "try": "Show what a selector gives on a page.",
     "lsp": "Serve an editor: diagnostics, types, completion and definitions.",
     "demo": "Crawl a practice shop, served on this machine.",
+}
+# What people type who are used to other tools.
+_FOREIGN_COMMANDS = {
+    **dict.fromkeys(["crawl", "runspider", "resume"], "run"),
+    **dict.fromkeys(["startproject", "genspider", "new"], "init"),
+    **dict.fromkeys(["shell", "fetch", "parse"], "try"),
+    **dict.fromkeys(["lint", "validate"], "check"),
+    "help": "--help",
+    "version": "--version",
+}
+_FOREIGN_OPTIONS = {
+    "-a": "an arg is written key=value, with no `-a`",
+    "-s": "settings go in the spec, under `http`",
+    **dict.fromkeys(["-o", "-O", "--output"], "a `write` node in the spec names the output"),
 }
 
 
@@ -91,12 +106,29 @@ def _perform(arguments: list[str]) -> int:
         f"scraper {chosen.command}", description=COMMANDS[chosen.command], allow_abbrev=False
     )
     command.declare(parser)
-    code: int = command.perform(parser.parse_intermixed_args(arguments[1:]))
+    options, strays = parser.parse_known_intermixed_args(arguments[1:])
+    if strays:
+        parser.error(_no_such_option(strays, parser))
+    code: int = command.perform(options)
     return code
+
+
+def _no_such_option(strays: list[str], parser: argparse.ArgumentParser) -> str:
+    from scraper.lang.diagnostics import did_you_mean
+
+    word = strays[0].partition("=")[0]
+    hint = did_you_mean(word, re.findall(r"--[\w-]+", parser.format_usage()))
+    if parser.prog == "scraper run":
+        hint = _FOREIGN_OPTIONS.get(word) or hint
+        if not hint and word.startswith("--"):
+            hint = "an arg of the spec is written key=value, with no dashes"
+    return f"unrecognized arguments: {' '.join(strays)}" + (f"; {hint}" if hint else "")
 
 
 def _no_such_command(word: str) -> str:
     from scraper.lang.diagnostics import did_you_mean
 
     hint = f"did you mean `scraper run {word}`?" if "." in word else did_you_mean(word, COMMANDS)
+    if word in _FOREIGN_COMMANDS:
+        hint = f"did you mean `scraper {_FOREIGN_COMMANDS[word]}`?"
     return f"there is no command `{word}`; {hint or 'the commands are ' + ', '.join(COMMANDS)}"

@@ -9,7 +9,7 @@ from scraper.values.failures import Refused
 
 def declare(parser: argparse.ArgumentParser) -> None:
     running.declare(parser)
-    parser.add_argument("args", nargs="*", metavar="key=value", help="the spec's args")
+    parser.add_argument("args", nargs="*", default=[], metavar="key=value", help="the spec's args")
     parser.add_argument("--fresh", action="store_true", help="give up an unfinished run")
 
 

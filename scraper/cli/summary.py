@@ -24,8 +24,8 @@ def describe_run(summary: Summary, spec_words: str) -> str:
             lines.append("For the late events, allow more with `late` and begin a new run.")
         else:
             lines.append(
-                f"`scraper retry {spec_words}` continues each from its last effect. "
-                "An edit above that point needs a new run."
+                f"`scraper retry {spec_words}` continues each from its last effect, such as a "
+                "`write`. An edit above that point needs a new run."
             )
     if summary.status != "finished":
         why = " at --max-requests" if summary.status == "limited" else ""
