@@ -6,7 +6,7 @@ does not wait behind thousands of products. All but the front of a lane lives on
 
 from __future__ import annotations
 
-from collections import Counter, deque
+from collections import Counter, OrderedDict, deque
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 from zlib import crc32
@@ -79,7 +79,8 @@ class Backlog:
         # Enough flows that are yet to fetch to keep a host's connections busy.
         self._window = 2 * max(8, per_host)
         self._lanes: dict[str, Lane] = {}
-        self._promising: dict[Lane, None] = {}
+        # Finding the first key of a plain dict takes longer with each one that is removed.
+        self._promising: OrderedDict[Lane, None] = OrderedDict()
         self._unstored: dict[Lane, None] = {}
         self._in_fronts = 0
         # Where the waiting flows are and come from. Kept only if some window has to know.
@@ -88,7 +89,7 @@ class Backlog:
     def resume(self, on_disk: dict[str, int]) -> None:
         self.waiting = sum(on_disk.values())
         self._lanes = {name: Lane(self, name, 0, count) for name, count in on_disk.items()}
-        self._promising = dict.fromkeys(self._lanes.values())
+        self._promising = OrderedDict.fromkeys(self._lanes.values())
         if self._run.network.stations:
             self.census = Counter()
             journal = self._run.journal
@@ -139,8 +140,7 @@ class Backlog:
         """Start flows from the lanes that have room, taking them in turn."""
         promising, scheduler = self._promising, self._run.scheduler
         while promising and len(scheduler.live) < self._most:
-            lane = next(iter(promising))
-            del promising[lane]
+            lane, _ = promising.popitem(last=False)
             if not lane.waiting:
                 if not lane.live:
                     self._lanes.pop(lane.name, None)
