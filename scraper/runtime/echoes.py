@@ -51,6 +51,7 @@ class _Guarded:
         self._store, self._stand_ins = store, StandIns(vault, marker.decode())
         self._hide, self._show = self._stand_ins.hide_anywhere, self._stand_ins.show
         self._hide_long = partial(self._hide, short_too=False)
+        self._stored_lanes: dict[str, int] = {}
         self._unstored: list[Any] = [(EVERY_ROUND, MARKER, {"marker": marker})]
 
     def __getattr__(self, name: str) -> Any:
@@ -69,7 +70,8 @@ class _Guarded:
         hidden_checkpoint = replace(
             checkpoint,
             flows=[
-                [_row(row, in_json, hide, hide_long) for row in rows] for rows in checkpoint.flows
+                [_row(row, in_json, hide, hide_long, self._lane) for row in rows]
+                for rows in checkpoint.flows
             ],
             cursors=[(in_json(cursor), id) for cursor, id in checkpoint.cursors],
             results=[(id, slot, in_json(data)) for id, slot, data in checkpoint.results],
@@ -91,10 +93,12 @@ class _Guarded:
         return {name: data for name, data in shown.items() if data is not None}
 
     def lanes(self) -> dict[str, int]:
-        return {_text(self._show, lane): flows for lane, flows in self._store.lanes().items()}
+        """Under their stored names, which another `env` might not lead back to."""
+        self._stored_lanes = self._store.lanes()
+        return self._stored_lanes
 
     def waiting(self, lane: str, after: int, limit: int) -> list[FlowRow]:
-        return self._shown(self._store.waiting(_text(self._hide_long, lane), after, limit))
+        return self._shown(self._store.waiting(self._lane(lane), after, limit))
 
     def under_way(self) -> list[FlowRow]:
         return self._shown(self._store.under_way())
@@ -116,24 +120,32 @@ class _Guarded:
         return None
 
     def marks_of(self, name: int) -> dict[int, dict[str, bytes]]:
-        return {
-            round: {_text(self._show, k): self._shown_mark(name, v) for k, v in marks.items()}
-            for round, marks in self._store.marks_of(name).items()
-        }
+        return {r: self._shown_marks(name, each) for r, each in self._store.marks_of(name).items()}
+
+    def marks_in(self, round: int, name: int) -> dict[str, bytes]:
+        return self._shown_marks(name, self._store.marks_in(round, name))
+
+    def _lane(self, name: str) -> str:
+        return name if name in self._stored_lanes else _text(self._hide_long, name)
 
     def _key_hider(self, round: int, name: int) -> Swap:
         return self._hide if round != EVERY_ROUND and name > MARKER else self._hide_long
 
     def _shown(self, rows: Iterable[FlowRow]) -> list[FlowRow]:
-        return [_row(row, self._show, self._show, self._show) for row in rows]
+        return [_row(row, self._show, self._show, self._show, str) for row in rows]
+
+    def _shown_marks(self, name: int, marks: dict[str, bytes]) -> dict[str, bytes]:
+        return {_text(self._show, k): self._shown_mark(name, v) for k, v in marks.items()}
 
     def _shown_mark(self, name: int, value: bytes) -> bytes:
         return _mark(name, value, self._show, self._show)
 
 
-def _row(row: FlowRow, in_json: Swap, swap: Swap, swap_long: Swap) -> FlowRow:
+def _row(
+    row: FlowRow, in_json: Swap, swap: Swap, swap_long: Swap, rename: Callable[[str], str]
+) -> FlowRow:
     id, place, round, lane, parent, data, cursor, undo, failure = row
-    lane, undo = lane and _text(swap_long, lane), undo and _undos(undo, swap, swap_long)
+    lane, undo = lane and rename(lane), undo and _undos(undo, swap, swap_long)
     data, cursor = in_json(data), cursor and in_json(cursor)
     return FlowRow(id, place, round, lane, parent, data, cursor, undo, failure)
 
@@ -152,12 +164,8 @@ def _undos(data: bytes, swap: Swap, swap_long: Swap) -> bytes:
         return readable.decode() if isinstance(readable, bytes) else readable
 
     return undo_text(
-        undo
-        if undo.name == BUNDLES
-        else Undo(
-            undo.name, _text(swap_long, undo.key), swapped(undo.value), swapped(undo.previous)
-        )
-        for undo in undos_from(data)
+        Undo(name, _text(swap_long, key), swapped(value), swapped(previous), passage)
+        for name, key, value, previous, passage in undos_from(data)
     ).encode()
 
 

@@ -105,6 +105,7 @@ class Undo(NamedTuple):
     key: str
     value: str
     previous: str | None
+    passage: int = 0  # tells it from other times that the mark was set to this value
 
 
 @dataclass(eq=False)
@@ -281,7 +282,7 @@ class Flow:
             marks.set(key, value)
             # In a loop, getting here again shows that the last turn went well.
             others = (undo for undo in self.lineage.undo if undo.name != marks.name)
-            undo = Undo(marks.name, key, value, previous)
+            undo = Undo(marks.name, key, value, previous, self.run.journal.reserve_ids(1))
             self.lineage = self.lineage._replace(undo=(*others, undo))
         return previous
 

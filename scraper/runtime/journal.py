@@ -74,10 +74,10 @@ class Journal:
         """Of the flows that are left of one round, or of the whole run and in its windows."""
         lists = self.store.undo_lists(round)
         if round is None:
-            held = self.store.marks_of(HELD).get(0, {})
+            held = self.store.marks_in(0, HELD)
             lists += (held[key] for key in sorted(held, key=lambda k: -int(k.split()[-1])))
         undos = (undo for each in lists for undo in reversed(undos_from(each)))
-        self._run.receipts.keep([*self._run.memory.take_back(undos)], self.store, round)
+        self._run.receipts.keep([*self._run.memory.take_back(undos)], self.store)
 
     def keep_failure(self, flow: Flow, failure: FailureRecord) -> None:
         self._failed.append((flow, failure))
@@ -134,7 +134,8 @@ class Journal:
             self._begun += 1
             self._has_work = trio.Event() if self._has_work.is_set() else self._has_work
             try:
-                self.store.stage(self._cut())
+                self.store.stage(cut := self._cut())
+                self._run.sweeper.follow(cut, self._run.scheduler.live, self._run.backlog.waiting)
                 self._run.observer.committing()
                 if self._run.orders.is_trial:
                     return complete()  # A virtual clock would take the wait for idleness.

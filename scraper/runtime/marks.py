@@ -14,7 +14,8 @@ from scraper.typing.outline import Node
 from scraper.values.failures import Refused
 
 CACHE_GENERATION = 25_000
-# The names of the engine's own marks. Those of nodes and targets are above zero.
+# The names of the engine's own marks. Those of nodes and targets are above zero. The last three
+# belong to flows and not to rounds, so they are all under round 0, which lasts as long as the run.
 MARKER, RECEIPTS, HELD, BUNDLES = 0, -1, -2, -3
 
 
@@ -96,16 +97,16 @@ class Memory:
             marks = self._marks[round][name] = Marks(self, round, name)
         return marks
 
-    def bundle(self, undos: Iterable[Undo], round: int, id: int) -> Undo:
+    def bundle(self, undos: Iterable[Undo], passage: int) -> Undo:
         """One undo for many, which would else be stored with each flow that inherits them."""
-        self.numbered(round, BUNDLES).set(str(id), undo_text(undos))
-        return Undo(BUNDLES, str(id), str(round), None)
+        self.numbered(0, BUNDLES).set(str(passage), undo_text(undos))
+        return Undo(BUNDLES, "", "", None, passage)
 
     def take_back(self, undos: Iterable[Undo]) -> Iterator[Undo]:
         """Undo lasting marks, except those that other flows have set anew since. Yields each."""
         for undo in undos:
             if undo.name == BUNDLES:
-                bundled = self.numbered(int(undo.value), BUNDLES).get(undo.key)
+                bundled = self.numbered(0, BUNDLES).get(str(undo.passage))
                 yield from self.take_back(reversed(undos_from(bundled)))
             elif (marks := self.numbered(EVERY_ROUND, undo.name)).get(undo.key) == undo.value:
                 marks.set(undo.key, undo.previous)

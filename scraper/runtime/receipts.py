@@ -2,12 +2,12 @@
 
 A flow that fails or is given up behind `changed` or `across_runs` passes there again, so that
 nothing is lost. But it may have written rows already. Each leaves a receipt, which outlasts its
-round only if the mark is taken back.
+flow only if the mark is taken back.
 """
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable
 from datetime import datetime
 from hashlib import blake2b
@@ -18,12 +18,12 @@ from orjson import OPT_PASSTHROUGH_DATETIME, dumps, loads
 from scraper.formats.layout import STDOUT, Layout
 from scraper.runtime.flow import Lineage, Undo
 from scraper.runtime.marks import RECEIPTS, Marks, Memory
-from scraper.store.interface import EVERY_ROUND, Store, main_round
+from scraper.store.interface import EVERY_ROUND, Store
 from scraper.values.clock import now
 
 
 class Receipts:
-    """A round's mark holds how many such rows there were before, and how many came since."""
+    """For each passage and row: how many such rows there were before, and how many came since."""
 
     def __init__(self, memory: Memory, run_token: str) -> None:
         self._memory, self._run_token = memory, run_token
@@ -41,14 +41,14 @@ class Receipts:
         if not lineage.undo or layout.unique or path == STDOUT:
             return add(rows)
         undo = lineage.undo[-1]
-        marks = self._memory.numbered(main_round(lineage.round), RECEIPTS)
+        marks = self._memory.numbered(0, RECEIPTS)
         self._take_up(undo, marks)
         # A file that each run replaces has none of an earlier run's rows.
         output = str(path), layout.table, layout.append or layout.traits.tables or self._run_token
-        passage, new = _passage(undo), []
+        new = []
         counts: dict[str, list[int]] = {}
         for row in rows:
-            key = f"{passage} {_digest([output, row], self._unless_now)}"
+            key = f"{undo.passage} {_digest([undo.value, output, row], self._unless_now)}"
             count = counts.setdefault(key, loads(marks.get(key) or "[0,0]"))
             count[1] += 1
             if count[1] > count[0]:
@@ -58,14 +58,14 @@ class Receipts:
             marks.set(key, f"[{before},{since}]")
         return None
 
-    def keep(self, undos: list[Undo], store: Store, round: int | None) -> None:
-        """For the marks that are being taken back, in one round or in all."""
-        passages = {_passage(undo): undo for undo in undos}
-        kept: defaultdict[Undo, Counter[str]] = defaultdict(Counter)
-        for each, receipts in store.marks_of(RECEIPTS).items() if undos else ():
-            for key, counts in receipts.items() if round in (None, each) else ():
-                if undo := passages.get(key.partition(" ")[0]):
-                    kept[undo][key] += max(loads(counts))
+    def keep(self, undos: list[Undo], store: Store) -> None:
+        """For the marks that are being taken back."""
+        passages = {str(undo.passage): undo for undo in undos}
+        kept: defaultdict[Undo, dict[str, int]] = defaultdict(dict)
+        for key, counts in store.marks_in(0, RECEIPTS).items() if undos else ():
+            passage, row = key.split()
+            if undo := passages.get(passage):
+                kept[undo][row] = max(loads(counts))
         for undo, rows in kept.items():
             self._lasting().set(_digest(undo[:2]), dumps(rows).decode())
 
@@ -74,8 +74,8 @@ class Receipts:
         lasting, mark = self._lasting(), _digest(undo[:2])
         if kept := lasting.get(mark):
             lasting.set(mark, None)
-            for key, count in loads(kept).items():
-                marks.set(key, f"[{count},0]")
+            for row, count in loads(kept).items():
+                marks.set(f"{undo.passage} {row}", f"[{count},0]")
 
     def _lasting(self) -> Marks:
         return self._memory.numbered(EVERY_ROUND, RECEIPTS)
@@ -83,10 +83,6 @@ class Receipts:
     def _unless_now(self, time: datetime) -> str | None:
         """A row is the same row though it says when it was made."""
         return None if self._began <= time <= now() else time.isoformat()
-
-
-def _passage(undo: Undo) -> str:
-    return _digest(undo[:3])
 
 
 def _digest(data: Any, of_time: Callable[[Any], Any] | None = None) -> str:

@@ -30,6 +30,7 @@ from scraper.runtime.rounds import Rounds
 from scraper.runtime.scheduler import Scheduler
 from scraper.runtime.services import Service
 from scraper.runtime.shelves import Shelving
+from scraper.runtime.sweeper import Sweeper
 from scraper.runtime.watch import Watch
 from scraper.store.interface import Store
 from scraper.typing.checker import Program
@@ -62,6 +63,7 @@ class Run:
         self.journal = Journal(self, store, book, self.record.last_id)
         self.memory = Memory(store, Names(anchors, store.names()))
         self.receipts = Receipts(self.memory, self.record.token)
+        self.sweeper = Sweeper(store, self.memory)
         self.rounds = Rounds(self, self.record.last_round)
         self.endings = Endings(self)
         self.inputs = Inputs(self)

@@ -44,7 +44,7 @@ class StandIns:
         self._forms = {name: _forms_of(value) for name, value in vault.values.items() if value}
         self._sources: dict[bytes, tuple[str, int]] = {}
         for name, forms in self._forms.items():
-            for number, form in enumerate(forms):
+            for number, form in enumerate(() if _is_setting(vault.values[name]) else forms):
                 self._sources.setdefault(form, (name, number))
         self._long = [form for form, (name, _) in self._sources.items() if not self._is_short(name)]
         self._stand_in = re.compile(rf"{marker}-(\w+)(?:-(\d+)(?:-(\w+))?)?~".encode())
@@ -125,6 +125,11 @@ class StandIns:
         from scraper.web.sealing import Seal
 
         return blake2b(self._marker.encode(), key=Seal(vault).key).digest()
+
+
+def _is_setting(value: str) -> bool:
+    """It is all over honest text, where the words around a stand-in would give it away."""
+    return len(value) <= 2 or value.lower() in ("true", "false")
 
 
 def _swapper(stand_ins: dict[bytes, str], passing: bytes = b"") -> Callable[[bytes], bytes]:

@@ -118,4 +118,6 @@ class Store(Protocol):
     def marks_of(self, name: int) -> dict[int, dict[str, bytes]]:
         """All of one name's marks, by round."""
 
+    def marks_in(self, round: int, name: int) -> dict[str, bytes]: ...
+
     def has_marks(self, round: int, name: int) -> bool: ...

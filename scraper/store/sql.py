@@ -121,6 +121,10 @@ class SqlStore:
             marks.setdefault(round, {})[key] = value
         return marks
 
+    def marks_in(self, round: int, name: int) -> dict[str, bytes]:
+        query = "SELECT key, value FROM marks WHERE round = ? AND name = ?"
+        return dict(self._db.all(query, round, name))
+
     def has_marks(self, round: int, name: int) -> bool:
         query = "SELECT 1 FROM marks WHERE round = ? AND name = ? LIMIT 1"
         return bool(self._db.all(query, round, name))

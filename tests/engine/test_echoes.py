@@ -82,7 +82,7 @@ def test_a_token_from_a_login(site, args, pin, link):
     assert b"zqtoken" not in stored()
 
 
-@pytest.mark.parametrize("pin", ["1", "n", '"'])
+@pytest.mark.parametrize("pin", ["1", "n", '"', '"n1', "],["])
 def test_a_value_that_is_everywhere_changes_no_row(pin):
     text = """
         env: [PIN]
@@ -95,3 +95,24 @@ def test_a_value_that_is_everywhere_changes_no_row(pin):
             - {write: out.jsonl, from: "${item.all}", append: true}
     """
     assert crash_everywhere(text, lambda: read_jsonl("out.jsonl"), env={"PIN": pin}) > 10
+
+
+@pytest.mark.parametrize("setting", ["e", "de", "true"])
+def test_a_setting_is_no_secret_and_may_change(args, setting):
+    run(WITH_PIN, args, max_requests=1, env={"PIN": setting})
+    assert f"Hello, {setting}<".encode() in stored()
+    assert run(WITH_PIN, args, env={"PIN": "other"}).ok
+
+
+@pytest.mark.parametrize("hosts", [("127.0.0.1", "short"), ("elsewhere", "127.0.0.1")])
+def test_waiting_flows_are_found_whether_or_not_their_host_is_still_a_secret(site, hosts):
+    site.pages["/"] = "here"
+    text = f"""
+        env: [HOST]
+        graphs:
+          start:
+            - each: ${{range(40)}}
+            - {{visit: "{site.url}/?${{item}}", to: [fetch: "${{url}}"]}}
+    """
+    run(text, max_requests=0, env={"HOST": hosts[0]})
+    assert run(text, env={"HOST": hosts[1]}).summary.status == "finished"

@@ -2,6 +2,7 @@
 
 import pytest
 
+from scraper.runtime import journal
 from tests.support import read_jsonl, run, sql
 
 pytestmark = pytest.mark.usefixtures("folder")
@@ -84,3 +85,63 @@ def test_the_events_of_a_pair_are_not_lost(give_up):
 """
     give_up(text, 2)
     assert sorted(read_jsonl("out.jsonl")) == [1, 2, 3, 4]
+
+
+def test_a_value_that_comes_back_is_not_taken_for_its_earlier_row(site):
+    text = """
+        - each: %s
+          concurrency: 1
+        - changed: ${lower(item)}
+        - fetch: %s/${item}
+        - {write: out.jsonl, append: true, from: "${lower(item)}"}
+    """
+    site.pages |= {"/a": "", "/b": ""}
+    assert run(text % ("[a, b, A]", site.url)).summary.failed == 1
+    site.pages["/A"] = ""
+    run(text % ("[A]", site.url))
+    assert read_jsonl("out.jsonl") == ["a", "b", "a"]
+
+
+def test_a_failed_result_of_a_window_is_sent_again_without_its_row(site):
+    gather = '{window: all, aggregate: {sum: "${sum(item)}"}}'
+    text = spec(ONCE, gather, '{write: out.jsonl, append: true, from: "${item.sum}"}', FETCH)
+    assert run(text, {"url": site.url}).summary.failed == 1
+    site.pages["/"] = "here"
+    assert run(text, {"url": site.url}).summary.pages == 1
+    assert read_jsonl("out.jsonl") == [10]
+
+
+@pytest.mark.parametrize("window", ["", '- {window: 2, aggregate: {n: "${max(item)}"}}'])
+def test_a_long_round_keeps_only_the_receipts_that_it_needs(monkeypatch, window):
+    monkeypatch.setattr(journal, "MAX_BUFFERED_BYTES", -1)  # checkpoints, however fast the machine
+    number = "item.n" if window else "item"
+    text = f"""
+        args: {{bad: 0}}
+        graphs:
+          start:
+            - each: ${{range(12000)}}
+            - {{changed: "${{item}}", key: "${{item if item < 2 else 2}}"}}
+            {window}
+            - {{write: out.jsonl, append: true, from: "${{{number}}}"}}
+            - keep: ${{1 // ({number} - bad) < 9}}
+    """
+    assert run(text, {"bad": 1}).summary.failed == 1
+    assert sql(".scraper/spec/journal.sqlite", "SELECT count(*) FROM marks")[0][0] < 6000
+    rows = read_jsonl("out.jsonl")
+    again = run(text.replace("12000", "2") + "        - log: again", {"bad": -1})
+    assert (again.logs, read_jsonl("out.jsonl")) == (["again"], rows)
+
+
+def test_the_events_of_a_window_behind_another_are_not_lost_with_their_round(site):
+    site.pages["/"] = "here"
+    text = f"""
+        - every: 10ms
+        - fetch: {site.url}
+        - each: [1, 2]
+        - {ONCE}
+        - {{window: 2, aggregate: {{n: "${{sum(item)}}"}}}}
+        - log: ${{item.n}}
+        - {{window: 2, aggregate: {{n: "${{sum(item.n)}}"}}}}
+        - log: never
+    """
+    assert [run(text, mode="fresh", max_requests=3).logs for _ in range(2)] == [["3"], ["3"]]

@@ -53,18 +53,20 @@ class Holds:
         if distinct := tuple(dict.fromkeys(undos)):
             result[_UNDOS], self._has_given = distinct, True
 
-    def apart(self, results: list[Result], round: int) -> list[tuple[Undos, list[Result]]]:
+    def apart(self, results: list[Result]) -> list[tuple[Undos, list[Result]]]:
         """The results in runs, each with the `undo` for its lineage."""
         if not self._has_given:
             return [((), results)]
         self._has_given = False
         runs = groupby(results, key=lambda result: result.pop(_UNDOS, ()))
-        return [(self._bundled(undos, round), list(alike)) for undos, alike in runs]
+        return [(self._bundled(undos), list(alike)) for undos, alike in runs]
 
-    def _bundled(self, undos: Undos, round: int) -> Undos:
+    def _bundled(self, undos: Undos) -> Undos:
         if len(undos) < 2:
             return undos
-        return (self._run.memory.bundle(undos, round, self._run.journal.reserve_ids(1)),)
+        # Receipts go by the last undo, so that is one which the same events would give again.
+        last = max(undos, key=lambda undo: undo[:3])
+        return self._run.memory.bundle(undos, self._run.journal.reserve_ids(1)), last
 
     def restore(self, stored: dict[str, bytes]) -> None:
         for key, data in stored.items():

@@ -222,7 +222,7 @@ class Station:
             return
         run, results, state.results = self._run, state.results, []
         run.rounds.reopen(round)
-        runs = state.holds.apart(results, round)
+        runs = state.holds.apart(results)
         # Readers are run from the top of a stack or, if there is none, in the order of waking.
         for undo, some in reversed(runs) if cause or run.scheduler.stack else runs:
             lineage = self.origin._replace(round=round, undo=undo, ticket=(self.number,))

@@ -47,7 +47,7 @@ class Storage:
 
     def restore(self, store: Store) -> None:
         station = self._station
-        held = store.marks_of(HELD).get(0, {})
+        held = store.marks_in(0, HELD)
         for round, entries in store.marks_of(station.name).items():
             outline, clock, has_closed, progress, origin, *inputs = unpack(entries.pop(NOTES))
             if entries and (outline != self._outline or inputs not in ([], self._inputs)):
