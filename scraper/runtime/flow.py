@@ -283,6 +283,7 @@ class Flow:
             # In a loop, getting here again shows that the last turn went well.
             others = (undo for undo in self.lineage.undo if undo.name != marks.name)
             undo = Undo(marks.name, key, value, previous, self.run.journal.reserve_ids(1))
+            self.run.receipts.take_up(undo)
             self.lineage = self.lineage._replace(undo=(*others, undo))
         return previous
 

@@ -87,7 +87,7 @@ def take_results(run: Run, op: Op, form: Fork | Stream) -> OpStep:
             del flow.map[SOURCE]
             if form.collect:
                 flow.map[str(form.into)] = [join.results[slot] for slot in sorted(join.results)]
-        if undos := tuple(undo for each in join.undos.values() for undo in each):
+        if undos := tuple(undo for slot in sorted(join.undos) for undo in join.undos[slot]):
             flow.lineage = flow.lineage._replace(undo=flow.lineage.undo + undos)
         run.endings.close_join(flow)
         flow.save(op.next)

@@ -41,8 +41,7 @@ class Receipts:
         if not lineage.undo or layout.unique or path == STDOUT:
             return add(rows)
         undo = lineage.undo[-1]
-        marks = self._memory.numbered(0, RECEIPTS)
-        self._take_up(undo, marks)
+        marks = self._current()
         # A file that each run replaces has none of an earlier run's rows.
         output = str(path), layout.table, layout.append or layout.traits.tables or self._run_token
         new = []
@@ -69,13 +68,16 @@ class Receipts:
         for undo, rows in kept.items():
             self._lasting().set(_digest(undo[:2]), dumps(rows).decode())
 
-    def _take_up(self, undo: Undo, marks: Marks) -> None:
+    def take_up(self, undo: Undo) -> None:
         """Kept receipts count only for the next flow that passes, whatever value it has."""
         lasting, mark = self._lasting(), _digest(undo[:2])
         if kept := lasting.get(mark):
             lasting.set(mark, None)
             for row, count in loads(kept).items():
-                marks.set(f"{undo.passage} {row}", f"[{count},0]")
+                self._current().set(f"{undo.passage} {row}", f"[{count},0]")
+
+    def _current(self) -> Marks:
+        return self._memory.numbered(0, RECEIPTS)
 
     def _lasting(self) -> Marks:
         return self._memory.numbered(EVERY_ROUND, RECEIPTS)

@@ -145,3 +145,23 @@ def test_the_events_of_a_window_behind_another_are_not_lost_with_their_round(sit
         - log: never
     """
     assert [run(text, mode="fresh", max_requests=3).logs for _ in range(2)] == [["3"], ["3"]]
+
+
+def test_a_receipt_does_not_outlast_the_next_change(site):
+    text = f"- let: {{item: %s}}\n- changed: ${{item}}\n- keep: ${{item > 1}}\n- {WRITE}\n"
+    text += f"- fetch: {site.url}"
+    assert [run(text % item).summary.failed for item in (2, 1, 2)] == [1, 0, 1]
+    assert read_jsonl("out.jsonl") == [2, 2]
+
+
+def test_collected_rows_are_not_repeated_when_their_elements_end_in_another_order():
+    text = f"""
+        - each: [1, 2]
+          do: [{ONCE}, {{if: "${{item == %d}}", then: [sleep: 10ms]}}]
+          collect: ${{item}}
+          into: item
+        - {WRITE}
+        - fail: the alert is not sent
+    """
+    assert [run(text % slow).summary.failed for slow in (1, 2)] == [1, 1]
+    assert read_jsonl("out.jsonl") == [1, 2]
