@@ -7,12 +7,15 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from urllib.parse import quote, quote_plus
 
 MASK = "***"
 # A shorter value, such as a user name of `admin`, turns up in honest text by chance.
 SHORTEST_DISTINCT = 8
 _MAX_TOKENS = 2000
+_LETTER = "[A-Za-z]"
+_WORD_START = rf"(?:(?<!{_LETTER})|(?<=%..)|(?<=%25..)|(?<=\\.))"  # also just after an escape
 # What is left unescaped by our own templates, by most servers, and by each part of a WHATWG URL.
 _UNESCAPED = ("", "/", "!$%&'()*+,", "!$%&'()*+,/:;=@[]|", "!$%&()*+,/:;=?@[\\]^`{|}")
 
@@ -63,6 +66,12 @@ class Vault:
         spellings = {each for value in values.values() if value for each in spellings_of(value)}
         self.spellings = sorted(spellings, key=lambda each: (-len(each), each))
         self.tokens: dict[str, str] = {}  # by each of their spellings
+        # A name such as `ann` is left in "cannot", where the mask would only give it away.
+        self._words = {
+            each: re.compile(rf"{_WORD_START}{each}(?!{_LETTER})")
+            for each in spellings
+            if len(each) < SHORTEST_DISTINCT and each.isalpha()
+        }
 
     def __bool__(self) -> bool:
         return bool(self.spellings or self.tokens)
@@ -77,13 +86,18 @@ class Vault:
     def reveal(self, text: str | Secret) -> str:
         if isinstance(text, str):
             return text
-        return "".join(part if isinstance(part, str) else self._value(part) for part in text.parts)
+        parts = [part if isinstance(part, str) else self._value(part) for part in text.parts]
+        for before, after in pairwise(filter(None, parts)):
+            if before[-1].isalpha() and after[0].isalpha():
+                self._words = {}  # The spec itself runs a value into a word.
+        return "".join(parts)
 
     def mask(self, text: str, shortest: int = 0) -> str:
         """Hide each value, also where a URL spells it with percent signs."""
         for spelling in (*self.tokens, *self.spellings):
             if len(spelling) >= shortest:
-                text = text.replace(spelling, MASK)
+                word = self._words.get(spelling)
+                text = word.sub(MASK, text) if word else text.replace(spelling, MASK)
         return text
 
     def _value(self, variable: Variable) -> str:

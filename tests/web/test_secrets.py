@@ -5,7 +5,9 @@ import re
 from base64 import b64encode
 from urllib.parse import quote
 
-from tests.support import cli, save
+import pytest
+
+from tests.support import cli, read_jsonl, save
 
 # Each has a part that no escaping changes, which is what is searched for.
 ENV = {name: f"zq{name.lower()}zq &'/é*" for name in ("QUERY", "PATH_", "FORM", "BASIC", "PROXY")}
@@ -96,3 +98,27 @@ def test_a_run_leaves_no_secret_behind(site, proxy, folder):
         rb"zq(?:query|path_|form|basic|proxy|header|token|cookie)|" + BASIC[:20].encode()
     )
     assert {name: leak.findall(data) for name, data in left.items() if leak.search(data)} == {}
+
+
+@pytest.mark.parametrize(
+    ("query", "shown"),
+    [("${env.NAME}", "?plan=planning&me=***"), ("dear${env.NAME}", "?plan=pl***ing&me=dear***")],
+)
+def test_a_short_name_is_left_in_other_words_unless_the_spec_joins_it_to_one(
+    site, folder, query, shown
+):
+    site.pages["/"] = "<p>Hello"
+    save(f"""
+        env: [NAME]
+        graphs:
+          start:
+            - fetch: {site.url}/?plan=planning
+              query: {{me: "{query}"}}
+            - write: out.jsonl
+              from: ${{page.url}}
+            - fail: ann, %3Dann and cannot
+    """)
+    done = cli("run", "spec.yaml", env=os.environ | {"NAME": "ann"})
+    assert read_jsonl("out.jsonl") == [f"{site.url}/{shown}"]
+    assert "***, %3D*** and c" in done.stderr
+    assert ("cannot" in done.stderr) == ("planning" in shown)
