@@ -145,3 +145,14 @@ def test_checking_a_crawl_imports_nothing_that_only_other_work_needs():
     libraries = {"trio", "httpx", "pycurl", "lxml", "babel", "sqlite3"}
     own = {"scraper.ports", "scraper.formats.reading", "scraper.runtime.readers"}
     assert not imported & (libraries | own)
+
+
+@pytest.mark.parametrize(
+    "node", ["{write: '${out}/a.csv', from: {n: 1}}", "{download: '${url}/', path: '${out}/a'}"]
+)
+def test_a_url_given_for_a_folder_makes_no_folder(folder, site, node):
+    site.pages["/"] = "a file"
+    save(f"args: {{out: '', url: ''}}\ngraphs: {{start: [{node}]}}")
+    done = cli("run", "spec.yaml", "out=s3://bucket", f"url={site.url}")
+    assert done.returncode and "that is a URL, not the path of a local file" in done.stderr
+    assert not (folder / "s3:").exists()

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from scraper.formats.format import Unfit
 from scraper.formats.layout import STDOUT
+from scraper.values.urls import URL_START
 
 _DESCRIPTOR = re.compile(r"/(?:dev|proc/self)/fd/(\d+)|/dev/(stdout|stderr)")
 _MAX_LINKS = 40
@@ -24,6 +25,8 @@ def locate(path: str) -> Place:
         return _inherited(1)
     if "\0" in path or os.path.basename(path) in ("", os.curdir, os.pardir):
         raise Unfit("that is not the name of a file")
+    if URL_START.match(path):
+        raise Unfit("that is a URL, not the path of a local file")
     # `/dev/stdout` may resolve to a file that the shell opened, which is not ours to replace.
     step = path
     for _ in range(_MAX_LINKS):

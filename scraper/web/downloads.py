@@ -13,6 +13,7 @@ from zlib import crc32
 
 import trio
 
+from scraper.values.urls import URL_START
 from scraper.web.encodings import layers_of, pieces
 from scraper.web.headers import Headers
 
@@ -29,6 +30,8 @@ class Download:
     def __init__(self, path: str) -> None:
         if "\0" in path:
             raise OSError(errno.EINVAL, "its name holds a NUL")
+        if URL_START.match(path):
+            raise OSError(errno.EINVAL, "that is a URL, not the path of a local file")
         if not os.path.basename(path) or (os.path.exists(path) and not os.path.isfile(path)):
             raise OSError(errno.EISDIR, "the path is of a folder or a device")
         self.size = 0

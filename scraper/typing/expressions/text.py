@@ -9,6 +9,7 @@ from scraper.typing.expressions.emit import Typed, method
 from scraper.values import holes, operations
 from scraper.values.conversions import to_text
 from scraper.values.types import FLOAT, INT, SCALARS, SECRET, STR, fits
+from scraper.values.urls import URL_START
 
 _INSTEAD_OF_URL = {
     "sqlite": "give just the file's path, as in `shop.db`",
@@ -47,7 +48,7 @@ def text(cx: Context, term: syntax.Text) -> Typed:
 def path(cx: Context, term: syntax.Syntax) -> Typed:
     """A path, which only its literal text and unchanged args can lead out of a folder."""
     start = term.parts[0] if isinstance(term, syntax.Text) else getattr(term, "value", None)
-    if isinstance(start, str) and (url := re.match(r"([a-zA-Z][a-zA-Z0-9+.-]+)://", start)):
+    if isinstance(start, str) and (url := URL_START.match(start)):
         message = f"this takes the path of a local file, not a URL with `{url[0]}`"
         return cx.error("bad-value", message, term.span, _INSTEAD_OF_URL.get(url[1].lower()))
     if isinstance(term, syntax.Constant):
