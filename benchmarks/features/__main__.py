@@ -74,7 +74,10 @@ def race(case: Case, size: int, repeat: int) -> Result:
             # A case's first run compiles the bytecode, so it is not counted.
             turns = range(repeat + (size == case.sizes[0]))
             times = [take_turn(case, contestants, inputs) for _ in turns][-repeat:]
-    result = Result(f"{size:,} {case.unit}", *map(median, zip(*times, strict=True)))
+    result = Result(
+        f"{size:,} {case.unit.removesuffix('s') if size == 1 else case.unit}",
+        *map(median, zip(*times, strict=True)),
+    )
     print(f"{case.name}: {result}", file=sys.stderr)
     return result
 
