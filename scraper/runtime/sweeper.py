@@ -22,7 +22,10 @@ class Sweeper:
         self._made = self._last_cost = 0
 
     def follow(self, staged: Checkpoint, live: Iterable[Flow], waiting: int) -> None:
-        """Sweep once as many marks have been made as a sweep would have to read in vain."""
+        """Sweep once as many marks have been made as a sweep would have to read in vain.
+
+        So never at the first checkpoint of a resume, when the live flows are not back yet.
+        """
         for _, name, marks in staged.marks:
             self._made += sum(map(bool, marks.values())) if name in _SWEPT else 0
         if self._made > SPARE_MARKS + self._last_cost + waiting:

@@ -3,6 +3,8 @@
 import pytest
 
 from scraper.runtime import journal
+from scraper.runtime.sweeper import Sweeper
+from tests.engine.crashing import crash_everywhere
 from tests.support import read_jsonl, run, sql
 
 pytestmark = pytest.mark.usefixtures("folder")
@@ -165,3 +167,18 @@ def test_collected_rows_are_not_repeated_when_their_elements_end_in_another_orde
     """
     assert [run(text % slow).summary.failed for slow in (1, 2)] == [1, 1]
     assert read_jsonl("out.jsonl") == [1, 2]
+
+
+def test_no_crash_or_sweep_makes_the_next_run_repeat_a_row(monkeypatch):
+    # A sweep at every checkpoint, apart from the one that a resume takes before it has its flows.
+    monkeypatch.setattr(Sweeper, "follow", lambda self, _, live, __: live and self._sweep(live))
+    gather = '{window: 2, aggregate: {sum: "${sum(item)}"}}'
+    collect = f'{{each: "${{[item.sum]}}", do: [{ONCE}, {WRITE}], collect: 1, into: ones}}'
+    write_sum = '{write: out.jsonl, append: true, from: "${item.sum * 10}"}'
+    text = spec(ONCE, WRITE, gather, write_sum, collect, "fail: unsent")
+
+    def after_another_run():
+        assert run(text).summary.failed == 2
+        assert sorted(read_jsonl("out.jsonl")) == [1, 2, 3, 3, 4, 7, 30, 70]
+
+    assert crash_everywhere(text, after_another_run) > 10
