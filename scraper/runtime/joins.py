@@ -88,7 +88,10 @@ def take_results(run: Run, op: Op, form: Fork | Stream) -> OpStep:
             if form.collect:
                 flow.map[str(form.into)] = [join.results[slot] for slot in sorted(join.results)]
         if undos := tuple(undo for slot in sorted(join.undos) for undo in join.undos[slot]):
-            flow.lineage = flow.lineage._replace(undo=flow.lineage.undo + undos)
+            # A loop that polls the same keys would otherwise gather these for ever.
+            anew = {(undo.name, undo.key) for undo in undos}
+            others = (undo for undo in flow.lineage.undo if (undo.name, undo.key) not in anew)
+            flow.lineage = flow.lineage._replace(undo=(*others, *undos))
         run.endings.close_join(flow)
         flow.save(op.next)
 

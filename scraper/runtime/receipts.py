@@ -21,6 +21,9 @@ from scraper.runtime.marks import RECEIPTS, Marks, Memory
 from scraper.store.interface import EVERY_ROUND, Store
 from scraper.values.clock import now
 
+# A passage that was taken back: the digest of its value, and how many of each row it wrote.
+Kept = tuple[str, dict[str, int]]
+
 
 class Receipts:
     """For each passage and row: how many such rows there were before, and how many came since."""
@@ -58,23 +61,33 @@ class Receipts:
         return None
 
     def keep(self, undos: list[Undo], store: Store) -> None:
-        """For the marks that are being taken back."""
-        passages = {str(undo.passage): undo for undo in undos}
-        kept: defaultdict[Undo, dict[str, int]] = defaultdict(dict)
+        """For the marks that are being taken back, newest first."""
+        by_passage: defaultdict[int, dict[str, int]] = defaultdict(dict)
         for key, counts in store.marks_in(0, RECEIPTS).items() if undos else ():
             passage, row = key.split()
-            if undo := passages.get(passage):
-                kept[undo][row] = max(loads(counts))
-        for undo, rows in kept.items():
-            self._lasting().set(_digest(undo[:2]), dumps(rows).decode())
+            by_passage[int(passage)][row] = max(loads(counts))
+        by_mark: defaultdict[str, list[Kept]] = defaultdict(list)
+        for undo in reversed(undos):
+            by_mark[_digest(undo[:2])].append((_digest(undo.value), by_passage[undo.passage]))
+        for mark, passages in by_mark.items():
+            if any(rows for _, rows in passages):
+                self._set_kept(mark, passages + self._kept(mark))
 
     def take_up(self, undo: Undo) -> None:
-        """Kept receipts count only for the next flow that passes, whatever value it has."""
-        lasting, mark = self._lasting(), _digest(undo[:2])
-        if kept := lasting.get(mark):
-            lasting.set(mark, None)
-            for row, count in loads(kept).items():
-                self._current().set(f"{undo.passage} {row}", f"[{count},0]")
+        """Kept receipts count only while flows pass with the same values, in the same order."""
+        kept = self._kept(mark := _digest(undo[:2]))
+        for place, (value, rows) in enumerate(kept):
+            if value == _digest(undo.value):
+                for row, count in rows.items():
+                    self._current().set(f"{undo.passage} {row}", f"[{count},0]")
+                return self._set_kept(mark, kept[place + 1 :])
+        return self._set_kept(mark, []) if kept else None
+
+    def _kept(self, mark: str) -> list[Kept]:
+        return list(loads(self._lasting().get(mark) or "[]"))
+
+    def _set_kept(self, mark: str, passages: list[Kept]) -> None:
+        self._lasting().set(mark, dumps(passages).decode() if passages else None)
 
     def _current(self) -> Marks:
         return self._memory.numbered(0, RECEIPTS)

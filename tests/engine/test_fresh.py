@@ -1,5 +1,7 @@
 """A run that is given up loses nothing behind `across_runs` or `changed`, and repeats no row."""
 
+import json
+
 import pytest
 
 from scraper.runtime import journal
@@ -182,3 +184,27 @@ def test_no_crash_or_sweep_makes_the_next_run_repeat_a_row(monkeypatch):
         assert sorted(read_jsonl("out.jsonl")) == [1, 2, 3, 3, 4, 7, 30, 70]
 
     assert crash_everywhere(text, after_another_run) > 10
+
+
+def test_several_changes_of_one_key_that_all_failed(site):
+    text = spec('{changed: "${item}"}', WRITE, FETCH)
+    assert run(text, {"url": site.url}).summary.failed == 4
+    site.pages["/"] = "here"
+    assert run(text, {"url": site.url}).summary.pages == 4
+    assert read_jsonl("out.jsonl") == [1, 2, 3, 4]
+
+
+def test_a_loop_around_a_fork_answers_only_for_the_last_change_of_a_key():
+    text = """
+        graphs:
+          start: [let: {n: 0}, goto: turn]
+          turn:
+            - let: {n: "${n + 1}"}
+            - fork: [[{changed: "${n}", key: price}], [sleep: 0s]]
+            - if: ${n < 50}
+              then: [goto: turn]
+            - fail: enough
+    """
+    assert run(text).summary.failed == 1
+    ((undos,),) = sql(".scraper/spec/journal.sqlite", "SELECT undo FROM flows")
+    assert len(json.loads(undos)) == 1
