@@ -15,7 +15,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 PAGE = DOCS / "benchmarks.md"
 # Each table follows a comment with its name and its command.
 TABLE = re.compile(
-    r"(<!-- (?P<name>[\w-]+): python (?P<command>.+) -->\n\n)(?P<table>(?:\|.*\n|\n\|)*)"
+    r"(<!-- (?P<name>[\w-]+): python (?P<command>.+) -->\n\n)(?P<table>(?:\n?\|.*\n)*)"
 )
 CHARTED = {"shop": "Crawl 20,000 products", "sales": "Total 3,000,000 sales"}
 
