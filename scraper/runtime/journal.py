@@ -74,8 +74,7 @@ class Journal:
         """Of the flows that are left of one round, or of the whole run and in its windows."""
         lists = self.store.undo_lists(round)
         if round is None:
-            held = self.store.marks_in(0, HELD)
-            lists += (held[key] for key in sorted(held, key=lambda k: -int(k.split()[-1])))
+            lists += self.store.marks_in(0, HELD).values()
         undos = (undo for each in lists for undo in reversed(undos_from(each)))
         self._run.receipts.keep([*self._run.memory.take_back(undos)], self.store)
 

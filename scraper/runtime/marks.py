@@ -104,12 +104,18 @@ class Memory:
 
     def take_back(self, undos: Iterable[Undo]) -> Iterator[Undo]:
         """Undo lasting marks, except those that other flows have set anew since. Yields each."""
+        # Newest first, whatever the order in which the flows failed.
+        for undo in sorted(self._unbundled(undos), key=lambda undo: -undo.passage):
+            if (marks := self.numbered(EVERY_ROUND, undo.name)).get(undo.key) == undo.value:
+                marks.set(undo.key, undo.previous)
+                yield undo
+
+    def _unbundled(self, undos: Iterable[Undo]) -> Iterator[Undo]:
         for undo in undos:
             if undo.name == BUNDLES:
                 bundled = self.numbered(0, BUNDLES).get(str(undo.passage))
-                yield from self.take_back(reversed(undos_from(bundled)))
-            elif (marks := self.numbered(EVERY_ROUND, undo.name)).get(undo.key) == undo.value:
-                marks.set(undo.key, undo.previous)
+                yield from self._unbundled(reversed(undos_from(bundled)))
+            else:
                 yield undo
 
     def refuse_losses(self) -> None:

@@ -186,8 +186,9 @@ def test_no_crash_or_sweep_makes_the_next_run_repeat_a_row(monkeypatch):
     assert crash_everywhere(text, after_another_run) > 10
 
 
-def test_several_changes_of_one_key_that_all_failed(site):
-    text = spec('{changed: "${item}"}', WRITE, FETCH)
+@pytest.mark.parametrize("wait", ["item", "4 - item"], ids=["in-order", "last-first"])
+def test_several_changes_of_one_key_that_all_failed(site, wait):
+    text = spec('{changed: "${item}"}', WRITE, f'sleep: "${{({wait}) * 50}}ms"', FETCH)
     assert run(text, {"url": site.url}).summary.failed == 4
     site.pages["/"] = "here"
     assert run(text, {"url": site.url}).summary.pages == 4
