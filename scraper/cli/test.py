@@ -9,9 +9,9 @@ from scraper.experiments.comparison import differences, expectation, mishaps
 from scraper.experiments.experiment import Experiment
 from scraper.experiments.notation import block, rewrite
 from scraper.experiments.trial import perform as perform_trial
-from scraper.lang.reader import read_file
+from scraper.lang.reader import SPEC_SUFFIXES, read_file
 from scraper.lang.tree import Mapping, Scalar
-from scraper.tools.linting import EXTENSIONS, find_files
+from scraper.tools.linting import find_files
 from scraper.values.failures import Refused
 
 PASSED, FAILED, BROKEN = range(3)
@@ -50,7 +50,7 @@ def _is_experiment(path: Path) -> bool:
         return True
     tree = read_file(path, [])
     spec = tree.values.get("spec") if isinstance(tree, Mapping) else None
-    return isinstance(spec, Scalar) and str(spec.value).endswith(EXTENSIONS)
+    return isinstance(spec, Scalar) and str(spec.value).endswith(SPEC_SUFFIXES)
 
 
 def _test(path: Path, options: argparse.Namespace, is_alone: bool) -> int:

@@ -10,9 +10,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from scraper.formats import disk
+from scraper.lang.reader import SPEC_SUFFIXES
 from scraper.values.failures import Refused
-
-SPEC_SUFFIXES = (".yaml", ".yml", ".json")
 
 
 class Home:

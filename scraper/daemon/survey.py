@@ -9,9 +9,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from scraper.daemon.home import SPEC_SUFFIXES, Home, written_by_a_job
+from scraper.daemon.home import Home, written_by_a_job
 from scraper.lang.limits import MAX_SIZE
-from scraper.lang.reader import read_bytes
+from scraper.lang.reader import SPEC_SUFFIXES, read_bytes
 from scraper.lang.tree import Mapping
 
 Stamp = tuple[int, int, int] | None

@@ -9,6 +9,7 @@ from scraper.lang.limits import MAX_SIZE
 from scraper.lang.source import Source, Span
 from scraper.lang.tree import Tree
 
+SPEC_SUFFIXES = (".yaml", ".yml", ".json")
 _TOO_LARGE = f"a spec can be at most {MAX_SIZE / 1e6:g} MB; keep data in a file, and `read` it"
 
 
@@ -20,7 +21,7 @@ def read_file(path: str | os.PathLike[str], found: list[Diagnostic]) -> Tree | N
             data = file.read(MAX_SIZE + 1)
     except (OSError, ValueError) as error:
         reason = "it is a folder" if os.path.isdir(path) else getattr(error, "strerror", error)
-        meant = [name + end for end in (".yaml", ".yml", ".json") if os.path.isfile(name + end)]
+        meant = [name + end for end in SPEC_SUFFIXES if os.path.isfile(name + end)]
         hint = f"; did you mean `{meant[0]}`?" if meant else ""
         found.append(_about_file(name, "unreadable", f"cannot read this file: {reason}{hint}"))
         return None

@@ -118,3 +118,9 @@ class Comprehension(Syntax):
     key: Syntax | None
     value: Syntax
     clauses: list[Clause]
+
+
+def literal_start(term: Syntax) -> str:
+    """The text that a template is written to begin with, if any."""
+    start = term.parts[0] if isinstance(term, Text) else getattr(term, "value", None)
+    return start if isinstance(start, str) else ""

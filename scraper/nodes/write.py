@@ -116,8 +116,7 @@ class Write:
 
 def is_server(scope: Scope, term: syntax.Syntax) -> bool:
     """Whether a database is named by a URL or a secret, and so is no file."""
-    start = term.parts[0] if isinstance(term, syntax.Text) else getattr(term, "value", None)
-    if isinstance(start, str) and start.startswith(SCHEMES):
+    if syntax.literal_start(term).startswith(SCHEMES):
         return True
     return not isinstance(term, syntax.Constant) and scope.expr(term).type is SECRET
 

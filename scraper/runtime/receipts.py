@@ -15,8 +15,8 @@ from typing import Any
 
 from orjson import OPT_PASSTHROUGH_DATETIME, dumps, loads
 
-from scraper.formats.layout import STDOUT, Layout
-from scraper.runtime.flow import Lineage, Undo
+from scraper.formats.layout import Layout
+from scraper.runtime.flow import Undo
 from scraper.runtime.marks import RECEIPTS, Marks, Memory
 from scraper.store.interface import EVERY_ROUND, Store
 from scraper.values.clock import now
@@ -34,16 +34,13 @@ class Receipts:
 
     def write(
         self,
-        lineage: Lineage,
+        undo: Undo,
         path: str,
         layout: Layout,
         rows: list[Any],
         add: Callable[[list[Any]], None],
     ) -> None:
         """Have `add` take the rows that the output has not had from behind the same mark."""
-        if not lineage.undo or layout.unique or path == STDOUT:
-            return add(rows)
-        undo = lineage.undo[-1]
         marks = self._current()
         # A file that each run replaces has none of an earlier run's rows.
         output = str(path), layout.table, layout.append or layout.traits.tables or self._run_token
@@ -58,7 +55,6 @@ class Receipts:
         add(new)
         for key, (before, since) in counts.items():
             marks.set(key, f"[{before},{since}]")
-        return None
 
     def keep(self, undos: list[Undo], store: Store) -> None:
         """For the marks that are being taken back, newest first."""

@@ -9,7 +9,7 @@ from typing import Any
 
 import trio
 
-from scraper.formats.layout import Layout
+from scraper.formats.layout import STDOUT, Layout
 from scraper.formats.outputs import Outputs, Stored
 from scraper.runtime.anchors import Anchors, Names
 from scraper.runtime.backlog import Backlog
@@ -99,8 +99,12 @@ class Run:
         self.journal.keep_failure(flow, failure)
 
     def write(self, flow: Flow, path: str, layout: Layout, rows: list[Any]) -> None:
-        add = partial(self._add_rows, path, layout)
-        self.receipts.write(flow.lineage, path, layout, self.masked(rows), add)
+        rows, undos = self.masked(rows), flow.lineage.undo
+        if undos and not layout.unique and path != STDOUT:
+            add = partial(self._add_rows, path, layout)
+            self.receipts.write(undos[-1], path, layout, rows, add)
+        else:
+            self._add_rows(path, layout, rows)
 
     def _add_rows(self, path: str, layout: Layout, rows: list[Any]) -> None:
         if self._may_write:

@@ -8,12 +8,11 @@ from pathlib import Path
 
 from scraper.lang.diagnostics import Diagnostic, did_you_mean
 from scraper.lang.limits import MAX_SIZE
-from scraper.lang.reader import read_file
+from scraper.lang.reader import SPEC_SUFFIXES, read_file
 from scraper.lang.tree import Mapping
 from scraper.spec import Spec
 from scraper.values.failures import Refused
 
-EXTENSIONS = (".yaml", ".yml", ".json")
 _GRAPHS_KEY = r"""(?:^[ \t]*|[{,]\s*)["']?graphs["']?[ \t]*(?::|\r?$)"""
 
 
@@ -40,7 +39,7 @@ def _files_under(top: str) -> Iterator[Path]:
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for name in sorted(names):
             path = Path(folder, name)
-            if name.lower().endswith(EXTENSIONS) and name[0] != "." and os.path.isfile(path):
+            if name.lower().endswith(SPEC_SUFFIXES) and name[0] != "." and os.path.isfile(path):
                 yield path
 
 

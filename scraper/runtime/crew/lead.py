@@ -183,7 +183,7 @@ class Lead(Member):
         self._turns.append((now, self._this_turn))
         self._recent += self._this_turn
         self._this_turn = Counter()
-        while self._turns[0][0] < now - PIPELINE_SECONDS * max(1.0, len(self.members) / 4):
+        while self._turns[0][0] < now - PIPELINE_SECONDS * self.slowdown:
             self._recent -= self._turns.popleft()[1]
 
     def statuses(self) -> list[WorkerStatus]:

@@ -46,6 +46,11 @@ class Member:
     def workers(self) -> int:
         return sum(not is_lead for _, is_lead in self.members.values())
 
+    @property
+    def slowdown(self) -> float:
+        """Turns are taken one at a time, so a larger crew takes them less often."""
+        return max(1.0, len(self.members) / 4)
+
     def to_json(self, data: Any) -> bytes:
         return self._stand_ins.hide(dumps(data))
 
@@ -75,8 +80,7 @@ class Member:
         return outcome
 
     async def rest(self, is_busy: bool) -> None:
-        # Turns are taken one at a time, so a larger crew takes them less often.
-        await trio.sleep(BUSY_SECONDS * max(1.0, len(self.members) / 4))
+        await trio.sleep(BUSY_SECONDS * self.slowdown)
         if is_busy or any(share.wanted for share in self.shares):
             self._idle_since = trio.current_time()
             return

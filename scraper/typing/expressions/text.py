@@ -47,8 +47,7 @@ def text(cx: Context, term: syntax.Text) -> Typed:
 
 def path(cx: Context, term: syntax.Syntax) -> Typed:
     """A path, which only its literal text and unchanged args can lead out of a folder."""
-    start = term.parts[0] if isinstance(term, syntax.Text) else getattr(term, "value", None)
-    if isinstance(start, str) and (url := URL_START.match(start)):
+    if url := URL_START.match(syntax.literal_start(term)):
         message = f"this takes the path of a local file, not a URL with `{url[0]}`"
         return cx.error("bad-value", message, term.span, _INSTEAD_OF_URL.get(url[1].lower()))
     if isinstance(term, syntax.Constant):
