@@ -7,6 +7,7 @@ import os
 import sys
 import traceback
 from collections.abc import Callable
+from datetime import tzinfo
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -24,7 +25,9 @@ from scraper.typing.outline import Unit, read_graphs, read_section
 from scraper.typing.registry import Registry
 from scraper.typing.schema import describe, header_schema, validate
 from scraper.typing.signatures import DeclarationError
+from scraper.values.failures import Failure
 from scraper.values.types import Type
+from scraper.values.zones import zone_named
 
 MAX_IMPORT_DEPTH = 20
 # Where one of these cannot be read, what it may have declared is not reported missing as well.
@@ -76,7 +79,7 @@ def _check(loader: _Loader, tree: Tree, path: Path) -> Program | None:
     unit = loader.read_unit(header, path, "", [path.resolve()])
     if "graphs" not in header or not isinstance(tree, Mapping):
         return None
-    args = read_args(header["args"], unit.types, found) if "args" in header else {}
+    args = read_args(header["args"], unit.types, unit.zone, found) if "args" in header else {}
     sections = [
         read_section(built_ins().sections[name], header[name], tree.key_spans[name], unit, found)
         for name in built_ins().sections
@@ -104,6 +107,7 @@ class _Loader:
         self.files = files
         self.runs_plugins = runs_plugins
         self.streams: dict[str, Type] = {}
+        self.zone: tzinfo | None = None  # that of the spec that is run
         self.echoes: set[tuple[Source, str]] = set()
         self.trees: list[Tree] = []
         self.imported: dict[Path, Unit | None] = {}
@@ -140,6 +144,9 @@ class _Loader:
         types = parse_named_shapes(header["types"], self.found) if "types" in header else {}
         env = {name.value: name.span for name in header["env"].items} if "env" in header else {}
         unit = Unit(built_ins(), prefix, types, env, {}, self.streams)
+        unit.zone = self._zone(header["zone"]) if "zone" in header else self.zone
+        if not prefix:
+            self.zone = unit.zone
         if "streams" in header:
             self._add_streams(header["streams"], types)
         for plugin in header["plugins"].items if "plugins" in header else ():
@@ -149,6 +156,13 @@ class _Loader:
         if "graphs" in header:
             read_graphs(unit, header["graphs"], self.found)
         return unit
+
+    def _zone(self, written: Scalar) -> tzinfo:
+        try:
+            return zone_named(str(written.value))
+        except Failure as failure:
+            self.found.append(Diagnostic("bad-zone", failure.message, written.span))
+            return zone_named("UTC")
 
     def _add_streams(self, streams: Mapping, types: dict[str, Type]) -> None:
         for name, written in streams.values.items():

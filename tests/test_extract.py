@@ -162,7 +162,7 @@ def test_a_whole_table_becomes_a_map(scrape):
     ],
 )
 def test_a_zone_in_words_counts(field, text, hour):
-    assert field(f"<p>{text}", "{css: p, as: time}").hour == hour
+    assert field(f"<p>{text}", "{css: p, as: time, zone: UTC}").hour == hour
 
 
 @pytest.mark.parametrize(
@@ -179,7 +179,7 @@ def test_a_zone_in_words_counts(field, text, hour):
     ],
 )
 def test_a_zone_that_is_not_understood_is_never_taken_for_utc(field, text):
-    assert field(f"<p>{text}", "{css: p, as: time}") == {"convert"}
+    assert field(f"<p>{text}", "{css: p, as: time, zone: UTC}") == {"convert"}
 
 
 def test_a_zone_within_a_format_counts(field):

@@ -4,6 +4,7 @@ The modules of this package add what only some nodes need: `pages`, `web`, `inpu
 `databases` and `live`. They stand apart so that a spec imports only those that it uses.
 """
 
+from datetime import tzinfo
 from typing import Annotated
 
 # Declaring a function, and typing one whose result depends on its arguments.
@@ -45,6 +46,7 @@ from scraper.values.patterns import Pattern, compile_regex
 from scraper.values.secrets import Secret, Vault
 from scraper.values.units import parse_duration, parse_rate, parse_size
 from scraper.values.urls import absolute, host, is_web, origin, same_site, without_fragment
+from scraper.values.zones import zone_named
 from scraper.values import queries
 
 # Converting values, and storing them.
@@ -62,6 +64,7 @@ from scraper.values.sizes import list_of, within_size
 Regex = Annotated[Pattern, parsed("regex", compile_regex, "x")]
 Duration = Annotated[float, parsed("duration", parse_duration, "1s")]
 Size = Annotated[int, parsed("size", parse_size, "1MB")]
+Zone = Annotated[tzinfo, parsed("zone", zone_named, "UTC")]
 
 # A function's parameter that specs give as a regex. The checker compiles a literal one.
 RegexArgument = Annotated[Pattern, Parsed(compile_regex, "bad-regex")]

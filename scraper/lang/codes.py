@@ -51,6 +51,7 @@ ERRORS = {
     "bad-rate": "A rate cannot be read.",
     "bad-schedule": "A schedule is neither an interval nor a cron line.",
     "bad-time-format": "A format for times cannot be used.",
+    "bad-zone": "A time zone is not known.",
     "bad-encoding": "An `encoding` is not known.",
     "bad-input": "An input's path and options do not go together.",
     "bad-query": "An SQL query is not one literal statement, or does not match its `params`.",

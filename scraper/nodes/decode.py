@@ -64,7 +64,7 @@ class Decode:
                 message = "this `path` can match many values, so it gives a list"
                 scope.error("type-mismatch", message, scope.option_span("as"), f"write `[{shape}]`")
         may_be_absent = shape is JSON or isinstance(shape, Nullable)
-        convert, put = converter(shape), scope.bind(self.put, shape.type)
+        convert, put = converter(shape, scope.zone), scope.bind(self.put, shape.type)
         # A loop over `decode: ${[item]}` nests its value ever deeper, unseen by the types.
         wraps_json = source.type is not JSON and source.type.holds(JSON)
         page = None

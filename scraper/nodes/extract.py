@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import tzinfo
 from functools import cached_property, partial
 from typing import Annotated, Any
 
@@ -23,6 +24,7 @@ from scraper.api import (
     Shape,
     Step,
     Template,
+    Zone,
     node,
     option,
 )
@@ -40,6 +42,9 @@ class _Leaf(Selection):
     regex: Regex | None = option(None, help="Keep its first group, or else its whole match.")
     as_: Shape = option(STR, help="The shape to convert the text to.")
     format: str | None = option(None, help="A sample number such as `1.000,0`, or a time format.")
+    zone: Zone | None = option(
+        None, help="For a time that names no zone. Default: the spec's."
+    )
     all: bool = option(False, help="Give a list of all the matches.")
     optional: bool = option(False, help="Give null when nothing matches.")
     default: Data = option(extraction.NO_DEFAULT, help="The value when nothing matches.")
@@ -51,7 +56,8 @@ class _Leaf(Selection):
         bare = extraction.Field(self.query, optional=self.optional)
         return bool(self.query and self.query.gives_elements) and self.build() == bare
 
-    def build(self) -> extraction.Field:
+    def build(self, outer_zone: tzinfo | None = None) -> extraction.Field:
+        zone = self.zone or outer_zone
         nested: dict[str, _Leaf] | None = getattr(self, "fields", None)
         return extraction.Field(
             self.query if self.label is None else extraction.Labelled(self.label, self.query),
@@ -61,8 +67,11 @@ class _Leaf(Selection):
             self.all,
             self.optional,
             self.default,
-            None if nested is None else {str(name): each.build() for name, each in nested.items()},
+            None
+            if nested is None
+            else {str(name): each.build(zone) for name, each in nested.items()},
             self.html,
+            zone,
         )
 
 
@@ -125,8 +134,9 @@ class _Extractors(Service):
 class Extract:
     """Make a record from a page, or one for each of its `rows`.
 
-    A field is a CSS selector, or `{css | xpath, label, regex, as, format, all, optional, default,
-    fields, html}`. One that matches nothing is a `missing` failure unless it says otherwise.
+    A field is a CSS selector, or `{css | xpath, label, regex, as, format, zone, all, optional,
+    default, fields, html}`. One that matches nothing is a `missing` failure unless it says
+    otherwise.
     """
 
     extract: dict[str, Field]  # type: ignore[valid-type]
@@ -146,7 +156,7 @@ class Extract:
         fields, types = {}, {}
         for name, field in written.items():
             try:
-                extraction.extractor({name: (built := field.build())})
+                extraction.extractor({name: (built := field.build(scope.zone))})
                 fields[str(name)], types[str(name)] = built, built.type
             except Failure as failure:
                 if not field.as_.holds(NEVER):  # A bad shape is reported already.

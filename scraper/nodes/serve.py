@@ -139,7 +139,7 @@ def inlet_of(scope: Scope, stream: Stream, name: str, shape: Shape) -> Inlet:
         message = f"`{scope.node.name}` never ends, so it cannot `collect`"
         scope.error("bad-value", message, stream.collect)
     try:
-        convert = converter(shape)
+        convert = converter(shape, scope.zone)
     except Failure as failure:
         scope.error("bad-shape", failure.message, scope.option_span("as"))
         convert = converter(JSON)

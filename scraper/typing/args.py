@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping as Given
 from dataclasses import dataclass
+from datetime import tzinfo
 from typing import Any
 
 from scraper.lang.diagnostics import Diagnostic, did_you_mean
@@ -41,9 +42,12 @@ class Arg:
     required: bool = False
     default: Any = None
     help: str = ""
+    zone: tzinfo | None = None  # for a time that is given without an offset
 
 
-def read_args(tree: Mapping, types: dict[str, Type], found: list[Diagnostic]) -> dict[str, Arg]:
+def read_args(
+    tree: Mapping, types: dict[str, Type], zone: tzinfo | None, found: list[Diagnostic]
+) -> dict[str, Arg]:
     args = {}
     for name, written in tree.values.items():
         span = tree.key_spans[name]
@@ -57,12 +61,16 @@ def read_args(tree: Mapping, types: dict[str, Type], found: list[Diagnostic]) ->
             message = f"this is the default of `{name}`, not its shape"
             hint = f"write `{{as: {inner.span.text}}}`"
             found.append(Diagnostic("shape-as-default", message, written.span, hint, (), "warning"))
-        args[name] = _read_arg(parts, span, types, found)
+        args[name] = _read_arg(parts, span, types, zone, found)
     return args
 
 
 def _read_arg(
-    parts: dict[str, Tree], span: Span, types: dict[str, Type], found: list[Diagnostic]
+    parts: dict[str, Tree],
+    span: Span,
+    types: dict[str, Type],
+    zone: tzinfo | None,
+    found: list[Diagnostic],
 ) -> Arg:
     default = parts.get("default")
     if "as" in parts:
@@ -71,9 +79,10 @@ def _read_arg(
         shape = _shape_of(default) if default else STR
     help = str(parts["help"].plain()) if "help" in parts else ""
     if default is None or shape.holds(NEVER):
-        return Arg(shape, span, required=not isinstance(shape, Nullable), help=help)
+        return Arg(shape, span, required=not isinstance(shape, Nullable), help=help, zone=zone)
     try:
-        return Arg(shape, span, default=converter(shape)(default.plain(), None), help=help)
+        value = converter(shape, zone)(default.plain(), None)
+        return Arg(shape, span, default=value, help=help, zone=zone)
     except Failure as failure:
         found.append(Diagnostic("bad-value", f"bad default: {failure.message}", default.span))
         return Arg(shape, span)
@@ -121,7 +130,7 @@ def _convert(name: str, arg: Arg, value: Any) -> Any:
             raise Failure("convert", "it is not valid UTF-8")
         elif is_json or (value == "null" and isinstance(arg.shape, Nullable)):
             value = parse_json(value)
-        return converter(arg.shape)(value, None)
+        return converter(arg.shape, arg.zone)(value, None)
     except (Failure, TypeError) as problem:
         form = ", written as JSON" if is_json else ""
         raise Refused(f"{arg.span}: the arg `{name}` takes {arg.shape}{form}: {problem}") from None

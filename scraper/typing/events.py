@@ -105,7 +105,7 @@ def _shape(scope: Scope, stream: str) -> Type:
 def _event(scope: Scope, form: Emit) -> Callable[[Map], Any]:
     shape, event = _shape(scope, form.emit), scope.data(form.from_)
     if event.type is JSON:
-        convert = converter(shape)
+        convert = converter(shape, scope.zone)
         return lambda values: convert(event(values), None)
     if shape is not NEVER and not fits(event.type, shape.type):
         message = f"the stream `{form.emit}` takes {shape.type}, but this is {event.type}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import tzinfo
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -27,6 +28,7 @@ class Unit:
     env: dict[str, Span]
     imports: dict[str, Unit | None]
     streams: dict[str, Type]  # shared by a spec and all that it imports
+    zone: tzinfo | None = None  # its own `zone`, or else that of the spec that is run
     # A plugin failed to load, so an unknown name may be no mistake of its own.
     lacks_plugin: bool = False
     graphs: dict[str, Graph] = field(default_factory=dict)

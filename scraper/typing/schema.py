@@ -26,6 +26,11 @@ _SPEC_NAME: Schema = {
 _HEADER: dict[str, Schema] = {
     "$schema": {"type": "string"},
     "name": {**_SPEC_NAME, "description": "Names the state folder. Default: the file's stem."},
+    "zone": {
+        "description": "The time zone of the spec's sites, schedules and calendar.",
+        "type": "string",
+        "title": "a time zone, such as `Europe/Berlin`",
+    },
     "args": {
         "description": "The first flow's map: `key: default`, or `key: {as, default, help}`.",
         "type": "object",

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from datetime import tzinfo
 from importlib.util import find_spec
 from itertools import takewhile
 from typing import Any, Protocol, cast
@@ -72,6 +73,11 @@ class Scope:
         self.node = place.node
         self.bound: dict[str, Binding] = {}
         self.narrowed: dict[str, Type] = {}
+
+    @property
+    def zone(self) -> tzinfo | None:
+        """The `zone` of the node's spec, if it has one."""
+        return self.node.graph.unit.zone
 
     def expr(self, term: syntax.Syntax, *wanted: Type) -> Expr:
         """Compile a template, which must fit one of the `wanted` types if any is given."""

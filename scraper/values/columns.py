@@ -1,6 +1,7 @@
 """Many values at once, a column at a time, so that the loops run in C."""
 
 from collections.abc import Callable, Iterable
+from datetime import tzinfo
 from functools import cache
 from itertools import repeat
 from math import isfinite
@@ -12,11 +13,11 @@ from scraper.values.types import BOOL, FLOAT, INT, INT_MAX, INT_MIN, JSON, STR, 
 ColumnConverter = Callable[[list[Any]], list[Any]]
 
 
-def column_converter(shape: Shape) -> ColumnConverter:
+def column_converter(shape: Shape, zone: tzinfo | None = None) -> ColumnConverter:
     """It gives what `converter` would for each value. Its failure does not say for which."""
-    convert: Callable[..., Any] = converter(shape)
+    convert: Callable[..., Any] = converter(shape, zone)
     fields = shape.fields if isinstance(shape, Record) else {}
-    parts = {name: column_converter(field) for name, field in fields.items()}
+    parts = {name: column_converter(field, zone) for name, field in fields.items()}
     records = record_maker(fields)
 
     def convert_all(values: list[Any]) -> list[Any]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import gc
 import re
 from collections.abc import Callable
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, tzinfo
 from math import isfinite
 from typing import Any
 
@@ -30,6 +30,7 @@ from scraper.values.types import (
     Type,
 )
 from scraper.values.urls import absolute
+from scraper.values.zones import ClockChange, in_zone, start_of_day
 
 # Deep enough for any real document, and shallow enough for every recursive reader and writer.
 MAX_JSON_DEPTH = 200
@@ -152,9 +153,12 @@ class _Misfit(Exception):
         )
 
 
-def converter(shape: Type) -> Converter:
-    """A function from parsed JSON or plain text, and the base of its URLs, to the shape's value."""
-    convert = _converter(shape)
+def converter(shape: Type, zone: tzinfo | None = None) -> Converter:
+    """A function from parsed JSON or plain text, and the base of its URLs, to the shape's value.
+
+    A time without an offset is read in `zone`, or else in UTC.
+    """
+    convert = _converter(shape, zone or UTC)
 
     def checked(value: Any, base: str | None = None) -> Any:
         try:
@@ -165,29 +169,31 @@ def converter(shape: Type) -> Converter:
     return checked
 
 
-def _converter(shape: Type) -> Converter:
+def _converter(shape: Type, zone: tzinfo) -> Converter:
     if isinstance(shape, Nullable):
-        return _nullable(shape)
+        return _nullable(shape, zone)
     if isinstance(shape, ListOf):
-        return _list(shape)
+        return _list(shape, zone)
     if isinstance(shape, MapOf):
-        return _map(shape)
+        return _map(shape, zone)
     if isinstance(shape, Record):
-        return _record(shape)
+        return _record(shape, zone)
+    if shape is TIME:
+        return _time(zone)
     if shape not in _SCALARS:
         raise Failure("convert", f"data cannot be converted to `{shape}`")
     return _SCALARS[shape]
 
 
-def _nullable(shape: Nullable) -> Converter:
-    convert = _converter(shape.item)
+def _nullable(shape: Nullable, zone: tzinfo) -> Converter:
+    convert = _converter(shape.item, zone)
     # Empty text is how a form, a cell or a command line leaves out a number or a date.
     absent = (None,) if shape.item is STR else (None, "")
     return lambda value, base: None if value in absent else convert(value, base)
 
 
-def _list(shape: ListOf) -> Converter:
-    convert = _converter(shape.item)
+def _list(shape: ListOf, zone: tzinfo) -> Converter:
+    convert = _converter(shape.item, zone)
 
     def to_list(value: Any, base: str | None) -> list[Any]:
         if not isinstance(value, list):
@@ -203,8 +209,8 @@ def _list(shape: ListOf) -> Converter:
     return to_list
 
 
-def _map(shape: MapOf) -> Converter:
-    convert = _converter(shape.item)
+def _map(shape: MapOf, zone: tzinfo) -> Converter:
+    convert = _converter(shape.item, zone)
 
     def to_map(value: Any, base: str | None) -> dict[str, Any]:
         if not isinstance(value, dict):
@@ -220,8 +226,8 @@ def _map(shape: MapOf) -> Converter:
     return to_map
 
 
-def _record(shape: Record) -> Converter:
-    fields = [(name, _converter(field)) for name, field in shape.fields.items()]
+def _record(shape: Record, zone: tzinfo) -> Converter:
+    fields = [(name, _converter(field, zone)) for name, field in shape.fields.items()]
 
     def to_record(value: Any, base: str | None) -> dict[str, Any]:
         if not isinstance(value, dict):
@@ -288,12 +294,22 @@ def _bool(value: Any, base: str | None) -> bool:
     raise _Misfit("true or false", describe(value))
 
 
-def _time(value: Any, base: str | None) -> datetime:
-    try:
-        time = value if isinstance(value, datetime) else _from_iso(value)
-        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
-    except (ValueError, OverflowError):
-        raise _Misfit("a time such as 2024-03-01T09:30:00Z", describe(value)) from None
+def _time(zone: tzinfo) -> Converter:
+    def to_time(value: Any, base: str | None) -> datetime:
+        try:
+            time = value if isinstance(value, datetime) else _from_iso(value)
+            if time.tzinfo:
+                return time.astimezone(UTC)
+            if zone is UTC:
+                return time.replace(tzinfo=UTC)
+            is_day = isinstance(value, str) and len(value.strip()) <= len("2024-03-01")
+            return start_of_day(time, zone) if is_day else in_zone(time, zone)
+        except ClockChange as change:
+            raise _Misfit(f"one instant ({change})", describe(value)) from None
+        except (ValueError, OverflowError):
+            raise _Misfit("a time such as 2024-03-01T09:30:00Z", describe(value)) from None
+
+    return to_time
 
 
 def _date(value: Any, base: str | None) -> str:
@@ -326,7 +342,6 @@ _SCALARS: dict[Type, Converter] = {
     INT: _int,
     FLOAT: _float,
     BOOL: _bool,
-    TIME: _time,
     DATE: _date,
     URL: _url,
     JSON: lambda value, base: value,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from datetime import tzinfo
 from typing import TYPE_CHECKING, Any, Final, TypeAlias
 
 from scraper.values.conversions import converter, describe
@@ -69,6 +70,7 @@ class Field:
     default: Any = NO_DEFAULT
     fields: Mapping[str, Field] | None = None
     html: bool = False
+    zone: tzinfo | None = None
 
     @property
     def type(self) -> Type:
@@ -165,7 +167,7 @@ def _getter(field: Field, name: str, tally: Tally, tallies: list[Tally]) -> _Get
         _check(field)
         fallback = field.fallback
         if fallback is not NO_DEFAULT:
-            fallback = _checked_default(fallback, field.type)
+            fallback = _checked_default(fallback, field)
         if field.fields is None:
             find = _values(field)
         else:
@@ -203,9 +205,9 @@ def _check(field: Field) -> None:
         raise Failure("convert", f"`{option}` needs elements, and this selector gives text")
 
 
-def _checked_default(default: Any, type_: Type) -> Any:
+def _checked_default(default: Any, field: Field) -> Any:
     try:
-        return converter(type_)(default, None)
+        return converter(field.type, field.zone)(default, None)
     except Failure as failure:
         raise Failure("convert", f"its `default` does not fit: {failure.message}") from None
 
@@ -244,7 +246,7 @@ def _values(field: Field) -> _Getter:
     text_of = _text_of(field)
     # What XPath has calculated is in nobody's local notation.
     calculated = isinstance(query, XPath) and query.gives_number and field.shape.holds(INT, FLOAT)
-    read = reader(field.shape, "1,000.0" if calculated else field.format)
+    read = reader(field.shape, "1,000.0" if calculated else field.format, field.zone)
     if isinstance(non_null(field.shape), ListOf) and not field.all:
         read = _suggesting_all(read)
     keeps_blank = non_null(field.shape) is STR

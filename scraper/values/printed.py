@@ -1,6 +1,8 @@
 """From the text on a page to the value of a shape."""
 
 from collections.abc import Callable
+from datetime import tzinfo
+from functools import partial
 from typing import Any
 
 from scraper.values.conversions import converter, describe, parse_json
@@ -28,12 +30,12 @@ def check_format(shape: Type, format_: str) -> None:
         raise Failure("convert", str(error)) from None
 
 
-def reader(shape: Type, format_: str | None = None) -> Reader:
+def reader(shape: Type, format_: str | None = None, zone: tzinfo | None = None) -> Reader:
     """A function from a text and its page to a value, which raises a `convert` failure."""
     shape = non_null(shape)
     if format_ is not None:
         check_format(shape, format_)
-    convert = converter(shape)
+    convert = converter(shape, zone)
     if shape is STR:
         return lambda text, page: text
     if shape is BOOL:
@@ -46,7 +48,9 @@ def reader(shape: Type, format_: str | None = None) -> Reader:
     if shape in (DATE, TIME):
         from scraper.values.printed_dates import read_date, read_time
 
-        return _printed(shape, read_date if shape is DATE else read_time, format_)
+        return _printed(
+            shape, read_date if shape is DATE else partial(read_time, zone=zone), format_
+        )
     has_urls = shape.holds(URL)
     return lambda text, page: convert(parse_json(text), page.base_url if has_urls else None)
 
@@ -62,7 +66,7 @@ def _printed(shape: Type, read: Callable[..., Any], format_: str | None) -> Read
                 ),
                 None,
             )
-        except ValueError as error:
+        except (ValueError, OverflowError) as error:
             why = str(error)
         except Failure as failure:
             if failure.kind != "convert":

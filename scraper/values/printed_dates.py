@@ -10,7 +10,10 @@ import re
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 
 from scraper.values.locales import Language, date_order, month_numbers
-from scraper.values.printed_zones import abbreviated, in_zone, zone_in_words
+from scraper.values.printed_zones import abbreviated, zone_in_words
+from scraper.values.zones import in_zone, start_of_day
+
+ORDERS = ("dmy", "mdy", "ymd")
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.,]*(?:Z|[-+][\d:]+)?)?")
 _CLOCK = re.compile(
@@ -38,30 +41,73 @@ def check_date_format(format_: str) -> None:
         raise ValueError("a date's `format` needs a day, a month and a year, as in `%d/%m/%Y`")
 
 
-def read_date(text: str, format_: str | None, language: Language) -> date:
-    """The day as it is written, whatever the time zone."""
+def _no_language() -> None:
+    return None
+
+
+def read_date(
+    text: str,
+    format_: str | None = None,
+    language: Language = _no_language,
+    *,
+    order: str | None = None,
+) -> date:
+    """The day as it is written, whatever the time zone.
+
+    `order`, one of `ORDERS`, settles a date in digits that could be read in several ways.
+    """
     if exact := _exact(text, format_):
         return exact.date()
-    return _day(_CLOCK.sub(" ", text), language)
+    return _day(_CLOCK.sub(" ", text), language, order)
 
 
-def read_time(text: str, format_: str | None, language: Language) -> datetime:
-    """An instant. One whose text names no zone is naive, or in UTC."""
+def read_time(
+    text: str,
+    format_: str | None = None,
+    language: Language = _no_language,
+    *,
+    order: str | None = None,
+    zone: tzinfo | None = None,
+) -> datetime:
+    """The instant, in UTC. `zone` is that of a text which names none."""
     exact = _exact(text, format_)
-    if exact and (exact.tzinfo or not format_):
-        return exact
+    if exact and exact.tzinfo:
+        return exact.astimezone(UTC)
     clock = _CLOCK.search(text)
+    if exact and not clock:
+        return in_zone(exact, zone or UTC)
+    if exact and not format_:
+        return in_zone(exact, zone or UTC)
     if exact:
         # A `format` may hold a zone's name as plain text.
-        return in_zone(exact, _zone(clock, language)) if clock and not clock["sign"] else exact
+        return _instant(exact, _zone(clock, language) if not clock["sign"] else None, zone)
     if _HALF_DAY_WORD.search(text):
         raise ValueError("its time of day needs a `format`")
     if clock and clock["sign"] == "-" and not (clock["second"] or clock["zone"]):
         raise ValueError("it may be a span of time; pick one end with `regex`")
-    day = _day(_CLOCK.sub(" ", text, count=1), language)
+    day = _day(_CLOCK.sub(" ", text, count=1), language, order)
     if not clock:
-        return datetime.combine(day, time())
-    return in_zone(datetime.combine(day, _time_of_day(clock)), _zone(clock, language))
+        return start_of_day(day, zone or UTC)
+    return _instant(datetime.combine(day, _time_of_day(clock)), _zone(clock, language), zone)
+
+
+def possible_orders(text: str) -> frozenset[str]:
+    """The `ORDERS` in which the text's date, written in digits, is a real day.
+
+    A text with no such date, or one in ISO 8601, says nothing about order and so allows them all.
+    The orders that all the cells of a column allow are the ones that the column can have.
+    """
+    if len(text) <= _MAX_LENGTH and not _ISO.fullmatch(text):
+        text = _CLOCK.sub(" ", text)
+        if len(numbers := re.findall(r"\d+", text)) == 3 and _NUMERIC.search(text):
+            return frozenset(_readings(numbers) or ORDERS)
+    return frozenset(ORDERS)
+
+
+def _instant(local: datetime, named: tzinfo | None, assumed: tzinfo | None) -> datetime:
+    if (zone := named or assumed) is None:
+        raise ValueError("it names no time zone; set `zone`, as in `zone: Europe/Berlin`")
+    return in_zone(local, zone)
 
 
 def _exact(text: str, format_: str | None) -> datetime | None:
@@ -76,7 +122,7 @@ def _exact(text: str, format_: str | None) -> datetime | None:
         raise ValueError(why) from None
 
 
-def _zone(clock: re.Match[str], language: Language) -> tzinfo:
+def _zone(clock: re.Match[str], language: Language) -> tzinfo | None:
     if clock["sign"]:
         offset = timedelta(hours=int(clock["hours"]), minutes=int(clock["minutes"] or 0))
         if offset >= timedelta(days=1):
@@ -99,11 +145,11 @@ def _time_of_day(clock: re.Match[str]) -> time:
         raise ValueError("there is no such time of day") from None
 
 
-def _day(text: str, language: Language) -> date:
+def _day(text: str, language: Language, usual: str | None) -> date:
     text = text.replace("\N{RIGHT-TO-LEFT MARK}", "").replace("\N{LEFT-TO-RIGHT MARK}", "")
     numbers = re.findall(r"\d+", text)
     if len(numbers) == 3 and _NUMERIC.search(text):
-        return _numeric_day(numbers, language)
+        return _numeric_day(numbers, language, usual)
     if len(numbers) != 2:
         raise ValueError(_NO_DATE)
     months = month_numbers(language())
@@ -119,7 +165,7 @@ def _day(text: str, language: Language) -> date:
     raise ValueError(_NO_DATE)
 
 
-def _numeric_day(numbers: list[str], language: Language) -> date:
+def _readings(numbers: list[str]) -> dict[str, date]:
     readings = {}
     for order in ("dmy", "mdy", "ymd"):
         year = numbers[order.index("y")]
@@ -128,12 +174,17 @@ def _numeric_day(numbers: list[str], language: Language) -> date:
             parts[order.index("y")] += 1900 if int(year) > 68 else 2000
         if len(year) in (2, 4) and (day := _real_day(order, parts)):
             readings[order] = day
+    return readings
+
+
+def _numeric_day(numbers: list[str], language: Language, usual: str | None) -> date:
+    readings = _readings(numbers)
     days = set(readings.values())
     if not days:
         raise ValueError("there is no such date")
     if len(days) == 1:
         return days.pop()
-    if (usual := date_order(language())) in readings:
+    if (usual := usual or date_order(language())) in readings:
         return readings[usual]
     raise ValueError(
         "the order of day and month is unclear; say it with "

@@ -1,7 +1,7 @@
 """Time zones as sites print them. One that is named but not understood raises ValueError."""
 
 import re
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from datetime import timedelta, timezone, tzinfo
 
 from scraper.values.locales import Language, zone_names
 
@@ -69,8 +69,8 @@ def abbreviated(name: str, language: Language) -> tzinfo:
     raise ValueError("its time zone has no single offset; leave it out with `regex`")
 
 
-def zone_in_words(before: str, after: str, language: Language) -> tzinfo:
-    """The zone that the text around a time of day names, or UTC if it names none."""
+def zone_in_words(before: str, after: str, language: Language) -> tzinfo | None:
+    """The zone that the text around a time of day names, if any."""
     if named := _DATABASE_NAME.search(text := f"{before} {after}"):
         return _from_database(named[0])
     if (words := _AFTER_CLOCK.match(after)) and not re.match("[-+]", after[words.end(1) :]):
@@ -82,14 +82,7 @@ def zone_in_words(before: str, after: str, language: Language) -> tzinfo:
     folded = text.casefold()
     if re.search(r"[^\W\d]{4}", text) and any(name in folded for name in zone_names(language())):
         raise ValueError(_UNKNOWN)
-    return UTC
-
-
-def in_zone(local: datetime, zone: tzinfo) -> datetime:
-    instant = local.replace(tzinfo=zone)
-    if instant.utcoffset() != instant.replace(fold=1).utcoffset():
-        raise ValueError("the clocks change at that hour, so it is not one instant")
-    return instant
+    return None
 
 
 def _from_database(name: str) -> tzinfo:

@@ -134,8 +134,7 @@ def _entry(written: str | None, base: str | None, date: str | None = None) -> En
         return Entry(url)
     completion, vagueness = _PERIODS.get(len(date), _INSTANT)
     try:
-        time = read_time(date + completion, None, lambda: None)
-        time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+        time = read_time(date + completion, zone=UTC)
     except (ValueError, OverflowError):
         return Entry(url)
     return Entry(url, time, vagueness)

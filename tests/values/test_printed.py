@@ -1,4 +1,4 @@
-from datetime import datetime
+from datetime import UTC, datetime
 
 import pytest
 from babel import dates, numbers
@@ -122,7 +122,7 @@ def test_date(text, language):
     ],
 )
 def test_time(text, instant):
-    assert read(text, TIME) == datetime.fromisoformat(f"{instant}Z")
+    assert read(text, TIME, zone=UTC) == datetime.fromisoformat(f"{instant}Z")
 
 
 @pytest.mark.parametrize(
@@ -134,7 +134,7 @@ def test_time(text, instant):
     ],
 )
 def test_no_time_is_guessed(text):
-    assert failure(read, text, TIME, "en-GB").kind == "convert"
+    assert failure(read, text, TIME, "en-GB", zone=UTC).kind == "convert"
 
 
 def test_cst_is_not_taken_for_chicagos_on_a_chinese_page():
