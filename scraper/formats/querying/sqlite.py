@@ -81,7 +81,8 @@ class QuickReader:
             return None
 
     def _connect(self) -> sqlite3.Connection:
-        database = sqlite3.connect(f"{Path(self.path).absolute().as_uri()}?mode=rw", 0, uri=True)
+        uri = f"{Path(self.path).absolute().as_uri()}?mode=rw"
+        database = sqlite3.connect(uri, timeout=0, uri=True)
         database.set_progress_handler(lambda: monotonic() > self._deadline, _QUICK_STEPS)
         database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _QUICK_BYTES)
         return database

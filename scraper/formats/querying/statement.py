@@ -6,14 +6,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from scraper.values.failures import Failure
 from scraper.values.types import Shape
-
-if TYPE_CHECKING:
-    from scraper.formats.querying.databases import Databases
-    from scraper.values.secrets import Vault
 
 _TOKEN = re.compile(
     r"""(?P<remark>--[^\n]*|/\*.*?\*/)
@@ -91,9 +87,3 @@ class Session:
 
     def close(self) -> None:
         """Let go of what `run` has kept open."""
-
-
-def open_databases(vault: Vault) -> Databases:
-    from scraper.formats.querying.databases import Databases
-
-    return Databases(vault)
