@@ -1,19 +1,21 @@
-"""A real PostgreSQL server on loopback, in a temporary folder.
+"""A real PostgreSQL server and a real PgBouncer on loopback, in a temporary folder.
 
-Import the fixtures `postgres` and `database` into a conftest.py, or use `with Postgres()`.
+Import the fixtures `postgres`, `database` and `pooled` into a conftest.py, or use `with Postgres()`.
 """
 
 import os
 import shutil
+import socket
 import subprocess
 import tempfile
 import time
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
 import pytest
 
-from tests.support import free_port, require
+from tests.support import free_port, require, until
 
 PASSWORD = "kept-in-the-dark"
 # The server refuses to run as root.
@@ -76,6 +78,33 @@ class Postgres:
         query(self.url(), f"CREATE DATABASE {name}")
         return self.url(name)
 
+    @contextmanager
+    def pooler(self, url, size=1):
+        """Gives a URL that reaches the same database through `size` shared sessions."""
+        program = require(
+            shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer"), "PgBouncer"
+        )
+        port = free_port()
+        (self._folder / "users").write_text(f'"scraper" "{PASSWORD}"\n')
+        (settings := self._folder / f"{port}.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = plain\nauth_file = users\npool_mode = transaction\n"
+            f"default_pool_size = {size}\nserver_round_robin = 1\nserver_login_retry = 0.2\n"
+        )
+
+        def is_listening():
+            assert process.poll() is None, "PgBouncer did not start"
+            with socket.socket() as probe:
+                return probe.connect_ex(("127.0.0.1", port)) == 0
+
+        with subprocess.Popen([program, "-q", settings], cwd=self._folder, **_ACCOUNT) as process:
+            try:
+                until(is_listening)
+                yield url.replace(f":{self.port}/", f":{port}/")
+            finally:
+                process.kill()
+
     def _call(self, command):
         program, *words = command.split()
         done = subprocess.run(
@@ -108,3 +137,10 @@ def database(postgres):
     url = postgres.new_database()
     yield url
     query(postgres.url(), f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+
+
+@pytest.fixture
+def pooled(postgres, database):
+    """The same database behind a transaction pooler, where all clients share one session."""
+    with postgres.pooler(database) as url:
+        yield url

@@ -20,16 +20,16 @@ class WouldWait(Exception):
 
 
 class Connection:
-    """Queries take `?`. Each method raises `StorageError`, or `Damaged`."""
+    """Each method raises `StorageError`, or `Damaged`.
+
+    Queries take `?`. They name a table right after FROM, JOIN, INTO or UPDATE, which is where
+    PostgreSQL's connection puts the schema.
+    """
 
     # Seconds since the epoch, by the database's clock, which is the one that all workers share.
     NOW: ClassVar[str]
 
     def all(self, query: str, *parameters: object) -> list[Any]:
-        raise NotImplementedError
-
-    def each(self, query: str) -> Iterator[Any]:
-        """Like `all`, for more rows than should be in memory at once."""
         raise NotImplementedError
 
     def many(self, query: str, rows: Iterable[Row]) -> None:

@@ -47,9 +47,9 @@ class Location:
 
         if not self.url:
             return sqlite.for_run(self.folder, replace_damaged=replace_damaged)
-        from scraper.store import postgres
+        from scraper.store import lease
 
-        return postgres.for_run(self.url, self.name, sqlite.take_lock(self.folder).close)
+        return lease.for_run(self.url, self.name, self.folder)
 
     def for_reading(self) -> Store | None:
         if not self.url:

@@ -1,10 +1,16 @@
-"""The journal and the board in PostgreSQL, in one schema for each spec's name."""
+"""The journal and the board in PostgreSQL, in one schema for each spec's name.
+
+A pooler such as PgBouncer may give each transaction another server session. So nothing is kept in
+the session: no statement is prepared, tables are named with their schema, and settings and locks
+end with their transaction.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
 from hashlib import sha256
 from itertools import islice
 from typing import Any
@@ -20,6 +26,9 @@ from scraper.values.failures import Refused, StorageError
 _PREFIX = "scraper_"
 _TYPES = {"int": "bigint", "float": "float8", "text": "text", "bytes": "bytea"}
 _ROWS_AT_ONCE = 5_000
+_TABLE_NAME = re.compile(
+    rf"\b(FROM|JOIN|INTO|UPDATE|TABLE|ON) ({'|'.join([*tables.ALL, 'format', 'lease'])})(?![\w.])"
+)
 # A peer that has vanished is noticed within about twenty seconds, on both sides.
 _CLIENT = {
     "connect_timeout": 5,
@@ -28,9 +37,14 @@ _CLIENT = {
     "keepalives_count": 3,
     "tcp_user_timeout": 20_000,
 }
-_SERVER = (
-    "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 3; SET tcp_keepalives_count = 3"
+_BEGIN = (
+    "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL tcp_keepalives_idle = 10; "
+    "SET LOCAL tcp_keepalives_interval = 3; SET LOCAL tcp_keepalives_count = 3"
 )
+
+
+class Locked(StorageError):
+    """Another transaction held a lock for longer than `lock_timeout`."""
 
 
 class Postgres(Connection):
@@ -47,23 +61,17 @@ class Postgres(Connection):
         self._lock_number = int.from_bytes(sha256(self.schema.encode()).digest()[:7])
         with self._translating():
             options = {**_CLIENT, **given, "client_encoding": "utf8"}
-            self._db = psycopg.connect(**options, autocommit=True)
-            self._db.execute(f"{_SERVER}; SET search_path = {self.schema}")
+            self._db = psycopg.connect(**options, autocommit=True, prepare_threshold=None)
 
     def all(self, query: str, *parameters: object) -> list[Any]:
         with self._translating():
-            cursor = self._db.execute(query.replace("?", "%s"), parameters, binary=True)
+            cursor = self._db.execute(_spelled(query, self.schema), parameters, binary=True)
             return cursor.fetchall() if cursor.description else []
-
-    def each(self, query: str) -> Iterator[Any]:
-        with self._translating(), self._db.cursor("each", withhold=True) as cursor:
-            cursor.itersize = _ROWS_AT_ONCE
-            yield from cursor.execute(query)
 
     def many(self, query: str, rows: Iterable[Row]) -> None:
         if rows := list(rows):
             with self._translating():
-                self._db.cursor().executemany(query.replace("?", "%s"), rows)
+                self._db.cursor().executemany(_spelled(query, self.schema), rows)
 
     def put(self, table: str, rows: Iterable[Row]) -> None:
         key, columns = tables.ALL[table]
@@ -83,16 +91,19 @@ class Postgres(Connection):
             self.all(f"DELETE FROM {table} WHERE {column} = ANY(CAST(%b AS bigint[]))", numbers)
 
     def has_table(self, name: str) -> bool:
-        return bool(self.all("SELECT to_regclass(?) IS NOT NULL", name)[0][0])
+        query = "SELECT 1 FROM pg_catalog.pg_tables WHERE schemaname = ? AND tablename = ?"
+        return bool(self.all(query, self.schema, name))
 
     def begin(self) -> None:
-        self.all("BEGIN")
+        with self._translating():
+            # Rows reach their outputs after the commit, so a crash of the server must not undo it.
+            self._db.execute(f"{_BEGIN}; SET LOCAL synchronous_commit = on")
 
     def begin_alone(self) -> None:
         with self._translating():
             # A worker that freezes in here is cut off, so that it holds up no one for long.
             self._db.execute(
-                "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '2s'; "
+                f"{_BEGIN}; SET LOCAL idle_in_transaction_session_timeout = '2s'; "
                 "SET LOCAL synchronous_commit = off; "
                 f"SELECT pg_advisory_xact_lock({self._lock_number + 1})"
             )
@@ -106,19 +117,17 @@ class Postgres(Connection):
         refuse_newer(self.all("SELECT number FROM format")[0][0], self.where)
         return True
 
-    def take_lock(self) -> None:
-        """It lasts as long as this connection, so a run that has lost it can commit nothing."""
-        if not self.all("SELECT pg_try_advisory_lock(?)", self._lock_number)[0][0]:
-            raise Refused(f"another run is using the journal {self.where}; wait for it, or stop it")
-
-    def create_tables(self) -> None:
-        with self.alone():
-            self.all(f"CREATE SCHEMA IF NOT EXISTS {self.schema}")
-            self.all(f"CREATE TABLE format AS SELECT {tables.FORMAT} AS number")
-            for name, table in tables.ALL.items():
-                self.all(f"CREATE TABLE {name} {table.definition(_TYPES)}")
-            for index in tables.INDEXES:
-                self.all(f"CREATE INDEX {index}")
+    def ensure_journal(self) -> None:
+        """Make the tables if they are missing. Others that do so wait for this transaction."""
+        self.all("SELECT pg_advisory_xact_lock(?)", self._lock_number)
+        if self.has_journal():
+            return
+        self.all(f"CREATE SCHEMA IF NOT EXISTS {self.schema}")
+        self.all(f"CREATE TABLE format AS SELECT {tables.FORMAT} AS number")
+        for name, table in tables.ALL.items():
+            self.all(f"CREATE TABLE {name} {table.definition(_TYPES)}")
+        for index in tables.INDEXES:
+            self.all(f"CREATE INDEX {index}")
 
     @contextmanager
     def _translating(self) -> Iterator[None]:
@@ -126,9 +135,17 @@ class Postgres(Connection):
             yield
         except psycopg.Error as error:
             cause = error.diag.message_primary or str(error).partition("\n")[0]
-            is_cut_off = not hasattr(self, "_db") or self._db.closed
-            kind = Unavailable if is_cut_off else StorageError
-            raise kind(f"cannot use the journal {self.where}: {cause}") from None
+            message = f"cannot use the journal {self.where}: {cause}"
+            if not hasattr(self, "_db") or self._db.closed:
+                raise Unavailable(message) from None
+            is_locked = isinstance(error, psycopg.errors.LockNotAvailable)
+            raise (Locked if is_locked else StorageError)(message) from None
+
+
+@lru_cache(maxsize=1024)
+def _spelled(query: str, schema: str) -> str:
+    """The query with psycopg's placeholders, and the schema before each of our tables."""
+    return _TABLE_NAME.sub(rf"\1 {schema}.\2", query).replace("?", "%s")
 
 
 def _schema_of(name: str) -> str:
@@ -144,18 +161,6 @@ def for_reading(url: str, name: str) -> SqlStore | None:
         return SqlStore(db)
     db.close()
     return None
-
-
-def for_run(url: str, name: str, unlock: Callable[[], object]) -> SqlStore:
-    with ExitStack() as on_error:
-        on_error.callback(unlock)
-        db = Postgres(url, name)
-        on_error.callback(db.close)
-        db.take_lock()
-        if not db.has_journal():
-            db.create_tables()
-        on_error.pop_all()
-    return SqlStore(db, unlock)
 
 
 def names_of_runs(url: str) -> list[str]:

@@ -14,6 +14,7 @@ from scraper.values.failures import Refused
 _MAIN_ROUND = f"(round & {MAIN_ROUND_MASK})"
 # PostgreSQL cannot index a text of more than about 2,700 bytes.
 _LONGEST_KEY = 600
+_FAILURES_AT_ONCE = 1_000
 
 
 def refuse_newer(format: int, where: object) -> None:
@@ -102,8 +103,11 @@ class SqlStore:
         return self._db.all("SELECT slot, data FROM results WHERE flow = ?", flow)
 
     def failures(self) -> Iterator[bytes]:
-        query = "SELECT failure FROM flows WHERE failure IS NOT NULL ORDER BY id"
-        return (failure for (failure,) in self._db.each(query))
+        query = "SELECT id, failure FROM flows WHERE failure IS NOT NULL AND id > ? ORDER BY id"
+        after = -1
+        while rows := self._db.all(f"{query} LIMIT {_FAILURES_AT_ONCE}", after):
+            yield from (failure for _, failure in rows)
+            after = rows[-1][0]
 
     def undo_lists(self, round: int | None) -> list[bytes]:
         of_round = "" if round is None else f"AND {_MAIN_ROUND} = {round:d}"

@@ -16,7 +16,7 @@ from scraper.store.interface import Damaged
 from scraper.store.sql import SqlStore, refuse_newer
 from scraper.values.failures import Refused, StorageError
 
-JOURNAL, BOARD = "journal.sqlite", "board.sqlite"
+JOURNAL, BOARD, LOCK = "journal.sqlite", "board.sqlite", "lock"
 _APPLICATION = int.from_bytes(b"Scrp")
 _TYPES = {"int": "INTEGER", "float": "REAL", "text": "TEXT", "bytes": "BLOB"}
 # Flows are checked when they are read, since there may be millions.
@@ -40,10 +40,6 @@ class Sqlite(Connection):
             return self._db.execute(query, parameters).fetchall()
         except sqlite3.Error as error:
             raise self._translated(error) from error
-
-    def each(self, query: str) -> Iterator[Any]:
-        with self._translating():
-            yield from self._db.execute(query)
 
     def many(self, query: str, rows: Iterable[Row]) -> None:
         with self._translating():
@@ -198,9 +194,9 @@ def take_lock(folder: Path) -> sqlite3.Connection:
         # A folder with other things in it is the user's, and keeps the mode that they gave it.
         if folder.stat().st_mode & 0o077 and not any(folder.iterdir()):
             folder.chmod(0o700)
-        _create_private(folder / "lock")
+        _create_private(folder / LOCK)
         lock = sqlite3.connect(
-            folder / "lock", timeout=0.5, isolation_level=None, check_same_thread=False
+            folder / LOCK, timeout=0.5, isolation_level=None, check_same_thread=False
         )
         try:
             lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")

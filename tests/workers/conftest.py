@@ -1,3 +1,3 @@
-from tests.postgres import database, postgres
+from tests.postgres import database, pooled, postgres
 
-__all__ = ["database", "postgres"]
+__all__ = ["database", "pooled", "postgres"]

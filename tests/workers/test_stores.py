@@ -21,9 +21,16 @@ FAILED = FlowRow(6, 1, EVENT_IN_ROUND_2, "", None, b"{}", None, b"[2]", b'"why"'
 LONG_KEY = "http://a.test/" + "".join(map(str, range(3000)))
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+@pytest.fixture(params=["sqlite", "postgres", "pooler"])
 def state(request):
-    return request.getfixturevalue("database") if request.param == "postgres" else None
+    if request.param == "sqlite":
+        yield None
+    elif request.param == "postgres":
+        yield request.getfixturevalue("database")
+    else:
+        server, url = map(request.getfixturevalue, ["postgres", "database"])
+        with server.pooler(url, size=3) as pooled:
+            yield pooled
 
 
 @pytest.fixture
@@ -77,6 +84,12 @@ def test_changes(store):
     assert store.under_way() == [moved, PARENT._replace(cursor=b"[9]")]
     assert (store.lanes(), store.children(2), store.results(2)) == ({"a.test": 1, "": 1}, [], [])
     assert (store.mark(2, 1, "é"), list(store.failures())) == (None, [])
+
+
+def test_every_failure_is_listed_in_order(store):
+    many = [FAILED._replace(id=id, failure=b"%d" % id) for id in range(7, 2500)]
+    commit(store, flows=[many])
+    assert list(store.failures()) == [flow.failure for flow in (FAILED, *many)]
 
 
 def test_forgetting_a_round_and_a_run(store):
