@@ -5,8 +5,9 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from scraper.ports.http import Rejection, Request
-from scraper.values.conversions import describe, parse_json
+from scraper.values.conversions import describe
 from scraper.values.failures import Failure
+from scraper.values.json_numbers import json_parser
 from scraper.values.types import JSON, STR, ListOf, MapOf, Record, Type, non_null
 
 MAX_FIELDS = 10_000
@@ -32,7 +33,7 @@ def content_of(request: Request, body: bytes, shape: Type) -> Any:
     if media not in (b"", _FORM, b"text/plain") and not media.endswith(b"json"):
         cause = "the body must be JSON, or a URL-encoded form"
         raise Rejection(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, cause)
-    value = parse_json(body)
+    value = json_parser(shape)(body)
     if not isinstance(value, dict):
         return value
     if twice := query.keys() & value.keys():

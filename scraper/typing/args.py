@@ -16,6 +16,7 @@ from scraper.typing.expressions.displays import CONSTANTS
 from scraper.typing.schema import validate
 from scraper.values.conversions import converter, parse_json, to_json
 from scraper.values.failures import Failure, Refused
+from scraper.values.json_numbers import json_parser
 from scraper.values.types import (
     JSON,
     NEVER,
@@ -129,7 +130,7 @@ def _convert(name: str, arg: Arg, value: Any) -> Any:
         elif not value.isascii() and value.encode(errors="replace").decode() != value:
             raise Failure("convert", "it is not valid UTF-8")
         elif is_json or (value == "null" and isinstance(arg.shape, Nullable)):
-            value = parse_json(value)
+            value = json_parser(arg.shape)(value)
         return converter(arg.shape, arg.zone)(value, None)
     except (Failure, TypeError) as problem:
         form = ", written as JSON" if is_json else ""

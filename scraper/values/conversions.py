@@ -72,9 +72,7 @@ def parse_json(text: str | bytes) -> Any:
     except orjson.JSONDecodeError as error:
         if "depth" in error.msg:
             raise _too_deep() from None
-        # A site that cuts a text short in the middle of an emoji leaves half of it behind.
-        mended = _ESCAPE.sub(lambda found: rb"\ufffd" if found[1] else found[0], data)
-        if mended != data:
+        if (mended := well_formed(data)) != data:
             return parse_json(mended)
         near = describe(data.decode(errors="replace")[max(error.pos - 20, 0) : error.pos + 40])
         where = f"at line {error.lineno}, column {error.colno}"
@@ -87,8 +85,14 @@ def parse_json(text: str | bytes) -> Any:
         # orjson rounds such an integer to a float, and has no hook for it.
         import json
 
-        return json.loads(data, parse_int=_int_or_digits)
+        return json.loads(data, parse_int=int_or_digits)
     return value
+
+
+def well_formed(text: str | bytes) -> bytes:
+    """JSON without the half of an emoji that a site leaves behind when it cuts a text short."""
+    data = text.encode(errors="surrogatepass") if isinstance(text, str) else text
+    return _ESCAPE.sub(lambda found: rb"\ufffd" if found[1] else found[0], data)
 
 
 def parse_json_lines(lines: list[str]) -> list[Any] | None:
@@ -116,7 +120,7 @@ def _too_deep() -> Failure:
     return Failure("overrun", f"the JSON is nested more than {MAX_JSON_DEPTH} deep")
 
 
-def _int_or_digits(digits: str) -> int | str:
+def int_or_digits(digits: str) -> int | str:
     return int(digits) if len(digits) <= 20 and INT_MIN <= int(digits) <= INT_MAX else digits
 
 

@@ -8,6 +8,7 @@ from scraper.formats.foreign import as_json
 from scraper.formats.querying.statement import Statement
 from scraper.values.conversions import converter, parse_json
 from scraper.values.failures import Failure
+from scraper.values.json_numbers import json_parser
 from scraper.values.types import BOOL, JSON, Atom, MapOf, Record, Shape, non_null
 
 
@@ -64,4 +65,5 @@ def _is_packed(shape: Shape | None) -> bool:
 def _unpacked(value: Any, shape: Shape | None) -> Any:
     if shape and non_null(shape) is BOOL:
         return bool(value) if value in (0, 1) else value
-    return parse_json(value) if isinstance(value, str) and _is_packed(shape) else value
+    is_json = isinstance(value, str) and _is_packed(shape)
+    return json_parser(shape)(value) if is_json else value
