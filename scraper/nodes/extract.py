@@ -42,9 +42,7 @@ class _Leaf(Selection):
     regex: Regex | None = option(None, help="Keep its first group, or else its whole match.")
     as_: Shape = option(STR, help="The shape to convert the text to.")
     format: str | None = option(None, help="A sample number such as `1.000,0`, or a time format.")
-    zone: Zone | None = option(
-        None, help="For a time that names no zone. Default: the spec's."
-    )
+    zone: Zone | None = option(None, help="For a time that names no zone. Default: the spec's.")
     all: bool = option(False, help="Give a list of all the matches.")
     optional: bool = option(False, help="Give null when nothing matches.")
     default: Data = option(extraction.NO_DEFAULT, help="The value when nothing matches.")

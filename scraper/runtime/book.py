@@ -13,6 +13,7 @@ from scraper.runtime.endings import adopt
 from scraper.runtime.flow import Attempt, Flow, Join, Lineage, Op, Undo
 from scraper.runtime.joins import begin_join
 from scraper.runtime.marks import undo_data, undos_from
+from scraper.runtime.report import FailureRecord
 from scraper.runtime.shelves import Misfit, Shelf, Shelving
 from scraper.store.interface import FlowRow
 from scraper.typing.forms import Cursor, Fork
@@ -93,6 +94,8 @@ class Book:
         undo, cursor = flow.lineage.undo, None
         if join := flow.join:
             cursor = join.stored_cursor = self.cursor(join)
+            if join.to_catch:
+                data["to_catch"] = vars(join.to_catch)
             undo += tuple(each for undos in join.undos.values() for each in undos if flow.is_over)
         lane = None if failure is None else lane_of(values)
         parent = flow.parent.flow.id if flow.parent else None
@@ -140,10 +143,11 @@ class Book:
             flow.saved = flow.op, values, flow.attempt
         flow.stored = flow.saved
         if row.cursor:
-            self._restore_join(flow, shelf, row.cursor)
+            join = self._restore_join(flow, shelf, row.cursor)
+            join.to_catch = data.get("to_catch") and FailureRecord(**data["to_catch"])
         return flow
 
-    def _restore_join(self, flow: Flow, shelf: Shelf, cursor: bytes) -> None:
+    def _restore_join(self, flow: Flow, shelf: Shelf, cursor: bytes) -> Join:
         store = self._run.journal.store
         join = begin_join(flow, flow.op)
         join.cursor, join.stored_cursor = Cursor(*loads(cursor)), cursor
@@ -156,7 +160,8 @@ class Book:
                 join.undos[slot] = tuple(Undo(*undo) for undo in undos)
         for child in sorted(map(self.restore, store.children(flow.id)), key=lambda each: each.slot):
             adopt(join, child, child.slot)
-            self._run.scheduler.wake(child)
+            self._run.endings.run_again(join, child)
+        return join
 
 
 def _lineage_to_data(lineage: Lineage) -> dict[str, Any]:

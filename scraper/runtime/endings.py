@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from scraper.runtime.flow import Attempt, Flow, Join, Op
 from scraper.runtime.report import FailureRecord
-from scraper.typing.forms import Fork
+from scraper.typing.forms import Fork, Stream
 from scraper.typing.scope import Map
 
 if TYPE_CHECKING:
@@ -60,9 +61,53 @@ class Endings:
                 break
             # It stays with its parent, at its save point, for a retry to go on from.
             flow = flow.parent.flow
-        if not self._ends_errand(flow, error):
+        if not self._ends_errand(flow, error) and not self._defer(flow, failure):
             self._run.keep_failure(flow, failure)
             self._leave_family(flow)
+
+    def _defer(self, element: Flow, failure: FailureRecord) -> bool:
+        """Keep an element's failure for a `try` around its stream, if one takes it."""
+        if not (join := element.parent):
+            return False
+        handler = next(_handlers_around(join.flow, failure), None)
+        if handler and handler.retries < handler.form.retries:
+            join.to_retry[element] = failure
+            for flow in _family(element):
+                # The journal stores live flows, and so a resume runs the element again.
+                self._run.scheduler.live[flow] = None
+                flow.map, flow.stored = {}, None
+            self._run.scheduler.wake(join.flow)
+        elif handler and self.defer_to_catch(join, failure):
+            self.close_join(element)
+            self._run.journal.forget(element)
+            self._leave_family(element)
+        return bool(handler)
+
+    def defer_to_catch(self, join: Join, failure: FailureRecord) -> bool:
+        """Keep a failure for a `catch` around the stream, and say whether there is one for it."""
+
+        def catches(failure: FailureRecord) -> list[Attempt]:
+            return [each for each in _handlers_around(join.flow, failure) if each.form.catch]
+
+        if not (new := catches(failure)):
+            return False
+        # Only one failure can be raised. It is the one that goes furthest out, so that an inner
+        # `catch` never hides a kind of failure which it does not take.
+        kept = catches(join.to_catch) if join.to_catch else []
+        around = list(_attempts_around(join.flow))
+        self._run.counts["caught"] += bool(kept)
+        if not kept or around.index(new[0]) > around.index(kept[0]):
+            join.to_catch, join.flow.stored = failure, None
+        return True
+
+    def run_again(self, join: Join, child: Flow) -> None:
+        """Start a child that was adopted after a retry or a resume, or queue it."""
+        form = join.flow.op.place.node.config
+        if isinstance(form, Stream) and join.running > form.concurrency and not child.join:
+            self._run.scheduler.live[child] = None
+            join.queued.append(child)
+        else:
+            self._run.scheduler.wake(child)
 
     def close_join(self, flow: Flow) -> None:
         """Cancel and forget whatever a flow was waiting for."""
@@ -100,42 +145,36 @@ class Endings:
         self._interrupt(flow)
         if join := flow.join:
             for child in list(join.children):
-                if join.shares_failure:
-                    self._hold(child)
+                if join.shares_failure or child in join.to_retry:
+                    for held in _family(child):
+                        self._retire(held)
                 else:
                     del join.children[child]
                     child.parent = child.stored = None
                     self._run.rounds.enter(child.lineage.round)
-
-    def _hold(self, flow: Flow) -> None:
-        self._retire(flow)
-        for child in flow.join.children if flow.join else ():
-            self._hold(child)
+            while join.queued:
+                self._run.scheduler.wake(join.queued.popleft())
 
     def _recover(self, flow: Flow, failure: FailureRecord) -> bool:
         """Hand a failure to the innermost `try` that takes it."""
-        if not flow.attempt or failure.kind == "internal":
+        attempts = flow.attempt.outwards() if flow.attempt else ()
+        attempt = next((each for each in attempts if _handles(each, failure)), None)
+        if attempt is None:
             return False
-        for attempt in flow.attempt.outwards():
-            form = attempt.form
-            if form.kinds is not None and failure.kind not in form.kinds:
-                continue
-            if attempt.retries < form.retries:
-                attempt.retries += 1
-                self._retry(flow, attempt)
-            elif form.catch:
-                self._run.counts["caught"] += 1
-                flow.op = self._run.ops[attempt.op.place.bodies[form.catch]]
-                flow.map = {**attempt.before, "error": failure.as_value()}
-                flow.attempt = attempt.outer
-                if flow.join:
-                    self.close_join(flow)
-                    flow.save(flow.op)
-            else:
-                continue
-            self._run.scheduler.push(flow)
-            return True
-        return False
+        if attempt.retries < attempt.form.retries:
+            attempt.retries += 1
+            self._retry(flow, attempt)
+        else:
+            assert attempt.form.catch
+            self._run.counts["caught"] += 1
+            flow.op = self._run.ops[attempt.op.place.bodies[attempt.form.catch]]
+            flow.map = {**attempt.before, "error": failure.as_value()}
+            flow.attempt = attempt.outer
+            if flow.join:
+                self.close_join(flow)
+                flow.save(flow.op)
+        self._run.scheduler.push(flow)
+        return True
 
     def _retry(self, flow: Flow, attempt: Attempt) -> None:
         innermost = flow.saved[2]
@@ -155,6 +194,8 @@ class Endings:
         # As new objects: a cancelled step that had just finished may yet write to the old map.
         held, join.children, join.elements = join.children, {}, None
         join.live -= len(held)
+        join.to_retry.clear()
+        join.queued.clear()
         for old in held:
             new = Flow(self._run, old.op, {}, old.lineage)
             new.id, new.saved, new.claims, new.join = old.id, old.saved, old.claims, old.join
@@ -165,7 +206,31 @@ class Endings:
             if new.join:
                 new.join.flow = new
                 self._restart_children(new.join)
-            self._run.scheduler.wake(new)
+            self.run_again(join, new)
+
+
+def _family(flow: Flow) -> Iterator[Flow]:
+    yield flow
+    for child in flow.join.children if flow.join else ():
+        yield from _family(child)
+
+
+def _attempts_around(flow: Flow) -> Iterator[Attempt]:
+    """Each `try` around a flow or around the flows that wait for it, innermost first."""
+    if flow.attempt:
+        yield from flow.attempt.outwards()
+    if flow.parent:
+        yield from _attempts_around(flow.parent.flow)
+
+
+def _handlers_around(flow: Flow, failure: FailureRecord) -> Iterator[Attempt]:
+    return (attempt for attempt in _attempts_around(flow) if _handles(attempt, failure))
+
+
+def _handles(attempt: Attempt, failure: FailureRecord) -> bool:
+    form = attempt.form
+    takes_kind = failure.kind != "internal" and (form.kinds is None or failure.kind in form.kinds)
+    return takes_kind and bool(form.catch or attempt.retries < form.retries)
 
 
 def adopt(join: Join, child: Flow, slot: int) -> None:

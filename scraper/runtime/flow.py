@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
     from scraper.runtime.marks import Marks
     from scraper.runtime.plans import Shortcut
+    from scraper.runtime.report import FailureRecord
     from scraper.runtime.run import Run
     from scraper.runtime.waiting import Waiting
 
@@ -182,6 +184,15 @@ class Join(Allowance):
         self.cursor = Cursor()
         self.stored_cursor: bytes | None = None
         self.elements: Iterator[Any] | None = None
+        # A `try` around a stream acts on its elements' failures once the other elements have ended.
+        self.to_retry: dict[Flow, FailureRecord] = {}
+        self.to_catch: FailureRecord | None = None
+        # Children that are to run again, as soon as `concurrency` has room for them.
+        self.queued: deque[Flow] = deque()
+
+    @property
+    def running(self) -> int:
+        return self.live - len(self.to_retry) - len(self.queued)
 
     def release(self) -> None:
         self.live -= 1

@@ -27,6 +27,7 @@ from scraper.runtime.flow import (
     listed,
 )
 from scraper.runtime.joins import begin_join
+from scraper.runtime.report import FailureRecord
 from scraper.runtime.shortcuts import BREATH, Skimmer, shortcuts_from
 from scraper.typing.bindings import SOURCE
 from scraper.typing.forms import Source
@@ -116,10 +117,14 @@ class Pump:
         assert join
         if self._starts_rounds and self._run.rounds.must_wait(flow, join.cursor):
             return PARKED
-        if join.live >= self._form.concurrency or (join.live and len(scheduler.live) > CROWD):
+        running = join.running
+        if running >= self._form.concurrency or (running and len(scheduler.live) > CROWD):
             return PARKED
         # It stays on the stack, under whatever its elements put there, and goes on after that.
         scheduler.push(flow)
+        if join.queued:
+            scheduler.push(join.queued.popleft())
+            return PARKED
         try:
             if join.elements is None:
                 elements = self._elements(flow, flow.map[SOURCE], join.cursor)
@@ -130,7 +135,10 @@ class Pump:
             self._step_off(flow)
             raise
         self._step_off(flow)
-        if join.children:
+        if len(join.children) > len(join.to_retry):
+            return PARKED
+        if failure := next(iter(join.to_retry.values()), join.to_catch):
+            self._run.endings.fail_with(flow, failure)
             return PARKED
         return None if self._form.do and not flow.is_stray else STOP
 
@@ -224,11 +232,14 @@ class Pump:
         ticket = (*reading_ticket(reader), cursor.taken) if self._gives_tickets else ()
         cursor.taken += 1
         if isinstance(yielded, BadElement):
+            failure = FailureRecord.of(yielded.failure, self._op.place.node, reader, run.vault)
+            if run.endings.defer_to_catch(join, failure):
+                return
             # It fails as a reader of that element alone, which is what a retry then runs.
             values = {**reader.map, SOURCE: yielded.opened}
             stray = _detached_reader(run, self._op, values, reader.lineage)
             stray.is_stray = True
-            run.endings.fail(stray, self._op, yielded.failure)
+            run.endings.fail_with(stray, failure)
             return
         if isinstance(yielded, Event):
             element, round = yielded.element, yielded.round

@@ -111,6 +111,7 @@ class Try:
     """Run a body, and recover if it fails.
 
     Nothing is undone. A retry goes on from just after the body's last effect, so it repeats no row.
+    A failed element of an `each … do` in the body counts once the other elements have ended.
     """
 
     try_: BodyOption

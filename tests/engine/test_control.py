@@ -5,7 +5,8 @@ import trio
 import trio.testing
 
 from scraper import Spec
-from tests.support import run, spec_text
+from tests.engine.crashing import crash_everywhere
+from tests.support import read_jsonl, run, spec_text
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -297,3 +298,105 @@ def test_throttle_paces_flows_in_order():
     outcome, seconds = on_virtual_clock("- each: ${range(4)}\n- throttle: 2/m\n- log: ${item}")
     assert outcome.logs == ["0", "1", "2", "3"]
     assert 90 <= seconds < 100
+
+
+def test_try_catches_the_failure_of_an_element_once_the_others_have_ended():
+    assert logs("""
+        - try:
+            - each: [1, 0, 2]
+              do: [log: '${2 / item}']
+            - log: fine
+          catch: [log: '${error.kind}']
+        - log: after
+    """) == ["2.0", "1.0", "arithmetic", "after"]
+
+
+def test_try_catches_through_nested_streams_and_forks():
+    assert logs("""
+        - try:
+            - each: [[1, 0], [2]]
+              do:
+                - fork:
+                    - - each: ${item}
+                        do: [log: '${2 / item}']
+                    - [let: {a: 1}]
+          catch: [log: caught]
+    """) == ["2.0", "1.0", "caught"]
+
+
+def test_an_element_whose_failure_no_try_takes_is_recorded():
+    outcome = run("""
+        - try:
+            - each: [0, 1, 2]
+              do:
+                - if: ${item == 1}
+                  then: [fail: refused]
+                - log: ${2 / item}
+          kinds: [arithmetic]
+          catch: [log: caught]
+    """)
+    assert (outcome.logs, causes(outcome)) == (["1.0", "caught"], [("user", "refused", 1)])
+
+
+def test_an_inner_catch_does_not_hide_a_failure_that_only_an_outer_one_takes():
+    assert logs("""
+        - try:
+            - try:
+                - each: [0, 1]
+                  do: [log: '${2 / item}', fail: refused]
+              kinds: [arithmetic]
+              catch: [log: inner]
+          catch: [log: 'outer ${error.kind}']
+    """) == ["2.0", "outer user"]
+
+
+def test_try_retries_only_the_failed_elements_within_their_concurrency():
+    outcome, seconds = on_virtual_clock("""
+        - try:
+            - each: [1, 0, 0, 0]
+              concurrency: 1
+              do: [sleep: 1s, log: '${1 / item}']
+          retries: 2
+          catch: [log: caught]
+    """)
+    assert (outcome.logs, outcome.failures, seconds) == (["1.0", "caught"], [], 4 + 3 + 3)
+
+
+def test_elements_that_still_fail_after_their_retries_are_each_recorded():
+    outcome = run("""
+        - try:
+            - each: [0, 0, 1]
+              do: [log: '${1 / item}']
+          retries: 1
+        - log: after
+    """)
+    assert (outcome.logs, outcome.summary.failed) == (["1.0", "after"], 2)
+
+
+def test_try_catches_a_row_that_cannot_be_read(folder):
+    (folder / "in.jsonl").write_text('1\n"x"\n3\n')
+    assert logs("""
+        - try:
+            - read: in.jsonl
+              as: int
+              do: [log: '${item}']
+          retries: 1
+          catch: [log: '${error.kind}']
+    """) == ["1", "3", "convert"]
+
+
+@pytest.mark.parametrize("retries", [0, 1])
+def test_no_crash_changes_what_a_try_around_a_stream_does(retries):
+    text = f"""
+        - try:
+            - each: [1, 0, 2, 0]
+              do:
+                - fork:
+                    - [{{write: out.jsonl, from: '${{item}}'}}]
+                    - [let: {{share: '${{2 / item}}'}}]
+          retries: {retries}
+          catch: [{{write: out.jsonl, from: 9}}]
+    """
+    run(text)
+    assert read_jsonl("out.jsonl") == [1, 0, 2, 0, 9]
+    assert crash_everywhere(text, lambda: read_jsonl("out.jsonl")) > 10
