@@ -1,0 +1,18 @@
+PRAGMA application_id = 1399026288;
+PRAGMA user_version = 1;
+CREATE TABLE facts ("name" TEXT, "data" BLOB, PRIMARY KEY (name));
+INSERT INTO "facts" VALUES ('stacks', CAST('[]' AS BLOB));
+INSERT INTO "facts" VALUES ('result', CAST('[{"types":{"page":"page","item":{"name":"str"}},"args":[]},{"page":["http://shop.test/item/1",200,{"content-length":"25","content-type":"text/html; charset=utf-8"},"<h1>item 1</h1><b>100</b>",true],"item":{"name":"item 1"}}]' AS BLOB));
+INSERT INTO "facts" VALUES ('Web', CAST('{"default":[null,false,[]]}' AS BLOB));
+INSERT INTO "facts" VALUES ('run', CAST('{"number": 1, "token": "a6df3b3cfe756954", "spec": "../../spec.yaml", "args": {}, "is_finished": true, "last_id": 1, "last_round": 0, "counts": {"pages": 1, "requests": 2, "bytes": 25, "field:found:name": 1}, "suspects": []}' AS BLOB));
+CREATE TABLE places ("id" INTEGER, "data" BLOB, PRIMARY KEY (id));
+INSERT INTO "places" VALUES (1, CAST('{"node":["start","fetch",null,"9ab43adfe014b558","",4,"9b3b8001a9407c23"],"stage":"node","frames":[],"values":{"types":{},"args":[]},"attempts":[],"results":{}}' AS BLOB));
+CREATE TABLE names ("id" INTEGER, "data" BLOB, PRIMARY KEY (id));
+CREATE TABLE outputs ("key" TEXT, "state" BLOB, "pending" BLOB, PRIMARY KEY (key));
+INSERT INTO "outputs" VALUES ('7428d4975bd997eb08379b18', CAST('{"name": "rows.jsonl", "place": ["/project/rows.jsonl", false, null], "folder": "/project/.scraper/spec", "layout": {"format": "jsonl", "gzip": false, "row": {"name": "str"}, "append": false, "table": null, "unique": []}, "rows": 1, "dialect": [["name"], "", "\n", ",", "."], "written": [18, 1799645156], "lead": "", "earlier": null}' AS BLOB), CAST('' AS BLOB));
+CREATE TABLE flows ("id" INTEGER, "place" INTEGER, "round" INTEGER, "lane" TEXT, "parent" INTEGER, "data" BLOB, "cursor" BLOB, "undo" BLOB, "failure" BLOB, PRIMARY KEY (id));
+CREATE TABLE results ("flow" INTEGER, "slot" INTEGER, "data" BLOB, PRIMARY KEY (flow, slot)) WITHOUT ROWID;
+CREATE TABLE marks ("round" INTEGER, "name" INTEGER, "key" TEXT, "value" BLOB, PRIMARY KEY (round, name, key)) WITHOUT ROWID;
+CREATE INDEX waiting ON flows (lane, id) WHERE lane IS NOT NULL AND failure IS NULL;
+CREATE INDEX active ON flows (parent) WHERE lane IS NULL;
+CREATE INDEX failed ON flows (id) WHERE failure IS NOT NULL;
