@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from scraper.formats import disk, paths
+from scraper.formats import disk, paths, sqlite_times
 from scraper.formats.format import Unfit
 from scraper.formats.jsons import as_array
-from scraper.formats.layout import OWN_TABLES, table_problem
+from scraper.formats.layout import OWN_TABLES, Layout, table_problem
 from scraper.formats.output import Output, Steps, changed_by_hand
 from scraper.formats.tables import BATCHES, LOCK_SECONDS, REJECTED, DatabaseTable, quoted
-from scraper.values.types import BOOL, FLOAT, INT, JSON, NEVER, SCALARS, Type, non_null
+from scraper.values.types import BOOL, FLOAT, INT, JSON, NEVER, SCALARS, TIME, Type, non_null
 
 _PARSED_AT_ONCE = 500
 # Any other type is TEXT. A column without a type stores each value as it comes.
@@ -56,6 +56,12 @@ def connect(path: str, lock_seconds: float = LOCK_SECONDS) -> sqlite3.Connection
 
 
 class Table(DatabaseTable):
+    _migrated: Layout | None = None
+
+    @property
+    def needs_migration(self) -> bool:
+        return self._migrated is not self.layout
+
     def inspect(self, forerunner: Output | None) -> None:
         if problem := table_problem(self._table):
             raise Unfit(problem)
@@ -82,7 +88,15 @@ class Table(DatabaseTable):
                 if self._is_blank(database):
                     database.execute(f"DROP TABLE {quoted(self._table)}")
 
+    def migrate(self) -> None:
+        layout = self.layout
+        if self.needs_migration and layout.row.holds(TIME) and disk.size(self.place.real):
+            with self._connection() as database:
+                sqlite_times.migrate(database, self._table, layout.fields)
+        self._migrated = layout
+
     def apply(self) -> Steps:
+        self.migrate()
         # The rows are split at line feeds, which JSON never holds otherwise.
         lines = self.pending.splitlines()
         with self._connection() as database:
@@ -98,6 +112,7 @@ class Table(DatabaseTable):
         return ()
 
     def create(self) -> None:
+        self.migrate()
         with self._connection() as database:
             database.execute("BEGIN IMMEDIATE")
             self._make_table(database)
@@ -212,7 +227,10 @@ class Table(DatabaseTable):
         for statement in filter(None, (insert, update)):
             database.executemany(statement, ())
         cursor, at = database.cursor(), 0
-        remaining = enumerate(_parsed(lines))
+        rows, row_type = _parsed(lines), self.layout.row
+        if row_type.holds(TIME):
+            rows = map(sqlite_times.lengthener(row_type), rows)
+        remaining = enumerate(rows)
         values_of, key_of = self._picker(names), self._picker(self.layout.unique)
 
         def new_rows() -> Iterator[tuple[Any, ...]]:

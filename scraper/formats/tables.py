@@ -40,6 +40,16 @@ class DatabaseTable(Output):
         """Make the table if it is missing. Any thread may do so, at any time."""
         raise NotImplementedError
 
+    @property
+    def needs_migration(self) -> bool:
+        return False
+
+    def migrate(self) -> None:
+        """Bring the rows that the table had before this run into the form of those it gets.
+
+        Any thread may do so, at any time.
+        """
+
     def _accept_progress(self, mark: tuple[int, int] | None, has_table: bool) -> int:
         """The number of this run's rows that the database has seen, by its row in `BATCHES`."""
         rows, self.rejected = mark or (0, 0)

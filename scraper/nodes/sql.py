@@ -103,7 +103,8 @@ class Sql:
                     await flow.run.journal.checkpoint()
                 flow.map[put] = await databases.query(name, statement, parameters, tables)
 
-            if is_behind or (rows := databases.query_at_once(name, statement, parameters)) is None:
+            must_wait = is_behind or any(table.needs_migration for table in tables)
+            if must_wait or (rows := databases.query_at_once(name, statement, parameters)) is None:
                 return query()
             flow.map[put] = rows
             return None
@@ -126,6 +127,11 @@ class Sql:
         # The body of a trigger or a function has statements of its own.
         if not words or (";" in words[:-1] and "BEGIN" not in words[1:]):
             problems.append("`sql` runs exactly one statement")
+        elif words[0] == "SET":
+            problems.append(
+                "`SET` would not reach the next statement, which may run in another session; "
+                "name the schema in the query, or use `ALTER ROLE … SET`"
+            )
         elif statement.is_positional and len(wanted) != len(given):
             problems.append(f"the query has {len(wanted)} `?`, but `params` lists {len(given)}")
         elif not statement.is_positional:

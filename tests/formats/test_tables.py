@@ -23,7 +23,7 @@ def test_values_and_names():
         "a.db", [dict(zip(row.fields, values, strict=True))], row, table='my "t"', unique=["order"]
     )
     found = sql("a.db", 'SELECT * FROM "my ""t"""')
-    assert repr(found) == repr([("007\r\n", 2.0, 1, "2024-03-01T00:00:00Z", '["é"]', 5)])
+    assert repr(found) == repr([("007\r\n", 2.0, 1, "2024-03-01T00:00:00.000000Z", '["é"]', 5)])
 
 
 def test_a_new_run_adds_to_the_table():

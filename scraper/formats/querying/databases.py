@@ -14,6 +14,8 @@ from scraper.formats.address import Address
 from scraper.formats.querying.sqlite import QuickReader, Sqlite
 from scraper.formats.querying.statement import NoSuchTable, Session, Statement
 from scraper.formats.tables import DatabaseTable
+from scraper.formats.trouble import TROUBLE, explain
+from scraper.values.failures import Failure
 from scraper.values.secrets import Vault
 
 POSTGRES_CONNECTIONS = 8
@@ -51,6 +53,8 @@ class Databases:
             session = self._session(database)
 
             def run() -> list[Any]:
+                for table in fed:
+                    _migrate(table)
                 try:
                     return session.run(statement, values)
                 except NoSuchTable:
@@ -89,6 +93,13 @@ class Databases:
         for sessions in self._idle.values():
             for session in sessions:
                 session.close()
+
+
+def _migrate(table: DatabaseTable) -> None:
+    try:
+        table.migrate()
+    except TROUBLE as error:
+        raise Failure("io", explain(table.name, error), cause=str(error)) from None
 
 
 async def _interrupt_if_cancelled(session: Session, is_done: trio.Event) -> None:

@@ -4,16 +4,15 @@ import os
 import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
-from datetime import datetime
 from pathlib import Path
 from time import monotonic
 from typing import Any
 
 from scraper.formats import disk
 from scraper.formats.querying.results import results_of
+from scraper.formats.querying.sqlite_parameters import bound
 from scraper.formats.querying.statement import NoSuchTable, Session, Statement
 from scraper.formats.sqlite import connect
-from scraper.values.conversions import to_json, to_text
 from scraper.values.failures import Failure
 
 _STEPS_BETWEEN_LOOKS = 10_000
@@ -95,12 +94,5 @@ class QuickReader:
 def _results(
     database: sqlite3.Connection, statement: Statement, values: Sequence[Any]
 ) -> list[Any]:
-    with closing(database.execute(statement.spelled("?"), [*map(_stored, values)])) as cursor:
+    with closing(database.execute(*bound(database, statement, values))) as cursor:
         return results_of(statement, cursor, cursor)
-
-
-def _stored(value: Any) -> Any:
-    """As `write` stores it, so that the two compare equal."""
-    if isinstance(value, list | dict):
-        return to_json(value)
-    return to_text(value) if isinstance(value, datetime) else value

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -26,6 +26,7 @@ class Statement:
     shape: Shape
     seconds: float
     max_size: int
+    _spellings: dict[str, str] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def _tokens(self) -> list[re.Match[str]]:
@@ -46,21 +47,25 @@ class Statement:
 
     @property
     def is_transactional(self) -> bool:
-        return self.words[0] not in ("VACUUM", "PRAGMA") and "CONCURRENTLY" not in self.words
+        first = self.words[0]
+        is_concurrent = "CONCURRENTLY" in self.words and first != "REFRESH"
+        return first not in ("VACUUM", "PRAGMA") and not is_concurrent
 
     def spelled(self, sign: str) -> str:
         """The text with numbered placeholders: `$1` or `?1`."""
-        return sign.join(self._around_signs)
+        if sign not in self._spellings:
+            numbers = range(1, len(set(self.parameters)) + 1)
+            self._spellings[sign] = self.spelled_as([f"{sign}{number}" for number in numbers])
+        return self._spellings[sign]
 
-    @cached_property
-    def _around_signs(self) -> list[str]:
-        parts, start, numbers = [""], 0, list(dict.fromkeys(self.parameters))
+    def spelled_as(self, placeholders: Sequence[str]) -> str:
+        """The text with these placeholders, one for each different parameter in turn."""
+        by_key = dict(zip(dict.fromkeys(self.parameters), placeholders, strict=True))
+        text, start = "", 0
         for hole, key in zip(self._holes, self.parameters, strict=True):
-            parts[-1] += self.text[start : hole.start()]
-            parts.append(str(numbers.index(key) + 1))
+            text += self.text[start : hole.start()] + by_key[key]
             start = hole.end()
-        parts[-1] += self.text[start:]
-        return parts
+        return text + self.text[start:]
 
     def too_slow(self) -> Failure:
         return Failure("overrun", f"the query took more than its `timeout` of {self.seconds:g} s")
