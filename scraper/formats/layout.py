@@ -16,6 +16,7 @@ STDOUT = "-"
 DISCARD = "/dev/null"
 OWN_TABLES = "_scraper_"
 _STREAMS = (STDOUT, DISCARD, "/dev/stdout", "/dev/stderr")
+_SYSTEM_COLUMNS = ("tableoid", "xmin", "cmin", "xmax", "cmax", "ctid")
 
 
 class Traits(NamedTuple):
@@ -158,6 +159,9 @@ def _option_problem(layout: Layout) -> str | None:
         for name in (*layout.table.split("."), *layout.fields):
             if not 0 < len(name.encode()) < 64 or "\0" in name:
                 return f"a name in PostgreSQL has 1 to 63 bytes, unlike {name!r}"
+        for name in layout.fields:
+            if name in _SYSTEM_COLUMNS:
+                return f"PostgreSQL keeps the name `{name}` for a system column; rename the field"
     if not layout.traits.tables:
         return None if layout.table is None else f"`table` is for databases, not {layout.format}"
     if layout.gzip:

@@ -2,32 +2,34 @@
 
 from __future__ import annotations
 
-import re
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from typing import Any
+from typing import NamedTuple
 
 import orjson
 import psycopg
 from psycopg import errors
-from psycopg.conninfo import conninfo_to_dict
 
 from scraper.formats.address import Address
 from scraper.formats.format import Unfit
 from scraper.formats.jsons import as_array
 from scraper.formats.output import Output, State, Steps
-from scraper.formats.tables import BATCHES, LOCK_SECONDS, REJECTED, DatabaseTable, quoted
+from scraper.formats.postgres_connection import (
+    Connection,
+    Unreachable,
+    cause_of,
+    connect,
+    transaction,
+)
+from scraper.formats.postgres_index import drop_btree, ensure_index
+from scraper.formats.tables import BATCHES, REJECTED, DatabaseTable, quoted
 from scraper.formats.unique import key_maker
-from scraper.values.secrets import MASK, Vault
 from scraper.values.stored import decoder, encoder
 from scraper.values.types import BOOL, FLOAT, INT, NEVER, SECRET, STR, TIME, Type, non_null
 
-Connection = psycopg.Connection[Any]
-
 RECONNECT_SECONDS = 30
-_DEFAULTS = {"connect_timeout": 10, "keepalives_idle": 30, "application_name": "scraper"}
 _COLUMN_TYPES: dict[Type, str] = {
     STR: "text",
     INT: "bigint",
@@ -43,44 +45,27 @@ _ROW_FAULTS = (
     errors.ProgramLimitExceeded,
 )
 # Writers take turns. So a resumed run also waits for the last commit of the one that was killed.
-_TAKE_TURNS = "SELECT pg_advisory_xact_lock(hashtext('scraper'))"
+_TAKE_TURNS = (
+    "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET CONSTRAINTS ALL IMMEDIATE; "
+    "SELECT pg_advisory_xact_lock(hashtext('scraper'))"
+)
+# A domain inherits the default of the domain that it is based on, but does not show its NOT NULL.
 _COLUMNS = """
-    SELECT attname, attnotnull AND NOT atthasdef AND attidentity = '' FROM pg_attribute
-    WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped AND attgenerated = ''"""
-_INDEXED = """
-    SELECT 1 FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[0]
-    WHERE indrelid = to_regclass($1) AND attname = ANY($2)"""
+    WITH RECURSIVE never_null AS (
+        SELECT oid FROM pg_type WHERE typnotnull
+        UNION SELECT pg_type.oid FROM pg_type JOIN never_null ON typbasetype = never_null.oid)
+    SELECT attname, format_type(atttypid, atttypmod),
+        (attnotnull OR atttypid IN (TABLE never_null))
+            AND NOT atthasdef AND typdefault IS NULL AND attidentity = '',
+        attgenerated != '' OR attidentity = 'a'
+    FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
+    WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped"""
 
 
-class Unreachable(Unfit):
-    """The server cannot be reached, for now."""
-
-
-def connect(address: Address, vault: Vault) -> Connection:
-    """A connection that commits each statement, and takes parameters as `$1`."""
-    try:
-        given = conninfo_to_dict(vault.reveal(address.url))
-    except KeyError as error:
-        raise Unfit(f"its URL needs the variable {error}, which `env` no longer lists") from None
-    except (psycopg.Error, ValueError):
-        raise Unfit("that is not a URL such as postgresql://user:password@host/name") from None
-    try:
-        options: dict[str, Any] = {**_DEFAULTS, **given, "client_encoding": "utf8"}
-        database = psycopg.connect(**options, autocommit=True, cursor_factory=psycopg.RawCursor)
-        database.execute(f"SET timezone = 'UTC'; SET lock_timeout = '{LOCK_SECONDS}s'")
-    except (psycopg.Error, ValueError) as error:
-        cause = str(error).partition("\n")[0]
-        # libpq quotes parts of the URL, and those of a mistyped one may be parts of a password.
-        if address.url.parts != (address,):
-            cause = re.sub(
-                r"\".*\"|'.*'|\(.*\)|(?<=port )\d+", MASK, cause.rpartition("failed: ")[2]
-            )
-        raise Unreachable(f"cannot connect: {vault.mask(cause)}") from None
-    return database
-
-
-def cause_of(error: psycopg.Error) -> str:
-    return error.diag.message_primary or str(error).partition("\n")[0]
+class _Column(NamedTuple):
+    type: str
+    is_needed: bool
+    is_generated: bool
 
 
 class Table(DatabaseTable):
@@ -143,11 +128,7 @@ class Table(DatabaseTable):
     @contextmanager
     def _turn(self, database: Connection) -> Iterator[None]:
         try:
-            with database.transaction():
-                database.execute(
-                    "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET CONSTRAINTS ALL IMMEDIATE;"
-                    f"SET LOCAL synchronous_commit = on; {_TAKE_TURNS}"
-                )
+            with transaction(database, _TAKE_TURNS):
                 yield
         except psycopg.Error as error:
             may_pass = database.broken or isinstance(error, errors.DeadlockDetected)
@@ -165,14 +146,27 @@ class Table(DatabaseTable):
             mark = database.execute(query, (self.context.token, self.key)).fetchone()
         return self._accept_progress(mark, _exists(database, self._beside()))
 
-    def _check_columns(self, database: Connection) -> None:
-        columns = dict(database.execute(_COLUMNS, [self._beside()]).fetchall())
+    def _check_columns(self, database: Connection) -> dict[str, _Column]:
+        """Gives the table's columns, or none if it is missing."""
+        rows = database.execute(_COLUMNS, [self._beside()])
+        columns = {name: _Column(*traits) for name, *traits in rows}
+        if not (columns or _exists(database, self._beside())):
+            return {}
         fields = self.layout.fields
-        if columns and (missing := ", ".join(f"`{n}`" for n in fields if n not in columns)):
+        if missing := ", ".join(f"`{name}`" for name in fields if name not in columns):
             raise Unfit(f"table `{self._table}` has no column for {missing}")
-        for name, is_needed in columns.items():
-            if is_needed and name not in fields:
+        for name, column in columns.items():
+            if column.is_needed and name not in fields:
                 raise Unfit(f"table `{self._table}` needs `{name}`, which the rows lack")
+            if column.is_generated and name in fields:
+                raise Unfit(f"table `{self._table}` generates `{name}`, so the rows cannot have it")
+        return columns
+
+    def _given(self, database: Connection) -> str:
+        """The rows in `$1` as a table. The server reads each value as the type of its column."""
+        columns = self._check_columns(database)
+        types = ", ".join(f"{quoted(name)} {columns[name].type}" for name in self.layout.fields)
+        return f"json_to_recordset($1::json) AS new ({types})"
 
     def _make_table(self, database: Connection) -> None:
         table, unique = self._beside(), self.layout.unique
@@ -181,16 +175,16 @@ class Table(DatabaseTable):
             for name, type_ in self.layout.fields.items()
         )
         _ensure(database, table, ", ".join(columns))
-        if unique and not database.execute(_INDEXED, [table, list(unique)]).fetchone():
-            with suppress(errors.InsufficientPrivilege), database.transaction():
-                database.execute(f"CREATE INDEX ON {table} ({', '.join(map(quoted, unique))})")
+        if unique:
+            ensure_index(database, table, unique)
 
     def _apply(self, database: Connection) -> int:
         """Gives the number of this run's rows that have been rejected."""
         if self._check_progress(database) == self.committed:
             return self.rejected
         self._make_table(database)
-        if faults := list(self._write_or_split(database, self.pending.splitlines())):
+        given, lines = self._given(database), self.pending.splitlines()
+        if faults := list(self._write_or_split(database, given, lines)):
             rejects = self._beside(REJECTED)
             _ensure(database, rejects, 'at timestamptz, "table" text, "row" text, reason text')
             database.cursor().executemany(
@@ -208,25 +202,34 @@ class Table(DatabaseTable):
         return rejected
 
     def _write_or_split(
-        self, database: Connection, lines: Sequence[bytes]
+        self, database: Connection, given: str, lines: Sequence[bytes]
     ) -> Iterator[tuple[bytes, str]]:
         """Write rows together, and halve them until each one that is refused stands alone."""
         try:
             with database.transaction():
-                self._write(database, lines)
+                self._write(database, given, lines)
             return
         except _ROW_FAULTS as error:
-            reason = cause_of(error)
+            reason, is_too_long = cause_of(error), isinstance(error, errors.ProgramLimitExceeded)
         if half := len(lines) // 2:
-            yield from self._write_or_split(database, lines[:half])
-            yield from self._write_or_split(database, lines[half:])
-        else:
+            yield from self._write_or_split(database, given, lines[:half])
+            yield from self._write_or_split(database, given, lines[half:])
+        elif not (
+            is_too_long and self.layout.unique and self._write_long_key(database, given, lines)
+        ):
             yield lines[0], reason
 
-    def _write(self, database: Connection, lines: Sequence[bytes]) -> None:
+    def _write_long_key(self, database: Connection, given: str, lines: Sequence[bytes]) -> bool:
+        """Write a row and index the table anew, or change nothing if our index is not the cause."""
+        with suppress(*_ROW_FAULTS, errors.InsufficientPrivilege), database.transaction():
+            drop_btree(database, self._beside(), self.layout.unique)
+            self._write(database, given, lines)
+            ensure_index(database, self._beside(), self.layout.unique)
+            return True
+        return False
+
+    def _write(self, database: Connection, given: str, lines: Sequence[bytes]) -> None:
         table, names = self._beside(), [quoted(name) for name in self.layout.fields]
-        # The server reads each value as the type of its column, whatever that is.
-        given = f"json_populate_recordset(NULL::{table}, $1::json) AS new"
         insert = f"INSERT INTO {table} ({', '.join(names)}) SELECT {', '.join(names)} FROM {given}"
         if not self.layout.unique:
             database.execute(insert, [as_array(lines).decode()])
@@ -236,7 +239,7 @@ class Table(DatabaseTable):
             update = f"UPDATE {table} AS old SET {changes} FROM {given} WHERE {same_key}"
             absent = f"NOT EXISTS (SELECT FROM {table} AS old WHERE {same_key})"
             for statement in (update, f"{insert} WHERE {absent}"):
-                database.execute(statement, [as_array(rows.values()).decode()], prepare=False)
+                database.execute(statement, [as_array(rows.values()).decode()])
 
     def _by_comparison(self, lines: Sequence[bytes]) -> dict[str, dict[str, bytes]]:
         """The last row with each key. `IS NOT DISTINCT FROM` would serve all, but uses no index."""

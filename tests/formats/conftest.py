@@ -2,7 +2,7 @@ import tempfile
 
 import pytest
 
-from tests.postgres import database, postgres  # noqa: F401
+from tests.postgres import database, pooled, postgres  # noqa: F401
 
 
 @pytest.fixture(autouse=True)

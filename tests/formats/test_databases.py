@@ -118,10 +118,10 @@ def test_a_secret_url_is_neither_stored_nor_shown(database, monkeypatch):
     assert not any(PASSWORD.encode() in (data or b"") for data in snapshot().values())
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+@pytest.fixture(params=["sqlite", "database", "pooled"])
 def on(request):
     """Runs nodes in which DB stands for a database of either kind."""
-    place = "a.db" if request.param == "sqlite" else request.getfixturevalue("database")
+    place = "a.db" if request.param == "sqlite" else request.getfixturevalue(request.param)
     return lambda nodes: run(spec_text(nodes).replace("DB", place))
 
 
@@ -204,6 +204,9 @@ def test_a_mistyped_path_makes_no_database():
     [
         ("sql: 'SELECT ${1}', database: a.db", "bad-query"),
         ("sql: SELECT 1; SELECT 2, database: a.db", "bad-query"),
+        ("sql: SET search_path = shop, database: a.db", "bad-query"),
+        ("write: 'postgresql://127.0.0.1/a', table: t, from: {xmin: 1}", "bad-output"),
+        ("write: 'postgresql://127.0.0.1/a', table: t, from: {ctid: 1}", "bad-output"),
         ("sql: 'SELECT :a', database: a.db", "bad-query"),
         ("sql: 'SELECT ?', database: a.db, params: [1, 2]", "bad-query"),
         ("write: 'postgresql://127.0.0.1/a', from: {n: 1}", "bad-output"),

@@ -1,7 +1,8 @@
 """A statement on a PostgreSQL database."""
 
+import threading
 from collections.abc import Iterator, Sequence
-from contextlib import closing, nullcontext, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from math import ceil
 from typing import Any
 
@@ -10,7 +11,7 @@ from psycopg import errors
 
 from scraper.formats.address import Address
 from scraper.formats.format import Unfit
-from scraper.formats.postgres import Connection, cause_of, connect
+from scraper.formats.postgres_connection import Connection, cause_of, connect, transaction
 from scraper.formats.querying.results import results_of
 from scraper.formats.querying.statement import NoSuchTable, Session, Statement
 from scraper.values.conversions import to_json
@@ -28,9 +29,8 @@ class Postgres(Session):
 
     def run(self, statement: Statement, values: Sequence[Any]) -> list[Any]:
         try:
-            database = self._ready(statement.seconds)
             with (
-                database.transaction() if statement.is_transactional else nullcontext(),
+                self._begun(statement) as database,
                 database.cursor() as cursor,
                 closing(cursor.stream(statement.spelled("$"), [*map(_sent, values)])) as stream,  # type: ignore[type-var]
             ):
@@ -44,17 +44,36 @@ class Postgres(Session):
             message = f"{self._address}: {cause}"
             raise kind("convert" if is_data else "io", message, cause=cause) from None
 
-    def _ready(self, seconds: float) -> Connection:
-        limit = f"SET statement_timeout = {min(max(ceil(seconds * 1000), 1), _LONGEST_TIMEOUT)}"
-        if self._database:
-            # This also finds out, before anything is at stake, whether the server has hung up.
-            with suppress(psycopg.Error):
-                self._database.execute(limit)
-                return self._database
-            self.close()
-        self._database = connect(self._address, self._vault)
-        self._database.execute(limit)
-        return self._database
+    @contextmanager
+    def _begun(self, statement: Statement) -> Iterator[Connection]:
+        with ExitStack() as stack:
+            if self._database:
+                # Beginning finds out, before anything is at stake, whether the server has hung up.
+                try:
+                    stack.enter_context(self._limited(self._database, statement))
+                except psycopg.Error:
+                    self.close()
+            if not self._database:
+                self._database = connect(self._address, self._vault)
+                stack.enter_context(self._limited(self._database, statement))
+            yield self._database
+
+    @contextmanager
+    def _limited(self, database: Connection, statement: Statement) -> Iterator[None]:
+        milliseconds = min(max(ceil(statement.seconds * 1000), 1), _LONGEST_TIMEOUT)
+        if statement.is_transactional:
+            with transaction(database, f"SET LOCAL statement_timeout = {milliseconds}"):
+                yield
+            return
+        # Outside a transaction a setting would stay in the session, so we cancel from here.
+        database.execute("SELECT 1")
+        timer = threading.Timer(milliseconds / 1000, self.interrupt)
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+            timer.join()
 
     def interrupt(self) -> None:
         if database := self._database:
