@@ -1,6 +1,15 @@
+import os
+
 import pytest
 
 from tests.support import Site
+
+
+def pytest_configure():
+    """The tests' requests must not go through a proxy that this machine happens to name."""
+    for name in ("http_proxy", "https_proxy", "all_proxy", "no_proxy"):
+        os.environ.pop(name, None)
+        os.environ.pop(name.upper(), None)
 
 
 @pytest.fixture

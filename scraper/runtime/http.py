@@ -187,11 +187,15 @@ class Web(Service):
         return [args.get(key) for key in sorted(login.place.live)] if login else []
 
     def _read_proxies(self) -> list[Proxy]:
-        settings, args, vault = self.settings, self.run.args, self.run.vault
-        if settings.proxies is None or self._replays:
-            return []
         from scraper.web.proxy_lists import proxies_in, with_login
+        from scraper.web.proxy_variables import ProxyVariables
 
+        settings, args, vault = self.settings, self.run.args, self.run.vault
+        if self._replays:
+            return []
+        if settings.proxies is None:
+            ProxyVariables()  # A bad value refuses the run now, before anything is stored.
+            return []
         proxies = []
         for given in settings.proxies:
             value = given(args)

@@ -25,6 +25,7 @@ from scraper.values.page import Page
 from scraper.values.secrets import Secret
 from scraper.web import retries
 from scraper.web.client import BadStatus
+from scraper.web.rate_limits import effective_status
 from scraper.web.sessions import Session, Sessions
 from scraper.web.settings import Request, Skipped
 
@@ -237,7 +238,7 @@ def _doubled(times: int) -> float:
 
 def _may_pass(failure: Failure) -> bool:
     if isinstance(failure, BadStatus):
-        return retries.is_transient(failure.page.status)
+        return retries.is_transient(effective_status(failure.page.status, failure.page.headers))
     return failure.kind in ("network", "overrun")
 
 

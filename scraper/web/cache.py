@@ -19,6 +19,7 @@ from scraper.values.page import Page
 from scraper.values.urls import without_fragment
 from scraper.web.client import BadStatus
 from scraper.web.headers import Headers
+from scraper.web.rate_limits import effective_status
 from scraper.web.retries import is_transient
 from scraper.web.sealing import Seal
 from scraper.web.settings import Request, Skipped
@@ -101,7 +102,7 @@ class Cache:
         flight = self._flights[key] = _Flight()
         try:
             answer = await _ask(request, send, answer if revalidates else None)
-            if not is_transient(answer.page.status):
+            if not is_transient(effective_status(answer.page.status, answer.page.headers)):
                 self._write(key, answer, round, seconds)
         except Failure as failure:
             flight.failure = failure
@@ -184,6 +185,6 @@ def _replay(answer: _Answer, request: Request) -> Page:
             request.on_redirect(*hop)
     if page.status == _SKIPPED:
         raise Skipped(page.url)
-    if page.status >= 400 and page.status not in request.allow:
+    if page.status >= 400 and not request.allows(page.status, page.headers):
         raise BadStatus(request.url, page)
     return page

@@ -12,12 +12,15 @@ import trio
 
 from scraper.values.failures import Failure
 from scraper.values.page import Page
+from scraper.values.urls import without_fragment
 from scraper.web import addresses, retries
 from scraper.web.curl import Curl
 from scraper.web.encodings import decoded
 from scraper.web.journey import BadRedirect, Journey
 from scraper.web.limits import SLOW_SECONDS, Limits
 from scraper.web.proxies import Pool
+from scraper.web.proxy_variables import ProxyVariables
+from scraper.web.rate_limits import effective_status, requested_pause
 from scraper.web.refresh import refresh_target
 from scraper.web.robots import Robots
 from scraper.web.sessions import Sessions
@@ -31,6 +34,7 @@ if TYPE_CHECKING:
 _NO_ROBOTS = frozenset(status for status in range(400, 500) if not retries.is_transient(status))
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 _MOST_DEAD_PROXIES = 50
+_MOST_RATE_LIMITS = 20
 
 
 @dataclass(slots=True)
@@ -54,15 +58,19 @@ class BadStatus(Failure):
 
 class _Rejected(Fault):
     def __init__(self, reply: Reply) -> None:
-        super().__init__(
-            "http", _phrase(reply.status), transient=retries.is_transient(reply.status)
-        )
+        self.status = effective_status(reply.status, reply.headers)
+        super().__init__("http", _phrase(reply.status), transient=retries.is_transient(self.status))
         self.reply = reply
 
 
 class Client:
     def __init__(
-        self, wire: Wire, limits: Limits, max_requests: int | None, proxies: Pool | None
+        self,
+        wire: Wire,
+        limits: Limits,
+        max_requests: int | None,
+        proxies: Pool | None,
+        variables: ProxyVariables | None,
     ) -> None:
         self.counts = Counts()
         self.sessions = Sessions()
@@ -71,6 +79,7 @@ class Client:
         self._wire = wire
         self.limits = limits
         self.proxies = proxies
+        self._variables = variables
         self._robots = Robots(limits.now)
         self._malformed: set[str] = set()
         self._budget = math.inf if max_requests is None else max_requests
@@ -109,7 +118,7 @@ class Client:
                 reply = await self._send(journey, delay)
                 page = None
                 if not journey.is_redirected_by(reply):
-                    if reply.status >= 400 and reply.status not in request.allow:
+                    if reply.status >= 400 and not request.allows(reply.status, reply.headers):
                         raise _Rejected(reply)
                     if request.sink:
                         body = await request.sink.settle(reply.headers, request.policy.max_size)
@@ -132,7 +141,11 @@ class Client:
 
     async def _prepare_retry(self, journey: Journey, fault: Fault) -> None:
         """Returns when it is time for another attempt, or raises the fault."""
-        if not (self._reads_leniently(journey, fault) or self._has_other_proxy(journey, fault)):
+        if not (
+            self._reads_leniently(journey, fault)
+            or self._has_other_proxy(journey, fault)
+            or self._lost_to_others(journey, fault)
+        ):
             if not fault.transient or journey.retries >= journey.retries_allowed:
                 raise fault
             await trio.sleep(retries.back_off(journey.retries))
@@ -146,6 +159,20 @@ class Client:
             return False
         self._malformed.add(journey.origin)
         return not journey.was_lenient and journey.method in retries.IDEMPOTENT
+
+    def _lost_to_others(self, journey: Journey, fault: Fault) -> bool:
+        """Whether a rate limit has turned a request away again because others used up the quota.
+
+        That costs no retry, or in a long crawl some requests would run out of them by bad luck.
+        """
+        if not isinstance(fault, _Rejected) or fault.status != HTTPStatus.TOO_MANY_REQUESTS:
+            return False
+        before = journey.answers_when_limited
+        journey.answers_when_limited = self.limits.host(journey.host).answers
+        journey.rate_limits += 1
+        return (
+            0 <= before < journey.answers_when_limited and journey.rate_limits <= _MOST_RATE_LIMITS
+        )
 
     def _has_other_proxy(self, journey: Journey, fault: Fault) -> bool:
         """Lets go of a proxy that may be to blame, and says whether to go on at no cost."""
@@ -162,7 +189,7 @@ class Client:
             journey.suspects.append(via)
         elif not journey.session.keeps_proxy:
             # The site may have banned just this proxy.
-            is_ban = fault.reply.status == HTTPStatus.FORBIDDEN and via not in journey.suspects
+            is_ban = fault.status == HTTPStatus.FORBIDDEN and via not in journey.suspects
             fault.transient |= is_ban and pool.has_other_than(via)
             journey.suspects.append(via)
         return False
@@ -181,13 +208,15 @@ class Client:
                 journey.via = self.proxies.choose(journey.session, journey.suspects)
             self.counts.requests += 1
             host.requests += 1
+            proxy = self._variables.proxy_for(journey.origin) if self._variables else None
             if journey.via:
+                proxy = journey.via.proxy
                 journey.via.requests += 1
             started = self.limits.now()
-            exchange = journey.exchange(journey.origin in self._malformed)
+            exchange = journey.exchange(proxy, journey.origin in self._malformed)
             reply = await self._wire.send(exchange)
-            if journey.via and reply.status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
-                raise ProxyDown(journey.via.proxy, is_login=True)
+            if proxy and reply.status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
+                raise ProxyDown(proxy, is_login=True)
             seconds = self.limits.now() - started
             if request.sink:
                 self.counts.bytes += request.sink.size
@@ -201,13 +230,14 @@ class Client:
             is_slow = seconds > SLOW_SECONDS
             if is_slow != host.is_slow and (is_slow or not journey.url.endswith("/robots.txt")):
                 host.is_slow = is_slow
-            if not retries.is_transient(reply.status):
+            status = effective_status(reply.status, reply.headers)
+            if not retries.is_transient(status):
                 host.answered(seconds)
                 return reply
             host.failed()
-            if (pause := retries.retry_after(reply.headers)) is not None:
+            if pause := requested_pause(status, reply.headers):
                 host.pause(pause)
-            elif reply.status == HTTPStatus.TOO_MANY_REQUESTS:
+            elif status == HTTPStatus.TOO_MANY_REQUESTS:
                 host.pause(retries.back_off(journey.retries))
             return reply
         except Fault as fault:
@@ -232,7 +262,7 @@ class Client:
             if rules is None:
                 download = partial(self._download_robots, journey)
                 rules = await self._robots.read(journey.origin, journey.public_only, download)
-            if not rules.allow(journey.url, journey.agent):
+            if not rules.allow(without_fragment(journey.url), journey.agent):
                 raise Skipped(journey.url)
         return max(policy.delay, rules.delay(journey.agent)) if rules else policy.delay
 
@@ -271,11 +301,13 @@ async def open_client(
     is_public: Callable[[str], bool] = addresses.is_public,
     proxies: Sequence[Proxy] = (),
 ) -> AsyncIterator[Client]:
-    """A client over libcurl, or over `transport`, which its owner closes and `proxies` skip.
+    """A client over libcurl, or over `transport`, which its owner closes and proxies skip.
 
+    Without `proxies`, the environment's proxy variables hold.
     `max_requests` counts the calls of `fetch` that get past robots.txt. `is_public` judges an IP
     address for the guard against private ones.
     """
+    variables = None if proxies or transport else ProxyVariables() or None
     with ExitStack() as stack:
         wire: Wire
         if transport is None:
@@ -290,7 +322,7 @@ async def open_client(
                 if isinstance(wire, Curl):
                     nursery.start_soon(wire.drive)
                 pool = Pool(proxies) if proxies and transport is None else None
-                yield Client(wire, Limits(concurrency, nursery), max_requests, pool)
+                yield Client(wire, Limits(concurrency, nursery), max_requests, pool, variables)
                 nursery.cancel_scope.cancel()
         except BaseExceptionGroup as group:
             # The nursery is our own affair: the caller's exception leaves as it came.

@@ -9,7 +9,7 @@ from scraper.web.proxies import Member
 from scraper.web.retries import DEFAULT_RETRIES, IDEMPOTENT
 from scraper.web.sessions import Session
 from scraper.web.settings import Request
-from scraper.web.wire import Exchange, Fault, Reply
+from scraper.web.wire import Exchange, Fault, Proxy, Reply
 
 MAX_REDIRECTS = 20
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
@@ -41,7 +41,9 @@ class Journey:
         self.public_only = request.public_only
         self.agent = self._fields["user-agent"][1].decode()
         self.time_left = request.policy.timeout
-        self.retries = self.dead_proxies = 0
+        self.retries = self.dead_proxies = self.rate_limits = 0
+        self.answers_when_limited = -1
+        """How many answers the host had given when a rate limit last turned this request away."""
         self.was_lenient = False
         self._body = request.body
         self._hops = 0
@@ -54,7 +56,7 @@ class Journey:
             return self.request.policy.retries
         return DEFAULT_RETRIES if self.method in IDEMPOTENT else 0
 
-    def exchange(self, lenient: bool) -> Exchange:
+    def exchange(self, proxy: Proxy | None, lenient: bool) -> Exchange:
         """What to send now, with the cookies of this moment."""
         fields, self.was_lenient = self._fields, lenient
         if self.request.with_cookies and (
@@ -77,7 +79,7 @@ class Journey:
             self.public_only,
             self.method in IDEMPOTENT,
             self.request.sink,
-            self.via.proxy if self.via else None,
+            proxy,
             lenient,
         )
 

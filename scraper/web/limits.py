@@ -40,7 +40,7 @@ class Host:
     """One host's queue, and what we have learnt of how much it can take."""
 
     def __init__(self) -> None:
-        self.active = self.requests = self.errors = 0
+        self.active = self.requests = self.answers = self.errors = 0
         self.allowance = float(FEWEST)
         self.is_slow: bool | None = None
         """By its last exchange. None before the first."""
@@ -59,6 +59,7 @@ class Host:
 
     def answered(self, seconds: float) -> None:
         """Moves the allowance by about one for each round of answers: down if they have slowed."""
+        self.answers += 1
         self.latency += (seconds - self.latency) / 5 if self.latency else seconds
         # Slowness under our lightest load is not our doing, and becomes the new normal.
         if self.allowance == FEWEST or self.latency < self._usual_latency:

@@ -25,10 +25,10 @@ def proxies_in(text: str, place: str, is_secret: bool) -> list[Proxy]:
     if not (is_secret or re.search(r"://|:[0-9]", text)):
         return _read_file(text) if text else []
     words = re.split(r"\s*,?\s+|,(?=\w+://|[\w.-]+:[0-9]+(?:[,:]|$))", text)
-    return [_parse(word, f"{place}: this") for word in words if word]
+    return [parse_proxy(word, f"{place}: this") for word in words if word]
 
 
-def _parse(text: str, place: str) -> Proxy:
+def parse_proxy(text: str, place: str) -> Proxy:
     """The text may hold a password, so a refusal names only its place."""
     named = re.match(r"(\w+)://", text)
     scheme = _SCHEMES.get(named[1].lower()) if named else "http"
@@ -54,7 +54,7 @@ def _read_file(path: str) -> list[Proxy]:
         raise Refused(f"{path} is too large for a list of proxies, at over 10 MB")
     lines = lazy.encoding.html_to_unicode("text/plain; charset=utf-8", data)[1].splitlines()
     return [
-        _parse(text, f"line {number} of {path}")
+        parse_proxy(text, f"line {number} of {path}")
         for number, line in enumerate(lines, 1)
         if (text := re.split(r"(?:^|\s)#", line)[0].strip().strip('"'))
     ]

@@ -1,8 +1,10 @@
 """robots.txt (RFC 9309): read once for each origin, however many requests want it at once."""
 
+import re
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import trio
 from protego import Protego
@@ -17,6 +19,8 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 1.0, 30.0
 _FORGOTTEN_AFTER = 300.0
 _PARSED_BYTES = 512 * 1024
 _REMEMBERED_ORIGINS = 10_000
+_AGENT_LINE = re.compile(r"(\s*user[- ]?agent)(.*)", re.IGNORECASE)
+_CONTACT = re.compile(r"://|@|www\.")
 
 
 @dataclass(slots=True)
@@ -25,10 +29,10 @@ class Rules:
     expires: float
 
     def allow(self, url: str, agent: str) -> bool:
-        return self.parsed.can_fetch(url, agent)
+        return self.parsed.can_fetch(url, _names_in(agent))
 
     def delay(self, agent: str) -> float:
-        return min(self.parsed.crawl_delay(agent) or 0.0, LONGEST_PAUSE)
+        return min(self.parsed.crawl_delay(_names_in(agent)) or 0.0, LONGEST_PAUSE)
 
 
 @dataclass(slots=True)
@@ -110,4 +114,25 @@ def _parse(body: bytes) -> Protego:
     _, text = lazy.encoding.html_to_unicode("text/plain; charset=utf-8", body[:_PARSED_BYTES])
     text = text.lstrip("\ufffd")  # A damaged byte order mark must not hide the first line.
     # The last line of a file that we cut is half a rule, which would mean something else.
-    return Protego.parse(text if len(body) <= _PARSED_BYTES else "\n".join(text.splitlines()[:-1]))
+    lines = text.splitlines()[: None if len(body) <= _PARSED_BYTES else -1]
+    return Protego.parse("\n".join(map(_with_whole_name, lines)))
+
+
+def _with_whole_name(line: str) -> str:
+    found = _AGENT_LINE.match(line)
+    return found[1] + _with_word_ends(found[2]) if found else line
+
+
+@lru_cache(maxsize=64)
+def _names_in(agent: str) -> str:
+    """A User-Agent header without its contact addresses, whose words name no product."""
+    parts = re.split(r"([\s;(),]+)", agent)
+    return _with_word_ends("".join(part for part in parts if not _CONTACT.search(part)))
+
+
+def _with_word_ends(name: str) -> str:
+    """Protego takes a group for `scrape` to be for `scraper`, and RFC 9309 wants the whole name.
+
+    With the end of each word marked, in the file and in our name, only whole words can match.
+    """
+    return re.sub(r"[\w-]+", r"\g<0>;", name)

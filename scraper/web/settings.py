@@ -4,6 +4,8 @@ from collections.abc import Callable, Collection, Container, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from scraper.web.rate_limits import effective_status
+
 if TYPE_CHECKING:
     from scraper.web.downloads import Download
 
@@ -60,6 +62,10 @@ class Request:
     """Whether the jar's cookies are sent."""
     on_turn: Callable[[], None] | None = None
     """Told whenever the wait for the host's turn is over. It may raise, and give up the turn."""
+
+    def allows(self, status: int, headers: Mapping[str, str]) -> bool:
+        """A rate limit needs 429 in `allow`, even if it comes with the status 403."""
+        return effective_status(status, headers) in self.allow
 
 
 class Skipped(Exception):

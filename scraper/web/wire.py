@@ -17,6 +17,8 @@ class Proxy:
     url: str
     user: str = field(default="", repr=False)
     password: str = field(default="", repr=False)
+    variable: str = ""
+    """The environment variable that named it, if one did."""
 
 
 @dataclass(slots=True)
@@ -72,7 +74,8 @@ class ProxyDown(Fault):
 
     def __init__(self, proxy: Proxy, is_login: bool) -> None:
         cause = "the proxy wants other credentials" if is_login else "the proxy cannot be reached"
-        super().__init__("network", cause, detail=proxy.url, transient=not is_login)
+        detail = f"{proxy.url}, from {proxy.variable}" if proxy.variable else proxy.url
+        super().__init__("network", cause, detail=detail, transient=not is_login)
 
 
 class Malformed(Fault):

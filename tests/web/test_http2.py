@@ -4,12 +4,13 @@ import gzip
 import shutil
 import subprocess
 import time
+from collections import Counter
 
 import pytest
 import trio
 import trustme
 
-from tests.support import free_port, require
+from tests.support import free_port, require, until
 from tests.web.calls import fetch_all, run
 
 CONFIG = """
@@ -21,6 +22,8 @@ http {
         listen 127.0.0.1:%d ssl http2; ssl_certificate site.pem; ssl_certificate_key site.pem;
         keepalive_requests 100;
         location /echo { return 200 "$server_protocol $uri"; }
+        location /post { access_log posts.log; return 200 "$server_protocol"; }
+        location /drop { access_log posts.log; return 444; }
         location /big { root .; add_header Content-Encoding gzip; }
         location /slow { alias big; limit_rate 100; }
     }
@@ -66,3 +69,25 @@ def test_a_stream_that_fails_or_is_cancelled_leaves_the_others_whole(site):
         return await fetch_all(client, [f"{site}/big"] * 9, retries=0)
 
     assert [page.body == BIG for page in run(scenario)] == [True] * 9
+
+
+def posts_seen(folder):
+    return Counter(line.split()[6] for line in (folder / "posts.log").read_text().splitlines())
+
+
+def test_a_post_on_a_refused_stream_is_sent_again(site, tmp_path):
+    paths = [f"/post/{n}" for n in range(2000)]
+    urls = [site + path for path in paths]
+    pages = run(lambda client: fetch_all(client, urls, method="POST", body=b"a", per_host=32))
+    assert {getattr(page, "body", page) for page in pages} == {b"HTTP/2.0"}
+    until(lambda: posts_seen(tmp_path).total() >= len(paths))
+    assert posts_seen(tmp_path) == Counter(paths)
+
+
+def test_a_post_that_the_server_took_and_dropped_is_not(site, tmp_path):
+    async def scenario(client):
+        await fetch_all(client, [f"{site}/echo"])
+        return await fetch_all(client, [f"{site}/drop"], method="POST", body=b"a")
+
+    [error] = run(scenario)
+    assert (error.kind, until(lambda: posts_seen(tmp_path))) == ("network", {"/drop": 1})

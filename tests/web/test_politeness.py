@@ -250,3 +250,18 @@ def test_no_mix_of_cancellations_and_pauses_loses_a_slot_or_a_request(seed):
         assert max(web.crowds) == 5
 
     web.run(scenario, concurrency=5)
+
+
+@pytest.mark.parametrize(
+    ("agent", "ours", "others"),
+    [
+        ("Scraper/0.1", ["scraper", "SCRAPER*", "Scraper/0.1"], ["scrape", "s", "scraper-x"]),
+        ("Foo-Bot/2 (+https://shop.test/bot; me@mail.test)", ["foo-bot"], ["foo", "bot", "mail"]),
+        ("Mozilla/5.0 (compatible; Foo Bot/1.0)", ["Foo Bot"], ["Moz", "Foo B"]),
+    ],
+)
+def test_a_group_is_ours_only_by_a_whole_name(agent, ours, others):
+    for name in ours + others:
+        web = Web(robots=f"User-agent: {name} # a bot\nAllow: /\n\nUser-agent: *\nDisallow: /")
+        [result] = web.fetch_all(pages(1), user_agent=agent)
+        assert isinstance(result, Skipped) == (name in others), name

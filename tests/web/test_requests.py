@@ -220,13 +220,6 @@ def test_which_addresses_are_public():
     assert list(filter(is_public, f"{private} {public}".split())) == public.split()
 
 
-def test_a_proxy_in_the_environment_is_not_used(serve, monkeypatch):
-    proxy, site = serve(), serve({"/": response(b"ok")})
-    monkeypatch.setenv("http_proxy", proxy.url())
-    monkeypatch.setenv("no_proxy", "")
-    assert (fetch(site.url()).body, proxy.connections) == (b"ok", 0)
-
-
 def test_the_budget_counts_fetches_and_the_counts_everything(serve):
     robots = b"User-agent: *\nDisallow: /no"
     routes = {"/": redirect("/b"), "/b": [response(status=500), response(b"ok")]}
