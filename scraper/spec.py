@@ -152,6 +152,16 @@ class Spec:
                 raise KeyboardInterrupt from None
             raise
 
+    def accept(
+        self, *, state: str | os.PathLike[str] | None = None, env: Mapping[str, str] | None = None
+    ) -> list[str]:
+        """Make the last run the last good one. Gives the paths that its held-back rows now have."""
+        from scraper.runtime.course import accept
+        from scraper.store.location import Location
+
+        location = Location.of(self.program.name, state)
+        return accept(self.program, Orders(self.path, location, mode="accept", environment=env))
+
     async def run_async(
         self,
         args: Mapping[str, Any] | None = None,

@@ -2,5 +2,5 @@
 
 from scraper.formats.address import SCHEMES
 from scraper.formats.address import Address as ServerAddress
-from scraper.formats.layout import FORMATS, layout_for
+from scraper.formats.layout import FORMATS, Layout, layout_for
 from scraper.runtime.plans import Destination

@@ -27,10 +27,26 @@ def describe_run(summary: Summary, spec_words: str) -> str:
                 f"`scraper retry {spec_words}` continues each from its last effect, such as a "
                 "`write`. An edit above that point needs a new run."
             )
+    if summary.troubles:
+        lines += ["", *(f"Troubled: {trouble}." for trouble in summary.troubles[:_SHOWN])]
+    if summary.held_back:
+        lines += ["", *_held_back(summary)]
+    if summary.status == "finished" and (summary.held_back or summary.troubles):
+        lines.append(f"If this run is right as it is, `scraper accept {spec_words}` accepts it.")
     if summary.status != "finished":
         why = " at --max-requests" if summary.status == "limited" else ""
         lines.append(f"{summary.waiting:,} waiting{why}. Run the same command to resume.")
     return "\n".join(lines)
+
+
+def _held_back(summary: Summary) -> Iterator[str]:
+    is_finished = summary.status == "finished"
+    why = ", since this run has under half its rows" if is_finished else " until this run finishes"
+    for path, new in list(summary.held_back.items())[:_SHOWN]:
+        where = f" The new rows are in {new}." if new else ""
+        yield f"{path} stays as an earlier run left it{why}.{where}"
+    if len(summary.held_back) > _SHOWN:
+        yield f"The same holds for {counted(len(summary.held_back) - _SHOWN, 'more file')}."
 
 
 def _details(summary: Summary) -> Iterator[str]:

@@ -90,6 +90,10 @@ class Reporter(Observer):
 
     def ended(self, summary: Summary) -> None:
         self._summary = lambda: summary
+        for trouble in summary.troubles if summary.status == "finished" else ():
+            self._log("failure", f"The run is troubled: {trouble}")
+        for path in islice(summary.held_back, MAX_LISTED):
+            self._log("spec", f"{path} still has the rows of an earlier run")
 
     def logged(self, message: str) -> None:
         self._log("spec", message)
@@ -139,8 +143,10 @@ class Reporter(Observer):
     def _report(self) -> Report:
         summary, meter = self._summary(), self.meter
         outputs = dict(islice(summary.outputs.items(), MAX_LISTED))
+        held_back = dict(islice(summary.held_back.items(), MAX_LISTED))
+        replaced = summary.replaced[:MAX_LISTED]
         return Report(
-            replace(summary, outputs=outputs, replaced=summary.replaced[:MAX_LISTED], failures=[]),
+            replace(summary, outputs=outputs, held_back=held_back, replaced=replaced, failures=[]),
             meter.is_idle,
             self._failures,
             meter.arrived(),

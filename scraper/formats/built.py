@@ -48,10 +48,14 @@ class BuiltFile(File):
 
     def inspect(self, forerunner: Output | None) -> None:
         if self._adopt(forerunner):
-            self._base = disk.extent(self.place.real)
+            self._base = disk.extent(self.path)
+
+    def _has_rows_at(self, path: str) -> bool:
+        return self._base is not None and not disk.difference(path, self._base)
 
     def verify(self) -> None:
-        paths.require_writable(self.place.real, in_place=False)
+        super().verify()
+        paths.require_writable(self.path, in_place=False)
         self._verify_base()
         how = self._spooled.length and disk.difference(self._spool, self._spooled, self.pending)
         if how:
@@ -59,9 +63,9 @@ class BuiltFile(File):
 
     def _verify_base(self) -> None:
         if self._base is None:
-            if self.layout.extends and not self._is_blank():
+            if self.layout.extends and not self._is_blank(self.path):
                 raise changed_by_hand("written by something else")
-        elif how := disk.difference(self.place.real, self._base):
+        elif how := disk.difference(self.path, self._base):
             raise changed_by_hand(how)
 
     @property
@@ -94,10 +98,11 @@ class BuiltFile(File):
         built = disk.extent(self._draft)
         with open(unfinished, "w", encoding="ascii") as file:
             json.dump([self.committed, built], file)
-        yield [self._draft, self.folder, unfinished, *([] if self._published else self._keep())]
+        kept = [] if self._published else self._keep(self.path)
+        yield [self._draft, self.folder, unfinished, *kept]
         os.replace(unfinished, self._receipt)
         yield [spools]
-        os.replace(self._draft, self.place.real)
+        os.replace(self._draft, self.path)
         yield [self.folder]
         self._settle(built)
         os.unlink(self._spool)
@@ -106,7 +111,8 @@ class BuiltFile(File):
         with ExitStack() as stack:
             entries = self._format.spooled(stack.enter_context(open(self._spool, "rb")))
             if self._base:
-                entries = chain(self._format.entries(stack.enter_context(self._reading())), entries)
+                earlier = stack.enter_context(self._reading(self.path))
+                entries = chain(self._format.entries(earlier), entries)
             layout = self.layout
             rows = latest(entries, layout) if layout.unique else (row for _, row in entries)
             self._draft_from(rows)

@@ -33,7 +33,7 @@ class GrowingFile(File):
 
     def inspect(self, forerunner: Output | None) -> None:
         if self._adopt(forerunner):
-            self._written = disk.extent(self.place.real)
+            self._written = disk.extent(self.path)
             self._lead = self._missing_lead()
         else:
             self._lead = self._format.dialect.head
@@ -41,7 +41,7 @@ class GrowingFile(File):
 
     def _missing_lead(self) -> str:
         dialect = self._format.dialect
-        with self._reading() as file:
+        with self._reading(self.path) as file:
             length = file.seek(0, os.SEEK_END)
             file.seek(max(length - 1, 0))
             last = file.read()
@@ -52,7 +52,7 @@ class GrowingFile(File):
 
     def _stamp(self) -> list[int] | None:
         try:
-            status = os.stat(self.place.real)
+            status = os.stat(self.path)
         except FileNotFoundError:
             return None
         return [status.st_size, status.st_mtime_ns]
@@ -61,35 +61,40 @@ class GrowingFile(File):
         data = self._lead.encode() + self.pending
         return gzip_member(data) if self.layout.gzip and data else data
 
+    def _has_rows_at(self, path: str) -> bool:
+        return bool(self._written.length) and not disk.difference(
+            path, self._written, self._batch()
+        )
+
     def verify(self) -> None:
-        paths.require_writable(self.place.real, in_place=True)
-        if not self._written.length and (self._stamp() == self._earlier or self._is_blank()):
+        super().verify()
+        paths.require_writable(self.path, in_place=True)
+        if not self._written.length and (
+            self._stamp() == self._earlier or self._is_blank(self.path)
+        ):
             return
-        if how := disk.difference(self.place.real, self._written, self._batch()):
+        if how := disk.difference(self.path, self._written, self._batch()):
             raise changed_by_hand(how)
 
     def apply(self) -> Steps:
-        real, start, batch = self.place.real, self._written.length, self._batch()
+        path, start, batch = self.path, self._written.length, self._batch()
         if not start:
             is_ours = self._redoing and self._stamp() != self._earlier
-            if not is_ours and self.layout.append and not self._is_blank():
+            if not is_ours and self.layout.append and not self._is_blank(self.path):
                 raise changed_by_hand("written by something else")
-            yield [] if is_ours else self._keep()
+            yield [] if is_ours else self._keep(self.path)
             self._clear()
-        elif not self._redoing and (size := disk.size(real)) != start:
+        elif not self._redoing and (size := disk.size(path)) != start:
             raise changed_by_hand("removed" if size is None else "edited")
-        disk.write_at(real, start, batch)
+        disk.write_at(path, start, batch)
         self._written, self._lead, self._redoing = self._written.plus(batch), "", False
-        yield [real] if start else [real, self.folder]
+        yield [path] if start else [path, self.folder]
 
     def _clear(self) -> None:
-        try:
-            links = os.stat(self.place.real).st_nlink
-        except FileNotFoundError:
-            return
-        if links == 1:
-            os.truncate(self.place.real, 0)
-        else:  # The kept file is this one under another name.
+        if os.path.exists(self.path) and os.stat(self.path).st_nlink == 1 and not self.is_beside:
+            os.truncate(self.path, 0)
+        elif os.path.exists(self.path) or self.is_beside:
+            # A new file leaves the kept one whole, and gets the permissions of the earlier one.
             with self._drafting():
                 pass
-            os.replace(self._draft, self.place.real)
+            os.replace(self._draft, self.path)

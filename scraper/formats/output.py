@@ -28,6 +28,8 @@ class Context:
     token: str
     replaced: Replaced
     vault: Vault
+    # Whether the rows for a path wait beside the file of an earlier run, or replace it at once.
+    collects_beside: Callable[[str], bool]
     buffered: int = 0
     changed: dict[Output, None] = field(default_factory=dict)  # since the last cut
 

@@ -18,6 +18,7 @@ from typing import NamedTuple
 from scraper.formats import disk, paths
 from scraper.formats.address import Address
 from scraper.formats.built import BuiltFile
+from scraper.formats.files import NEW, File
 from scraper.formats.format import Unfit, implementation
 from scraper.formats.growing import GrowingFile
 from scraper.formats.layout import DISCARD, Layout
@@ -46,19 +47,26 @@ class Stored(NamedTuple):
 
 
 class Outputs:
-    """`apply` and `publish` block, and may run in a thread while rows are opened and added.
+    """`apply`, `publish` and `replace_earlier` block, and may run in a thread.
 
-    They never run together with each other or with `cut`.
+    Rows can be opened and added meanwhile. They never run together with each other or with `cut`.
     """
 
     def __init__(
-        self, folder: Path, run: int, token: str, stored: Iterable[Stored], vault: Vault
+        self,
+        folder: Path,
+        run: int,
+        token: str,
+        stored: Iterable[Stored],
+        vault: Vault,
+        collects_beside: Callable[[str], bool] = lambda path: True,
     ) -> None:
         folder = Path(os.path.realpath(folder))
-        self._context = Context(folder, token, Replaced(folder, run), vault)
+        self._context = Context(folder, token, Replaced(folder, run), vault, collects_beside)
         self._stored = list(stored)
         self._outputs: dict[Identity, Output] = {}
         self._files: dict[str, Output] = {}
+        self._names: set[str] = set()  # of the files, without their folders
         # Outputs from before a resume that have no rows, and so bind the run to nothing.
         self._forerunners: dict[Identity, Output] = {}
         # Outputs that have been inspected, but that no node has opened yet.
@@ -145,6 +153,12 @@ class Outputs:
         real = "\0" not in database and os.path.realpath(database)
         return [table for table in self._tables if table.place.real == real]
 
+    def named_by(self, words: Iterable[str]) -> list[Output]:
+        """The files and databases of this run that some of these words are paths of."""
+        named = (word for word in words if os.path.basename(word) in self._names)
+        found = (self._files.get(paths.identity(os.path.realpath(word))) for word in named)
+        return [output for output in found if output and not output.place.is_stream]
+
     def keep_off(self, inputs: Iterable[str]) -> None:
         """Write to none of these files, which the run reads. A `Failure` if it does already."""
         found = {paths.identity(os.path.realpath(p)) for p in inputs if os.path.isfile(p)}
@@ -167,6 +181,17 @@ class Outputs:
     def publish(self) -> None:
         """Bring every output into its finished form, with the rows applied so far."""
         self._writer.publish()
+
+    def waiting(self) -> list[File]:
+        """The files that have yet to take the place of an earlier run's."""
+        opened = (each for each in self._outputs.values() if each not in self._planned)
+        return [each for each in opened if isinstance(each, File) and each.is_waiting]
+
+    def replace_earlier(self, files: list[File], is_troubled: bool) -> None:
+        """After `publish`. A troubled run keeps back a file with under half the earlier rows."""
+        self._writer.replace_earlier(
+            [file for file in files if not is_troubled or file.has_half_the_earlier_rows()]
+        )
 
     def _find(self, path: str, layout: Layout) -> tuple[Identity, Output]:
         """The output that a path leads to, planned now if it is new."""
@@ -192,6 +217,9 @@ class Outputs:
         other = self._files.get(file)
         if other and other.layout.format != layout.format:
             raise Unfit(f"this run gives it {other.layout}, so it cannot take {layout}")
+        for other_name in {file + NEW, file.removesuffix(NEW)} - {file}:
+            if other := self._files.get(other_name):
+                raise Unfit(f"this run writes {other.name} too, and needs `{NEW}` for new rows")
         # A file that has no committed row yet is not on the disk to be in the way.
         while file := file.rpartition(os.sep)[0]:
             if file in self._files:
@@ -209,6 +237,7 @@ class Outputs:
 
     def _register(self, identity: Identity, output: Output) -> None:
         self._outputs[identity] = self._files[identity[0]] = output
+        self._names |= {os.path.basename(output.name), os.path.basename(output.place.real)}
         if isinstance(output, DatabaseTable):
             self._tables.append(output)
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from operator import methodcaller
 
 from scraper.formats import disk
+from scraper.formats.files import File
 from scraper.formats.output import Output, Steps
 from scraper.formats.trouble import TROUBLE, PipeClosed, explain
 from scraper.values.failures import StorageError
@@ -46,6 +47,10 @@ class Writer:
         self._perform(self._unpublished, methodcaller("publish"))
         self._advanced |= {output: None for output in before if output.state() != before[output]}
         self._unpublished = {}
+
+    def replace_earlier(self, files: list[File]) -> None:
+        self._perform(files, methodcaller("replace_earlier"))
+        self._advanced |= dict.fromkeys(files)
 
     def _perform(self, outputs: Iterable[Output], work: Callable[[Output], Steps]) -> None:
         """Take each step for all the outputs, then sync once for all of them."""

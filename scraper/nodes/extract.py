@@ -29,6 +29,7 @@ from scraper.api import (
     option,
 )
 from scraper.api.pages import extraction
+from scraper.nodes.coverage import Coverage, expected_fields
 from scraper.nodes.selecting import Selection, selector_or
 
 MAX_NESTING = 4
@@ -107,7 +108,7 @@ class _Extractors(Service):
         return []
 
     @cached_property
-    def built(self) -> dict[object, Callable[[Page], Any]]:
+    def built(self) -> dict[object, tuple[Callable[[Page], Any], Coverage]]:
         return {}
 
     def counts(self) -> Counter[str]:
@@ -176,11 +177,22 @@ class Extract:
         except Failure as failure:
             scope.error("bad-selector", failure.message, scope.option_span("rows"))
         scope.note(_Extractors)
+        optional_rows = rows.text if rows and is_optional else None
+        expected = expected_fields(scope.node.graph.name, fields, optional_rows)
+        for each in expected.values():
+            scope.note(each)
 
         def step(flow: Flow) -> None:
             own = _Extractors.of(flow.run)
-            if (extract := own.built.get(build)) is None:
-                extract = own.built[build] = build(tallies=own.tallies)
-            flow.map[put] = extract(source(flow.map))
+            if (built := own.built.get(build)) is None:
+                tallies: list[extraction.Tally] = []
+                built = own.built[build] = build(tallies=tallies), Coverage(expected, tallies)
+                own.tallies.extend(tallies)
+            extract, coverage = built
+            page = source(flow.map)
+            try:
+                flow.map[put] = extract(page)
+            finally:
+                coverage.count_page(flow.run.counts)
 
         return step

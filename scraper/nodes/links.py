@@ -1,6 +1,7 @@
 """Sending URLs to a graph, each once."""
 
 from dataclasses import dataclass
+from math import inf
 
 from scraper.api import (
     PAGE,
@@ -20,6 +21,7 @@ from scraper.api import (
     same_site,
     syntax,
 )
+from scraper.api.pages import Expectation
 from scraper.nodes.requests import check_literal_url, web_url
 from scraper.nodes.selecting import Selector
 
@@ -38,7 +40,8 @@ class _Sender:
 class Follow(_Sender):
     """Start a flow for each link that the target has not been sent in this round.
 
-    Links to other hosts, `www.` aside, are counted and left. No link at all is no failure.
+    Links to other hosts, `www.` aside, are counted and left. A page without links is no failure,
+    but a run is troubled if a `write` is never reached because no page has one.
     """
 
     follow: Selector
@@ -46,12 +49,15 @@ class Follow(_Sender):
     match: Regex | None = option(None, help="Only links with this regex in their absolute URL.")
     offsite: bool = option(False, help="Follow links to other hosts too.")
     depth: Count | None = option(None, help="Go at most this many links from the first page.")
+    optional: bool = option(False, help="Finding no link on any page does not trouble the run.")
 
     def check(self, scope: Scope) -> Step:
         source, route = scope.expr(self.from_, PAGE), scope.route(self.to, self.with_, url=STR)
         query, match, offsite, depth = self.follow.query, self.match, self.offsite, self.depth
         assert query
         outcomes = {True: f"follow:found:{query.text}", False: f"follow:none:{query.text}"}
+        links = Expectation.at(scope.node, "links", query.text, inf if self.optional else 1)
+        scope.note(links)
 
         def step(flow: Flow) -> None:
             page, counts = source(flow.map), flow.run.counts
@@ -67,6 +73,7 @@ class Follow(_Sender):
                 if len(near) < len(urls):
                     counts["offsite"] += len(urls) - len(near)
                 urls = near
+            counts[links.met if urls else links.unmet] += 1
             if depth is not None and flow.lineage.depth >= depth:
                 counts["too_deep"] += len(urls)
             elif urls:

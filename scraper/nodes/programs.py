@@ -1,6 +1,8 @@
 """Running another program."""
 
+import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +11,7 @@ from scraper.api import (
     SCALARS,
     SECRET,
     STR,
+    Diagnostic,
     Duration,
     Expr,
     Failure,
@@ -32,6 +35,8 @@ from scraper.api import (
     to_text,
 )
 from scraper.api.live import Programs, Sent, TrialEvents
+from scraper.api.outputs import Destination, Layout
+from scraper.nodes.terms import as_written
 
 RESULT = Record({"stdout": STR, "stderr": STR, "code": INT})
 
@@ -45,6 +50,15 @@ _BEFORE_A_SCRIPT = re.compile(
     \0 (?: -[a-zA-Z]*[ce] | --eval ) (?: \0-- )? \Z""",
     re.VERBOSE,
 )
+# What stands around a path within an argument, as in `--file=out.csv` or a shell's `wc <out.csv`.
+_AROUND_A_PATH = re.compile(r"""[\s=@<>|;&()'"]+""")
+_NOT_WHOLE = "this run writes it, and it has the run's rows only when the run has ended"
+_INSTEAD = "give the rows on `stdin`, or run the program after `scraper run`"
+
+
+@dataclass(frozen=True)
+class _Argument:
+    term: syntax.Syntax
 
 
 @node(
@@ -57,6 +71,7 @@ class Exec:
     """Run a program with a list of arguments and no shell, and wait for it.
 
     Data cannot choose the program, or pass for an option. After a crash it may run again.
+    It can be given an output of this run only if that is a database or an appended text file.
     """
 
     exec: list[Template]
@@ -77,6 +92,8 @@ class Exec:
         put = scope.bind(self.put, RESULT)
         scope.note(Programs)
         scope.note(TrialEvents)
+        for term in self.exec:
+            scope.note(_Argument(term))
 
         async def step(flow: Flow) -> None:
             run, values = flow.run, flow.map
@@ -90,6 +107,12 @@ class Exec:
             variables = {name: _revealed(flow, value(values)) for name, value in env.items()}
             launcher = Programs.of(run).launcher
             flow.leave_starting()
+            outputs = run.outputs.named_by(path for word in argv for path in _paths_in(word))
+            if stale := [each.name for each in outputs if not _shows_rows_so_far(each.layout)]:
+                message = f"`{argv[0]}` cannot be given {stale[0]}: {_NOT_WHOLE}; {_INSTEAD}"
+                raise Failure("io", message, cause=f"cannot be given a file: {_NOT_WHOLE}")
+            if outputs:
+                await run.journal.checkpoint()
             async with launcher.turn(scope.node, self.concurrency):
                 code, *printed = await launcher.run(
                     argv, text.encode(), variables, self.timeout, self.max_size
@@ -102,6 +125,19 @@ class Exec:
             values[put] = {"stdout": stdout, "stderr": stderr, "code": code}
 
         return step
+
+    @staticmethod
+    def review(facts: list[Any]) -> Iterator[Diagnostic]:
+        unfinished = {
+            os.path.normpath(as_written(fact.path.term))
+            for fact in facts
+            if isinstance(fact, Destination) and not _shows_rows_so_far(fact.layout)
+        }
+        for term in (fact.term for fact in facts if isinstance(fact, _Argument)):
+            for path in unfinished.intersection(map(os.path.normpath, _paths_in(as_written(term)))):
+                if path != "-" and not path.startswith("/dev/"):
+                    message = f"a program cannot be given {path}: {_NOT_WHOLE}"
+                    yield Diagnostic("bad-value", message, term.span, _INSTEAD)
 
     def _words(self, scope: Scope) -> list[tuple[Expr, bool]]:
         """Each argument, and whether data could make an option of it."""
@@ -121,6 +157,14 @@ class Exec:
             words.append((word, is_text and not is_led and "--" not in before))
             before.append(str(term.value) if isinstance(term, syntax.Constant) else "")
         return words
+
+
+def _paths_in(argument: str) -> set[str]:
+    return {argument, *_AROUND_A_PATH.split(argument)} - {""}
+
+
+def _shows_rows_so_far(layout: Layout) -> bool:
+    return layout.traits.tables or (layout.grows and layout.append)
 
 
 def _is_script_next(before: list[str]) -> bool:

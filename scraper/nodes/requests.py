@@ -35,7 +35,7 @@ from scraper.api import (
     to_json,
     to_text,
 )
-from scraper.api.web import Handling, Policy, Request, Requests, Skipped, Web
+from scraper.api.web import Expectation, Handling, Policy, Request, Requests, Skipped, Web
 from scraper.nodes.http import Manners, parameters
 from scraper.nodes.selecting import Css
 
@@ -100,6 +100,8 @@ class RequestMaker:
         """With no `url`, each call of `make` has to give one."""
         scope.note(Requests(options.per_host, renders=bool(options.render)))
         scope.note(Web)
+        self._permission = Expectation.at(scope.node, "permission", scope.node.name)
+        scope.note(self._permission)
         if options.session or options.cache:
             scope.note(AtHome)
         if options.render:
@@ -133,7 +135,9 @@ class RequestMaker:
             page = await web.get(flow, request, self._handling)
         except Skipped:
             run.counts["skipped"] += 1
+            run.counts[self._permission.unmet] += 1
             return None
+        run.counts[self._permission.met] += 1
         # Or a run whose every URL was skipped would pass for a success, because it logged in.
         run.counts["pages"] += not flow.lineage.errand
         flow.has_fetched = True

@@ -21,8 +21,9 @@ from scraper.runtime.run import Run
 from scraper.runtime.scheduler import Scheduler
 from scraper.runtime.shelves import MapCoder
 from scraper.runtime.trial import Inlet
+from scraper.runtime.verdicts import held_back
 from scraper.store.connection import Unavailable
-from scraper.store.interface import Store
+from scraper.store.interface import Checkpoint, Store
 from scraper.typing.args import bind_args
 from scraper.typing.checker import Program
 from scraper.typing.event_forms import Listen, Pair
@@ -60,15 +61,25 @@ async def execute(
     if orders.mode != "retry":
         bind_args(program.args, orders.args)  # Refuse bad args before making a state folder.
     store = orders.state.for_run(replace_damaged=orders.mode == "fresh")
-    token, logs_in = None, bool(getattr(program.sections.get("http"), "login", None))
+    token = None
     while True:
         with closing(store), suppress(Unavailable), alone():
-            course = Course(program, orders, guarded(store, vault, logs_in), vault, token)
+            course = Course(program, orders, _guarded(store, program, vault), vault, token)
             token = course.run.record.token
             return await course.carry_out(stop), course.run.result
         # It is as if the process had died: the run goes on from what the database has.
         orders.observer.logged("The database has gone away. Waiting for it to come back.")
         store = await _reopened(orders)
+
+
+def accept(program: Program, orders: Orders) -> list[str]:
+    vault = open_vault(program, orders)
+    with closing(orders.state.for_run()) as store, alone():
+        return Course(program, orders, _guarded(store, program, vault), vault, None).accept()
+
+
+def _guarded(store: Store, program: Program, vault: Vault) -> Store:
+    return guarded(store, vault, bool(getattr(program.sections.get("http"), "login", None)))
 
 
 async def _reopened(orders: Orders) -> Store:
@@ -174,12 +185,7 @@ class Course:
             journal.next.revive_failures = run.orders.mode == "retry"
         else:
             self._replace_last_run()
-        run.outputs.recover()
-        for path, layout in self._planned_outputs():
-            try:
-                run.outputs.open(path, layout)
-            except Failure as failure:
-                raise Refused(failure.message) from None
+        self._open_outputs()
         with trio.CancelScope(shield=True):
             await journal.checkpoint()
         run.backlog.resume(journal.store.lanes())
@@ -192,6 +198,31 @@ class Course:
             is_live = any(isinstance(fact, Inlet) for fact in entry.facts)
             if is_live and entry.node not in reading:
                 run.launch(Flow(run, run.ops[entry], run.args, Lineage()))
+
+    def _open_outputs(self) -> None:
+        self.run.outputs.recover()
+        for path, layout in self._planned_outputs():
+            try:
+                self.run.outputs.open(path, layout)
+            except Failure as failure:
+                raise Refused(failure.message) from None
+
+    def accept(self) -> list[str]:
+        """Publish what the run has held back, and give those paths. No flow moves."""
+        run, store = self.run, self.run.journal.store
+
+        def save() -> None:
+            store.stage(Checkpoint(outputs=run.outputs.cut(), facts={"run": run.record.to_json()}))
+            store.commit()
+
+        self._open_outputs()
+        save()
+        run.outputs.publish()
+        save()
+        paths = [file.name for file in run.outputs.waiting()]
+        run.verdicts.accept(run.outputs)
+        save()
+        return paths
 
     def _replace_last_run(self) -> None:
         run, last = self.run, self._opening.last
@@ -215,6 +246,11 @@ class Course:
         run = self.run
         with trio.CancelScope(shield=True):
             await run.journal.checkpoint(then=run.outputs.publish)
+            if self._status == "finished":
+                failed = run.journal.failed_by_round.total()
+                if replace := run.verdicts.end_run(failed, run.outputs):
+                    await run.journal.checkpoint()
+                    await run.journal.checkpoint(then=replace)
             # Only now: a run that says it is finished has nothing left to redo.
             run.record.is_finished = self._status == "finished"
             await run.journal.checkpoint()
@@ -243,6 +279,8 @@ class Course:
             rejected_rows=run.outputs.rejected(),
             replaced=[str(path) for path in run.outputs.replaced] if is_over else [],
             failures=group_failures(failures),
+            troubles=run.record.troubles,
+            held_back=held_back(run.outputs, self._status == "finished") if is_over else {},
             workers=self._lead.statuses() if self._lead else [],
             **{name: counts[name] for name in _COUNTED},
         )

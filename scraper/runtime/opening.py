@@ -28,6 +28,12 @@ class RunRecord:
     last_round: int = 0
     counts: dict[str, int] = field(default_factory=dict)
     suspects: list[int] = field(default_factory=list)
+    # Why the run, or the round that ended last, is troubled, apart from its failed flows.
+    troubles: list[str] = field(default_factory=list)
+    # The name of each field, by its key, that the last good run found on most pages.
+    usual_fields: dict[str, str] = field(default_factory=dict)
+    # For the latest round of each schedule, the counts with which it began.
+    round_starts: dict[str, dict[str, int]] = field(default_factory=dict)
 
     def to_json(self) -> bytes:
         return json.dumps(vars(self)).encode()
@@ -59,13 +65,14 @@ def choose_run(
     last = RunRecord(**json.loads(stored)) if stored else None
     # Relative, so that a project can be moved or copied together with its state.
     spec = os.path.relpath(orders.spec_path.resolve(), orders.state.folder.resolve())
-    if orders.mode == "retry" and not last:
-        raise Refused(f"there is no run to retry in {orders.state}")
-    goes_on = orders.mode == "retry" or (orders.mode == "run" and last and not last.is_finished)
+    if orders.reopens and not last:
+        raise Refused(f"there is no run to {orders.mode} in {orders.state}")
+    goes_on = orders.reopens or (orders.mode == "run" and last and not last.is_finished)
     if not last or not (goes_on or last.token == token):
         args = bind_args(program.args, orders.args)
         number = last.number + 1 if last else 1
         record = RunRecord(number, os.urandom(8).hex(), spec, json.loads(to_json(args)))
+        record.usual_fields = last.usual_fields if last else {}
         return Opening(record, args, last)
 
     if last.spec != spec and (other := (orders.state.folder / last.spec).resolve()).exists():
@@ -74,7 +81,7 @@ def choose_run(
             "`name` or a `--state` of its own, or give up that run with `--fresh`"
         )
     earlier = {name: value for name, value in last.args.items() if name in program.args}
-    args = bind_args(program.args, earlier if orders.mode == "retry" else orders.args)
+    args = bind_args(program.args, earlier if orders.reopens else orders.args)
     given = json.loads(to_json(args))
     if changed := [name for name in earlier if earlier[name] != given[name]]:
         were = " ".join(f"{name}={_as_typed(earlier[name])}" for name in changed)
@@ -82,7 +89,8 @@ def choose_run(
             f"the unfinished run in {orders.state} was begun with {were}. Nothing was changed. "
             "Give the same args to resume it, or begin again with `--fresh`"
         )
-    last.spec, last.args, last.is_finished = spec, given, False
+    last.spec, last.args = spec, given
+    last.is_finished &= orders.mode == "accept"
     return Opening(last, args, last)
 
 

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from scraper.formats.layout import STDOUT, Layout
 from scraper.lang.source import Span
+from scraper.typing.outline import Node
 from scraper.typing.scope import Expr, Map
 
 if TYPE_CHECKING:
@@ -47,6 +49,34 @@ class Requests:
     per_host: int | None = None
     in_all: int | None = None
     renders: bool = False
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """Something that a node looks for on each page. A run that never finds it may be troubled.
+
+    The node adds one to the run's count of `met` or of `unmet` for each page.
+    """
+
+    of: Literal["links", "permission", "field"]
+    key: str  # tells it from the others, and outlasts edits of a selector
+    name: str  # for messages
+    min_pages: float = 1  # Missing it on fewer pages than these is no trouble.
+
+    @classmethod
+    def at(
+        cls, node: Node, of: Literal["links", "permission"], name: str, min_pages: float = 1
+    ) -> Expectation:
+        alike = [each for each in node.graph.nodes if each.name == node.name]
+        return cls(of, f"{node.graph.name} {node.name} {alike.index(node)} {of}", name, min_pages)
+
+    @cached_property
+    def met(self) -> str:
+        return f"met {self.key}"
+
+    @cached_property
+    def unmet(self) -> str:
+        return f"unmet {self.key}"
 
 
 class Queries:
@@ -115,7 +145,7 @@ class Orders:
     spec_path: Path
     state: Location
     args: Mapping[str, Any] = field(default_factory=dict)
-    mode: Literal["run", "fresh", "retry"] = "run"
+    mode: Literal["run", "fresh", "retry", "accept"] = "run"
     max_requests: int | None = None
     environment: Mapping[str, str] | None = None
     transport: httpx.AsyncBaseTransport | None = None
@@ -124,6 +154,11 @@ class Orders:
     is_trial: bool = False
     workers: int | None = None
     cluster: str | None = None
+
+    @property
+    def reopens(self) -> bool:
+        """Whether it is about the last run, finished or not, with the args that that had."""
+        return self.mode in ("retry", "accept")
 
     @property
     def has_crew(self) -> bool:

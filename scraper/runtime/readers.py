@@ -115,7 +115,7 @@ class Pump:
     def step(self, flow: Flow) -> Any:
         scheduler, join = self._run.scheduler, flow.join
         assert join
-        if self._starts_rounds and self._run.rounds.must_wait(flow, join.cursor):
+        if self._starts_rounds and self._run.rounds.must_wait(flow, join.cursor, self._first.place):
             return PARKED
         running = join.running
         if running >= self._form.concurrency or (running and len(scheduler.live) > CROWD):

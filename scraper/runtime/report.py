@@ -142,11 +142,15 @@ class Summary:
     replaced: list[str]
     failures: list[FailureGroup]
     workers: list[WorkerStatus] = field(default_factory=list)
+    # Why a finished run, or the round that ended last, is troubled, apart from failures.
+    troubles: list[str] = field(default_factory=list)
+    # Each path that still has the file of an earlier run, and where the new rows are, if any.
+    held_back: dict[str, str | None] = field(default_factory=dict)
 
     @property
     def ok(self) -> bool:
-        """No flow failed, no row was rejected, and robots.txt did not forbid every request."""
-        return not (self.failed or self.rejected_rows or (self.skipped and not self.pages))
+        """No flow failed, no row was rejected, and the run is not troubled in another way."""
+        return not (self.failed or self.rejected_rows or self.troubles)
 
     def to_data(self) -> dict[str, Any]:
         return asdict(self)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from scraper.runtime.flow import Flow
 from scraper.runtime.report import FailureRecord
+from scraper.runtime.verdicts import held_back
 from scraper.store.interface import MAIN_ROUND_BITS, MAIN_ROUND_MASK, main_round
 from scraper.typing.forms import Cursor
 from scraper.typing.places import Place
@@ -68,7 +69,7 @@ class Rounds:
         """Call this before starting a flow in a round that may have ended."""
         self._settled.discard(round)
 
-    def must_wait(self, reader: Flow, cursor: Cursor) -> bool:
+    def must_wait(self, reader: Flow, cursor: Cursor, first: Place) -> bool:
         """Whether a source's last round is still to end and be stored. If so, it will be woken."""
         round = cursor.round
         if round is None or round in self._settled:
@@ -78,13 +79,23 @@ class Rounds:
         else:
             # Already, so that it shows if the round is reopened while it is being stored.
             self._settled.add(round)
-            self._run.scheduler.wait(reader, reader.op, self._store(), reader.op)
+            self._run.scheduler.wait(reader, reader.op, self._conclude(round, first), reader.op)
         return True
 
-    async def _store(self) -> None:
-        journal = self._run.journal
-        if not self._run.orders.is_trial or journal.failed_by_round:
-            await journal.publish()
+    async def _conclude(self, round: int, first: Place) -> None:
+        run, journal = self._run, self._run.journal
+        if run.orders.is_trial and not journal.failed_by_round:
+            return
+        await journal.publish()
+        failed = sum(n for each, n in journal.failed_by_round.items() if main_round(each) == round)
+        replace = run.verdicts.end_round(round, first, failed, run.outputs)
+        for trouble in run.record.troubles if not run.orders.is_trial else ():
+            run.log(f"This round is troubled: {trouble}")
+        if replace:
+            await journal.checkpoint(then=replace)
+            await journal.checkpoint()
+            for path in held_back(run.outputs, is_finished=bool(failed or run.record.troubles)):
+                run.log(f"{path} still has the rows of an earlier run, until a round goes well")
 
     def begin(self, cursor: Cursor, first: Place) -> int:
         """A new round, in place of the cursor's last."""
@@ -93,6 +104,7 @@ class Rounds:
             self._settled.remove(cursor.round)
             self._run.journal.forget_round(cursor.round)
             self._run.network.replace_round(cursor.round, self.last)
+        self._run.verdicts.begin_round(self.last, cursor.round, self._run.outputs)
         cursor.round = self.last
         self._run.counts["rounds"] += 1
         self._run.observer.ticked()

@@ -31,6 +31,7 @@ from scraper.runtime.scheduler import Scheduler
 from scraper.runtime.services import Service
 from scraper.runtime.shelves import Shelving
 from scraper.runtime.sweeper import Sweeper
+from scraper.runtime.verdicts import Verdicts, collects_beside
 from scraper.runtime.watch import Watch
 from scraper.store.interface import Store
 from scraper.typing.checker import Program
@@ -71,6 +72,7 @@ class Run:
         per_host = max((each.per_host or 0 for each in program.facts(Requests)), default=0)
         self.backlog = Backlog(self, per_host, orders.has_crew)
         self.outputs = self.outputs_of(self.record, with_stored=opening.is_resumed)
+        self.verdicts = Verdicts(program, self.args, self.record, self.all_counts)
         self.watch = Watch(self.folder, self.record.suspects)
         self._shared: dict[object, Any] = {}
         self._budget_spent = trio.Event()
@@ -170,10 +172,9 @@ class Run:
         self.scheduler.advance(flow)
 
     def outputs_of(self, record: RunRecord, with_stored: bool) -> Outputs:
-        stored = self.journal.store.outputs() if with_stored else []
-        return Outputs(
-            self.folder, record.number, record.token, [Stored(*s) for s in stored], self.vault
-        )
+        stored = [Stored(*s) for s in self.journal.store.outputs()] if with_stored else []
+        beside = collects_beside(self.program, self.args, is_fed=bool(self.orders.feed))
+        return Outputs(self.folder, record.number, record.token, stored, self.vault, beside)
 
     def facts(self) -> dict[str, bytes]:
         """The state of the run as a whole, for a checkpoint."""

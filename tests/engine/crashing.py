@@ -20,15 +20,18 @@ from tests.support import spec_text
 MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None
 
 
-def crash_everywhere(text, observe, args=None, **options):
+def crash_everywhere(text, observe, args=None, files=(), at_crash=lambda: None, **options):
     """Check that no crash changes what `observe` sees, and return how many were tried.
 
-    At each moment the folder is copied, which is what a kill would leave. Each copy is resumed.
+    At each moment the folder is copied, which is what a kill would leave. Each copy is resumed,
+    after a call of `at_crash` in it. `files` has the text of each file that is there at first.
     """
     spec = Spec.parse(spec_text(text))
     with tempfile.TemporaryDirectory(dir=MEMORY) as scratch:
         whole, moments = Path(scratch, "whole"), itertools.count()
         whole.mkdir()
+        for name in files:
+            (whole / name).write_text(files[name])
 
         def copy_folder():
             # The lock is left out, since reading it would release it.
@@ -43,6 +46,7 @@ def crash_everywhere(text, observe, args=None, **options):
         crashes = sorted(set(Path(scratch).glob("crash-*")) - {last})
         for crashed in crashes:
             with chdir(crashed):
+                at_crash()
                 outcome = spec.run(args, **options)
                 assert (observe(), outcome.summary.failed) == expected, f"{crashed.name}:\n{text}"
     return len(crashes)

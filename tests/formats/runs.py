@@ -51,6 +51,7 @@ class Run:
 
     def finish(self, *rows):
         self.checkpoint(*rows).outputs.publish()
+        self.checkpoint().outputs.replace_earlier(self.outputs.waiting(), is_troubled=False)
         return self.checkpoint()
 
 

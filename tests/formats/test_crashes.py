@@ -93,6 +93,8 @@ def play(run, killer):
                 checkpoint(batch)
         run.outputs.publish()
         checkpoint()
+        run.outputs.replace_earlier(run.outputs.waiting(), is_troubled=False)
+        checkpoint()
 
 
 def no_links(source, target):

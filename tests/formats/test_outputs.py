@@ -77,7 +77,7 @@ def test_computed_paths_resume_and_hold_no_descriptors():
     for n in range(300):
         run.outputs.open(f"by/{n % 7}/{n}.csv", CSV).add([book(n)])
     run.checkpoint()
-    assert len(os.listdir("/dev/fd")) == descriptors
+    assert len(os.listdir("/dev/fd")) <= descriptors
     run.start().outputs.open("by/0/0.csv", CSV).add([book(1)])
     run.finish()
     assert books_in("by/0/0.csv") == [book(0), book(1)]

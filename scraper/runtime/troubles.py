@@ -1,0 +1,98 @@
+"""Telling from a run's counts whether it is troubled although no flow has failed."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from scraper.runtime.plans import Destination, Expectation
+from scraper.typing.places import Place, in_flow_order
+
+
+def expectations(places: Iterable[Place]) -> dict[Expectation, list[Place]]:
+    """With the places of each: a node has one for each way in which it is called."""
+    found: dict[Expectation, list[Place]] = {}
+    for place in places:
+        for fact in place.facts:
+            if isinstance(fact, Expectation):
+                found.setdefault(fact, []).append(place)
+    return found
+
+
+def reachable(starts: Iterable[Place], closed: Iterable[tuple[Place, Place]] = ()) -> set[Place]:
+    """Where flows from these places, and the events that they emit, can get to."""
+    closed = set(closed)
+
+    def successors(place: Place) -> list[Place]:
+        return [to for to in (*place.successors(), *place.feeds) if (place, to) not in closed]
+
+    return set(in_flow_order(list(starts), successors))
+
+
+def dead_ends(starts: list[Place], counts: Counter[str], is_empty: bool) -> Iterator[str]:
+    """Each `follow` without a link, or request without permission, that has cut off a `write`.
+
+    A `follow` for the next page leads back to where flows have been, so it cuts off nothing. But a
+    crawl of a whole site has only such links. So it is to blame too if the run `is_empty`.
+    """
+    expected = {
+        each: places
+        for each, places in expectations(reachable(starts)).items()
+        if each.of != "field"
+    }
+    ways = {
+        each: [(place, to) for place in places for to in _behind(each, place)]
+        for each, places in expected.items()
+        if not counts[each.met] and (each.of == "links" or counts[each.unmet])
+    }
+    visited = [place for each in expected if counts[each.unmet] for place in expected[each]]
+    reached = reachable([*starts, *visited], (way for each in ways.values() for way in each))
+    written = set() if is_empty else {place.node for place in reached}
+    for each in (each for each in ways if counts[each.unmet] >= each.min_pages):
+        behind = reachable(to for _, to in ways[each] if is_empty or to not in reached)
+        lines = [
+            fact.span.line
+            for place in behind
+            for fact in place.facts
+            if isinstance(fact, Destination) and place.node not in written
+        ]
+        if lines:
+            at, lost = expected[each][0].node.span, f"the `write` at line {min(lines)}"
+            if each.of == "links":
+                yield (
+                    f"{at}: `follow: {each.name}` found no link to follow on any page, so {lost} "
+                    "was never reached. If that is fine, give it `optional: true`"
+                )
+            else:
+                yield f"{at}: robots.txt forbade all its pages, so {lost} was never reached"
+
+
+def _behind(expectation: Expectation, place: Place) -> Iterable[Place]:
+    """The places that a flow gets to only if the expectation is met."""
+    return place.bodies.values() if expectation.of == "links" else place.successors()
+
+
+def lost_fields(
+    usual: dict[str, str], expected: Iterable[Expectation], counts: Counter[str]
+) -> Iterator[str]:
+    """`usual` has the key and the name of each field that the last good run found on most pages."""
+    current = {each.key: each for each in expected}
+    for key, name in usual.items():
+        # A field that is no longer in the spec may have been counted before a `retry`.
+        field = current.get(key) or Expectation("field", key, name)
+        if not counts[field.met] and (pages := counts[field.unmet]) >= field.min_pages:
+            where = "the only page" if pages == 1 else f"any of {pages:,} pages"
+            yield f"{name} was not found on {where}, but on most pages of the last good run"
+
+
+def usual_fields(
+    earlier: dict[str, str], expected: Iterable[Expectation], counts: Counter[str]
+) -> dict[str, str]:
+    """What a good run leaves for `lost_fields`. A field that it never looked for stays as is."""
+    usual = dict(earlier)
+    for field in expected:
+        if field.of == "field" and counts[field.met] > counts[field.unmet]:
+            usual[field.key] = field.name
+        elif counts[field.unmet]:
+            usual.pop(field.key, None)
+    return usual
