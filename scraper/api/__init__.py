@@ -57,7 +57,7 @@ from scraper.values.stored import decoder, type_from_data, type_to_data
 # Keeping a value within the limits of size and time.
 from scraper.values.limits import MAX_ITEMS, check_float, check_int, check_items, check_text
 from scraper.values.conversions import check_depth
-from scraper.values.operations import Allowance
+from scraper.values.operations import Allowance, json_equal
 from scraper.values.sizes import list_of, within_size
 
 # Options in notations of their own.

@@ -1,130 +1,184 @@
 """RFC 9535 JSONPath, within the limits that the language sets.
 
-The library parses a query and applies its selectors. It cannot be interrupted, so each selector and
-filter of the parsed query is wrapped to look at the clock, and its regexes are replaced by ours.
+A short path can take hours on a small document, and the libraries for JSONPath offer no way to
+interrupt one. So paths are evaluated here, with a look at the clock for each node.
 """
 
 import re
-from collections.abc import Callable, Iterator
-from functools import lru_cache, partial
-from types import SimpleNamespace
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 
-from scraper.api import MAX_ITEMS, Allowance, Failure, Pattern, compile_regex, list_of
+from scraper.api import MAX_ITEMS, Allowance, Failure, Pattern, compile_regex, json_equal, list_of
+from scraper.nodes.jsonpath_syntax import (
+    Call,
+    Comparison,
+    Expression,
+    Filter,
+    Literal,
+    Logical,
+    PathError,
+    Query,
+    Selector,
+    parse,
+)
 
 MAX_SECONDS = 20
 MAX_REGEX = 1_000
 
+_NOTHING = object()  # What a path gives where it finds no value, which is not the same as null.
 _COUNTS = re.compile(r"\{[0-9]+(?:,[0-9]*)?\}")
-_CATEGORY = re.compile(r"(\\[pP]\{\w*\})|\\.", re.DOTALL)
 _OUTSIDE_CLASSES = re.compile(r"\\.|\[(?:\\.|[^]])*\]|(\.)", re.DOTALL)
 
 
 class JsonPath:
     def __init__(self, text: str) -> None:
-        import jsonpath_rfc9535 as library
-
-        self._text, self._library = text, library
-        environment = library.JSONPathEnvironment()
-        environment.max_recursion_depth = 300  # No value is that deep.
+        self._text = text
         try:
-            self._query = environment.compile(text)
-            self.is_singular = self._query.singular_query()
-            if not self.is_singular:
-                self._meter(self._query)
-        except (library.JSONPathError, RecursionError, OverflowError, ValueError) as error:
-            hint = "" if text.startswith("$") else "; it begins with `$`, as in `$.data[*]`"
-            raise Failure("convert", f"`{text}` is not a JSONPath: {error}{hint}") from None
-        for name, is_whole in (("match", True), ("search", False)):
-            test: Any = partial(_matches, is_whole=is_whole)
-            test.arg_types = environment.function_extensions[name].arg_types
-            environment.function_extensions[name] = test
+            self._query = parse(text, _check_regex)
+        except PathError as error:
+            raise Failure("convert", f"`{text}` is not a JSONPath: {error}") from None
+        self.is_singular = self._query.keys is not None
 
     def select(self, document: Any, may_be_absent: bool) -> Any:
-        try:
-            if not self.is_singular:
-                self._allowance, self._selected = Allowance("a JSONPath", MAX_SECONDS), 0
-                return list_of(node.value for node in self._query.finditer(document))
-            found = self._query.find_one(document)
-        except (self._library.JSONPathError, RecursionError) as error:
-            raise Failure("overrun", f"`{self._text}` cannot be applied: {error}") from None
-        if found is None and not may_be_absent:
+        if self._query.keys is None:
+            return list_of(_Evaluation(document).nodes(self._query, document))
+        if (found := _look_up(document, self._query.keys)) is not _NOTHING:
+            return found
+        if not may_be_absent:
             raise Failure("missing", f"the JSON has nothing at `{self._text}`")
-        return found and found.value
+        return None
 
-    def _meter(self, query: Any) -> None:
+
+class _Evaluation:
+    """One use of a path on a document. `current` is what `@` stands for."""
+
+    def __init__(self, root: Any) -> None:
+        self._root = root
+        self._allowance = Allowance("a JSONPath", MAX_SECONDS)
+        self._selected = 0
+
+    def nodes(self, query: Query, current: Any) -> list[Any]:
+        nodes = [current if query.is_relative else self._root]
         for segment in query.segments:
-            for selector in segment.selectors:
-                if hasattr(selector, "expression"):
-                    test = partial(self._test, self._mended(selector.expression).evaluate)
-                    selector.expression = SimpleNamespace(evaluate=test)
-            segment.selectors = [
-                SimpleNamespace(resolve=partial(self._resolve, each)) for each in segment.selectors
-            ]
+            parents, nodes = _with_descendants(nodes) if segment.descends else nodes, []
+            for parent in parents:
+                for selector in segment.selectors:
+                    self._allowance.check()
+                    found = self._select(selector, parent)
+                    self._selected += len(found)
+                    if self._selected > MAX_ITEMS:
+                        message = f"a JSONPath selected more than {MAX_ITEMS:,} nodes"
+                        raise Failure("overrun", message)
+                    nodes += found
+        return nodes
 
-    def _mended(self, expression: Any) -> Any:
-        if query := getattr(expression, "query", None):
-            self._meter(query)
-            if expression.token.value == "@":
-                return SimpleNamespace(evaluate=partial(self._relative, query))
-        for name in ("expression", "left", "right"):
-            if hasattr(expression, name):
-                setattr(expression, name, self._mended(getattr(expression, name)))
-        if hasattr(expression, "args"):
-            expression.args = [self._mended(each) for each in expression.args]
-        return expression
+    def _select(self, selector: Selector, parent: Any) -> list[Any]:
+        if isinstance(selector, str | int):
+            found = _look_up(parent, (selector,))
+            return [] if found is _NOTHING else [found]
+        if isinstance(selector, slice):
+            return parent[selector] if isinstance(parent, list) and selector.step != 0 else []
+        if isinstance(selector, Filter):
+            children = self._allowance.walk(_children(parent))
+            return [child for child in children if self._holds(selector.condition, child)]
+        return _children(parent)
 
-    def _relative(self, query: Any, context: Any) -> Any:
-        # The library's own `@` is no node when it is a scalar, and takes the place of `$` inside.
-        library = self._library
-        nodes = [
-            library.JSONPathNode(value=context.current, location=(), parent=None, root=context.root)
-        ]
-        for segment in query.segments:
-            nodes = segment.resolve(nodes)
-        return library.JSONPathNodeList(nodes)
+    def _holds(self, condition: Expression, current: Any) -> bool:
+        match condition:
+            case Comparison(operator, left, right):
+                return _compare(operator, self._value(left, current), self._value(right, current))
+            case Logical("!", [operand]):
+                return not self._holds(operand, current)
+            case Logical(operator, operands):
+                results = (self._holds(each, current) for each in self._allowance.walk(operands))
+                return all(results) if operator == "&&" else any(results)
+            case Call(function, arguments):
+                text, regex = (self._value(each, current) for each in arguments)
+                if not isinstance(text, str) or not isinstance(regex, str):
+                    return False
+                compiled = _compile(regex, is_whole=function == "match")
+                return compiled is not None and compiled.matches(text)
+        assert isinstance(condition, Query)
+        return bool(self.nodes(condition, current))
 
-    def _test(self, evaluate: Callable[[Any], Any], context: Any) -> Any:
-        self._allowance.check()
-        return evaluate(context)
+    def _value(self, operand: Expression, current: Any) -> Any:
+        match operand:
+            case Query(is_relative, _, list(keys)):
+                return _look_up(current if is_relative else self._root, keys)
+            case Call("length", [argument]):
+                value = self._value(argument, current)
+                return len(value) if isinstance(value, str | list | dict) else _NOTHING
+            case Call("count", [Query() as query]):
+                return len(self.nodes(query, current))
+            case Call("value", [Query() as query]):
+                nodes = self.nodes(query, current)
+                return nodes[0] if len(nodes) == 1 else _NOTHING
+        assert isinstance(operand, Literal)
+        return operand.value
 
-    def _resolve(self, selector: Any, parent: Any) -> Iterator[Any]:
-        self._allowance.check()
-        for node in selector.resolve(parent):
-            self._selected += 1
-            if self._selected > MAX_ITEMS:
-                raise Failure("overrun", f"a JSONPath selected more than {MAX_ITEMS:,} nodes")
-            node.location = ()  # Never used, and as long as the document is deep.
+
+def _look_up(value: Any, keys: Iterable[str | int]) -> Any:
+    for key in keys:
+        if isinstance(value, dict):
+            value = value.get(key, _NOTHING)
+        elif isinstance(value, list) and isinstance(key, int) and -len(value) <= key < len(value):
+            value = value[key]
+        else:
+            return _NOTHING
+    return value
+
+
+def _children(value: Any) -> list[Any]:
+    if isinstance(value, dict):
+        return list(value.values())
+    return value if isinstance(value, list) else []
+
+
+def _with_descendants(nodes: list[Any]) -> Iterator[Any]:
+    """The arrays and objects at and below these nodes, in the order of the document."""
+    waiting = nodes[::-1]
+    while waiting:
+        if isinstance(node := waiting.pop(), list | dict):
             yield node
+            waiting += reversed(_children(node))
 
 
-def _matches(text: object, pattern: object, is_whole: bool) -> bool:
-    if not isinstance(text, str) or not isinstance(pattern, str):
-        return False
-    compiled = _compile(pattern, is_whole)
-    return compiled is not None and compiled.matches(text)
+def _compare(operator: str, left: Any, right: Any) -> bool:
+    if operator in ("==", "!="):
+        return json_equal(left, right) == (operator == "==")
+    if operator[0] == ">":
+        left, right = right, left
+    are_texts = isinstance(left, str) and isinstance(right, str)
+    is_less = (are_texts or (_is_number(left) and _is_number(right))) and left < right
+    return is_less or (operator[-1] == "=" and json_equal(left, right))
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def _check_regex(regex: str) -> None:
+    """The RFC lets an invalid regex match nothing, which would hide a slip in a spec."""
+    if _compile(regex, is_whole=False) is None:
+        hint = r"which has no `\d`, `\w`, `\s` or `\b`; write `[0-9]` or `\\p{L}`"
+        raise PathError(f"{regex!r} is not an I-Regexp, {hint}")
 
 
 @lru_cache(maxsize=256)
-def _compile(pattern: str, is_whole: bool) -> Pattern | None:
-    """An I-Regexp (RFC 9485), which may come from the document. An invalid one matches nothing."""
-    import regex
+def _compile(regex: str, is_whole: bool) -> Pattern | None:
+    """An I-Regexp (RFC 9485), which may come from the document, or None if it is invalid."""
     from iregexp_check import check
 
     too_large = Failure("overrun", "a regex in a JSONPath is too large")
-    if len(pattern) > MAX_REGEX:
+    if len(regex) > MAX_REGEX:
         raise too_large
     # The checker wrongly refuses counts of several digits.
-    if not check(_COUNTS.sub("{1}", pattern)):
+    if not check(_COUNTS.sub("{1}", regex)):
         return None
-    text = _OUTSIDE_CLASSES.sub(lambda found: r"[^\r\n]" if found[1] else found[0], pattern)
+    text = _OUTSIDE_CLASSES.sub(lambda found: r"[^\r\n]" if found[1] else found[0], regex)
     try:
-        # Python's syntax has no `\p{…}`, so the size is judged with a stand-in.
-        compile_regex(_CATEGORY.sub(lambda found: r"\w" if found[1] else found[0], text))
-        whole = rf"\A(?:{text})\Z" if is_whole else text
-        return Pattern(pattern, regex.compile(whole, regex.VERSION0, cache_pattern=False))
-    except regex.error:
-        return None
+        return compile_regex(rf"\A(?:{text})\Z" if is_whole else text)
     except Failure as failure:
         if " too " in failure.message:
             raise too_large from None

@@ -1,7 +1,6 @@
 """Regexes that cannot hang a run or fill its memory.
 
-Python's own parser decides what is valid. The `regex` package does the matching, because it can be
-given a timeout and `re` cannot.
+The `regex` package does the matching, because it can be given a timeout and `re` cannot.
 """
 
 from __future__ import annotations
@@ -10,23 +9,21 @@ import re
 import warnings
 from collections.abc import Callable
 from functools import lru_cache
-from re import _parser
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from scraper.values.failures import Failure
 from scraper.values.limits import MAX_TEXT, check_items, check_text
+from scraper.values.regex_screening import screen
 
 if TYPE_CHECKING:
     import regex
 
 MAX_LENGTH = 50_000
-MAX_UNROLLED = 100_000
-# Compiling takes time that grows with the square of the number of groups.
-_COST_OF_A_GROUP = 20
 _CHARACTERS_A_SECOND = 1_000_000
 _RUNAWAY = (TimeoutError, MemoryError)
 # `regex` reads `a{e}` as a fuzzy match, where Python reads plain braces.
-_ESCAPE_OR_FUZZY_BRACE = re.compile(r"(\\N\{|\\.)|\{(?=[deis]|\d+[<deis])", re.DOTALL)
+_ESCAPE_OR_FUZZY_BRACE = re.compile(r"(\\[NpP]\{|\\.)|\{(?=[deis]|\d+[<deis])", re.DOTALL)
+_ESCAPE = re.compile(r"\\.", re.DOTALL)
 
 
 class Pattern:
@@ -94,14 +91,14 @@ def compile_regex(text: str) -> Pattern:
     if len(text) > MAX_LENGTH:
         raise _bad_regex(f"it is longer than {MAX_LENGTH:,} characters")
     try:
-        with warnings.catch_warnings(action="ignore"):
-            if _unrolled_size(_parser.parse(text)) > MAX_UNROLLED:
-                raise _bad_regex("it is too large once its counted repeats are written out")
+        screen(text)
         plain = _ESCAPE_OR_FUZZY_BRACE.sub(lambda found: found[1] or r"\{", text)
         return Pattern(text, regex.compile(plain, regex.VERSION0, cache_pattern=False))
     except RecursionError:
         raise _bad_regex("it is nested too deeply") from None
-    except (re.error, regex.error, OverflowError, ValueError) as error:
+    except KeyError:
+        raise _bad_regex("it cannot choose a version with `(?V1)`") from None
+    except (regex.error, OverflowError, ValueError) as error:
         raise _bad_regex(str(error)) from None
 
 
@@ -111,29 +108,18 @@ def _bad_regex(why: str) -> Failure:
 
 @lru_cache(maxsize=256)
 def _check_replacement(replacement: str, compiled: regex.Pattern[str]) -> None:
+    cause = "not a valid replacement"
+    if r"\0" in _ESCAPE.findall(replacement):
+        raise Failure("convert", rf"{cause}: write `\g<0>` for the match, not `\0`", cause=cause)
+    # `regex` reads a replacement only once it has a match. `re` reads it at once, so it is asked,
+    # with a pattern that has the same groups.
+    names = {number: f"?P<{name}>" for name, number in compiled.groupindex.items()}
+    same_groups = "".join(f"({names.get(n + 1, '')})" for n in range(compiled.groups))
     try:
         with warnings.catch_warnings(action="error"):
-            _parser.parse_template(replacement, compiled)
+            re.sub(same_groups, replacement, "")
     except (re.error, IndexError, DeprecationWarning) as error:
-        cause = "not a valid replacement"
         raise Failure("convert", f"{cause}: {error}", cause=cause) from None
-
-
-def _unrolled_size(node: Any) -> int:
-    """The size of a parsed regex once `x{3}` is written out as `xxx`, as the compiler will."""
-    match node:
-        case (
-            _parser.MAX_REPEAT | _parser.MIN_REPEAT | _parser.POSSESSIVE_REPEAT,
-            (least, _, body),
-        ):
-            return int(least + 1) * _unrolled_size(body)
-        case (_parser.SUBPATTERN, (int(), _, _, body)):
-            return _COST_OF_A_GROUP + _unrolled_size(body)
-        case (_parser.LITERAL, _):
-            return 1
-        case tuple() | list() | _parser.SubPattern():
-            return 1 + sum(map(_unrolled_size, node))
-    return 0
 
 
 def _seconds_for(text: str) -> float:

@@ -54,13 +54,34 @@ def test_the_compliance_suite():
         ("$[?@]", [0, False, ""], [0, False, ""]),
         ("$[?count(@) == 1 && value(@) == 2]", [1, 2], [2]),
         ("$.a[?@[?@ == $.b]]", {"a": [[1], [2]], "b": 2}, [[2]]),
-        ("$[?match(@, '[z-a]') || match(@, '(')]", ["a", "("], []),
+        ("$[?match(@, @)]", ["[z-a]", "(", "a"], ["a"]),
+        ("$[?@ == $[0]]", [[1], [True], [1.0]], [[1], [1.0]]),
+        ("$[?@ == 9007199254740993]", [2**53, 2**53 + 1], [2**53 + 1]),
         ("$[?match(@, '[0-9]{10,12}')]", ["0123456789", "1"], ["0123456789"]),
         ("$..a", json.loads("[" * 190 + '{"a": 1}' + "]" * 190), [1]),
     ],
 )
 def test_what_the_suite_leaves_out(path, document, expected):
     assert select(path, document) == expected
+
+
+@pytest.mark.parametrize(
+    ("path", "reason"),
+    [
+        ("data[*]", "begin with `$`"),
+        ("$.first-name", "at character 8"),
+        (r"$[?match(@, '\\d+')]", "write `[0-9]`"),
+        ("$[?match(@, '[z-a]')]", "not an I-Regexp"),
+        ("$[?" + "(" * 5000, "nested too deeply"),
+        ("$" + "[?@" * 5000, "nested too deeply"),
+        ("$[?" + "length(" * 5000, "nested too deeply"),
+        ("$[?@ == " + "9" * 5000 + "]", "too many digits"),
+    ],
+    ids=range(8),
+)
+def test_the_checker_explains_a_bad_path(path, reason):
+    [error] = spec_of([decoding(path)]).errors
+    assert error.code == "bad-path" and reason in error.message
 
 
 DEEP = json.loads("[" * 150 + "]" * 150)
