@@ -21,6 +21,7 @@ from scraper.lang.source import Source
 from scraper.lang.tree import Mapping, Scalar, Sequence, Tree
 from scraper.typing.args import read_args
 from scraper.typing.checker import Program, check
+from scraper.typing.imports import dropped_keys
 from scraper.typing.outline import Unit, read_graphs, read_section
 from scraper.typing.registry import Registry
 from scraper.typing.schema import describe, header_schema, validate
@@ -79,6 +80,8 @@ def _check(loader: _Loader, tree: Tree, path: Path) -> Program | None:
     unit = loader.read_unit(header, path, "", [path.resolve()])
     if "graphs" not in header or not isinstance(tree, Mapping):
         return None
+    for imported in loader.trees[1:]:
+        found += dropped_keys(imported, tree, built_ins().sections)
     args = read_args(header["args"], unit.types, unit.zone, found) if "args" in header else {}
     sections = [
         read_section(built_ins().sections[name], header[name], tree.key_spans[name], unit, found)
@@ -109,7 +112,7 @@ class _Loader:
         self.streams: dict[str, Type] = {}
         self.zone: tzinfo | None = None  # that of the spec that is run
         self.echoes: set[tuple[Source, str]] = set()
-        self.trees: list[Tree] = []
+        self.trees: list[Mapping] = []  # the spec that is run, and then its imports
         self.imported: dict[Path, Unit | None] = {}
 
     def read_header(self, tree: Tree) -> dict[str, Any] | None:

@@ -1,8 +1,8 @@
 # Looks at a shop's prices every hour, and tells a chat webhook of each one that has moved.
 #
-#   WEBHOOK=https://chat.example.com/hooks/… scraper run specs/price_monitor.yaml
+#   WEBHOOK=https://chat.example.com/hooks/… scraper run specs/price_monitor.yaml url=…
 args:
-  url: https://books.toscrape.com/
+  url: {as: url, help: A listing that is laid out like those of books.toscrape.com}
   interval: 1h
 env: [WEBHOOK]
 graphs:

@@ -13,7 +13,7 @@ STARTER = """\
 # Lists a page, and those on its site that it links to, in pages.csv.
 # `scraper check` finds mistakes in this file, and `scraper nodes` lists what it can use.
 args:
-  url: {as: url, default: "https://example.com/", help: The page to begin at}
+  url: {as: url, help: The page to begin at}
 
 graphs:
   start:
@@ -54,5 +54,5 @@ def perform(options: argparse.Namespace) -> int:
         raise Refused(f"`{error.filename}` is there already; choose another name") from None
     except OSError as error:
         raise Refused(f"cannot write `{path}`: {error.strerror}") from None
-    say(f"Wrote {path}. Run it with: scraper run {shlex.quote(str(path))} url=https://example.com/")
+    say(f"Wrote {path}. Run it with: scraper run {shlex.quote(str(path))} url=YOUR_URL")
     return 0

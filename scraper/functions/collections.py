@@ -171,10 +171,14 @@ def flatten(lists: list[list[T]]) -> list[T]:
     return list(chain.from_iterable(lists))
 
 
-@function(example="zip(['a'], [1]) == [{first: 'a', second: 1}]", fails={"overrun"})
+@function(example="zip(['a'], [1]) == [{first: 'a', second: 1}]", fails={"index", "overrun"})
 def zip_(firsts: list[T], seconds: list[U]) -> list[Pair[T, U]]:
-    """The items of two lists in pairs, as far as the shorter one goes."""
-    return list_of({"first": a, "second": b} for a, b in zip(firsts, seconds, strict=False))
+    """The items of two lists in pairs. The lists must be equally long."""
+    # An item that one list lacks would pair every later one with the wrong partner.
+    if len(firsts) != len(seconds):
+        message = f"`zip` is given lists of {len(firsts)} and {len(seconds)} items"
+        raise Failure("index", message, cause="`zip` is given lists of different lengths")
+    return list_of({"first": a, "second": b} for a, b in zip(firsts, seconds, strict=True))
 
 
 def _lazy_range(start: int, stop: int, step: int = 1) -> range:

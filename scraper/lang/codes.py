@@ -68,6 +68,7 @@ WARNINGS = {
     "first-send-wins": "A URL is sent once, with data that can differ between sends.",
     "replaced-output": "Only new rows go to an output that each run replaces.",
     "goto-after-stream": "Every element of a stream goes back to that stream.",
+    "ignored-in-import": "An imported file has a key that counts only in the spec that is run.",
     "bad-ignore": "A comment that is meant to silence a warning cannot.",
 }
 CODES = ERRORS | WARNINGS

@@ -24,7 +24,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _BRACKET = re.compile(rf"""{_STRING}|["'\[\]{{}}]""", re.VERBOSE | re.DOTALL)
-_ESCAPE = re.compile(r"\\(?:[0-7]{1,3}|x.{0,2}|u.{0,4}|U.{0,8}|N(?:\{[^{}]*\})?|[abfnrtv\\'\"\n])")
+_ESCAPE = re.compile(r"""\\(?:[\\'"nrt]|u.{0,4})""")
 
 
 class Token(NamedTuple):
@@ -61,13 +61,11 @@ def find_closer(text: str, opener: int, end: int) -> int:
 
 
 def string_value(token: Token, code: str) -> str:
-    """The text of a STRING. An escape that Python does not know keeps its backslash."""
+    """The text of a STRING. A backslash that starts no escape stays, as a regex needs."""
     if token.text[0] in "rR":
         return token.text[2:-1]
 
     def unescape(escape: re.Match[str]) -> str:
-        if escape[0][1].isdigit():
-            return chr(int(escape[0][1:], 8))
         try:
             return escape[0].encode().decode("unicode_escape")
         except UnicodeDecodeError:

@@ -27,6 +27,7 @@ _CORE_SCHEMA = re.compile(
 )
 # What YAML forbids, and three characters that PyYAML would silently take for line breaks.
 _FORBIDDEN = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
+_LEADING_ZERO = re.compile("[-+]?0[0-9]")
 _PROPERTIES = re.compile(r"(?:[&!]\S*(?:\s|#[^\r\n]*)*)*")
 _INDENTATION = "check the indentation of this line and the one above it"
 _HINTS = {
@@ -196,6 +197,10 @@ class _Builder:
         return Scalar(value, span, inline_offsets(value, text, start + quote, end - quote, style))
 
     def convert(self, kind: str, text: str, span: Span) -> int | float | bool | None:
+        if kind == "int" and _LEADING_ZERO.match(text):
+            message = f"YAML takes `{shorten(text)}` for a number, which has no leading zeros"
+            hint = "quote it to keep it as text, or leave out the zeros"
+            self.found.append(Diagnostic("yaml-trap", message, span, hint))
         if kind == "int":
             return integer(text, span, self.found, {"0o": 8, "0x": 16}.get(text[:2], 10))
         if kind == "float":

@@ -81,8 +81,11 @@ def _read_arg(
     help = str(parts["help"].plain()) if "help" in parts else ""
     if default is None or shape.holds(NEVER):
         return Arg(shape, span, required=not isinstance(shape, Nullable), help=help, zone=zone)
+    # YAML takes `1.10` for a number, which as text would be `1.1`.
+    is_number_as_text = non_null(shape) is STR and type(default.plain()) in (int, float)
     try:
-        value = converter(shape, zone)(default.plain(), None)
+        written = default.span.text if is_number_as_text else default.plain()
+        value = converter(shape, zone)(written, None)
         return Arg(shape, span, default=value, help=help, zone=zone)
     except Failure as failure:
         found.append(Diagnostic("bad-value", f"bad default: {failure.message}", default.span))

@@ -50,12 +50,14 @@ def test_the_example_gives_the_output_shown(code, folder, monkeypatch):
         Path(f"spec.{notation}").write_text(blocks[notation])
     if code == "missing-extra":
         monkeypatch.setattr("scraper.typing.scope.find_spec", lambda module: None)
+    if code == "ignored-in-import":
+        Path("parts.yaml").write_text("args: {most: 5}\ngraphs: {greet: [log: hello]}\n")
     found = report(f"spec.{notation}")
     if IS_UPDATING:
         blocks["text"], stale = found, f"```text\n{blocks['text']}```"
         fresh = section.replace(stale, f"```text\n{found}```")
         PAGE.write_text(PAGE.read_text().replace(section, fresh))
     severity = "error" if code in ERRORS else "warning"
-    assert re.findall(r"^spec\S+ (\w+)\[(\S+)\]:", found, re.M) == [(severity, code)]
+    assert re.findall(r"^\S+ (\w+)\[(\S+)\]:", found, re.M) == [(severity, code)]
     assert found == blocks["text"]
     assert section.strip().startswith(CODES[code])

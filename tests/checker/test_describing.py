@@ -191,6 +191,13 @@ def test_init_writes_a_spec_that_runs(words, path):
     assert len(read_csv("pages.csv")) > 3
 
 
+@pytest.mark.parametrize("path", ["spec.yaml", "spec.json"])
+def test_init_names_no_site_that_a_daemon_would_crawl(path):
+    command("init", path)
+    assert "://" not in Path(path).read_text()
+    assert Spec.load(path).program.args["url"].required
+
+
 def test_init_never_overwrites():
     Path("shop.yaml").write_text("mine")
     assert command("init", "shop").returncode == 2

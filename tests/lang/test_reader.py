@@ -56,7 +56,6 @@ def test_files_that_cannot_be_read(tmp_path):
         ("~", None),
         ("", None),
         ("True", True),
-        ("010", 10),
         ("0x1f", 31),
         ("0o17", 15),
         ("1e3", 1000.0),

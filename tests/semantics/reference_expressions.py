@@ -246,6 +246,11 @@ def sort_by(items, by):
     return tuple(each for _, _, each in sorted(zip(keys, range(len(keys)), items, strict=True)))
 
 
+def pairs(firsts, seconds):
+    require(len(firsts) == len(seconds), "index")
+    return tuple(Frozen(first=x, second=y) for x, y in zip(firsts, seconds, strict=True))
+
+
 def from_seconds(seconds):
     try:
         return EPOCH + timedelta(seconds=seconds)
@@ -292,7 +297,7 @@ FUNCTIONS = {
     "reverse": lambda items: items[::-1],
     "unique": lambda xs: tuple(x for n, x in enumerate(xs) if not any(equal(x, y) for y in xs[:n])),
     "flatten": lambda lists: sum(lists, ()),
-    "zip": lambda a, b: tuple(Frozen(first=x, second=y) for x, y in zip(a, b, strict=False)),
+    "zip": pairs,
     "range": lambda stop: tuple(range(stop)),
     "any": any,
     "all": all,
