@@ -9,14 +9,16 @@ from os import urandom
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote_plus
 
-from scraper.api import Page, to_text
+from scraper.api import Failure, Page, to_text
+from scraper.nodes.form_charsets import encoded, label_of
+from scraper.nodes.form_owners import CONTROLS, FormOwners, ancestors
+from scraper.nodes.form_values import attribute, direction, input_value, selected_values
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborNode
 
 Entry = tuple[str, str | None]  # None is a file field with no file chosen
 
-_CONTROLS = "input, button, select, textarea"
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 _NAME_ESCAPES = str.maketrans({'"': "%22", "\r": "%0D", "\n": "%0A"})
 
@@ -34,12 +36,13 @@ class Submission:
         return "&".join(f"{self.escaped(n)}={self.escaped(v or '')}" for n, v in self.entries)
 
     def escaped(self, text: str) -> str:
-        return quote_plus(self._encoded(text))
+        return quote_plus(self._encoded(text), "*").replace("~", "%7E")
 
     def body(self) -> tuple[str, bytes]:
         """With its Content-Type."""
         if self.enctype == "text/plain":
-            return self.enctype, self._encoded("".join(f"{n}={v or ''}\n" for n, v in self.entries))
+            lines = "".join(f"{name}={value or ''}\r\n" for name, value in self.entries)
+            return self.enctype, self._encoded(lines)
         if self.enctype != "multipart/form-data":
             return "application/x-www-form-urlencoded", self.urlencoded().encode()
         boundary, text = f"----{urandom(16).hex()}", ""
@@ -51,28 +54,34 @@ class Submission:
         return f"{self.enctype}; boundary={boundary}", self._encoded(f"{text}--{boundary}--\r\n")
 
     def _encoded(self, text: str) -> bytes:
-        return _LINE_BREAK.sub("\r\n", text).encode(self.charset, "xmlcharrefreplace")
+        return encoded(_LINE_BREAK.sub("\r\n", text), self.charset)
 
 
 def submission(page: Page, element: LexborNode, given: dict[str, Any]) -> Submission | None:
     """For a form, one of its buttons, or anything else in it. None if there is no form."""
-    owners = _Owners(page)
+    owners = FormOwners(page)
+    if element.tag != "form":
+        # A click on the label or the icon in a button presses that button.
+        element = next(filter(_is_submit_button, (element, *ancestors(element))), element)
     form = element if element.tag == "form" else owners.of(element)
     if form is None:
         return None
     controls = [
         control
-        for control in page.root.css(_CONTROLS)
-        if (owner := owners.of(control)) and owner.mem_id == form.mem_id and _is_enabled(control)
+        for control in page.root.css(CONTROLS)
+        if (owner := owners.of(control)) and owner.mem_id == form.mem_id
     ]
     button = element if _is_submit_button(element) else _default_button(controls, given)
 
     def setting(name: str) -> str:
         is_overruled = button and f"form{name}" in button.attrs
         return (
-            _attribute(button, f"form{name}") if button and is_overruled else _attribute(form, name)
+            attribute(button, f"form{name}") if button and is_overruled else attribute(form, name)
         )
 
+    if setting("method").lower() == "dialog":
+        cause = "the form only closes a dialog, and sends nothing"
+        raise Failure("convert", f"{page.url}: {cause}", cause=cause)
     charset = _charset(form, page)
     entries = list(_entries(controls, button, charset))
     return Submission(
@@ -84,41 +93,8 @@ def submission(page: Page, element: LexborNode, given: dict[str, Any]) -> Submis
     )
 
 
-class _Owners:
-    def __init__(self, page: Page) -> None:
-        forms = page.root.css("form")
-        self._by_id = {_attribute(form, "id"): form for form in reversed(forms)}
-        self._by_id.pop("", None)
-        # The parser empties a form that is written between a table's rows, but keeps its fields'
-        # tie to it. The tree does not show that tie, so it is taken to last until the next form.
-        self._adopted: dict[int, LexborNode] = {}
-        for form in page.root.css(":is(table, tbody, thead, tfoot, tr) > form"):
-            table = next(each for each in _ancestors(form) if each.tag == "table")
-            last = None
-            for each in table.css(f"form, {_CONTROLS}"):
-                if each.tag == "form":
-                    last = each
-                elif last and last.mem_id == form.mem_id:
-                    self._adopted[each.mem_id] = form
-
-    def of(self, element: LexborNode) -> LexborNode | None:
-        if "form" in element.attrs:
-            return self._by_id.get(_attribute(element, "form"))
-        around = (each for each in _ancestors(element) if each.tag == "form")
-        return next(around, self._adopted.get(element.mem_id))
-
-
-def _ancestors(element: LexborNode) -> Iterator[LexborNode]:
-    while parent := element.parent:
-        yield (element := parent)
-
-
-def _attribute(element: LexborNode, name: str) -> str:
-    return element.attrs.get(name) or ""
-
-
 def _type(control: LexborNode) -> str:
-    written = _attribute(control, "type").lower()
+    written = attribute(control, "type").lower()
     if control.tag == "button":
         return written if written in ("reset", "button") else "submit"
     return written if control.tag == "input" else control.tag or ""
@@ -130,7 +106,7 @@ def _is_submit_button(element: LexborNode) -> bool:
 
 def _is_enabled(control: LexborNode) -> bool:
     inner = control
-    for outer in _ancestors(control):
+    for outer in ancestors(control):
         if outer.tag == "fieldset" and "disabled" in outer.attrs:
             legend = next((child for child in outer.iter() if child.tag == "legend"), None)
             if not legend or legend.mem_id != inner.mem_id:
@@ -141,31 +117,27 @@ def _is_enabled(control: LexborNode) -> bool:
 
 def _default_button(controls: list[LexborNode], given: dict[str, Any]) -> LexborNode | None:
     """The button that `form` names, or else the one that Enter presses."""
-    buttons = list(filter(_is_submit_button, controls))
-    named = [each for each in buttons if given.get(_attribute(each, "name")) is not None]
-    exact = [each for each in named if given[_attribute(each, "name")] == _attribute(each, "value")]
+    buttons = [each for each in controls if _is_submit_button(each) and _is_enabled(each)]
+    named = [each for each in buttons if given.get(attribute(each, "name")) is not None]
+    exact = [each for each in named if given[attribute(each, "name")] == attribute(each, "value")]
     return next(iter(exact + named + buttons), None)
 
 
 def _charset(form: LexborNode, page: Page) -> str:
     from w3lib.encoding import resolve_encoding
 
-    labels = _attribute(form, "accept-charset").replace(",", " ").split()
+    labels = attribute(form, "accept-charset").replace(",", " ").split()
     charset = next(filter(None, map(resolve_encoding, labels)), page.encoding)
-    return "utf-8" if charset.startswith("utf") else charset
+    return "utf-8" if charset.startswith("utf") or charset == "replacement" else charset
 
 
 def _entries(
     controls: list[LexborNode], button: LexborNode | None, charset: str
 ) -> Iterator[Entry]:
     checked = [each for each in controls if _type(each) == "radio" and "checked" in each.attrs]
-    radios = {_attribute(each, "name"): each.mem_id for each in checked}
-    for control in controls:
-        kind, name, value = (
-            _type(control),
-            _attribute(control, "name"),
-            _attribute(control, "value"),
-        )
+    radios = {attribute(each, "name"): each.mem_id for each in checked}
+    for control in filter(_is_enabled, controls):
+        kind, name, value = _type(control), attribute(control, "name"), attribute(control, "value")
         is_pressed = button and control.mem_id == button.mem_id
         if kind == "image" and is_pressed:
             yield from ((f"{name}.{axis}" if name else axis, "0") for axis in "xy")
@@ -179,47 +151,34 @@ def _entries(
             if "checked" in control.attrs and (kind != "radio" or radios[name] == control.mem_id):
                 yield name, _ticked_value(control)
         elif kind == "select":
-            yield from ((name, each) for each in _selected(control))
+            yield from ((name, each) for each in selected_values(control))
         elif kind == "textarea":
-            yield name, control.text()
+            yield from _with_direction(control, name, control.text())
         elif kind == "file":
             yield name, None
         elif kind == "hidden":
-            yield name, _label_of(charset) if name.lower() == "_charset_" else value
+            value = label_of(charset) if name.lower() == "_charset_" else value
+            yield from _with_direction(control, name, value)
         else:
-            yield name, _LINE_BREAK.sub("", value)
+            yield from _with_direction(control, name, input_value(control, kind))
 
 
-def _label_of(charset: str) -> str:
-    return re.sub(r"^cp(?=125|874)", "windows-", charset).replace("utf", "UTF")
+def _with_direction(control: LexborNode, name: str, value: str) -> Iterator[Entry]:
+    """A text field with `dirname` also sends the direction in which it is written."""
+    yield name, value
+    if "dirname" in control.attrs:
+        yield attribute(control, "dirname"), direction(control, value)
 
 
 def _ticked_value(control: LexborNode) -> str:
-    return _attribute(control, "value") if "value" in control.attrs else "on"
-
-
-def _selected(select: LexborNode) -> list[str]:
-    def is_enabled(option: LexborNode) -> bool:
-        return not any(each and "disabled" in each.attrs for each in (option, option.parent))
-
-    options = select.css("option")
-    chosen = [option for option in options if "selected" in option.attrs]
-    if "multiple" not in select.attrs:
-        is_drop_down = not re.match(r"\s*0*([2-9]|[1-9]\d)", _attribute(select, "size"))
-        chosen = chosen[-1:] or (list(filter(is_enabled, options))[:1] if is_drop_down else [])
-    return [
-        _attribute(option, "value")
-        if "value" in option.attrs
-        else re.sub(r"[ \t\n\f\r]+", " ", option.text()).strip(" ")
-        for option in filter(is_enabled, chosen)
-    ]
+    return attribute(control, "value") if "value" in control.attrs else "on"
 
 
 def _overlaid(
     entries: list[Entry], given: dict[str, Any], controls: list[LexborNode]
 ) -> list[Entry]:
     """Each given name takes the place of its first entry. A bool ticks a checkbox, or clears it."""
-    boxes = {_attribute(c, "name"): _ticked_value(c) for c in controls if _type(c) == "checkbox"}
+    boxes = {attribute(c, "name"): _ticked_value(c) for c in controls if _type(c) == "checkbox"}
     unplaced: dict[str, list[Entry]] = {}
     for name, value in given.items():
         if isinstance(value, bool) and name in boxes:

@@ -48,6 +48,11 @@ def test_a_form_between_the_rows_of_a_table_keeps_its_fields(site):
     assert sent(site, f"<table>{rows}</table>").path == "/to?a="
 
 
+def test_a_form_lasts_to_its_end_tag_whatever_closes_its_element(site):
+    html = "<div><form action=/to><input name=a></div><input name=b></form><input name=c>"
+    assert sent(site, html).path == "/to?a=&b="
+
+
 def test_given_fields_go_over_the_forms(site):
     html = """<form action=/to?dropped#x><input name=a value=1><input name=b><input name=c>
         <input type=checkbox name=d value=yes><input type=checkbox name=e checked>
@@ -98,6 +103,7 @@ def test_multipart(site):
     [
         ("<p>", "missing", 0),
         ("<form action=javascript:go()>", "convert", 0),
+        ("<dialog><form method=dialog>", "convert", 0),
         ("<form action=/busy method=post>", "http", 1),
     ],
 )

@@ -18,7 +18,15 @@ from scraper.web.settings import Request
 QUIET_SECONDS = 0.5
 _GLANCE_SECONDS = 0.05
 _PATIENCE_SECONDS = 1.0
+# Markup shows which form a field outside its form's element belongs to only if `form=` says so.
 _SNAPSHOT = """(() => {
+    const fields = document.querySelectorAll(":is(input, button, select, textarea):not([form])");
+    fields.forEach((it, n) => {
+        if (!it.form || it.form === it.closest("form")) return;
+        if (!it.form.getAttribute("id")) it.form.setAttribute("id", `scraper-form-${n}`);
+        const id = it.form.getAttribute("id");
+        if (document.getElementById(id) === it.form) it.setAttribute("form", id);
+    });
     const doctype = document.doctype ? "<!doctype html>" : "";
     const html = doctype + (document.documentElement?.outerHTML ?? "");
     return [document.readyState, location.href, html.slice(0, %d).toWellFormed()];
