@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from itertools import islice
 
-from scraper.values.elements import visible_text
+from scraper.values.element_text import visible_text
 from scraper.values.failures import Failure
 from scraper.values.labels import Labelled
 from scraper.values.page import Page

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
+from functools import partial
 from typing import TYPE_CHECKING, Any, Final, TypeAlias
 
 from scraper.values.conversions import converter, describe
-from scraper.values.elements import markup, reference, visible_text
+from scraper.values.element_text import visible_text
+from scraper.values.elements import markup, reference
 from scraper.values.failures import Failure
 from scraper.values.labels import Labelled
+from scraper.values.number_fields import number_text
 from scraper.values.page import Page
 from scraper.values.patterns import Pattern
 from scraper.values.printed import Reader, reader
+from scraper.values.printed_numbers import decimal_mark_of
 from scraper.values.selectors import Match, Query, Selector
 from scraper.values.types import (
     FLOAT,
@@ -215,6 +219,8 @@ def _checked_default(default: Any, field: Field) -> Any:
 class _Here(Query):
     """Stands in for a field's selector where it has none: the row, or the page's source."""
 
+    gives_elements = False
+
     def matches(self, page: Page, row: Row = None) -> list[Match]:
         return [page.text if row is None else row]
 
@@ -241,41 +247,62 @@ def _element(match: Match) -> LexborNode:
     return match
 
 
+class _TracedInXml(Query):
+    """For links, since only XML gives an element a base URL of its own."""
+
+    def __init__(self, query: Query) -> None:
+        self._query = query
+
+    def matches(self, page: Page, row: Row = None) -> Sequence[Match]:
+        return (self._query.traced if page.is_xml else self._query).matches(page, row)
+
+    def first(self, page: Page, row: Row = None) -> Match | None:
+        return (self._query.traced if page.is_xml else self._query).first(page, row)
+
+
+def _query_of(field: Field) -> Query:
+    """Numbers and links depend on where their text was found."""
+    query, shape = field.selector or _Here(), non_null(field.shape)
+    if shape in (INT, FLOAT):
+        return query.traced
+    return _TracedInXml(query) if shape is URL and not query.gives_elements else query
+
+
 def _values(field: Field) -> _Getter:
-    query, regex = field.selector or _Here(), field.regex
-    text_of = _text_of(field)
+    query, regex = _query_of(field), field.regex
     # What XPath has calculated is in nobody's local notation.
     calculated = isinstance(query, XPath) and query.gives_number and field.shape.holds(INT, FLOAT)
     read = reader(field.shape, "1,000.0" if calculated else field.format, field.zone)
+    text_of = _text_of(field)
     if isinstance(non_null(field.shape), ListOf) and not field.all:
         read = _suggesting_all(read)
     keeps_blank = non_null(field.shape) is STR
     keeps_null = isinstance(field.shape, Nullable)
 
-    def value(text: str | None, page: Page) -> Any:
+    def value(text: str | None, match: Match, page: Page) -> Any:
         if text is None or keeps_blank:
             return _ABSENT if text is None else text
-        found = read(text, page) if text and not text.isspace() else None
+        found = read(text, match, page) if text and not text.isspace() else None
         return _ABSENT if found is None else found
 
     def first(page: Page, row: Row) -> Any:
         match = query.first(page, row)
-        return _ABSENT if match is None else value(text_of(match, page), page)
+        return _ABSENT if match is None else value(text_of(match, page), match, page)
 
     def first_with_regex(page: Page, row: Row) -> Any:
         assert regex
         for match in query.matches(page, row):
             if (text := regex.find(text_of(match, page) or "")) is not None:
-                return value(text, page)
+                return value(text, match, page)
         return _ABSENT
 
     def every(page: Page, row: Row) -> Any:
-        texts = [text_of(match, page) for match in query.matches(page, row)]
+        texts = [(text_of(match, page), match) for match in query.matches(page, row)]
         if regex:
-            texts = [part for text in texts for part in regex.find_all(text or "")]
+            texts = [(part, match) for text, match in texts for part in regex.find_all(text or "")]
         if keeps_blank:
-            return texts or _ABSENT
-        values = [value(text, page) for text in texts]
+            return [text for text, _ in texts] or _ABSENT
+        values = [value(text, match, page) for text, match in texts]
         if keeps_null:
             return [None if each is _ABSENT else each for each in values] or _ABSENT
         return [each for each in values if each is not _ABSENT] or _ABSENT
@@ -284,9 +311,9 @@ def _values(field: Field) -> _Getter:
 
 
 def _suggesting_all(read: Reader) -> Reader:
-    def read_list(text: str, page: Page) -> Any:
+    def read_list(text: str, match: Match, page: Page) -> Any:
         try:
-            return read(text, page)
+            return read(text, match, page)
         except Failure as failure:
             if text.lstrip().startswith("["):
                 raise
@@ -307,9 +334,7 @@ def _text_of(field: Field) -> Callable[[Match, Page], str | None]:
     elif shape is URL and not field.regex:
         read = reference
     elif shape in (INT, FLOAT):
-        return lambda match, page: (
-            match if isinstance(match, str) else visible_text(match, page, sup_apart=True)
-        )
+        return partial(number_text, decimal_mark_of(field.format) if field.format else None)
     return lambda match, page: match if isinstance(match, str) else read(match, page)
 
 

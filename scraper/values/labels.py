@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import dropwhile, takewhile
 from typing import TYPE_CHECKING
 
-from scraper.values.elements import visible_text
+from scraper.values.element_text import is_hidden, marked_run, marked_text, unmarked, visible_text
+from scraper.values.elements import Excerpt
 from scraper.values.failures import Failure
 from scraper.values.page import Page
 from scraper.values.selectors import Match, Query
@@ -20,16 +22,17 @@ _CELLS = ("th", "td", "dt")
 _NO_LABELS = ":not(script, style, title, option, button, caption)"
 _NEW_LINE = ("br", "p", "div", "li", "ul", "table")
 # What may be a part of a value that runs on as text. Anything else ends it.
-_IN_A_LINE = ("a", "abbr", "code", "data", "em", "i", "small", "span", "time")
+_IN_A_LINE = ("a", "abbr", "code", "data", "em", "i", "small", "span", "sub", "sup", "time")
 
 
 class Labelled(Query):
     """The values of a label or, with `inner`, what that selects within them."""
 
-    def __init__(self, label: str, inner: Query | None = None) -> None:
+    def __init__(self, label: str, inner: Query | None = None, is_traced: bool = False) -> None:
         self.text = f"{label} → {inner.text}" if inner else label
         self.gives_elements = inner.gives_elements if inner else True
         self._inner = inner
+        self._written, self._is_traced = label, is_traced
         self._label = _plain(label)
         word = max(re.findall(r"[^\W_]+", label), key=len, default=None)
         if word is None:
@@ -38,6 +41,10 @@ class Labelled(Query):
         spellings = sorted({word, word.lower(), word.upper(), word.capitalize()})
         tests = ", ".join(f':lexbor-contains("{each}" i)' for each in spellings)
         self._candidates = f":is({tests}){_NO_LABELS}"
+
+    @cached_property
+    def traced(self) -> Query:
+        return Labelled(self._written, self._inner and self._inner.traced, is_traced=True)
 
     def matches(self, page: Page, row: LexborNode | None = None) -> list[Match]:
         top = row or page.root
@@ -48,7 +55,9 @@ class Labelled(Query):
             for value in self._values(element, page, top, visited)
         ]
         if self._inner is None:
-            return values
+            if self._is_traced:
+                return values
+            return [str(value) if isinstance(value, str) else value for value in values]
         elements = (value for value in values if not isinstance(value, str))
         return [match for element in elements for match in self._inner.matches(page, element)]
 
@@ -65,15 +74,15 @@ class Labelled(Query):
                 if (values := _beside(element, page)) or element.tag in _CELLS:
                     return values
             elif plain not in self._label:
-                return [] if is_whole else self._after_colon(element, text)
+                return [] if is_whole else self._after_colon(element, text, page)
             element = element.parent
         return []
 
-    def _after_colon(self, element: LexborNode, text: str) -> list[Match]:
+    def _after_colon(self, element: LexborNode, text: str, page: Page) -> list[Match]:
         label, *value = re.split(f"[{_COLONS}]", text, maxsplit=1)
         if _plain(label) != self._label or any(each.tag in _NEW_LINE for each in element.iter()):
             return []
-        return [each.strip() for each in value]
+        return [_after(marked_text(element, page), f"[^{_COLONS}]*.", element)] if value else []
 
 
 def _plain(text: str) -> str:
@@ -81,7 +90,7 @@ def _plain(text: str) -> str:
 
 
 def _beside(label: LexborNode, page: Page) -> list[Match]:
-    after = _siblings(label)
+    after = _siblings(label, page)
     if label.tag == "dt":
         # Several terms may share their definitions.
         from_first = dropwhile(lambda node: node.tag != "dd", after)
@@ -89,27 +98,29 @@ def _beside(label: LexborNode, page: Page) -> list[Match]:
         return [node for node in group if node.tag == "dd"]
     for node in after:
         if not node.is_element_node:
-            if text := (node.text_content or "").lstrip().lstrip(_COLONS).lstrip():
-                return [_rest_of_line(text, after, label, page)]
+            if (node.text_content or "").lstrip().lstrip(_COLONS).lstrip():
+                rest = takewhile(lambda each: _goes_on(each, label), after)
+                return [_after(marked_run([node, *rest], page), f"[{_COLONS}]*", label)]
         elif node.tag != "br" and (text := visible_text(node, page)) not in tuple(_COLONS):
             is_next_label = node.tag == "th" or text.endswith(tuple(_COLONS))
             return [] if is_next_label else [node]
     return []
 
 
-def _rest_of_line(text: str, after: Iterator[LexborNode], label: LexborNode, page: Page) -> str:
-    for node in after:
-        if not node.is_element_node:
-            text += node.text_content or ""
-        elif node.tag in _IN_A_LINE and node.tag != label.tag:
-            text += visible_text(node, page)
-        else:
-            break
-    return " ".join(text.split())
+def _goes_on(node: LexborNode, label: LexborNode) -> bool:
+    return not node.is_element_node or (node.tag in _IN_A_LINE and node.tag != label.tag)
 
 
-def _siblings(node: LexborNode) -> Iterator[LexborNode]:
+def _after(marked: str, lead: str, element: LexborNode) -> Excerpt:
+    """A marked text, less what the pattern `lead` matches at its start."""
+    marked = re.sub(rf"\A{lead}", "", marked).strip()
+    return Excerpt(unmarked(marked), element, marked=marked)
+
+
+def _siblings(node: LexborNode, page: Page) -> Iterator[LexborNode]:
+    """Those after the node that a reader sees."""
     following = node.next
     while following is not None:
-        yield following
+        if not (following.is_element_node and is_hidden(following, page)):
+            yield following
         following = following.next

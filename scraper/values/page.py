@@ -22,6 +22,12 @@ _AROUND_QUERY = re.compile(r"([^?#]*\?)([^#]*)(.*)", re.DOTALL)
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 
 
+def rebased(base: str, declared: str | None) -> str:
+    """The base URL under a `<base href>` or an `xml:base`, which must be http or https to count."""
+    inner = declared and absolute(declared, base)
+    return inner if inner and is_web(inner) else base
+
+
 class Page:
     """A response. Header names are in lower case; `public` says it came from a public address."""
 
@@ -32,6 +38,7 @@ class Page:
     _mirror: Mirror | None = None
     _base_url: str | None = None
     _is_deep: bool | None = None
+    _xml_bases: dict[int, str] | None = None
 
     def __init__(
         self, url: str, status: int, headers: Mapping[str, str], body: bytes, public: bool = False
@@ -103,9 +110,7 @@ class Page:
     def base_url(self) -> str:
         """What the page's relative URLs are relative to."""
         if self._base_url is None:
-            declared = self._declared_base()
-            base = declared and absolute(declared, self.url)
-            self._base_url = base if base and is_web(base) else self.url
+            self._base_url = rebased(self.url, self._declared_base())
         return self._base_url
 
     @property
@@ -122,11 +127,30 @@ class Page:
         declared = (declared or self.headers.get("content-language", "")).strip()
         return declared if declared and "," not in declared else None
 
-    def resolve(self, reference: str) -> str | None:
-        """The URL that a link on this page leads to, or None if it is no URL."""
+    def resolve(self, reference: str, element: LexborNode | None = None) -> str | None:
+        """The URL that a link on this page leads to, or None if it is no URL.
+
+        In XML the base depends on the `element` that has the link.
+        """
         if not reference.isascii() and (parts := _AROUND_QUERY.match(reference)):
             reference = parts[1] + self._in_own_charset(parts[2]) + parts[3]
+        if element is not None and self._xml_tags is not None:
+            return absolute(reference, self._xml_base(element))
         return absolute(reference, self._base_url or self.base_url)
+
+    def _xml_base(self, element: LexborNode) -> str:
+        if self._xml_bases is None:
+            self._xml_bases = {}
+        bases = self._xml_bases
+        unknown = []
+        node: LexborNode | None = element
+        while node is not None and node.is_element_node and node.mem_id not in bases:
+            unknown.append(node)
+            node = node.parent
+        base = self.url if node is None else bases.get(node.mem_id, self.url)
+        for node in reversed(unknown):
+            base = bases[node.mem_id] = rebased(base, node.attributes.get("xml:base"))
+        return base
 
     def _declared_base(self) -> str | None:
         tree = self.tree

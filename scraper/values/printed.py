@@ -6,12 +6,15 @@ from functools import partial
 from typing import Any
 
 from scraper.values.conversions import converter, describe, parse_json
+from scraper.values.elements import resolved
 from scraper.values.failures import Failure
+from scraper.values.number_fields import number_in
 from scraper.values.page import Page
-from scraper.values.printed_numbers import decimal_mark_of, read_number
+from scraper.values.printed_numbers import decimal_mark_of
+from scraper.values.selectors import Match
 from scraper.values.types import BOOL, DATE, FLOAT, INT, STR, TIME, URL, Type, non_null
 
-Reader = Callable[[str, Page], Any]
+Reader = Callable[[str, Match, Page], Any]
 
 
 def check_format(shape: Type, format_: str) -> None:
@@ -31,41 +34,36 @@ def check_format(shape: Type, format_: str) -> None:
 
 
 def reader(shape: Type, format_: str | None = None, zone: tzinfo | None = None) -> Reader:
-    """A function from a text and its page to a value, which raises a `convert` failure."""
+    """A function from a text, its match and its page to a value or a `convert` failure."""
     shape = non_null(shape)
     if format_ is not None:
         check_format(shape, format_)
     convert = converter(shape, zone)
     if shape is STR:
-        return lambda text, page: text
+        return lambda text, match, page: text
     if shape is BOOL:
-        return lambda text, page: convert(text, None)
+        return lambda text, match, page: convert(text, None)
     if shape is URL:
-        return lambda text, page: page.resolve(text) or convert(text, page.base_url)
+        return lambda text, match, page: resolved(text, match, page) or convert(text, page.base_url)
     if shape in (INT, FLOAT):
         mark = decimal_mark_of(format_) if format_ else None
-        return _printed(shape, read_number, mark)
+        return _printed(shape, partial(number_in, mark))
     if shape in (DATE, TIME):
         from scraper.values.printed_dates import read_date, read_time
 
-        return _printed(
-            shape, read_date if shape is DATE else partial(read_time, zone=zone), format_
-        )
+        read = read_date if shape is DATE else partial(read_time, zone=zone)
+        return _printed(shape, lambda text, _, page: read(text, format_, lambda: page.language))
     has_urls = shape.holds(URL)
-    return lambda text, page: convert(parse_json(text), page.base_url if has_urls else None)
+    return lambda text, match, page: convert(parse_json(text), page.base_url if has_urls else None)
 
 
-def _printed(shape: Type, read: Callable[..., Any], format_: str | None) -> Reader:
+def _printed(shape: Type, read: Reader) -> Reader:
     convert = converter(shape)
 
-    def read_printed(text: str, page: Page) -> Any:
+    def read_printed(text: str, match: Match, page: Page) -> Any:
         try:
-            return convert(
-                read(
-                    text.replace("\N{ZERO WIDTH SPACE}", "").strip(), format_, lambda: page.language
-                ),
-                None,
-            )
+            plain = text.replace("\N{ZERO WIDTH SPACE}", "").strip()
+            return convert(read(plain, match, page), None)
         except (ValueError, OverflowError) as error:
             why = str(error)
         except Failure as failure:

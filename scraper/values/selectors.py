@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from scraper.values import lazy
 from scraper.values.css import ROW, Alternative, descents, translate
-from scraper.values.elements import attribute, own_text, reference
+from scraper.values.element_text import own_text
+from scraper.values.elements import Excerpt, attribute, reference, resolved
 from scraper.values.page import Page
 from scraper.values.urls import is_web, without_fragment
 
@@ -45,13 +46,18 @@ class Query:
     def first(self, page: Page, row: LexborNode | None = None) -> Match | None:
         return next(iter(self.matches(page, row)), None)
 
+    @cached_property
+    def traced(self) -> Query:
+        """The same query, but each text that it gives is an `Excerpt`, which takes longer."""
+        return self
+
     def links(self, page: Page) -> tuple[list[str], int]:
         """The web URLs that the matches lead to, and the number of matches that give no URL."""
         urls = []
         broken = 0
-        for match in self.matches(page):
+        for match in (self.traced if page.is_xml else self).matches(page):
             written = match if isinstance(match, str) else reference(match, page)
-            url = None if written is None else page.resolve(written)
+            url = None if written is None else resolved(written, match, page)
             if url is None:
                 # An `<a>` without `href` is an anchor, and was never meant to lead anywhere.
                 broken += isinstance(match, str) or written is not None or match.tag != "a"
@@ -66,12 +72,12 @@ class Query:
 class Selector(Query):
     """A CSS selector. A bad one raises a `convert` failure that says why."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, is_traced: bool = False) -> None:
         self.text = text
         alternatives = translate(text)
         self.gives_elements = all(each.reads == "element" for each in alternatives)
         self._union = _Search(alternatives)
-        self._parts = [(_Search([each]), _reader(each)) for each in alternatives]
+        self._parts = [(_Search([each]), _reader(each, is_traced)) for each in alternatives]
         self._reads_alike = len({(each.reads, each.attribute) for each in alternatives}) == 1
         self._read = self._parts[0][1]
 
@@ -80,13 +86,13 @@ class Selector(Query):
         if self.gives_elements:
             return elements
         if self._reads_alike:
-            return [match for match in map(self._read, elements) if match is not None]
+            return [match for each in elements if (match := self._read(each, page)) is not None]
         parts = [({e.mem_id for e in search.all(page, row)}, read) for search, read in self._parts]
         return [
             match
             for element in elements
             for found, read in parts
-            if element.mem_id in found and (match := read(element)) is not None
+            if element.mem_id in found and (match := read(element, page)) is not None
         ]
 
     def first(self, page: Page, row: LexborNode | None = None) -> Match | None:
@@ -94,16 +100,28 @@ class Selector(Query):
             element = self._union.first(page, row)
             if element is None or self.gives_elements:
                 return element
-            if (match := self._read(element)) is not None:
+            if (match := self._read(element, page)) is not None:
                 return match
         return super().first(page, row)
 
+    @cached_property
+    def traced(self) -> Query:
+        return self if self.gives_elements else Selector(self.text, is_traced=True)
 
-def _reader(alternative: Alternative) -> Callable[[LexborNode], Match | None]:
-    if alternative.reads == "attribute":
-        name = alternative.attribute
-        return lambda element: attribute(element, name)
-    return own_text if alternative.reads == "text" else lambda element: element
+
+def _reader(
+    alternative: Alternative, is_traced: bool
+) -> Callable[[LexborNode, Page], Match | None]:
+    if alternative.reads == "element":
+        return lambda element, page: element
+    name = alternative.attribute
+    read = (lambda element, page: attribute(element, name)) if name else own_text
+
+    def trace(element: LexborNode, page: Page) -> Excerpt | None:
+        text = read(element, page)
+        return None if text is None else Excerpt(text, element, name)
+
+    return trace if is_traced else read
 
 
 class _Search:

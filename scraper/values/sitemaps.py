@@ -7,7 +7,7 @@ from io import BytesIO
 from typing import NamedTuple
 
 from scraper.values.failures import Failure
-from scraper.values.page import Page
+from scraper.values.page import Page, rebased
 from scraper.values.printed_dates import read_time
 from scraper.values.urls import absolute, is_web
 from scraper.values.xml_tree import read_xml
@@ -26,6 +26,8 @@ _DATES = ("lastmod", "updated", "pubDate", "published", "date", "publication_dat
 # By the length of a date with no time of day: what completes it, and how many days it may cover.
 _PERIODS = {4: ("-01-01", timedelta(366)), 7: ("-01", timedelta(31)), 10: ("", timedelta(1))}
 _INSTANT = "", timedelta()
+# By the name of an entry's element: its text, and the base URL in force there.
+_Record = dict[str, tuple[str, str]]
 
 
 class Entry(NamedTuple):
@@ -79,23 +81,26 @@ def _from_xml(text: str, base: str) -> Listing:
         raise _no_sitemap("it is a web page")
     if "<!ENTITY" in text:  # They could multiply its size, and no sitemap needs them.
         raise _no_sitemap("it declares entities")
-    collector = _Collector()
+    collector = _Collector(base)
     read_xml(text.encode(), collector.start, collector.end, collector.parts.append)
-    return Listing(list(_entries(collector.records, base)), collector.entry == "sitemap")
+    return Listing(list(_entries(collector.records)), collector.entry == "sitemap")
 
 
 class _Collector:
     """Gathers the text of each entry's elements, by their names less the prefix."""
 
-    def __init__(self) -> None:
+    def __init__(self, base: str) -> None:
         self.entry = ""
-        self.records: list[dict[str, str]] = []
+        self.records: list[_Record] = []
+        self._bases = [base]  # one more for each open element
         self.parts: list[str] = []
         self._depth = 0  # within an entry
         self._prefix = ""
 
     def start(self, name: str, attributes: dict[str, str]) -> None:
         self.parts.clear()
+        base = self._bases[-1]
+        self._bases.append(rebased(base, attributes.get("xml:base")) if attributes else base)
         if self._depth:
             self._depth += 1
             if "href" in attributes and attributes.get("rel", "alternate") == "alternate":
@@ -111,19 +116,21 @@ class _Collector:
             self.records.append({})
 
     def end(self, name: str) -> None:
+        base = self._bases.pop()
         if self._depth:
             self._depth -= 1
             prefix, _, local = name.rpartition(":")
             # `image:loc` and `xhtml:link` are not where the entry leads.
             is_own = self._depth == 1 and prefix == self._prefix
             if (is_own or local in _DATES) and (text := "".join(self.parts).strip()):
-                self.records[-1].setdefault(local, text)
+                self.records[-1].setdefault(local, (text, base))
 
 
-def _entries(records: list[dict[str, str]], base: str) -> Iterator[Entry]:
+def _entries(records: list[_Record]) -> Iterator[Entry]:
     for record in records:
-        date = next(filter(None, map(record.get, _DATES)), None)
-        yield _entry(record.get("loc") or record.get("link"), base, date)
+        date, _ = next(filter(None, map(record.get, _DATES)), (None, None))
+        written, base = record.get("loc") or record.get("link") or (None, None)
+        yield _entry(written, base, date)
 
 
 def _entry(written: str | None, base: str | None, date: str | None = None) -> Entry:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from scraper.values import lazy
 from scraper.values.conversions import to_text
+from scraper.values.elements import Excerpt
 from scraper.values.failures import Failure
-from scraper.values.mirror import namespace_of
+from scraper.values.mirror import Mirror, namespace_of
 from scraper.values.page import Page
 from scraper.values.patterns import compile_regex
 from scraper.values.selectors import Match, Query
@@ -22,6 +24,7 @@ _STRING = re.compile(r""""[^"]*"|'[^']*'""")
 _PREFIX = re.compile(r"([^\W\d][\w.-]*+):(?!:)")
 _CALL = re.compile(r"([^\W\d][\w.-]*+(?::[\w.-]++)?+)\s*\(")
 _ENDS_IN_TEXT = re.compile(r"(?:@[\w:.*-]+|(?:text|comment)\(\s*\))[\s)]*(?:\[[^\[\]]*]\s*)*\Z")
+_ATTRIBUTE_AS_VALUE = re.compile(r"@([\w:.-]+)(?![^\[\]]*])")
 _STEP_OR_BRACKET = re.compile(rf"{_STRING.pattern}|[\[\]]|(?:^|[(|,])\s*(?=//)")
 _HAS_CLASS = re.compile(rf"{_STRING.pattern}|has-class\(((?:\s*(?:{_STRING.pattern})\s*,?)+)\)")
 _CALLABLE = re.compile(
@@ -35,7 +38,7 @@ _CALLABLE = re.compile(
 class XPath(Query):
     """An XPath expression. A bad one raises a `convert` failure that says why."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, is_traced: bool = False) -> None:
         from scraper.values.xpath_limit import Limited  # Loads lxml.
 
         self.text = text
@@ -57,7 +60,7 @@ class XPath(Query):
                         },
                         extensions={(namespace_of("re"), "test"): _test},
                         regexp=False,
-                        smart_strings=False,
+                        smart_strings=is_traced,
                     )
                 )
                 for expression in (plain, _relative(plain))
@@ -67,6 +70,13 @@ class XPath(Query):
             raise self._invalid(str(error).lower()) from None
         self.gives_number = isinstance(sample, float)
         self.gives_elements = isinstance(sample, list) and not _ENDS_IN_TEXT.search(code)
+        self._is_traced = is_traced
+        # lxml does not tell where the result of a function such as `string(@content)` came from.
+        self._computed_from = "".join(_ATTRIBUTE_AS_VALUE.findall(code)[:1])
+
+    @cached_property
+    def traced(self) -> Query:
+        return XPath(self.text, is_traced=True)
 
     def matches(self, page: Page, row: LexborNode | None = None) -> list[Match]:
         mirror, seconds = page.mirror, _SECONDS + len(page.body) / _BYTES_A_SECOND
@@ -78,18 +88,30 @@ class XPath(Query):
         except (lazy.etree.XPathError, TypeError) as error:
             raise self._invalid(str(error).lower()) from None
         if not isinstance(result, list):
-            return _computed(result)
+            texts = _computed(result)
+            if self._is_traced:
+                place = None if "script" in self.text else row or page.root
+                return [Excerpt(str(each), place, self._computed_from) for each in texts]
+            return texts
         found: list[Match] = []
         for item in result:
             if isinstance(item, str):
                 if text := item.strip():
-                    found.append(text)
+                    found.append(_excerpt(text, item, mirror) if self._is_traced else text)
             elif lazy.etree.iselement(item):
                 found.append(mirror.original_of(item) or item.text or "")
         return found
 
     def _invalid(self, why: str) -> Failure:
         return Failure("convert", f"`{self.text[:200]}` is not valid XPath: {why}")
+
+
+def _excerpt(text: str, result: Any, mirror: Mirror) -> Excerpt:
+    """`result` is one of lxml's smart strings, which know the element that they belong to."""
+    parent = result.getparent()
+    if result.is_tail:
+        parent = parent.getparent()
+    return Excerpt(text, mirror.original_of(parent), result.attrname or "")
 
 
 def _relative(text: str) -> str:

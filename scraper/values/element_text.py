@@ -1,0 +1,219 @@
+"""An element's text as a reader sees it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from selectolax.lexbor import LexborNode
+
+    from scraper.values.page import Page
+
+# Markers in a text that is being put together. They are surrogates, which no decoded page holds.
+INLINE_EDGE, RAISED_EDGE, BLOCK_EDGE, _PRE_EDGE = "\ud800", "\ud801", "\ud802", "\ud803"
+
+
+def _names(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+CODE = _names("script style")
+_UNSEEN = CODE | _names("template title iframe noembed noframes datalist rp audio video")
+_PREFORMATTED = _names("pre textarea listing plaintext xmp")
+_SPECIAL = _UNSEEN | _PREFORMATTED | {"dialog"}
+_BREAKING = _PREFORMATTED | _names(
+    """address article aside blockquote body br button caption center dd details dialog dir div dl
+    dt fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li main
+    menu nav ol optgroup option p search section select summary table tbody td tfoot th thead tr
+    ul"""
+)
+# In XML every element is a field of its own, but for the XHTML that feeds embed.
+_INLINE_IN_XML = _names("a abbr b code em i s small span strong sub sup u")
+_DECLARATION = re.compile(r"(?:^|;)\s*+(display|visibility)\s*+:\s*+([\w-]++)\s*+(!)?")
+# `1250<sup>1</sup>` and `<sup>1</sup>1250`. In `12.<sup>99</sup>` the raised digits are decimals.
+_RAISED_BETWEEN_DIGITS = re.compile(
+    rf"(?<=\d){RAISED_EDGE}++(?=\d)|(?<=\d[.,]){RAISED_EDGE}++(?=\d(?!\d))"
+)
+_BLANK_FIRST_LINES = re.compile(r"\A\s*\n")
+
+
+class _Gaps(NamedTuple):
+    """What is put in the text where an element begins or ends."""
+
+    by_tag: Mapping[str | None, str]
+    other: str
+
+
+def _gaps(inline: str, block: str, struck: str) -> tuple[_Gaps, _Gaps]:
+    """For HTML and for XML."""
+    special = dict.fromkeys(("s", "del", "ins", "strike"), struck)
+    special |= dict.fromkeys(("sup", "sub"), RAISED_EDGE)
+    return (
+        _Gaps({**dict.fromkeys(_BREAKING, block), **special}, inline),
+        _Gaps({tag: special.get(tag, inline) for tag in _INLINE_IN_XML}, block),
+    )
+
+
+_PLAIN_GAPS = _gaps("", " ", "")
+# An old price that is struck out has nothing to do with the digits beside it.
+_MARKED_GAPS = _gaps(INLINE_EDGE, BLOCK_EDGE, BLOCK_EDGE)
+
+
+def visible_text(element: LexborNode, page: Page) -> str:
+    """The element's text. Whether the element itself is hidden does not matter."""
+    node = element.first_child
+    if node is None:
+        return ""
+    if node.next is None and (only := node.text_content) is not None:
+        text = collapsed(only)
+        if text == only:
+            return text
+        if element.tag in CODE:
+            return only
+        return _lines(only) if is_preformatted(element, page) else text
+    is_pre = is_preformatted(element, page)
+    text = _joined(node, page, _PLAIN_GAPS, is_pre)
+    if RAISED_EDGE in text:
+        text = _without_edges(text)
+    if is_pre:
+        return _lines(text)
+    if _PRE_EDGE not in text:
+        return collapsed(text)
+    # Every other part was in a `<pre>`.
+    parts = [(_lines if n % 2 else collapsed)(part) for n, part in enumerate(text.split(_PRE_EDGE))]
+    return "\n".join(filter(None, parts))
+
+
+def marked_text(element: LexborNode, page: Page) -> str:
+    """The element's text with a marker at the edges of the elements in it, for reading numbers."""
+    node = element.first_child
+    if node is None or (node.next is None and node.is_text_node):
+        return visible_text(element, page)
+    return collapsed(_joined(node, page, _MARKED_GAPS, False).replace(_PRE_EDGE, BLOCK_EDGE))
+
+
+def marked_run(nodes: Iterable[LexborNode], page: Page) -> str:
+    """The same for some nodes that stand side by side."""
+    gaps = _MARKED_GAPS[page.is_xml]
+    parts = []
+    for node in nodes:
+        if not node.is_element_node:
+            parts.append(node.text_content or "")
+        elif not is_hidden(node, page):
+            gap = gaps.by_tag.get(node.tag, gaps.other)
+            inner = node.first_child
+            parts += gap, _joined(inner, page, _MARKED_GAPS, False) if inner else "", gap
+    return collapsed("".join(parts).replace(_PRE_EDGE, BLOCK_EDGE))
+
+
+def unmarked(text: str) -> str:
+    """A marked text as a reader sees it."""
+    return collapsed(_without_edges(text.replace(INLINE_EDGE, "")).replace(BLOCK_EDGE, " "))
+
+
+def _without_edges(text: str) -> str:
+    return _RAISED_BETWEEN_DIGITS.sub(" ", text).replace(RAISED_EDGE, "")
+
+
+def _joined(first: LexborNode, page: Page, all_gaps: tuple[_Gaps, _Gaps], is_pre: bool) -> str:
+    """The text in a node and in the siblings after it, with its white space as written."""
+    is_html = not page.is_xml
+    by_tag, other = all_gaps[not is_html]
+    parts: list[str] = []
+    # For each open element: where to go on after it, what ends it, and the state outside it.
+    after: list[tuple[LexborNode | None, str, bool, bool]] = []
+    node: LexborNode | None = first
+    is_visible = True
+    while True:
+        if node is None:
+            if not after:
+                return "".join(parts)
+            node, gap, is_pre, is_visible = after.pop()
+            if gap and (gap != "\n" or _is_in_a_line(parts)):
+                parts.append(gap)
+        elif (part := node.text_content) is not None:
+            parts.append(part if is_visible else " ")
+            node = node.next
+        elif not node.is_element_node:
+            # A comment leaves no gap, since frameworks put them in the middle of a price.
+            node = node.next
+        else:
+            tag, attributes = node.tag, node.attributes
+            gap, was_pre, was_visible = by_tag.get(tag, other), is_pre, is_visible
+            if (tag in _SPECIAL or "style" in attributes or "hidden" in attributes) and is_html:
+                is_displayed, visibility = _appearance(tag, attributes)
+                if not is_displayed:
+                    node = node.next
+                    continue
+                if visibility is not None:
+                    is_visible = visibility
+                if tag in _PREFORMATTED and not is_pre:
+                    gap, is_pre = _PRE_EDGE, True
+            if was_pre and gap == " " and tag not in ("td", "th"):
+                gap = "\n"
+            if gap and (gap != "\n" or tag == "br" or _is_in_a_line(parts)):
+                parts.append(gap)
+            after.append((node.next, gap, was_pre, was_visible))
+            node = node.first_child
+
+
+def _is_in_a_line(parts: list[str]) -> bool:
+    """A block in a `<pre>` begins and ends a line, but adds no empty one."""
+    return bool(parts) and not parts[-1].endswith("\n")
+
+
+def _appearance(tag: str | None, attributes: Mapping[str, str | None]) -> tuple[bool, bool | None]:
+    """Whether an element is displayed, and whether it is visible. None is as its parent is."""
+    style: dict[str, str] = {}
+    declarations = _DECLARATION.findall((attributes.get("style") or "").lower())
+    for name, value, _ in sorted(declarations, key=lambda each: each[2]):  # `!important` last
+        style[name] = value
+    visibility = {"visible": True, "hidden": False, "collapse": False}.get(
+        style.get("visibility", "")
+    )
+    if tag in _UNSEEN:
+        return False, visibility
+    if "display" in style:
+        return style["display"] != "none", visibility
+    # What is hidden `until-found` is a folded section, which a reader can open.
+    has_hidden = "hidden" in attributes and (attributes["hidden"] or "").lower() != "until-found"
+    return not has_hidden and (tag != "dialog" or "open" in attributes), visibility
+
+
+def is_hidden(element: LexborNode, page: Page) -> bool:
+    if page.is_xml:
+        return False
+    is_displayed, visibility = _appearance(element.tag, element.attributes)
+    return not is_displayed or visibility is False
+
+
+def is_preformatted(element: LexborNode, page: Page) -> bool:
+    ancestor: LexborNode | None = element
+    while ancestor is not None and ancestor.tag not in _PREFORMATTED:
+        ancestor = ancestor.parent
+    return ancestor is not None and not page.is_xml
+
+
+def own_text(element: LexborNode, page: Page) -> str | None:
+    """The text outside the element's children, or None if there is none."""
+    if element.tag in CODE:
+        return element.text() or None
+    is_pre = is_preformatted(element, page)
+    parts = []
+    for node in element.iter(include_text=True):
+        if not node.is_element_node:
+            parts.append(node.text_content or "")
+        else:
+            parts.append(("\n" if node.tag == "br" else "") if is_pre else " ")
+    return (_lines if is_pre else collapsed)("".join(parts)) or None
+
+
+def collapsed(text: str) -> str:
+    return " ".join(text.replace("\N{SOFT HYPHEN}", "").split())
+
+
+def _lines(text: str) -> str:
+    """Preformatted text, less the blank lines around it. The first line keeps its indentation."""
+    return _BLANK_FIRST_LINES.sub("", text.rstrip())
