@@ -77,7 +77,3 @@ def zone_names(language: str | None) -> frozenset[str]:
         for zone in locale.meta_zones.values()
         for name in zone.get("long", {}).values()
     )
-
-
-def is_currency(code: str) -> bool:
-    return code in lazy.babel.Locale("en").currencies
