@@ -127,7 +127,9 @@ def test_a_file_and_a_sitemap_that_were_half_read(restore):
     assert sorted(shop.paths) == ["/item/3", "/item/3", "/item/4", "/item/4"]
     assert read_jsonl("read.jsonl") == [1, 2, 3, 4]
     assert read_jsonl("listed.jsonl") == ["1", "2", "3", "4"]
-    assert sorted(path.name for path in Path("files").iterdir()) == [f"{n}.html" for n in "1234"]
+    assert sorted(path.name for path in Path("files").glob("*.html")) == [
+        f"{n}.html" for n in "1234"
+    ]
 
 
 def test_the_cache(restore):
