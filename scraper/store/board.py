@@ -40,6 +40,7 @@ class Board:
         self.now = 0.0
         self._db = db
         self._reports = 0
+        self._expires = 0.0
 
     def close(self) -> None:
         self._db.close()
@@ -54,7 +55,8 @@ class Board:
                 db.all("UPDATE workers SET expires = 0 WHERE is_lead = 1")
                 db.put("notices", notices)
             ((now,),) = db.all(f"SELECT {db.NOW}")
-            db.put("workers", [(self.id, name, int(notices is not None), now + LEASE_SECONDS)])
+            self._expires = now + LEASE_SECONDS
+            db.put("workers", [(self.id, name, int(notices is not None), self._expires)])
 
     def leave(self) -> None:
         with self._db.alone():
@@ -70,8 +72,12 @@ class Board:
             members = {id: (name, bool(lead)) for id, name, lead, end, now in rows if end > now}
             if self.id not in members:
                 raise Lapsed("this worker's lease has lapsed")
+            # A crash of the server can undo the last turns, and a pooler can hide the crash.
+            if any(id == self.id and end != self._expires for id, _, _, end, _ in rows):
+                raise Lapsed("the database has lost this worker's last turn")
             self.now = rows[0][-1]
-            db.all("UPDATE workers SET expires = ? WHERE id = ?", self.now + LEASE_SECONDS, self.id)
+            self._expires = self.now + LEASE_SECONDS
+            db.all("UPDATE workers SET expires = ? WHERE id = ?", self._expires, self.id)
             if len(members) < len(rows):
                 self._sweep(self.now)
             yield members

@@ -136,6 +136,18 @@ def test_a_worker_whose_lease_has_lapsed_can_commit_nothing(location, store, mon
             assert lead.take_reports() == [(hand.id, b"in time")]
 
 
+def test_a_worker_notices_that_the_server_has_lost_its_last_turn(pooled):
+    location = Location.of("spec", pooled)
+    with closing(location.for_run()), closing(location.board(as_lead=False)) as hand:
+        hand.join("hand")
+        [(earlier,)] = query(pooled, "SELECT expires FROM scraper_spec.workers")
+        with hand.turn():
+            hand.post_report(b"lost")
+        query(pooled, f"UPDATE scraper_spec.workers SET expires = {earlier}")
+        with pytest.raises(board.Lapsed, match="lost"), hand.turn():
+            pass
+
+
 def test_a_run_is_stopped_mended_and_retried(site, state):
     site.pages["/"] = lambda request: f"<b>{request.path[2:]}</b>"
     text = f"""

@@ -7,7 +7,7 @@ import subprocess
 import threading
 import time
 from collections import Counter
-from contextlib import ExitStack, chdir
+from contextlib import ExitStack, chdir, nullcontext
 from itertools import pairwise
 from pathlib import Path
 
@@ -185,9 +185,17 @@ def test_workers_do_not_outlive_their_lead_and_its_resume_is_whole(site, start):
     assert_resumed_to(expected)
 
 
+@pytest.fixture(params=["direct", "pooler"])
+def server_url(request, postgres, database):
+    pooler = postgres.pooler(database, size=4)
+    with pooler if request.param == "pooler" else nullcontext(database) as url:
+        yield url
+
+
 def test_three_workers_on_postgresql_through_kills_a_freeze_and_a_restart(
-    site, start, postgres, database, tmp_path_factory
+    site, start, postgres, server_url, tmp_path_factory
 ):
+    database = server_url
     shop = Shop(site, 2000, 0.06)
     expected = on_one_worker(shop)
     write_spec()
