@@ -48,10 +48,10 @@ class _Gaps(NamedTuple):
 
 def _gaps(inline: str, block: str, struck: str) -> tuple[_Gaps, _Gaps]:
     """For HTML and for XML."""
-    special = dict.fromkeys(("s", "del", "ins", "strike"), struck)
-    special |= dict.fromkeys(("sup", "sub"), RAISED_EDGE)
+    special: dict[str | None, str] = dict.fromkeys(("s", "del", "ins", "strike"), struck)
+    special["sup"] = special["sub"] = RAISED_EDGE
     return (
-        _Gaps({**dict.fromkeys(_BREAKING, block), **special}, inline),
+        _Gaps(dict.fromkeys(_BREAKING, block) | special, inline),
         _Gaps({tag: special.get(tag, inline) for tag in _INLINE_IN_XML}, block),
     )
 

@@ -18,38 +18,31 @@ from scraper.values.locales import Language
 
 TABLE = Path(__file__).with_name("number_table.json")
 
-# Everyday spellings that CLDR lacks, each with the entry that it stands for.
+# Everyday spellings of currencies that CLDR lacks.
 _OTHER_SYMBOLS = {
-    "TL": "TRY",
-    "KD": "KWD",
-    "BD": "BHD",
-    "đ": "VND",
-    "VNĐ": "VND",
-    "원": "KRW",
-    "円": "JPY",
-    "元": "CNY",
-    "руб": "RUB",
-    "تومان": "IRR",
-    "lei": "RON",
-    "Fr": "CHF",
-    "euro": "EUR",
-    "Euro": "EUR",
-    "euros": "EUR",
+    "BHD": "BD",
+    "CHF": "Fr",
+    "CNY": "元",
+    "EUR": "euro Euro euros",
+    "IRR": "تومان",
+    "JPY": "円",
+    "KES": "KSh",
+    "KRW": "원",
+    "KWD": "KD",
+    "RON": "lei",
+    "RUB": "руб",
+    "TRY": "TL",
+    "UAH": "грн",
+    "VND": "đ VNĐ",
 }
+# Words that CLDR lacks, with their powers of ten. None stands for one that is refused.
 _OTHER_MAGNITUDES = {
-    "lac": 5,
-    "lacs": 5,
-    "lakh": 5,
-    "lakhs": 5,
-    "crore": 7,
-    "crores": 7,
-    "hundred": 2,
-    "dozen": None,
-    "tsd": None,
-    "百": None,
+    **dict.fromkeys(("lac", "lacs", "lakh", "lakhs"), 5),
+    **dict.fromkeys(("crore", "crores"), 7),
+    **dict.fromkeys(("hundred", "dozen", "tsd", "т.р", "百")),
 }
 # Abbreviations that are in use on pages of any language. `5 m` is metres, and `5mm` millimetres.
-_COMMON_ABBREVIATION = re.compile(r"(?:(?i:[kmb]| ?(?:[mb]n|cr|jt|rb))|MM| [kKMB])(?!\w)")
+_COMMON_ABBREVIATION = re.compile(r"(?:(?i:[kmb]|t[nr]| ?(?:[mb]n|cr|jt|rb))|MM| [kKMB])(?!\w)")
 # Financial reports write `kEUR`, `TEUR` and `Mkr`.
 _MULTIPLE_OF_CURRENCY = re.compile("[kKmMtT](?:[A-Z]{3}|kr)")
 # Azerbaijani for a thousand, but minutes everywhere else.
@@ -77,7 +70,8 @@ def _table() -> Any:
 @cache
 def _currencies() -> dict[str, Currency]:
     known = {symbol: Currency(**facts) for symbol, facts in _table()["currencies"].items()}
-    return {symbol: known[code] for symbol, code in _OTHER_SYMBOLS.items()} | known
+    others = {each: known[code] for code, text in _OTHER_SYMBOLS.items() for each in text.split()}
+    return others | known
 
 
 def is_currency(symbol: str) -> bool:

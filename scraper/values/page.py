@@ -91,7 +91,7 @@ class Page:
 
     @property
     def is_xml(self) -> bool:
-        return self.tree is not None and self._xml_tags is not None
+        return (self._tree or self.tree) is not None and self._xml_tags is not None
 
     @property
     def is_deep(self) -> bool:

@@ -20,15 +20,14 @@ from scraper.values.number_words import (
 _PLAIN = re.compile(r"[$£€¥]?([0-9]{1,15}(?:\.[0-9]{1,2})?|[1-9][0-9]{0,2}(?:,[0-9]{3})+\.[0-9]+)")
 _SCIENTIFIC = re.compile(r"[-+]?[0-9]+(?:\.[0-9]+)?[eE][-+]?[0-9]{1,3}")
 # `·` stands for the marks that are never for thousands. Marks of writing direction are dropped.
-_LOOK_ALIKES = str.maketrans(
-    "’ʼ٬٫，．−–—－\u00a0\u2009\u202f", "'''·,.----   ", "\u200e\u200f\u061c"
-)
+_LOOK_ALIKES = str.maketrans("’ʼ٬٫，．−–－\u00a0\u2009\u202f", "'''·,.---   ", "\u200e\u200f\u061c")
 _NUMBER = re.compile(r"(?:\d{1,3}(?: \d{3}(?!\d))+|\d+)(?:[.,'·]\d+)*")
 # `118, 99` and `35€ 99`. In `2 $99` the symbol is the second number's.
 _SPLIT_CENTS = re.compile(r"(?:([.,]) | ([.,]) ?|([^\w\s.,]) ?)(\d\d)(?![\d%]|[.,]\d)")
 # A dash in place of the cents: `1.899,-`, Sweden's `1.899:-` and India's `1,899/-`.
-_NO_CENTS = re.compile(r"[.,:/] ?[-=]+(?!\w)")
-_FRACTION = re.compile("[¼-¾⅐-⅞]")
+_NO_CENTS = re.compile(r"[.,:/] ?[-—=]+(?!\w)")
+# `1½` and `10³`, but not `80 m²`.
+_SPECIAL_DIGIT = re.compile(r"[¼-¾⅐-⅞]|\d[¹²³⁰⁴-⁹]")
 # A hyphen after a word, as in `SKU-5`, is no sign, unless the word is a currency.
 _MINUS = re.compile(
     r"(?:^- ?|(?<![\w-])-)(?:[A-Z]{0,3}[^\w\s()-] ?|(?:[A-Z]{3}|R|Rs|Rp|kr|Fr)\.? ?)?\Z"
@@ -109,7 +108,7 @@ def _only_number(text: str) -> tuple[str, str, str]:
         is_gap = not symbol or (is_currency(symbol) and not currency_before(before))
         if is_gap and are_cents(before + symbol, number, rest):
             number, before, after = number + (mark or "·") + cents[4], before, symbol + rest
-    if _NUMBER.search(after) or _FRACTION.search(text):
+    if _NUMBER.search(after) or _SPECIAL_DIGIT.search(text):
         raise ValueError("it has more than one number; pick one with `regex`")
     if before.endswith((".", ",")) and _is_leading_mark(before, number):
         before, number = before[:-1], f"0{before[-1]}{number}"
