@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import tzinfo
 from functools import partial
@@ -83,29 +83,20 @@ class _Here(Query):
         return [page.text if row is None else row]
 
 
-class _TracedInXml(Query):
-    """For links, since only XML gives an element a base URL of its own."""
-
-    def __init__(self, query: Query) -> None:
-        self._query = query
-
-    def matches(self, page: Page, row: Row = None) -> Sequence[Match]:
-        return (self._query.traced if page.is_xml else self._query).matches(page, row)
-
-    def first(self, page: Page, row: Row = None) -> Match | None:
-        return (self._query.traced if page.is_xml else self._query).first(page, row)
-
-
-def _query_of(field: Field) -> Query:
-    """Numbers and links depend on where their text was found."""
-    query, shape = field.selector or _Here(), non_null(field.shape)
-    if shape in (INT, FLOAT):
-        return query.traced
-    return _TracedInXml(query) if shape is URL and not query.gives_elements else query
-
-
 def value_getter(field: Field) -> Getter:
-    query, regex = _query_of(field), field.regex
+    query, shape = field.selector or _Here(), non_null(field.shape)
+    # A number depends on where its text was found, and so does a link under `xml:base`.
+    if shape in (INT, FLOAT):
+        return _getter(field, query.traced)
+    get = _getter(field, query)
+    if shape is not URL or query.gives_elements:
+        return get
+    in_xml = _getter(field, query.traced)
+    return lambda page, row: in_xml(page, row) if page.is_xml else get(page, row)
+
+
+def _getter(field: Field, query: Query) -> Getter:
+    regex = field.regex
     # What XPath has calculated is in nobody's local notation.
     calculated = isinstance(query, XPath) and query.gives_number and field.shape.holds(INT, FLOAT)
     read = reader(field.shape, "1,000.0" if calculated else field.format, field.zone)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from codecs import BOM_UTF8
 from collections.abc import Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
@@ -89,9 +90,9 @@ class Page:
             assert self._root
         return self._root
 
-    @property
+    @cached_property
     def is_xml(self) -> bool:
-        return (self._tree or self.tree) is not None and self._xml_tags is not None
+        return self.tree is not None and self._xml_tags is not None
 
     @property
     def is_deep(self) -> bool:
