@@ -26,6 +26,8 @@ def likely_mark(
     """The decimal mark of a number such as `1.250`, or a ValueError if nothing settles it."""
     mark = decimal_mark(language)
     if currency:
+        if language == "es" and "ES" in currency.territories:
+            mark = decimal_mark("es-ES")
         territory = re.split("[-_]", language or "")[1:]
         is_at_home = mark and territory and territory[-1].upper() in currency.territories
         usual = mark if mark and is_at_home else currency.mark

@@ -137,7 +137,7 @@ def test_what_cannot_be_settled_is_refused(language):
     [
         ("$3.499", {"en": 3.499, "es-CL": 3499, "": None}),
         ("$12.990", {"en": None, "es-CL": 12990, "": None}),
-        ("1,659 €", {"de": 1.659, "en": 1659, "": None}),
+        ("1,659 €", {"de": 1.659, "es": 1.659, "en": 1659, "": None}),
         ("1.659 €", {"de": 1659, "en": None, "en-IE": 1.659, "": 1659}),
         ("1,085 USD", {"de": None, "en": 1085}),
         ("149.325 JPY", {"en": None, "de": 149325}),
