@@ -23,6 +23,13 @@ _SECONDS = re.sub("[YMDhms]", "[0-9]", "YYYY-MM-DDThh:mm:ss")
 SHORT_FORM, LONG_FORM = f"{_SECONDS}Z", f"{_SECONDS}.{'[0-9]' * 6}Z"
 NO_FRACTION = ".000000Z"
 _is_short = re.compile(SHORT_FORM).fullmatch
+# A foreign key that names no column refers to the primary key.
+_IN_FOREIGN_KEY = """
+    SELECT 1 FROM sqlite_master AS child, pragma_foreign_key_list(child.name) AS link
+    WHERE child.type = 'table' AND (lower(?1), lower(?2)) IN (VALUES
+        (lower(child.name), lower(link."from")),
+        (lower(link."table"), lower(coalesce(link."to",
+            (SELECT name FROM pragma_table_info(?1) WHERE pk = link.seq + 1)))))"""
 
 
 def long_form(value: Any) -> Any:
@@ -70,16 +77,22 @@ def migrate(database: sqlite3.Connection, table: str, fields: dict[str, Type]) -
             new = f"lengthen{number}({column})"
             is_short = f"{column} GLOB '*:[0-9][0-9]Z\"*' AND {new} != {column}"
         if database.execute(f"SELECT 1 FROM {quoted(table)} WHERE {is_short} LIMIT 1").fetchall():
+            if database.execute(_IN_FOREIGN_KEY, (table, name)).fetchall():
+                raise _cannot_migrate(table, f"a foreign key links `{name}` to another column")
             # OR ABORT overrides a table's ON CONFLICT REPLACE, which would delete a row.
             updates.append(f"UPDATE OR ABORT {quoted(table)} SET {column} = {new} WHERE {is_short}")
     if updates:
         try:
             _run_without_triggers(database, table, updates)
         except sqlite3.IntegrityError as error:
-            raise Unfit(
-                f"the times in table `{table}` must be rewritten with six decimals, "
-                f"so that they sort, but the table refuses that: {error}"
-            ) from None
+            raise _cannot_migrate(table, str(error)) from None
+
+
+def _cannot_migrate(table: str, cause: str) -> Unfit:
+    return Unfit(
+        f"the times in table `{table}` need six decimals to sort, as in 12:00:00.000000Z, "
+        f"but they cannot be rewritten: {cause}; rewrite them yourself, or choose another `table`"
+    )
 
 
 def _in_json(lengthen: Callable[[Any], Any], text: Any) -> Any:

@@ -1,7 +1,7 @@
 """Times in SQLite sort, in new tables and in those that the first release wrote."""
 
 import sqlite3
-from contextlib import closing
+from contextlib import closing, nullcontext
 from datetime import UTC, datetime
 
 import pytest
@@ -89,6 +89,14 @@ def test_a_migration_that_fails_halfway_changes_nothing():
     with pytest.raises(StorageError, match=r"six decimals.*CHECK"):
         run(WRITE % "[500]")
     assert dump() == before
+
+
+@pytest.mark.parametrize(("column", "is_refused"), [("at", True), ("n", False)])
+def test_a_migration_breaks_no_foreign_key(column, is_refused):
+    released(f"CREATE TABLE notes (about REFERENCES t ({column}));")
+    with pytest.raises(StorageError, match="foreign key") if is_refused else nullcontext():
+        run(WRITE % "[500]")
+    assert sql("t.db", "SELECT at FROM t WHERE n = 0") == [(WHOLE if is_refused else LONG,)]
 
 
 @pytest.mark.parametrize("table", ["new", "released", "released, whole seconds", "mixed"])

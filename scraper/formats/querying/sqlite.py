@@ -10,7 +10,7 @@ from typing import Any
 
 from scraper.formats import disk
 from scraper.formats.querying.results import results_of
-from scraper.formats.querying.sqlite_parameters import bound
+from scraper.formats.querying.sqlite_parameters import Binder
 from scraper.formats.querying.statement import NoSuchTable, Session, Statement
 from scraper.formats.sqlite import connect
 from scraper.values.failures import Failure
@@ -52,7 +52,7 @@ class Sqlite(Session):
         )
         if statement.is_transactional:
             database.execute("BEGIN")
-        rows = _results(database, statement, values)
+        rows = _results(Binder(database), statement, values)
         database.commit()
         return rows
 
@@ -66,6 +66,7 @@ class QuickReader:
     def __init__(self, path: str) -> None:
         self.path = path
         self._database: sqlite3.Connection | None = None
+        self._binder: Binder | None = None
         self._deadline = 0.0
 
     def run(self, statement: Statement, values: Sequence[Any]) -> list[Any] | None:
@@ -73,9 +74,10 @@ class QuickReader:
         if statement.words[0] != "SELECT":
             return None
         try:
-            database = self._database = self._database or self._connect()
+            self._database = self._database or self._connect()
+            self._binder = self._binder or Binder(self._database)
             self._deadline = monotonic() + min(_QUICK_SECONDS, statement.seconds)
-            return _results(database, statement, values)
+            return _results(self._binder, statement, values)
         except (sqlite3.Error, ValueError, Failure):
             return None
 
@@ -91,8 +93,6 @@ class QuickReader:
             self._database.close()
 
 
-def _results(
-    database: sqlite3.Connection, statement: Statement, values: Sequence[Any]
-) -> list[Any]:
-    with closing(database.execute(*bound(database, statement, values))) as cursor:
+def _results(binder: Binder, statement: Statement, values: Sequence[Any]) -> list[Any]:
+    with closing(binder.execute(statement, values)) as cursor:
         return results_of(statement, cursor, cursor)

@@ -20,22 +20,28 @@ _COLLATION = "scraper_time"
 _ROWS_SEARCHED, _VALUES_SAMPLED = 10_000, 100
 
 
-def bound(
-    database: sqlite3.Connection, statement: Statement, values: Sequence[Any]
-) -> tuple[str, list[Any]]:
-    """The text to execute, and its parameters."""
-    text, is_long = statement.spelled("?"), True
-    if (times := list(_times_in(values))) and statement.words[0] != "EXPLAIN":
-        has_short, has_long, has_long_whole = _forms(database, text, len(values))
-        is_long = has_long_whole or not has_short
-        # No index serves a comparison under another collation, so it is used only where needed.
-        if has_short and (has_long or any(time.microsecond for time in times)):
-            database.create_collation(_COLLATION, _compare)
-            suffixes = [f" COLLATE {_COLLATION}" * isinstance(v, datetime) for v in values]
-            text = statement.spelled_as([f"?{n}{end}" for n, end in enumerate(suffixes, 1)])
-    if times:
-        values = [_with_times_as_text(value, is_long) for value in values]
-    return text, [to_json(value) if isinstance(value, list | dict) else value for value in values]
+class Binder:
+    """Binds parameters for one connection, which must be short-lived: samples are remembered."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+        self._forms: dict[Statement, tuple[bool, bool, bool]] = {}
+        database.create_collation(_COLLATION, _compare)
+
+    def execute(self, statement: Statement, values: Sequence[Any]) -> sqlite3.Cursor:
+        text = statement.spelled("?")
+        if times := list(_times_in(values)):
+            if statement not in self._forms:
+                self._forms[statement] = _forms(self._database, statement, len(values))
+            has_short, has_long, has_long_whole = self._forms[statement]
+            # No index serves a comparison under another collation, so it is used only if needed.
+            if has_short and (has_long or any(time.microsecond for time in times)):
+                suffixes = [f" COLLATE {_COLLATION}" * isinstance(v, datetime) for v in values]
+                text = statement.spelled_as([f"?{n}{end}" for n, end in enumerate(suffixes, 1)])
+            is_long = has_long_whole or not has_short
+            values = [_with_times_as_text(value, is_long) for value in values]
+        sent = [to_json(value) if isinstance(value, list | dict) else value for value in values]
+        return self._database.execute(text, sent)
 
 
 def _times_in(values: Any) -> Iterator[datetime]:
@@ -57,18 +63,23 @@ def _with_times_as_text(value: Any, is_long: bool) -> Any:
 
 
 def _compare(a: str, b: str) -> int:
-    a, b = long_form(a), long_form(b)
-    return (a > b) - (a < b)
+    first: str = long_form(a)
+    second: str = long_form(b)
+    return (first > second) - (first < second)
 
 
-def _forms(database: sqlite3.Connection, text: str, parameters: int) -> tuple[bool, bool, bool]:
+def _forms(
+    database: sqlite3.Connection, statement: Statement, parameters: int
+) -> tuple[bool, bool, bool]:
     """Whether the statement's columns hold short times, long ones, and long whole seconds."""
+    if statement.words[0] == "EXPLAIN":
+        return False, False, False
     tests = ", ".join(
         f"max(v GLOB '{form}' OR v GLOB '[[{{]*\"{form}\"*')"
         for form in (SHORT_FORM, LONG_FORM, SHORT_FORM[:-1] + NO_FRACTION)
     )
     found = [(0, 0, 0)]
-    for table, column in _columns_named(database, text, parameters):
+    for table, column in _columns_named(database, statement.spelled("?"), parameters):
         rows = f"SELECT {quoted(column)} AS v FROM {quoted(table)} LIMIT {_ROWS_SEARCHED}"
         sample = f"SELECT v FROM ({rows}) WHERE v IS NOT NULL LIMIT {_VALUES_SAMPLED}"
         found += database.execute(f"SELECT {tests} FROM ({sample}) WHERE typeof(v) = 'text'")
