@@ -1,35 +1,51 @@
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+# The newest Python for which every dependency has a wheel. With `make test-newest NEWEST=3.15`,
+# pip builds orjson and ada-url, which takes compilers for Rust and C++.
+NEWEST ?= 3.14
+NEWEST_PYTHON := .pythons/$(NEWEST)/base/bin/python
+ON_NEWEST := PYTHON=$(NEWEST_PYTHON) VENV=.pythons/$(NEWEST)/venv
 
-demo: .venv/.base
+.PHONY: demo install test install-newest test-newest lint bench
+
+demo: $(VENV)/.base
 	$(BIN)/scraper demo
 
-test: .venv/.test
+install: $(VENV)/.test
+
+test: $(VENV)/.test
 	$(BIN)/pytest --numprocesses auto --dist loadfile
 
-lint: .venv/.lint
+install-newest test-newest: $(NEWEST_PYTHON)
+	$(MAKE) $(@:-newest=) $(ON_NEWEST)
+
+lint: $(VENV)/.lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.test
+bench: $(VENV)/.test
 	$(BIN)/python -m benchmarks
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+$(NEWEST_PYTHON):
+	micromamba create --quiet --yes --prefix $(CURDIR)/.pythons/$(NEWEST)/base \
+		--override-channels --channel conda-forge python=$(NEWEST)
 
-.venv/.base: pyproject.toml | $(BIN)/python
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.base: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
 # The source is type-checked against the extras too, so both take the `test` extra.
-.venv/.test: pyproject.toml | $(BIN)/python
+$(VENV)/.test: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable '.[test]'
 	touch $@
 
-.venv/.lint: pyproject.toml | $(BIN)/python
+$(VENV)/.lint: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable '.[test,lint]'
 	touch $@

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from datetime import UTC, datetime
 from itertools import groupby
 from math import isclose
 from typing import Any
+from unicodedata import normalize
 
 from scraper.experiments.experiment import Experiment, Rows
 from scraper.experiments.notation import inline
@@ -99,7 +101,7 @@ def _of_rows(expected: list[Any], actual: list[Any]) -> Iterator[str]:
         nearest = min(misfits, key=len)
         unexpected.pop(misfits.index(nearest))
         for path, wanted, got in nearest:
-            change = f"expected {_shown(wanted)}, got {_shown(got)}"
+            change = _change(wanted, got)
             yield f"`{path.removeprefix('.')}`: {change}, in {inline(row)}" if path else change
     yield from (f"unexpected {inline(row)}" for row in unexpected)
 
@@ -141,6 +143,14 @@ def _of_values(expected: Any, actual: Any, path: str) -> Iterator[tuple[str, Any
             yield path, expected, actual
     elif _identity(expected) != _identity(actual):
         yield path, expected, actual
+
+
+def _change(expected: Any, actual: Any) -> str:
+    are_texts = isinstance(expected, str) and isinstance(actual, str)
+    # A no-break space, or an accent that is a character of its own, shows only as an escape.
+    look_alike = are_texts and normalize("NFKC", expected) == normalize("NFKC", actual)
+    show = json.dumps if look_alike else _shown
+    return f"expected {show(expected)}, got {show(actual)}"
 
 
 def _shown(value: Any) -> str:

@@ -56,7 +56,12 @@ def read_text(text: str, name: str, found: list[Diagnostic]) -> Tree | None:
 def _read(source: Source, found: list[Diagnostic]) -> Tree:
     if not source.text.strip():
         raise ParseError("empty-file", "this file is empty", Span(Source(source.name, ""), 0, 0))
-    if source.name.lower().endswith(".json"):
+    is_json = source.name.lower().endswith(".json")
+    if source.text.startswith("```"):
+        message = "this is a Markdown code fence"
+        hint = "remove this line, and the one that closes it"
+        raise ParseError("bad-json" if is_json else "bad-yaml", message, Span(source, 0, 3), hint)
+    if is_json:
         return read_json(source, found)
     found_in_json: list[Diagnostic] = []
     try:

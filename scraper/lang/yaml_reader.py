@@ -52,9 +52,6 @@ def read_yaml(source: Source, found: list[Diagnostic]) -> Tree:
         span = Span(source, *forbidden.span())
         hint = f"remove it, or write `\\u{code}` in double quotes"
         raise ParseError("bad-character", f"YAML cannot hold the character U+{code}", span, hint)
-    if source.text.startswith("```"):
-        hint = "remove this line, and the one that closes it"
-        raise ParseError("bad-yaml", "this is a Markdown code fence", Span(source, 0, 3), hint)
     traps = find_traps(source)
     found += (trap.diagnostic for trap in traps)
     return _Builder(source, traps, found).document()

@@ -51,6 +51,12 @@ def test_comparisons(scraper_test, expect, report):
     assert report in out
 
 
+def test_texts_that_look_alike_are_told_apart(scraper_test):
+    code, out, _ = scraper_test("- log: café", "expect: [cafe\u0301]")
+    assert code == 1
+    assert r'expected "cafe\u0301", got "caf\u00e9"' in out
+
+
 def test_failures_must_be_expected(scraper_test):
     spec = "- each: [1, 0]\n- log: ${1 // item}"
     code, out, _ = scraper_test(spec, "expect: ['1']")

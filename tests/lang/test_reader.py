@@ -243,3 +243,9 @@ def test_limits(text):
 def test_just_within_the_limits():
     assert load("- " * 100 + "a").plain() == load("[" * 100 + '"a"' + "]" * 100).plain()
     assert len(load(_aliases("[[@]]", 49)).values) == 50
+
+
+@pytest.mark.parametrize("notation", ["yaml", "json"])
+def test_a_code_fence_is_named(notation):
+    [mistake] = mistakes(f"```{notation}\n{{}}\n```\n", f"spec.{notation}")
+    assert (mistake.code, mistake.message) == (f"bad-{notation}", "this is a Markdown code fence")
