@@ -22,7 +22,7 @@ from tests.support import ROOT, require, save
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 OFFLINE = ["--quiet", "--no-index", "--no-build-isolation", "--no-cache-dir"]
 # The modules that import an extra's packages as soon as they are imported themselves.
-NEED_AN_EXTRA = r"daemon|notebook|lsp\.|browser\.|\.(xlsx|parquet|postgres|kafka|zeromq)$"
+NEED_AN_EXTRA = r"daemon|notebook|lsp\.|browser\.|\.(xlsx|parquet|postgres\w*|lease|kafka|zeromq)$"
 
 pytestmark = pytest.mark.usefixtures("folder")
 
