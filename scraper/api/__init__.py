@@ -45,7 +45,15 @@ from scraper.values.page import Page
 from scraper.values.patterns import Pattern, compile_regex
 from scraper.values.secrets import Secret, Vault
 from scraper.values.units import parse_duration, parse_rate, parse_size
-from scraper.values.urls import absolute, host, is_web, origin, same_site, without_fragment
+from scraper.values.urls import (
+    absolute,
+    host,
+    is_web,
+    origin,
+    same_site,
+    without_anchor,
+    without_fragment,
+)
 from scraper.values.zones import zone_named
 from scraper.values import queries
 

@@ -7,7 +7,12 @@ from scraper.runtime.report import FailureGroup, Summary
 
 _SHOWN = 5
 _AMISS = {"missing": "missing", "unreadable": "unreadable", "default": "left at its default"}
-_LINKS = {"offsite": "to other sites", "too_deep": "past `depth`", "invalid": "with no valid URL"}
+_LINKS = {
+    "offsite": "to other sites",
+    "redirected_offsite": "that redirect to other sites",
+    "too_deep": "past `depth`",
+    "invalid": "with no valid URL",
+}
 
 
 def describe_run(summary: Summary, spec_words: str) -> str:

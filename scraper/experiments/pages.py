@@ -35,7 +35,7 @@ def request_line(method: str, url: str) -> str | None:
     whole = urls.absolute(url, None)
     if whole is None or not urls.is_web(whole):
         return None
-    whole = urls.without_fragment(whole).replace("%2A" * len(MASK), MASK)
+    whole = urls.without_anchor(whole).replace("%2A" * len(MASK), MASK)
     return whole if method.upper() == "GET" else f"{method.upper()} {whole}"
 
 
@@ -58,7 +58,10 @@ class SavedPages(httpx.AsyncBaseTransport):
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         url = str(request.url)
         line, hidden = (request_line(request.method, u) or u for u in (url, self._vault.mask(url)))
-        saved = self._pages.get(line) or self._pages.get(hidden, [])
+        # A route has a page of its own only if it was rendered.
+        lines = line, hidden, urls.without_fragment(line), urls.without_fragment(hidden)
+        line = next(filter(self._pages.get, lines), line)
+        saved = self._pages.get(line, [])
         bodies = request.content.decode(errors="replace"), masked_text(request.content, self._vault)
         fitting = [a for a in saved if a.sent in bodies] or [a for a in saved if a.sent is None]
         if not fitting:

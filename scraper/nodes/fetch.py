@@ -16,9 +16,10 @@ from scraper.api import (
     Template,
     node,
     option,
-    without_fragment,
+    same_site,
 )
-from scraper.nodes.requests import RequestMaker, RequestOptions
+from scraper.api.web import Expectation
+from scraper.nodes.requests import Offsite, RequestMaker, RequestOptions
 
 
 class _Duplicate(Exception):
@@ -40,19 +41,28 @@ class Fetch(RequestOptions):
         maker = RequestMaker(scope, self, self.fetch)
         target = scope.target_of(maker.url) if self.is_plain_get and maker.url.type is STR else None
         put = scope.bind(self.put, PAGE)
+        on_site = Expectation.at(scope.node, "site", "fetch")
+        scope.note(on_site)
 
         async def step(flow: Flow) -> Any:
             request = maker.make(flow)
+            if link := maker.link_of(flow):
+                request.stays_on_site = link.stays_on_site
             if target:
-                request.on_redirect = partial(_redirected, flow, target)
+                site = request.url if request.stays_on_site else None
+                request.on_redirect = partial(_redirected, flow, target, site)
                 _count_as_sent(flow, target, request.url)
             try:
                 page = await maker.send(flow, request)
             except _Duplicate:
                 flow.run.counts["duplicates"] += 1
                 return STOP
+            except Offsite:
+                flow.run.counts.update(["redirected_offsite", on_site.unmet])
+                return STOP
             if page is None:
                 return STOP
+            flow.run.counts[on_site.met] += 1
             if target and page.url is not request.url:
                 _count_as_sent(flow, target, page.url)
             flow.map[put] = page
@@ -63,10 +73,19 @@ class Fetch(RequestOptions):
 
 def _count_as_sent(flow: Flow, target: Node, url: str) -> None:
     if url not in flow.claims:
-        flow.claim(target, flow.run.vault.mask(without_fragment(url)))
+        flow.claim(target, _mark_for(flow, target, url))
 
 
-def _redirected(flow: Flow, target: Node, url: str, is_permanent: bool) -> None:
-    url = flow.run.vault.mask(without_fragment(url))
-    if is_permanent and flow.claims and not flow.claim(target, url, or_end=True):
+def _redirected(flow: Flow, target: Node, site: str | None, url: str, is_permanent: bool) -> None:
+    if site and not same_site(url, site):
+        return  # Links to one page elsewhere are each offsite, and not duplicates.
+    if (
+        is_permanent
+        and flow.claims
+        and not flow.claim(target, _mark_for(flow, target, url), or_end=True)
+    ):
         raise _Duplicate
+
+
+def _mark_for(flow: Flow, target: Node, url: str) -> str:
+    return flow.run.vault.mask(flow.run.page_of(target)(url))

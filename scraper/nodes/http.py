@@ -68,7 +68,7 @@ class Manners:
         None, help="Keep the answers to GETs: for the `round`, or for a duration across runs."
     )
     logged_out: Template | None = option(
-        None, help="A condition on `page` that calls for `login`. Default: status 401."
+        None, help="A condition on `page` that calls for `login`. Default: 401, or its form."
     )
 
     def policy(self) -> dict[str, Any]:

@@ -22,8 +22,12 @@ from scraper.api import (
     syntax,
 )
 from scraper.api.pages import Expectation
+from scraper.api.web import Link
 from scraper.nodes.requests import check_literal_url, web_url
 from scraper.nodes.selecting import Selector
+
+# Each waiting link stores this much of its page's URL, at most.
+_LONGEST_REFERRER = 300
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,14 +44,14 @@ class _Sender:
 class Follow(_Sender):
     """Start a flow for each link that the target has not been sent in this round.
 
-    Links to other hosts, `www.` aside, are counted and left. A page without links is no failure,
-    but a run is troubled if a `write` is never reached because no page has one.
+    Links that lead or redirect to other hosts, `www.` aside, are counted and left. A page without
+    links is no failure, but a run is troubled if a `write` is never reached because none has one.
     """
 
     follow: Selector
     from_: Template = option(written="${page}", help="The page that has the links.")
     match: Regex | None = option(None, help="Only links with this regex in their absolute URL.")
-    offsite: bool = option(False, help="Follow links to other hosts too.")
+    offsite: bool = option(False, help="Follow links and redirects to other hosts too.")
     depth: Count | None = option(None, help="Go at most this many links from the first page.")
     optional: bool = option(False, help="Finding no link on any page does not trouble the run.")
 
@@ -61,7 +65,7 @@ class Follow(_Sender):
 
         def step(flow: Flow) -> None:
             page, counts = source(flow.map), flow.run.counts
-            urls, invalid = query.links(page)
+            urls, invalid = query.links(page, flow.run.page_of(route.body.entry))
             if invalid:
                 counts["invalid"] += invalid
             if match:
@@ -77,7 +81,7 @@ class Follow(_Sender):
             if depth is not None and flow.lineage.depth >= depth:
                 counts["too_deep"] += len(urls)
             elif urls:
-                flow.visit(route, urls, deeper=1)
+                flow.visit(route, urls, 1, Link(page.url[:_LONGEST_REFERRER], not offsite))
 
         return step
 

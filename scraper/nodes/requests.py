@@ -35,7 +35,17 @@ from scraper.api import (
     to_json,
     to_text,
 )
-from scraper.api.web import Expectation, Handling, Policy, Request, Requests, Skipped, Web
+from scraper.api.web import (
+    Expectation,
+    Handling,
+    Link,
+    Policy,
+    Request,
+    RequestFailure,
+    Requests,
+    Skipped,
+    Web,
+)
 from scraper.nodes.http import Manners, parameters
 from scraper.nodes.selecting import Css
 
@@ -93,12 +103,15 @@ class Payload:
     body: bytes | None
 
 
+class Offsite(Exception):
+    """A request that `stays_on_site` has been redirected to another site."""
+
+
 class RequestMaker:
     """A node's request, checked once and then built for each flow."""
 
     def __init__(self, scope: Scope, options: RequestOptions, url: Template | None) -> None:
         """With no `url`, each call of `make` has to give one."""
-        scope.note(Requests(options.per_host, renders=bool(options.render)))
         scope.note(Web)
         self._permission = Expectation.at(scope.node, "permission", scope.node.name)
         scope.note(self._permission)
@@ -107,6 +120,9 @@ class RequestMaker:
         if options.render:
             scope.needs("playwright", "render", scope.option_span("render"))
         self.url = scope.url(url or syntax.Constant(scope.node.span, ""), STR, SECRET)
+        self._target = scope.target_of(self.url)
+        scope.note(Requests(options.per_host, renders=bool(options.render), target=self._target))
+        self._is_in_catch = scope.type_of("error") is not None
         if isinstance(url, syntax.Constant) and isinstance(url.value, str):
             check_literal_url(scope, url)
         if options.form and options.json:
@@ -131,12 +147,23 @@ class RequestMaker:
         """
         run = flow.run
         web = Web.of(run)
+        if not self._is_in_catch and (request.method == "GET" or not flow.own_url):
+            flow.own_url = request.url
         try:
             page = await web.get(flow, request, self._handling)
-        except Skipped:
+        except RequestFailure as failure:
+            if request.has_left_site(failure.reached):
+                raise Offsite from None
+            link = self.link_of(flow)
+            raise web.explained(failure, link and link.page) from None
+        except Skipped as skipped:
+            if request.has_left_site(skipped.url):
+                raise Offsite from None
             run.counts["skipped"] += 1
             run.counts[self._permission.unmet] += 1
             return None
+        if page.url is not request.url and request.has_left_site(page.url):
+            raise Offsite
         run.counts[self._permission.met] += 1
         # Or a run whose every URL was skipped would pass for a success, because it logged in.
         run.counts["pages"] += not flow.lineage.errand
@@ -147,7 +174,14 @@ class RequestMaker:
             masked = _masked(page.url, run.vault, wholly=self.url.type is SECRET)
             if masked != page.url:
                 web.true_urls[page], page.url = page.url, masked
+        if self._is_in_catch:
+            flow.url_in_catch = page.url
         return page
+
+    def link_of(self, flow: Flow) -> Link | None:
+        """The link that started a flow, if the node's own URL is that link's."""
+        url = flow.map.get("url") if self._target else None
+        return flow.link_to(flow.run.page_of(self._target)(url)) if isinstance(url, str) else None
 
     def make(self, flow: Flow, url: str | None = None, payload: Payload | None = None) -> Request:
         """The request for the node's own URL, or for another absolute one."""
@@ -191,6 +225,8 @@ class RequestMaker:
         if body := self._form or self._json:
             fields = revealed(body(values), vault)
             request.body = queries.form_body(fields) if self._form else to_json(fields).encode()
+            if self._form:
+                request.form_fields = filled_in(fields)
             request.has_secret_body = body.type.holds(SECRET)
             kind = "x-www-form-urlencoded" if self._form else "json"
             headers["Content-Type"] = f"application/{kind}"
@@ -222,6 +258,11 @@ class RequestMaker:
 def session_name(scope: Scope, term: Template) -> Callable[[Map], str]:
     name = scope.expr(term, STR, INT)
     return lambda values: str(name(values))
+
+
+def filled_in(fields: dict[str, Any]) -> set[str]:
+    """The names of a form's fields that are given text to type."""
+    return {name for name, value in fields.items() if not isinstance(value, bool | None)}
 
 
 def _revealed_url(written: str | Secret, vault: Vault) -> str:

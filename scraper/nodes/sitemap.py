@@ -33,7 +33,7 @@ from scraper.api import (
     parse_json,
     syntax,
     to_json,
-    without_fragment,
+    without_anchor,
 )
 from scraper.api.inputs import sitemaps
 from scraper.api.web import Request
@@ -224,7 +224,7 @@ class _Reading:
             raise Failure(failure.kind, f"{page.url}: {failure}", cause=failure.cause) from None
 
     def _seen_key(self, sort: str, url: str) -> str:
-        return f"{self._opened['seen']} {sort} {without_fragment(url)}"
+        return f"{self._opened['seen']} {sort} {without_anchor(url)}"
 
     def _store(self, sort: str, number: int, value: Any) -> None:
         self._marks.set(f"{self._opened['name']} {sort} {number}", value and to_json(value))

@@ -22,7 +22,14 @@ from scraper.api import (
 from scraper.api.web import Request, Web
 from scraper.nodes.html_forms import Submission, submission
 from scraper.nodes.http import parameters
-from scraper.nodes.requests import Payload, RequestMaker, RequestOptions, revealed, web_url
+from scraper.nodes.requests import (
+    Payload,
+    RequestMaker,
+    RequestOptions,
+    filled_in,
+    revealed,
+    web_url,
+)
 from scraper.nodes.selecting import Selector
 
 
@@ -67,7 +74,7 @@ class Submit(RequestOptions):
                 if isinstance(value, str) and not value.isascii() and vault.mask(value) != value:
                     vault.learn(form.escaped(value))  # as the page's charset spells it
             request = _request(flow, maker, page, form, self.method or form.method)
-            request.has_secret_body = is_secret
+            request.has_secret_body, request.form_fields = is_secret, filled_in(given)
             if (answer := await maker.send(flow, request)) is None:
                 return STOP
             flow.map[put] = answer

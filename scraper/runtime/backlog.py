@@ -177,7 +177,7 @@ class Backlog:
         flow = Flow(self._run, op, values if url is None else {**values, "url": url}, lineage)
         flow.id, flow.fingerprint = id, fingerprint(flow.map)
         if url:
-            flow.claims = (url.partition("#")[0],)
+            flow.claims = (self._run.page_of(op.place.node)(url),)
         return flow
 
     def add_to(self, checkpoint: Checkpoint) -> None:

@@ -10,7 +10,7 @@ from orjson import dumps, loads
 from scraper.runtime.anchors import Anchor
 from scraper.runtime.backlog import fingerprint, lane_of
 from scraper.runtime.endings import adopt
-from scraper.runtime.flow import Attempt, Flow, Join, Lineage, Op, Undo
+from scraper.runtime.flow import Attempt, Flow, Join, Lineage, Link, Op, Undo
 from scraper.runtime.joins import begin_join
 from scraper.runtime.marks import undo_data, undos_from
 from scraper.runtime.report import FailureRecord
@@ -68,7 +68,7 @@ class Book:
         self, id: int, lane: str, op: Op, values: Map, lineage: Lineage, url: str | None
     ) -> FlowRow:
         number, shelf = self._current[op, False]
-        data = _lineage_to_data(lineage)
+        data = _lineage_to_data(lineage, url or "")
         data["map"] = shelf.values.encode(values)
         if url:
             data["map"].pop("url", None)
@@ -127,7 +127,7 @@ class Book:
         run, shelf, data = self._run, self._found[row.place], loads(row.data)
         values = shelf.values.decode(data["map"], run.args)
         if url := data.get("sent"):
-            values["url"], data["claims"] = url, [url.partition("#")[0]]
+            values["url"], data["claims"] = url, [run.page_of(shelf.place.node)(url)]
         lineage = _lineage_from(row, data)
         flow = Flow(run, run.ops[shelf.place], values, lineage)
         flow.id, flow.fingerprint = row.id, fingerprint(values)
@@ -164,10 +164,26 @@ class Book:
         return join
 
 
-def _lineage_to_data(lineage: Lineage) -> dict[str, Any]:
-    return {"from": (lineage.depth, lineage.home, lineage.is_public, *lineage.ticket)}
+def _lineage_to_data(lineage: Lineage, sent: str = "") -> dict[str, Any]:
+    data: dict[str, Any] = {
+        "from": (lineage.depth, lineage.home, lineage.is_public, *lineage.ticket)
+    }
+    if link := lineage.link:
+        # Millions of links may wait, so a page on the link's own origin is stored as its path.
+        root = _root_of(sent)
+        is_near = root and link.page.startswith(root)
+        data["on" if link.stays_on_site else "off"] = link.page[len(root) - 1 if is_near else 0 :]
+    return data
+
+
+def _root_of(url: str) -> str:
+    return url[: url.find("/", len("https://")) + 1]
 
 
 def _lineage_from(row: FlowRow, data: dict[str, Any]) -> Lineage:
     depth, home, is_public, *ticket = data["from"]
-    return Lineage(row.round, depth, home, is_public, undos_from(row.undo), None, tuple(ticket))
+    link = None
+    if page := data.get("on") or data.get("off"):
+        link = Link(_root_of(data["sent"]) + page[1:] if page[0] == "/" else page, "on" in data)
+    undo = undos_from(row.undo)
+    return Lineage(row.round, depth, home, is_public, undo, None, tuple(ticket), link)

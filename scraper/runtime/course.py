@@ -50,7 +50,7 @@ _COUNTED = (
     "unmatched",
 )
 _FIELD_FAILURES = ("field:missing:", "field:unreadable:")
-_LINKS_LEFT = ("offsite", "too_deep", "invalid")
+_LINKS_LEFT = ("offsite", "redirected_offsite", "too_deep", "invalid")
 
 
 async def execute(

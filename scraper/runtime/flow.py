@@ -119,6 +119,13 @@ class Errand:
     outcome: Map | BaseException | None = None
 
 
+class Link(NamedTuple):
+    """The link for which `follow` has started a flow."""
+
+    page: str  # the URL of the page that has it
+    stays_on_site: bool  # so that a redirect to another site ends the flow
+
+
 class Lineage(NamedTuple):
     """What a flow hands down to the flows that it starts."""
 
@@ -129,10 +136,11 @@ class Lineage(NamedTuple):
     undo: tuple[Undo, ...] = ()
     errand: Errand | None = None
     ticket: Ticket = ()  # its place in its source's order, where a window needs to know
+    link: Link | None = None
 
-    def detached(self, deeper: int = 0) -> Lineage:
-        round, depth, home, is_public, undo, _, ticket = self
-        return Lineage(round, depth + deeper, home, is_public, undo, None, ticket)
+    def detached(self, deeper: int = 0, link: Link | None = None) -> Lineage:
+        round, depth, home, is_public, undo, _, ticket, _ = self
+        return Lineage(round, depth + deeper, home, is_public, undo, None, ticket, link)
 
 
 class Attempt:
@@ -222,6 +230,10 @@ class Flow:
     has_fetched = False  # since its save point
     # Of a flow that `follow` or `visit` started: the URLs that it alone has marked as sent.
     claims: tuple[str, ...] = ()
+    # For failures to name the right page: the last that it asked for outside any `catch`, and the
+    # last that it got inside one.
+    own_url: str | None = None
+    url_in_catch: str | None = None
 
     def __init__(self, run: Run, op: Op, values: Map, lineage: Lineage) -> None:
         self.run = run
@@ -245,10 +257,12 @@ class Flow:
         """Start an independent flow. The node has to be declared with `effect=True`."""
         self.run.dispatch(self.run.ops[route.place], self._sent_by(route), self.lineage.detached())
 
-    def visit(self, route: Route, urls: list[str], deeper: int = 0) -> None:
+    def visit(
+        self, route: Route, urls: list[str], deeper: int = 0, link: Link | None = None
+    ) -> None:
         """Start a flow for each URL that the route's target has not been sent in this round."""
         if route.body.entry:
-            run, lineage = self.run, self.lineage.detached(deeper)
+            run, lineage = self.run, self.lineage.detached(deeper, link)
             run.visit(run.ops[route.place], self._sent_by(route), lineage, urls)
 
     def _sent_by(self, route: Route) -> Map:
@@ -271,6 +285,10 @@ class Flow:
             self.claims += (url,)
             self.stored = None
         return is_new
+
+    def link_to(self, url: str) -> Link | None:
+        """The link that started this flow, if it leads to this URL."""
+        return self.lineage.link if self.claims and self.claims[0] == url else None
 
     def heed(self, host: str, is_public: bool) -> None:
         """Note that from now on, a page from this host may have a say in where the flow goes."""

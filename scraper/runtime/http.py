@@ -16,6 +16,8 @@ from scraper.typing.scope import Expr, Map, Route
 from scraper.values.failures import Failure, Refused
 from scraper.values.page import Page
 from scraper.values.secrets import Secret, Variable
+from scraper.web.failures import BadStatus, RequestFailure, excerpt
+from scraper.web.login_forms import SentForm
 from scraper.web.settings import DEFAULT_SESSION, Request
 
 if TYPE_CHECKING:
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
     from scraper.web.wire import Proxy
 
 Freshness = Literal["round", False] | float
+Send = Callable[[Request], Awaitable[Page]]
 Headers = Callable[[Map], dict[str, Any]]
 
 
@@ -131,22 +134,26 @@ class Web(Service):
 
     def get(self, flow: Flow, request: Request, handling: Handling) -> Awaitable[Page]:
         """Raises what `Client.fetch` raises."""
-        if self._is_bare and handling == _UNHANDLED and request.method == "GET":
+        is_plain = request.method == "GET" and not request.form_fields
+        if self._is_bare and is_plain and handling == _UNHANDLED:
             return self.client.fetch(request)
         return self._handle(flow, request, handling)
 
     async def _handle(self, flow: Flow, request: Request, handling: Handling) -> Page:
-        send: Callable[[Request], Awaitable[Page]] = self.client.fetch
-        if (render := handling.render) and not self._replays:
+        send: Send = self.client.fetch
+        request.is_rendered = bool(render := handling.render)
+        if render and not self._replays:
             send = partial(self._render, wait_for=None if render is True else render)
         cache = self.settings.cache if handling.cache is None else handling.cache
         if flow.lineage.errand:
             cache = False
-        elif self._login and not request.is_foreign:
+        if self._login and not (flow.lineage.errand or request.is_foreign):
             is_logged_out = self._test_for_logged_out(flow, request, handling)
             send = partial(
                 self._login.send, send=send, is_logged_out=is_logged_out, round=flow.lineage.round
             )
+        elif request.form_fields or handling.logged_out:
+            send = partial(self._send_expecting_login, flow, handling, send)
         if request.method not in ("GET", "HEAD"):
             page = await send(request)
             self.client.sessions[request.session].has_posted |= not flow.lineage.errand
@@ -155,8 +162,32 @@ class Web(Service):
         else:
             variant = render, self._identity, self.client.sessions[request.session].has_posted
             round, seconds = (flow.lineage.round, math.inf) if cache == "round" else (None, cache)
-            page = await self._cache.get(request, send, variant, round, seconds, not render)
+            page = await self._cache.get(request, send, variant, round, seconds)
         return page
+
+    async def _send_expecting_login(
+        self, flow: Flow, handling: Handling, send: Send, request: Request
+    ) -> Page:
+        """For a request that is itself the login, or that has no `login` to fall back on."""
+        page = await send(request)
+        if handling.logged_out:
+            cause = "`logged_out` holds for the answer"
+            is_logged_out = self._test_for_logged_out(flow, request, handling)(page)
+        else:
+            cause = "the site shows the login form again; is the password wrong?"
+            form = SentForm(request.url, request.form_fields)
+            is_logged_out = page.status < 400 and form.is_asked_for_by(page)
+            if flow.lineage.errand:
+                self.client.sessions[request.session].login_forms.append(form)
+        if is_logged_out:
+            raise Failure("http", f"{page.url}: {cause}", cause=cause)
+        return page
+
+    def explained(self, failure: RequestFailure, linked_from: str | None) -> RequestFailure:
+        """With the site's own reason, and the page that has the link."""
+        reason = isinstance(failure, BadStatus) and excerpt(failure.page, self.run.vault.mask)
+        more = f": {reason}" if reason else ""
+        return failure.followed_by(f"{more} (linked from {linked_from})" if linked_from else more)
 
     async def _render(self, request: Request, wait_for: str | None) -> Page:
         page = await self._browser.render(self.client, request, wait_for)
@@ -170,7 +201,12 @@ class Web(Service):
         if test := handling.logged_out or self.settings.logged_out:
             values = flow.map if handling.logged_out else self.run.args
             return lambda page: test({**values, "page": page})
-        return lambda page: page.status == 401 and 401 not in request.allow
+        session = self.client.sessions[request.session]
+        return lambda page: (
+            401 not in request.allow
+            if page.status == 401
+            else any(form.is_asked_for_by(page) for form in session.login_forms)
+        )
 
     @cached_property
     def _cache(self) -> Cache:

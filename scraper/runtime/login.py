@@ -24,7 +24,7 @@ from scraper.values.failures import Failure
 from scraper.values.page import Page
 from scraper.values.secrets import Secret
 from scraper.web import retries
-from scraper.web.client import BadStatus
+from scraper.web.failures import BadStatus
 from scraper.web.rate_limits import effective_status
 from scraper.web.sessions import Session, Sessions
 from scraper.web.settings import Request, Skipped

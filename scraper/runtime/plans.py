@@ -49,6 +49,9 @@ class Requests:
     per_host: int | None = None
     in_all: int | None = None
     renders: bool = False
+    target: Node | None = (
+        None  # of `follow` or `visit`, if it asks for the URLs that are sent there
+    )
 
 
 @dataclass(frozen=True)
@@ -58,14 +61,14 @@ class Expectation:
     The node adds one to the run's count of `met` or of `unmet` for each page.
     """
 
-    of: Literal["links", "permission", "field"]
+    of: Literal["links", "permission", "site", "field"]
     key: str  # tells it from the others, and outlasts edits of a selector
     name: str  # for messages
     min_pages: float = 1  # Missing it on fewer pages than these is no trouble.
 
     @classmethod
     def at(
-        cls, node: Node, of: Literal["links", "permission"], name: str, min_pages: float = 1
+        cls, node: Node, of: Literal["links", "permission", "site"], name: str, min_pages: float = 1
     ) -> Expectation:
         alike = [each for each in node.graph.nodes if each.name == node.name]
         return cls(of, f"{node.graph.name} {node.name} {alike.index(node)} {of}", name, min_pages)

@@ -38,7 +38,9 @@ class FailureRecord:
 
         page, url = flow.map.get("page"), flow.map.get("url")
         if isinstance(page, Page) and node.name != "fetch":
-            url = page.url
+            # A request in `catch`, such as an alert, is to blame only if its answer is being read.
+            is_read = node.name != "fail" and "page" in flow.op.place.reads
+            url = page.url if is_read or page.url != flow.url_in_catch else flow.own_url or url
         url = shown(url) if isinstance(url, str) else getattr(error, "url", None)
         at = node.name, str(node.span), url
         if isinstance(error, Failure):
@@ -131,7 +133,7 @@ class Summary:
     rounds: int
     failed_earlier: int  # in rounds before the last, which can no longer be retried
     unmatched: int  # events that a `pair` found no partner for
-    # Links that `follow` left alone: `offsite`, `too_deep`, `invalid`.
+    # Links that `follow` left alone: `offsite`, `redirected_offsite`, `too_deep`, `invalid`.
     links_left: dict[str, int]
     # The selectors of each `follow` that has found no link on any page.
     fruitless_follows: list[str]

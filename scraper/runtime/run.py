@@ -40,6 +40,7 @@ from scraper.typing.outline import Node
 from scraper.typing.places import Place
 from scraper.typing.scope import Map, Route
 from scraper.values.secrets import Vault
+from scraper.values.urls import without_anchor, without_fragment
 from scraper.web.settings import BudgetSpent
 
 
@@ -70,6 +71,9 @@ class Run:
         self.inputs = Inputs(self)
         self.network = Network(self)
         per_host = max((each.per_host or 0 for each in program.facts(Requests)), default=0)
+        self._rendering_targets = {
+            each.target for each in program.facts(Requests) if each.renders and each.target
+        }
         self.backlog = Backlog(self, per_host, orders.has_crew)
         self.outputs = self.outputs_of(self.record, with_stored=opening.is_resumed)
         self.verdicts = Verdicts(program, self.args, self.record, self.all_counts)
@@ -89,9 +93,14 @@ class Run:
     def dispatch(self, op: Op, values: Map, lineage: Lineage) -> None:
         self.backlog.dispatch(op, values, lineage)
 
+    def page_of(self, target: Node | None) -> Callable[[str], str]:
+        """Cuts a URL down to what names a page. A route does so only for a target that renders."""
+        return without_anchor if target in self._rendering_targets else without_fragment
+
     def visit(self, op: Op, values: Map, lineage: Lineage, urls: list[str]) -> None:
         sent = self.memory.sent_to(op.place.node, lineage.round)
-        if new := [url for url in urls if sent.add(url.partition("#")[0])]:
+        page_of = self.page_of(op.place.node)
+        if new := [url for url in urls if sent.add(page_of(url))]:
             self.backlog.visit(op, values, lineage, new)
 
     def mark_sent(self, lineage: Lineage, target: Node, url: str, or_end: bool) -> bool:

@@ -8,6 +8,10 @@ from collections.abc import Iterable, Iterator
 from scraper.runtime.plans import Destination, Expectation
 from scraper.typing.places import Place, in_flow_order
 
+_OFFSITE = "If that is no captcha or login page, give the `follow` `offsite: true`, or a `match`"
+# Fewer links than these may well be sponsors, even if they are most of a site's links.
+_MANY_LINKS = 10
+
 
 def expectations(places: Iterable[Place]) -> dict[Expectation, list[Place]]:
     """With the places of each: a node has one for each way in which it is called."""
@@ -30,7 +34,7 @@ def reachable(starts: Iterable[Place], closed: Iterable[tuple[Place, Place]] = (
 
 
 def dead_ends(starts: list[Place], counts: Counter[str], is_empty: bool) -> Iterator[str]:
-    """Each `follow` without a link, or request without permission, that has cut off a `write`.
+    """Each `follow` without a link, or request that never gave a page, that has cut off a `write`.
 
     A `follow` for the next page leads back to where flows have been, so it cuts off nothing. But a
     crawl of a whole site has only such links. So it is to blame too if the run `is_empty`.
@@ -63,8 +67,22 @@ def dead_ends(starts: list[Place], counts: Counter[str], is_empty: bool) -> Iter
                     f"{at}: `follow: {each.name}` found no link to follow on any page, so {lost} "
                     "was never reached. If that is fine, give it `optional: true`"
                 )
+            elif each.of == "site":
+                yield (
+                    f"{at}: all its pages redirect to other sites, so {lost} was never reached. "
+                    f"{_OFFSITE}"
+                )
             else:
                 yield f"{at}: robots.txt forbade all its pages, so {lost} was never reached"
+
+
+def mostly_offsite(expected: dict[Expectation, list[Place]], counts: Counter[str]) -> Iterator[str]:
+    """A site that has begun to block a crawl may redirect the rest of it to a captcha elsewhere."""
+    for each, places in expected.items():
+        left, stayed = counts[each.unmet], counts[each.met]
+        if each.of == "site" and left >= _MANY_LINKS and left > stayed:
+            share = f"{left:,} of its {left + stayed:,} pages"
+            yield f"{places[0].node.span}: {share} redirect to other sites. {_OFFSITE}"
 
 
 def _behind(expectation: Expectation, place: Place) -> Iterable[Place]:

@@ -103,6 +103,7 @@ class Verdicts:
             *troubles.dead_ends(starts, counts, is_empty),
             *troubles.lost_fields(record.usual_fields, own, counts),
         ]
+        record.troubles = record.troubles or list(troubles.mostly_offsite(own, counts))
         if not record.troubles and counts["skipped"] and not counts["pages"]:
             record.troubles = ["robots.txt forbade all the pages"]
         is_troubled = bool(failed or record.troubles)

@@ -51,7 +51,9 @@ class Query:
         """The same query, but each text that it gives is an `Excerpt`, which takes longer."""
         return self
 
-    def links(self, page: Page) -> tuple[list[str], int]:
+    def links(
+        self, page: Page, cut: Callable[[str], str] = without_fragment
+    ) -> tuple[list[str], int]:
         """The web URLs that the matches lead to, and the number of matches that give no URL."""
         urls = []
         broken = 0
@@ -62,7 +64,7 @@ class Query:
                 # An `<a>` without `href` is an anchor, and was never meant to lead anywhere.
                 broken += isinstance(match, str) or written is not None or match.tag != "a"
             elif is_web(url):
-                urls.append(without_fragment(url))
+                urls.append(cut(url))
         return urls, broken
 
     def __repr__(self) -> str:

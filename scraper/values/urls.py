@@ -50,6 +50,12 @@ def without_fragment(url: str) -> str:
     return url.partition("#")[0]
 
 
+def without_anchor(url: str) -> str:
+    """Drops a fragment, unless it is a script's route to a page, as `#/item/7` and `#!7` are."""
+    base, _, fragment = url.partition("#")
+    return url if fragment.startswith(("/", "!")) and fragment.strip("/!") else base
+
+
 def is_web(url: str) -> bool:
     return url.startswith(("https://", "http://"))
 

@@ -17,7 +17,7 @@ from scraper.values.clock import now
 from scraper.values.failures import Failure, StorageError
 from scraper.values.page import Page
 from scraper.values.urls import without_fragment
-from scraper.web.client import BadStatus
+from scraper.web.failures import BadStatus
 from scraper.web.headers import Headers
 from scraper.web.rate_limits import effective_status
 from scraper.web.retries import is_transient
@@ -82,7 +82,6 @@ class Cache:
         variant: object,
         round: int | None,
         seconds: float,
-        revalidates: bool,
     ) -> Page:
         """The answer of this round, or else one that is at most so many seconds old.
 
@@ -101,8 +100,10 @@ class Cache:
             return _replay(answer, request)
         flight = self._flights[key] = _Flight()
         try:
-            answer = await _ask(request, send, answer if revalidates else None)
-            if not is_transient(effective_status(answer.page.status, answer.page.headers)):
+            answer = await _ask(request, send, None if request.is_rendered else answer)
+            page = answer.page
+            is_unbuilt = request.is_rendered and request.has_left_site(page.url)
+            if not (is_unbuilt or is_transient(effective_status(page.status, page.headers))):
                 self._write(key, answer, round, seconds)
         except Failure as failure:
             flight.failure = failure
@@ -112,7 +113,8 @@ class Cache:
         return _replay(answer, request)
 
     def _key(self, request: Request, variant: object, round: int | None) -> bytes:
-        policy, url = request.policy, without_fragment(request.url)
+        policy = request.policy
+        url = request.url if request.is_rendered else without_fragment(request.url)
         headers = sorted((name.lower(), value) for name, value in request.headers.items())
         unfollowed = [status for status in range(300, 400) if status in request.allow]
         asked = request.method, url, headers, request.body, request.session, unfollowed

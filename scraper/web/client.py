@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 
 import trio
 
-from scraper.values.failures import Failure
 from scraper.values.page import Page
 from scraper.values.urls import without_fragment
 from scraper.web import addresses, retries
 from scraper.web.curl import Curl
 from scraper.web.encodings import decoded
+from scraper.web.failures import BadStatus, RequestFailure, located, status_phrase
 from scraper.web.journey import BadRedirect, Journey
 from scraper.web.limits import SLOW_SECONDS, Limits
 from scraper.web.proxies import Pool
@@ -32,7 +32,6 @@ if TYPE_CHECKING:
 
 # To a crawler, these say that there is no robots.txt.
 _NO_ROBOTS = frozenset(status for status in range(400, 500) if not retries.is_transient(status))
-_PHRASES = {status.value: status.phrase for status in HTTPStatus}
 _MOST_DEAD_PROXIES = 50
 _MOST_RATE_LIMITS = 20
 
@@ -47,19 +46,12 @@ class Counts:
     """Of bodies, as they arrived."""
 
 
-class BadStatus(Failure):
-    """A status of 400 or more that is not allowed. It keeps the page, for `logged_out` to see."""
-
-    def __init__(self, url: str, page: Page, retried: int = 0) -> None:
-        cause = _phrase(page.status)
-        super().__init__("http", _message(url, page.url, cause, retried), cause=cause)
-        self.page = page
-
-
 class _Rejected(Fault):
     def __init__(self, reply: Reply) -> None:
         self.status = effective_status(reply.status, reply.headers)
-        super().__init__("http", _phrase(reply.status), transient=retries.is_transient(self.status))
+        super().__init__(
+            "http", status_phrase(reply.status), transient=retries.is_transient(self.status)
+        )
         self.reply = reply
 
 
@@ -87,8 +79,8 @@ class Client:
     async def fetch(self, request: Request) -> Page:
         """The page at the end of a request's redirects.
 
-        Raises Failure, Skipped, BudgetSpent, or whatever `on_redirect` raises. Cancelling it frees
-        its slot and closes its transfer at once.
+        Raises RequestFailure, Skipped, BudgetSpent, or whatever `on_redirect` raises. Cancelling
+        it frees its slot and closes its transfer at once.
         """
         journey = None
         try:
@@ -106,10 +98,10 @@ class Client:
             if isinstance(fault, _Rejected):
                 page = Page(url, fault.reply.status, fault.reply.headers, b"", fault.reply.public)
                 with suppress(Fault):
-                    page.body = decoded(fault.reply, request.policy.max_size)
+                    page.body = await _body_of(fault.reply, request)
                 raise BadStatus(request.url, page, retried) from None
-            message = _message(request.url, url, str(fault), retried)
-            raise Failure(fault.kind, message, cause=fault.cause) from None
+            message = located(request.url, url, str(fault), retried)
+            raise RequestFailure(fault.kind, message, fault.cause, url) from None
 
     async def _travel(self, journey: Journey, delay: float) -> Page:
         request = journey.request
@@ -120,10 +112,7 @@ class Client:
                 if not journey.is_redirected_by(reply):
                     if reply.status >= 400 and not request.allows(reply.status, reply.headers):
                         raise _Rejected(reply)
-                    if request.sink:
-                        body = await request.sink.settle(reply.headers, request.policy.max_size)
-                    else:
-                        body = decoded(reply, request.policy.max_size)
+                    body = await _body_of(reply, request)
                     page = Page(journey.url, reply.status, reply.headers, body, reply.public)
             except Fault as fault:
                 await self._prepare_retry(journey, fault)
@@ -284,13 +273,10 @@ class Client:
         return page.body if page.status < 300 else b""
 
 
-def _phrase(status: int) -> str:
-    return f"HTTP {status} {_PHRASES.get(status, '')}".rstrip()
-
-
-def _message(asked: str, reached: str, what: str, retried: int) -> str:
-    where = asked if reached == asked else f"{asked}, redirected to {reached}"
-    return f"{where}: {what}" + (f", after {retried + 1} attempts" if retried else "")
+async def _body_of(reply: Reply, request: Request) -> bytes:
+    if request.sink:
+        return await request.sink.settle(reply.headers, request.policy.max_size)
+    return decoded(reply, request.policy.max_size)
 
 
 @asynccontextmanager

@@ -105,6 +105,8 @@ class Journey:
         target = urls.absolute(location, self.url)
         if target is None or not urls.is_web(target):
             raise BadRedirect("redirected to something that is no http or https URL", location)
+        if self.request.is_rendered and "#" not in target:
+            target += "".join(self.url.partition("#")[1:])
         self.hop_to(target, reply.status, reply.public)
 
     def hop_to(self, target: str, status: int, from_public: bool) -> None:

@@ -13,6 +13,7 @@ from scraper.values import urls
 from scraper.values.failures import Failure
 from scraper.values.secrets import MASK
 from scraper.web.cookies import Cookie, Jar
+from scraper.web.login_forms import SentForm
 from scraper.web.sealing import Seal
 from scraper.web.settings import DEFAULT_SESSION
 
@@ -28,6 +29,8 @@ class Session:
     """It may have logged in by hand, so pages cached before that are not its pages."""
     login_cookies: set[str] = field(default_factory=set)
     """The names that a login has set. They are never stored, as a resume logs in again."""
+    login_forms: list[SentForm] = field(default_factory=list)
+    """What its login has sent. A page that asks for one of them again is logged out."""
     is_logging_in: bool = False
 
     @contextmanager
@@ -35,6 +38,7 @@ class Session:
         """Drops the last login's cookies, and notes those of this one."""
         for cookie in [each for each in self.jar if each.name in self.login_cookies]:
             self.jar.store(cookie._replace(expires=0))
+        self.login_forms = []
         before = set(self.jar)
         self.keeps_proxy = self.is_logging_in = True
         try:

@@ -1,9 +1,10 @@
 """What a caller says about a request. The checker loads this, so it imports nothing slow."""
 
-from collections.abc import Callable, Collection, Container, Mapping
+from collections.abc import Callable, Collection, Container, Mapping, Set
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from scraper.values.urls import same_site
 from scraper.web.rate_limits import effective_status
 
 if TYPE_CHECKING:
@@ -62,6 +63,15 @@ class Request:
     """Whether the jar's cookies are sent."""
     on_turn: Callable[[], None] | None = None
     """Told whenever the wait for the host's turn is over. It may raise, and give up the turn."""
+    is_rendered: bool = False
+    """Scripts will see the URL's fragment, so redirects keep it."""
+    stays_on_site: bool = False
+    """It is for a link, whose page is of no use if redirects end on another site."""
+    form_fields: Set[str] = frozenset()
+    """The fields of a form that the spec has filled in."""
+
+    def has_left_site(self, reached: str) -> bool:
+        return self.stays_on_site and not same_site(reached, self.url)
 
     def allows(self, status: int, headers: Mapping[str, str]) -> bool:
         """A rate limit needs 429 in `allow`, even if it comes with the status 403."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from scraper.runtime.flow import Lineage, Op
+from scraper.runtime.flow import Lineage, Link, Op
 from scraper.runtime.plans import Destination
 from scraper.runtime.shelves import MapCoder
 from scraper.typing.scope import Map
@@ -37,13 +37,16 @@ class Packing:
             lineage.depth,
             lineage.home,
             lineage.is_public,
+            lineage.link and [*lineage.link],
         ]
 
     def unpack(self, packed: list[Any], base: Lineage) -> tuple[Op, Map, Lineage]:
         """The rest of the lineage never leaves the lead, and comes from `base`."""
-        number, data, depth, home, is_public = packed
+        number, data, depth, home, is_public, link = packed
         op = self.ops[number]
-        lineage = Lineage(base.round, depth, home, is_public, base.undo, None, base.ticket)
+        lineage = Lineage(
+            base.round, depth, home, is_public, base.undo, None, base.ticket, link and Link(*link)
+        )
         return op, self._coder(op).decode(data, self._args), lineage
 
     def pack_rows(self, layout: object, rows: list[Any]) -> tuple[int, list[Any]]:

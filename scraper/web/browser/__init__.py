@@ -11,6 +11,7 @@ from scraper.values.failures import Failure
 from scraper.values.page import Page
 from scraper.web.browser.building import Building
 from scraper.web.browser.chromium import Chromium, Crashed
+from scraper.web.browser.loading import LeftSite
 from scraper.web.client import Client
 from scraper.web.settings import Request
 
@@ -28,10 +29,12 @@ class Browser:
     async def render(self, client: Client, request: Request, wait_for: str | None) -> Page:
         """The page once `wait_for` matches in it or, with None, once it has stopped loading.
 
-        Raises what `Client.fetch` raises. A response that is not HTML is given as it came.
+        Raises what `Client.fetch` raises. A response that is not HTML is given as it came, and so
+        is one from another site if the request `stays_on_site`.
         """
+        request.is_rendered = True
         source = await client.fetch(request)
-        if not source.may_be_html:
+        if not source.may_be_html or request.has_left_site(source.url):
             return source
         share = self._tabs_of.setdefault(urls.host(source.url), trio.Semaphore(TABS_PER_HOST))
         async with share, self._tabs:
@@ -40,6 +43,8 @@ class Browser:
                 try:
                     async with self._chromium.tab() as tab:
                         return await Building(tab, client, request, source).finished(wait_for)
+                except LeftSite as left:
+                    return left.page
                 except Crashed:
                     continue
         cause = "the page crashes Chromium"

@@ -32,6 +32,14 @@ _NOT_TO_CHROMIUM = ("set-cookie", "content-encoding", "content-length", "content
 _FOR_ANY_ORIGIN = ("user-agent", "accept-language")
 
 
+class LeftSite(Exception):
+    """A script has gone to another site, and the request was to stay on its own."""
+
+    def __init__(self, page: Page) -> None:
+        super().__init__(page.url)
+        self.page = page
+
+
 class Loader:
     frame: str
     """The tab's main frame."""
@@ -123,6 +131,8 @@ class Loader:
             self.is_public |= page.public
             if page.status in REDIRECTS and "location" in page.headers:
                 return page
+            if self._request.has_left_site(page.url):
+                raise LeftSite(page)
         if not page.may_be_html:
             self.document = previous
             return None
