@@ -10,6 +10,7 @@ import orjson
 
 from scraper.values.failures import Failure, Kind
 from scraper.values.page import Page
+from scraper.values.element_text import visible_text
 
 MAX_EXCERPT = 300
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
@@ -70,14 +71,11 @@ def excerpt(page: Page, mask: Callable[[str], str]) -> str:
 
 def _text_of_markup(markup: str) -> str:
     """All the text of a short document. Of a whole page, with its menus, only the title."""
+    page = Page("", 0, {"content-type": "text/html; charset=utf-8"}, markup.encode())
     try:
-        tree = Page("", 0, {"content-type": "text/html; charset=utf-8"}, markup.encode()).tree
+        text, title = visible_text(page.root, page), page.root.css_first("title")
     except Failure:
         return ""
-    tree.strip_tags(["script", "style", "template"])
-    content = tree.body or tree.root
-    text = " ".join(content.text(separator=" ").split()) if content else ""
-    title = tree.css_first("title")
     return title.text() if title and not 0 < len(text) <= MAX_EXCERPT else text
 
 
