@@ -11,6 +11,7 @@ from typing import IO, Any
 
 from scraper.formats.format import BOM, Dialect, Entry, Format, Unfit, utf8
 from scraper.formats.layout import Layout
+from scraper.formats.quotes import all_quoted, hides_rows
 from scraper.values.conversions import parse_json, to_json, to_text
 from scraper.values.failures import Failure
 from scraper.values.types import FLOAT, JSON, non_null
@@ -83,6 +84,10 @@ class Csv(Format):
             if not line.strip(filler):  # The quotes tell a row of nulls from an empty line.
                 first, *others = line.partition(delimiter)
                 line = "".join(['"', first, '"', *others])
+            elif ("\n" in line or "\r" in line) and hides_rows(
+                line, texts := ["" if cell is None else str(cell) for cell in cells], delimiter
+            ):
+                line = all_quoted(texts, delimiter)
             text += line + newline
         return utf8(text)
 

@@ -95,9 +95,13 @@ class ArrayReader:
         self._has_guessed = False  # since the buffer was last filled
         self.line = 1  # on which the last element began
 
+    def is_array(self) -> bool:
+        """Asked before anything is read. An empty file counts as an empty array."""
+        return self._peek() in ("[", "")
+
     def values(self) -> Iterator[tuple[Any, str]]:
         """The elements of an array, or any other value whole."""
-        if self._peek() in ("[", ""):
+        if self.is_array():
             yield from self
             return
         value = self._element()

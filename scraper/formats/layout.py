@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from datetime import tzinfo
 from typing import Any, NamedTuple
 
 from scraper.values import types
@@ -53,6 +54,7 @@ class Layout:
     append: bool
     table: str | None
     unique: tuple[str, ...]
+    zone: str | None = None  # in which a workbook's cells, which have no offset, show times
 
     @property
     def traits(self) -> Traits:
@@ -109,6 +111,7 @@ def layout_for(
     append: bool = False,
     table: str | None = None,
     unique: Sequence[str] = (),
+    zone: tzinfo | None = None,
 ) -> Layout:
     """The layout that a `write` asks for, or a `Failure` that says why it cannot have it."""
     name = os.path.basename(suffix_or_path).lower()
@@ -117,6 +120,8 @@ def layout_for(
     elif format not in FORMATS:
         raise Failure("io", f"`{format}` is not a format; use one of {', '.join(FORMATS)}")
     layout = Layout(format, name.endswith(".gz"), row, append, table, tuple(dict.fromkeys(unique)))
+    if zone and format == "xlsx":
+        layout = replace(layout, zone=str(zone))
     problem = _option_problem(layout) or _row_problem(layout)
     if not problem and suffix_or_path in _STREAMS and suffix_or_path != DISCARD:
         problem = stream_problem(layout)

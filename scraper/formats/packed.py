@@ -11,6 +11,7 @@ from scraper.formats.format import Dialect, Entry, Unfit
 from scraper.formats.jsons import JsonLines, as_lines
 from scraper.formats.reading.reader import Bad, Reading
 from scraper.values.types import JSON, NEVER, NULL, Type
+from scraper.values.zones import zone_named
 
 
 class Packed(JsonLines):
@@ -29,8 +30,10 @@ class Packed(JsonLines):
         raise NotImplementedError
 
     def entries(self, file: IO[bytes]) -> Iterator[Entry]:
-        reader = Reading(self.layout.format, _readable(self.layout.row)).reader(lambda _: None)
-        for chunk in reader.chunks(cast(BufferedReader, file), None):
+        layout, zone = self.layout, zone_named(self.layout.zone or "UTC")
+        # The rows are written again, so a cell such as `N/A` must not be taken for null.
+        reading = Reading(layout.format, _readable(layout.row), zone=zone, is_plain=True)
+        for chunk in reading.reader(lambda _: None).chunks(cast(BufferedReader, file), None):
             for row in chunk.rows:
                 if isinstance(row, Bad):
                     raise Unfit(f"its row {row.number} does not fit: {row.failure.message}")

@@ -1,27 +1,34 @@
 """An Excel workbook, in which every cell is a plain value."""
 
+import json
+import re
 import tempfile
 from collections.abc import Iterable, Sequence
-from datetime import datetime
-from itertools import takewhile
+from contextlib import suppress
+from datetime import UTC, date, datetime, tzinfo
 from typing import IO, Any
 
 import orjson
 import xlsxwriter
+from openpyxl.styles.numbers import is_date_format
 
 from scraper.formats.delimited import json_cell
-from scraper.formats.format import Unfit
+from scraper.formats.format import Dialect
 from scraper.formats.packed import Packed
-from scraper.formats.reading.xlsx import cells_of, sheet_names, workbook
+from scraper.formats.reading.workbook import sheet_names, workbook
+from scraper.formats.sheet_design import Design, design_of
 from scraper.values.conversions import to_json, to_text
 from scraper.values.failures import Failure
 from scraper.values.stored import decoder
 from scraper.values.types import JSON
+from scraper.values.zones import ClockChange, in_zone, zone_named
 
 SHEET_ROWS = 1_048_576
 _CELL_CHARACTERS = 32_767
 _EXACT_INTS = 10**15
-_FIRST_SHEET = "Sheet1"
+_TIME_FORMAT = "yyyy-mm-dd hh:mm:ss"
+_WIDTH = 20
+_DAY = re.compile(r"(19\d[1-9]|19[1-9]0|[2-9]\d{3})-\d\d-\d\d")
 _OPTIONS = {"constant_memory": True, "use_zip64": True}
 
 
@@ -43,15 +50,16 @@ class Xlsx(Packed):
                     raise Failure("convert", f"`{name}` is too long: {limit}")
         return lines
 
+    def sniff(self, file: IO[bytes]) -> Dialect:
+        """The dialect's `head` is the sheet's design."""
+        with workbook(file) as book:
+            design = design_of(book, len(self.dialect.columns))
+        return super().sniff(file)._replace(head=json.dumps(design))
+
     def _columns_of(self, file: IO[bytes]) -> list[str]:
-        with workbook(file, data_only=False) as book:
-            own = list(takewhile(book.sheetnames.__contains__, sheet_names(book.sheetnames[0])))
-            if own != book.sheetnames:
-                raise Unfit("it has other sheets, which adding rows would lose")
-            for row in (row for name in own for row in cells_of(book[name])):
-                for cell in (cell for cell in row if cell.data_type == "f"):
-                    raise Unfit(f"{cell.coordinate} has a formula, which adding rows would lose")
-            return [str(cell.value) for cell in next(cells_of(book[own[0]]), ()) if cell.value]
+        with workbook(file) as book:
+            _, header = next(book.rows(next(iter(book.sheets.values()))), (0, []))
+            return list(map(str, header))
 
     def build(self, rows: Iterable[bytes], file: IO[bytes]) -> None:
         with tempfile.TemporaryDirectory(prefix="scraper-") as scratch:
@@ -67,13 +75,20 @@ class Xlsx(Packed):
     def _fill(self, book: Any, rows: Iterable[bytes]) -> None:
         columns = [(name, self.layout.fields[name] is JSON) for name in self.dialect.columns]
         bold = book.add_format({"bold": True})
-        dated = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
-        names = sheet_names(_FIRST_SHEET)
+        design = Design(*json.loads(self.dialect.head or "[]"))
+        names, zone = sheet_names(design.sheet), zone_named(self.layout.zone or "UTC")
+        kept = {at: each for at, each in enumerate(design.formats) if each}
+        styles = {at: book.add_format({"num_format": each}) for at, each in kept.items()}
+        has_dates = {at for at, each in kept.items() if is_date_format(each)}
+        dated = book.add_format({"num_format": _TIME_FORMAT})
 
         def new_sheet() -> Any:
             sheet = book.add_worksheet(next(names))
             sheet.freeze_panes(1, 0)
-            sheet.set_column(0, len(columns) - 1, 20)
+            sheet.set_column(0, len(columns) - 1, _WIDTH)
+            for across, width in enumerate(design.widths):
+                if width:  # The file counts in characters, of 7 pixels each.
+                    sheet.set_column_pixels(across, across, round(width * 7))
             for across, (name, _) in enumerate(columns):
                 sheet.write_string(0, across, name, bold)
             return sheet
@@ -82,29 +97,37 @@ class Xlsx(Packed):
         for row in map(decoder(self.layout.row), map(orjson.loads, rows)):
             if (down := down + 1) == SHEET_ROWS:
                 sheet, down = new_sheet(), 1
-            cells = [_cell(row[name], is_json) for name, is_json in columns]
+            cells = [_cell(row[name], is_json, zone) for name, is_json in columns]
             if cells.count(None) == len(cells):
                 cells[0] = ""  # A row without a cell would be no row.
             for across, cell in enumerate(cells):
+                if across in has_dates and isinstance(cell, str) and _DAY.fullmatch(cell):
+                    with suppress(ValueError):
+                        cell = date.fromisoformat(cell)
                 if isinstance(cell, str):
                     sheet.write_string(down, across, cell)
                 elif isinstance(cell, bool):
                     sheet.write_boolean(down, across, cell)
-                elif isinstance(cell, datetime):
-                    sheet.write_datetime(down, across, cell, dated)
+                elif isinstance(cell, date):
+                    style = styles[across] if across in has_dates else dated
+                    sheet.write_datetime(down, across, cell, style)
                 elif cell is not None:
-                    sheet.write_number(down, across, cell)
+                    sheet.write_number(down, across, cell, styles.get(across))
 
 
-def _cell(value: Any, is_json: bool) -> Any:
+def _cell(value: Any, is_json: bool, zone: tzinfo = UTC) -> Any:
     """What a workbook cannot hold exactly as a number or a date, it gets as text."""
     if isinstance(value, list | dict):
         return to_json(value)
     if isinstance(value, str):
         return json_cell(value) if is_json else value
     if isinstance(value, datetime):
-        is_exact = value.year > 1900 and not value.microsecond % 1000
-        return value.replace(tzinfo=None) if is_exact else to_text(value)
+        # A cell has no offset, so it cannot hold a time that the zone's clocks show twice.
+        with suppress(ClockChange, OverflowError):
+            in_zone(local := value.astimezone(zone).replace(tzinfo=None), zone)
+            if local.year > 1900 and not local.microsecond % 1000:
+                return local
+        return to_text(value)
     if type(value) is int and abs(value) >= _EXACT_INTS:
         return str(value)
     return _Exact(value) if type(value) is float else value

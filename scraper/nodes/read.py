@@ -54,9 +54,10 @@ Piece = tuple[Bookmark, list[Any] | Bad]
 
 _TABLES = ("csv", "tsv", "xlsx")
 _TEXTS = ("lines", "text")
+_WITH_TEXT_CELLS = (*_TABLES, "jsonl", "json", *_TEXTS)
 _FORMATS_WITH = {
     "encoding": ("csv", "tsv", "jsonl", "json", *_TEXTS),
-    "decimal": ("csv", "tsv"),
+    "decimal": _WITH_TEXT_CELLS,
     "sheet": ("xlsx",),
 }
 
@@ -95,9 +96,14 @@ class Read(Stream):
         None, help="The encoding of a file that has no byte-order mark. Default: UTF-8."
     )
     decimal: Literal[",", "."] | None = option(
-        None, help="The decimal mark of a CSV file, where its numbers leave that open."
+        None, help="The decimal mark, where the file's numbers leave that open."
     )
-    sheet: str | None = option(None, help="The sheet of a workbook. Default: the first with rows.")
+    date_order: Literal["dmy", "mdy", "ymd"] | None = option(
+        None, help="The order of day, month and year, where the file's dates leave that open."
+    )
+    sheet: str | None = option(
+        None, help="The sheet of a workbook. Default: the first that has the columns."
+    )
 
     def source(self, scope: Scope) -> Source:
         path = scope.path(self.read)
@@ -123,8 +129,9 @@ class Read(Stream):
             name = path(flow.map)
             return {"files": matches(name) if is_pattern else ["./-" if name == STDIN else name]}
 
+        sheet = self.sheet and str(self.sheet)
         reading = Reading(
-            format, shape, self.encoding, self.decimal, self.sheet and str(self.sheet)
+            format, shape, self.encoding, self.decimal, sheet, self.date_order, scope.zone
         )
         return Source(shape.type, find, partial(_elements, reading, bool(self.collect)))
 
@@ -193,7 +200,9 @@ def _elements(
                     continue
                 place, rows = piece
                 stand_at(index, place)
-                if isinstance(rows, Bad):
+                if not rows:
+                    yield Wait(_let_others_run)
+                elif isinstance(rows, Bad):
                     row = {"row": source.row_to_keep(rows)}
                     yield BadElement(source.failure_of(rows), alone | row)
                     place = place._replace(skip=place.skip + 1)
@@ -206,6 +215,12 @@ def _elements(
             stand_at(index + 1, Bookmark(skip=-1))  # The bad element is none of the next file's.
             yield BadElement(failure, alone | {"place": tuple(place)})
         stand_at(index + 1, place := Bookmark())
+
+
+async def _let_others_run() -> None:
+    import trio
+
+    await trio.lowlevel.checkpoint()
 
 
 def _in_thread(pieces: Generator[Piece]) -> Iterator[Piece | Wait]:

@@ -69,6 +69,7 @@ class Write:
                 "" if is_remote else literal_end(self.write, bool(self.format)),
                 row,
                 format="postgres" if is_remote else self.format,
+                zone=scope.zone,
                 append=self.append,
                 table=self.table and str(self.table),
                 unique=[str(column) for column in self.unique],

@@ -5,9 +5,10 @@ from datetime import tzinfo
 from functools import partial
 from typing import Any
 
-from scraper.values.conversions import converter, describe, parse_json
+from scraper.values.conversions import converter, describe
 from scraper.values.elements import resolved
 from scraper.values.failures import Failure
+from scraper.values.json_numbers import json_parser
 from scraper.values.number_fields import number_in
 from scraper.values.page import Page
 from scraper.values.printed_numbers import decimal_mark_of
@@ -53,8 +54,8 @@ def reader(shape: Type, format_: str | None = None, zone: tzinfo | None = None) 
 
         read = read_date if shape is DATE else partial(read_time, zone=zone)
         return _printed(shape, lambda text, _, page: read(text, format_, lambda: page.language))
-    has_urls = shape.holds(URL)
-    return lambda text, match, page: convert(parse_json(text), page.base_url if has_urls else None)
+    has_urls, parse = shape.holds(URL), json_parser(shape)
+    return lambda text, match, page: convert(parse(text), page.base_url if has_urls else None)
 
 
 def _printed(shape: Type, read: Reader) -> Reader:

@@ -83,8 +83,7 @@ def test_without_a_shape_a_row_is_a_map_of_text(title):
         ("a,a\n1,2\n", "", "2 columns named `a`"),
         ("price\n1,5\n2,5\n", "", "a title or the header"),
         ('shop,unit_price\na,"1,200"\n', SALE, "which mark is for decimals"),
-        ("shop;unit_price\na;1,5\nb;1.200\n", SALE, "line 3: `unit_price`: '1.200'"),
-        ("shop;unit_price\na;1.5\nb;1,200\n", SALE, "line 3: `unit_price`: '1,200'"),
+        ("shop;unit_price\nb;1.200\n", SALE, "line 2: `unit_price`: '1.200'"),
         ("a;n\nx;2.000\n", "as: {n: int}", "which mark is for decimals"),
         (CLEAN.encode("cp1252"), SALE, "line 2: it has bytes of another encoding"),
         (CLEAN.encode("utf-16-le"), SALE, "not UTF-8"),
@@ -120,7 +119,7 @@ def test_a_retry_gives_just_the_rows_that_failed(path):
 
 
 def test_a_retry_can_name_the_decimal_mark():
-    read("a.csv", "shop;unit_price\nCafé;1,5\nb;1.200\n")
+    assert read("a.csv", "shop;unit_price\nCafé;1,500\nb;1.200\n")[1]
     assert read("a.csv", None, f"{SALE}, decimal: ','", mode="retry") == (SALES, [])
 
 

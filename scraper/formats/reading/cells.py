@@ -3,21 +3,23 @@
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from math import isfinite
-from typing import Any, NamedTuple
+from typing import Any
 
 from scraper.formats.delimited import unguarded
-from scraper.values.conversions import converter, describe, parse_json
+from scraper.formats.reading.date_cells import DateCells
+from scraper.formats.reading.habits import Number, Spelling, Uncomputed
+from scraper.formats.reading.number_cells import NumberCells
+from scraper.values.conversions import converter, parse_json
 from scraper.values.failures import Failure
-from scraper.values.printed_numbers import read_number
+from scraper.values.json_numbers import json_parser
 from scraper.values.types import (
     BOOL,
+    DATE,
     FLOAT,
     INT,
-    INT_MAX,
-    INT_MIN,
     JSON,
     STR,
+    TIME,
     Atom,
     Nullable,
     Shape,
@@ -26,94 +28,77 @@ from scraper.values.types import (
 
 Column = Sequence[str]
 
-_PRINTED = re.compile(r"[-+−]?[$£€¥]? ?-?\d[\d.,'’ \xa0\u202f]*[$£€¥]?")
-_THOUSANDS_OR_DECIMALS = re.compile(r"\D*[1-9]\d{0,2}\.\d{3}\D*")
-_WORDS = {"yes": True, "no": False, "1": True, "0": False}
+# What spreadsheets, pandas, R, SAS and databases write for a value that is missing.
+_NO_VALUE = re.compile(
+    r"n\.?/?[ad]\.?|<na>|k\. ?a\.|-?nan|nat|null|\(null\)|none|nil|\\n|[-–—]{1,3}|\.{1,3}"
+    # A spreadsheet's errors, in any language: `#N/A`, `#NV`, `#DIV/0!`, `#¡VALOR!`.
+    r"|#[¡¿]?[^\W\d](?:[^\W\d]|[/. ]|(?<=/)0){0,14}[!?]?",
+    re.IGNORECASE,
+)
+_TRUE = ("yes", "y", "t", "1", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar", "истина")
+_FALSE = ("no", "n", "f", "0", "falsch", "faux", "falso", "onwaar", "ложь")
+_BOOLS = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
+_UNCOMPUTED = (
+    "its formula was saved without a result; open the workbook in a spreadsheet and save it"
+)
 
 
-class Habits(NamedTuple):
-    """How a file spells its values."""
+class Cells:
+    """Reads the cells of one column."""
 
-    decimal: str | None = None  # the mark, where it is known
-    is_stated: bool = False  # whether the spec named that mark, rather than the file showing it
-    is_csv: bool = False  # where an apostrophe keeps a cell from being a formula
+    def __init__(self, column: str, shape: Shape, spelling: Spelling) -> None:
+        self._shape, self._inner = shape, non_null(shape)
+        self._is_csv, self._is_plain = spelling.habits.is_csv, spelling.is_plain
+        self._is_optional = isinstance(shape, Nullable)
+        self._read_plain: Callable[[Column], Sequence[Any] | None] = lambda cells: None
+        self._read_filled: Callable[[str], Any]
+        convert = converter(shape, spelling.zone)
+        if self._inner in (INT, FLOAT) and not self._is_plain:
+            numbers = NumberCells(column, self._inner, spelling)
+            self._read_filled, self._read_plain = numbers.read, numbers.read_plain
+        elif self._inner in (DATE, TIME) and not self._is_plain:
+            self._read_filled = DateCells(column, self._inner, spelling).read
+        elif self._inner is BOOL:
+            self._read_filled = lambda cell: convert(_BOOLS.get(cell.lower(), str(cell)), None)
+        elif isinstance(self._inner, Atom):
+            self._read_filled = lambda cell: convert(str(cell), None)
+        else:
+            parse = json_parser(shape)
+            self._read_filled = lambda cell: convert(parse(cell), None)
 
-
-def cell_reader(shape: Shape, habits: Habits) -> Callable[[str], Any]:
-    inner, convert = non_null(shape), converter(shape)
-
-    def text(cell: str) -> str:
-        return unguarded(cell) if habits.is_csv else cell
-
-    def read(cell: str) -> Any:
-        if inner is STR:
-            return text(cell) if cell or shape is STR else None
-        if inner is JSON:
+    def read(self, cell: str) -> Any:
+        if cell.__class__ is Uncomputed:
+            raise Failure("convert", _UNCOMPUTED)
+        if self._inner is STR:
+            return self._text(cell) if cell or not self._is_optional else None
+        if self._inner is JSON:
             with suppress(Failure):
                 return parse_json(cell)
-            return text(cell) or None
-        if not (cell := cell.strip()):
-            if isinstance(shape, Nullable):
-                return None
-            raise Failure("convert", f"the cell is empty; if it may be, write `{shape}?`")
-        if inner is INT or inner is FLOAT:
-            return convert(_plain_number(cell, habits, inner is INT), None)
-        if inner is BOOL:
-            return convert(_WORDS.get(cell.lower(), cell), None)
-        return convert(cell if isinstance(inner, Atom) else parse_json(cell), None)
-
-    return read
-
-
-def _plain_number(cell: str, habits: Habits, is_whole: bool) -> str:
-    if cell.isdecimal() or not _PRINTED.fullmatch(cell):
-        return cell.replace(",", ".") if habits.decimal == "," else cell
-    mark = habits.decimal
-    # To an int, `2.000` is as likely two thousand as two.
-    is_in_doubt = (mark == "," or is_whole) and _THOUSANDS_OR_DECIMALS.fullmatch(cell)
-    has_only_a_point = cell.lstrip("-+").replace(".", "", 1).isdecimal()
-    if has_only_a_point and mark != "," and not is_in_doubt:
-        return cell
-    for attempt in [mark] if habits.is_stated else [] if is_in_doubt else [None, mark]:
-        with suppress(ValueError):
-            return read_number(cell, attempt, lambda: None)
-    advice = 'set `decimal: ","` or `decimal: "."`' if habits.is_csv else "make the cell a number"
-    cause = f"it is not clear which mark is for decimals; {advice}"
-    if habits.is_stated:
-        cause = f"it is not a number with `{mark}` for decimals"
-    raise Failure("convert", f"{describe(cell)}: {cause}", cause=cause)
-
-
-def column_reader(shape: Shape, habits: Habits) -> Callable[[Column], Sequence[Any]]:
-    """It gives what `cell_reader` would for each cell, with no Python call per plain one."""
-    read, inner = cell_reader(shape, habits), non_null(shape)
-
-    def texts(cells: Column) -> Sequence[Any] | None:
-        if "'" in "".join(cells):
+            return self._text(cell) or None
+        if cell.__class__ is Number:
+            return self._read_filled(cell)
+        if text := (unguarded(cell) if cell[:1] == "'" else cell).strip():
+            if text[0].isdecimal() or self._is_plain or not _NO_VALUE.fullmatch(text):
+                return self._read_filled(text)
+            # Without a currency, the accounting format's zero is a dash with room for the cents.
+            if text == "-" and cell.endswith("-   ") and self._inner in (INT, FLOAT):
+                return self._read_filled("0")
+        if self._is_optional:
             return None
-        return cells if shape is STR else [cell or None for cell in cells]
+        state = f"has no value, but {text!r}" if text else "is empty"
+        raise Failure("convert", f"the cell {state}; if that may be, write `{self._shape}?`")
 
-    def ints(cells: Column) -> Sequence[Any] | None:
-        values = list(map(int, cells))
-        is_plain = min(values) >= INT_MIN and max(values) <= INT_MAX and "_" not in "".join(cells)
-        return values if is_plain else None
-
-    def floats(cells: Column) -> Sequence[Any] | None:
-        joined = "_".join(cells)
-        if joined.count("_") >= len(cells) or (habits.decimal == "," and "." in joined):
-            return None
-        if habits.decimal == ",":
-            cells = joined.replace(",", ".").split("_")
-        values = list(map(float, cells))
-        return values if isfinite(sum(values)) else None
-
-    shortcuts: dict[Shape, Callable[[Column], Any]] = {STR: texts, INT: ints, FLOAT: floats}
-    shortcut = shortcuts.get(inner)
-
-    def read_column(cells: Column) -> Sequence[Any]:
+    def read_all(self, cells: Column) -> Sequence[Any]:
+        """What `read` would give for each cell, with no Python call for each plain one."""
+        if self._is_csv and self._inner is STR and "'" not in "".join(cells):
+            return [cell or None for cell in cells] if self._is_optional else cells
+        has_gaps = self._is_optional and "" in cells
         with suppress(ValueError):
-            if shortcut and (values := shortcut(cells)):
-                return values  # type: ignore[no-any-return]
-        return list(map(read, cells))
+            filled = list(filter(None, cells)) if has_gaps else cells
+            if self._is_csv and (values := self._read_plain(filled)):
+                rest = iter(values)
+                return [next(rest) if cell else None for cell in cells] if has_gaps else values
+        return list(map(self.read, cells))
 
-    return read_column
+    def _text(self, cell: str) -> str:
+        return unguarded(cell) if self._is_csv else str(cell)

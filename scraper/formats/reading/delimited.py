@@ -10,7 +10,8 @@ from typing import Any
 
 from scraper.formats.delimited import unguarded
 from scraper.formats.format import Unfit
-from scraper.formats.reading.cells import Habits
+from scraper.formats.quotes import hides_rows
+from scraper.formats.reading.habits import Habits
 from scraper.formats.reading.headers import SAMPLE_ROWS, best_match, find_header, usual_width, width
 from scraper.formats.reading.reader import MAX_ROW, Bad, Chunk
 from scraper.formats.reading.tables import Table, TableReader
@@ -19,9 +20,8 @@ from scraper.values.failures import Failure
 from scraper.values.types import Record
 
 _SEP = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*[\r\n]', re.IGNORECASE)
-_DECIMAL_COMMA = re.compile(r"\s*[-+]?[\d.]+,\d+\s*")
-_THOUSANDS_COMMA = re.compile(r"\s*[-+]?[1-9]\d{0,2},\d{3}\s*")
-_DECIMAL_POINT = re.compile(r"\s*[-+]?[\d,]+\.(\d\d?|\d{4,})\s*")
+# A semicolon is used where the comma is for decimals.
+_USUAL_DECIMAL = {",": ".", ";": ","}
 _LONGEST_QUOTE = 16_000_000  # characters, after which a quote counts as never closed
 _STRAY_QUOTE = "the row has a stray or unclosed quote"
 
@@ -90,9 +90,7 @@ class Csv(TableReader):
         )
         if self._is_spaced:
             header = _sample(lines, self._delimiter, skipinitialspace=True)[0][at]
-        cells = [cell for row in rows[at + 1 :] for cell in row]
-        has_commas = self._delimiter == ";" and _shows_decimal_commas(cells)
-        habits = Habits("," if has_commas else None, is_csv=True)
+        habits = Habits(_USUAL_DECIMAL.get(self._delimiter), is_csv=True)
         table = self.table(list(map(unguarded, header)), habits)
         if not is_quiet:
             self.mention_nulls(table)
@@ -138,6 +136,8 @@ class Csv(TableReader):
             )
             with suppress(csv.Error):
                 for cells in reader:
+                    if self._is_misquoted(lines[at : start + reader.line_num], cells, table):
+                        break
                     if lines[at].strip(self._filler):
                         rows.append(cells)
                         numbers.append(first + at)
@@ -146,7 +146,7 @@ class Csv(TableReader):
             values += table.from_rows(rows, numbers)
             if at < count:
                 # Only its first line is given up, so that one quote does not swallow good rows.
-                values.append(Bad(Failure("convert", _STRAY_QUOTE), first + at, lines[at]))
+                values += self._without_quoting(lines[at], first + at, table)
                 at += 1
                 self._reread += sum(map(len, lines[at : start + reader.line_num]))
                 if self._reread > 2 * MAX_ROW:
@@ -154,15 +154,26 @@ class Csv(TableReader):
         text.unread("".join(lines[at:]))
         return values
 
+    def _is_misquoted(self, lines: list[str], cells: list[str], table: Table) -> bool:
+        """Whether quotes that belong to the text have joined rows, or in TSV the cells of one."""
+        if len(lines) > 1:
+            if len(cells) != table.width:
+                return lines[0].count(self._delimiter) + 1 >= table.width
+            return hides_rows("".join(lines), cells, self._delimiter)
+        return len(cells) < table.width and self._is_tsv_row(lines[0], table)
+
+    def _is_tsv_row(self, line: str, table: Table) -> bool:
+        return self._delimiter == "\t" and line.count("\t") + 1 == table.width
+
+    def _without_quoting(self, line: str, number: int, table: Table) -> list[Any]:
+        """Many programs never quote in TSV, so there a quote is text if the row is whole."""
+        if self._is_tsv_row(line, table):
+            return table.from_rows([line.rstrip("\r\n").split("\t")], [number])
+        return [Bad(Failure("convert", _STRAY_QUOTE), number, line)]
+
 
 class Tsv(Csv):
     delimiters = "\t,;|"
-
-
-def _shows_decimal_commas(cells: list[str]) -> bool:
-    with_comma = list(filter(_DECIMAL_COMMA.fullmatch, cells))
-    may_be_thousands = all(map(_THOUSANDS_COMMA.fullmatch, with_comma))
-    return bool(with_comma) and not (may_be_thousands and any(map(_DECIMAL_POINT.fullmatch, cells)))
 
 
 def _sample(lines: list[str], delimiter: str, **options: Any) -> tuple[list[list[str]], list[int]]:

@@ -8,15 +8,21 @@ import json
 import os
 import stat
 import zlib
+from collections import deque
 from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from scraper.formats.format import Unfit
-from scraper.formats.reading.reader import STDIN, Bad, Chunk, Reading
+from scraper.formats.reading.evidence import Evidence, NeedsSurvey, Stage
+from scraper.formats.reading.reader import STDIN, Bad, Chunk, Reader, Reading
 from scraper.formats.reading.text import STRAY_BYTES
 from scraper.values.failures import Failure, Refused
+
+# What surveys have found, so that retrying many rows of a file surveys it once.
+_surveyed: dict[object, Evidence] = {}
 
 
 def matches(pattern: str) -> list[str]:
@@ -57,8 +63,15 @@ class Input:
         self.name = "standard input" if path == STDIN else path
         self._path = path
         self._encoding = reading.encoding or "utf-8"
-        self._log: Callable[[str], None] = lambda message: log(f"{self.name}: {message}")
-        self._reader = reading.reader(self._log)
+        # Cached, since a survey has the file's beginning read again.
+        self._log = cache(lambda message: log(f"{self.name}: {message}"))
+        self._reading = reading
+        self._stamp: list[int] | None = None
+        can_reread = path != STDIN and os.path.isfile(path)
+        self._use(Evidence(Stage.UNSURVEYED if can_reread else Stage.SO_FAR))
+
+    def _use(self, evidence: Evidence) -> None:
+        self._reader = self._reading.reader(self._log, evidence)
 
     @property
     def may_block(self) -> bool:
@@ -67,17 +80,46 @@ class Input:
         return self._reader.is_slow or (os.path.exists(path) and not os.path.isfile(path))
 
     def pieces(self, start: Bookmark) -> Generator[tuple[Bookmark, list[Any] | Bad]]:
-        """Lists of good rows, and bad rows, each with the place at which it begins."""
+        """Lists of good rows, and bad rows, each with the place at which it begins.
+
+        An empty list is a chance for other work to run, while the file is surveyed.
+        """
         try:
-            with ExitStack() as stack:
-                yield from self._pieces(stack, start)
+            try:
+                for place, piece in self._pieces(self._reader, start):
+                    yield place, piece
+                    count = 1 if isinstance(piece, Bad) else len(piece)
+                    start = place._replace(skip=place.skip + count)
+            except NeedsSurvey:
+                yield from ((start, []) for _ in self._survey())
+                yield from self._pieces(self._reader, start)
         except (OSError, EOFError, zlib.error) as error:
             raise self._failure("io", getattr(error, "strerror", None) or str(error)) from None
         except (Unfit, UnicodeError, Failure) as error:
             raise self._failure("convert", str(error)) from None
 
+    def _survey(self) -> Iterator[None]:
+        """Read the whole file for what its columns show, and go on with a reader that knows it."""
+        key = os.path.realpath(self._path), str(self._stamp), self._reading
+        if (evidence := _surveyed.get(key)) is None:
+            evidence = Evidence(Stage.SURVEYING)
+            surveyor = self._reading.reader(lambda _: None, evidence)
+            # A file that breaks off fails when the reading gets there.
+            with suppress(Unfit, UnicodeError, EOFError, zlib.error):
+                yield from (None for _ in self._pieces(surveyor, Bookmark()))
+            evidence.stage = Stage.SURVEYED
+            _surveyed.clear()
+            _surveyed[key] = evidence
+        self._use(evidence)
+
     def _pieces(
-        self, stack: ExitStack, start: Bookmark
+        self, reader: Reader, start: Bookmark
+    ) -> Iterator[tuple[Bookmark, list[Any] | Bad]]:
+        with ExitStack() as stack:
+            yield from self._pieces_in(stack, reader, start)
+
+    def _pieces_in(
+        self, stack: ExitStack, reader: Reader, start: Bookmark
     ) -> Iterator[tuple[Bookmark, list[Any] | Bad]]:
         is_begun = bool(start.mark or start.skip)
         if is_begun and start.stamp and self._path != STDIN and not os.path.exists(self._path):
@@ -86,7 +128,7 @@ class Input:
             raise OSError("that is not the name of a file")
         source = 0 if self._path == STDIN else self._path
         file = raw = stack.enter_context(open(source, "rb", closefd=source != 0))  # noqa: SIM115
-        stamp = _stamp(raw)
+        stamp = self._stamp = _stamp(raw.fileno())
         if is_begun and stamp != start.stamp:
             raise self._changed()
         if is_begun and not stamp:
@@ -97,27 +139,36 @@ class Input:
 
             file = stack.enter_context(io.BufferedReader(gzip.GzipFile(fileobj=raw)))
         mark, skip, passed = start.mark, start.skip, 0
-        for chunk in self._reader.chunks(file, start.mark):
-            if _stamp(raw) != stamp:
+        for chunk in reader.chunks(file, start.mark):
+            if _stamp(raw.fileno()) != stamp:
                 raise self._changed()
             if chunk.mark:
                 mark, passed = chunk.mark, 0
             for at, piece in _runs(chunk, skip):
                 yield Bookmark(stamp, mark, passed + at), piece
             skip, passed = max(skip - len(chunk.rows), 0), passed + len(chunk.rows)
-        if _stamp(raw) != stamp:
+        if _stamp(raw.fileno()) != stamp:
             raise self._changed()
 
     def row_to_keep(self, bad: Bad) -> list[Any]:
         """What `read_again` needs, as JSON: the row's bytes, in case `encoding` was wrong."""
         data = json.dumps(bad.raw, ensure_ascii=False).encode(self._encoding, STRAY_BYTES)
-        return [bad.number, data.decode("latin-1")]
+        return [bad.number, data.decode("latin-1"), self._stamp]
 
     def read_again(self, kept_row: list[Any]) -> list[Any] | Bad:
-        number, data = kept_row
+        number, data, *stamp = kept_row
         raw = json.loads(data.encode("latin-1").decode(self._encoding, STRAY_BYTES))
         try:
-            (row,) = self._reader.rows([(number, raw)])
+            try:
+                (row,) = self._reader.rows([(number, raw)])
+            except NeedsSurvey:
+                # Another version of the file says nothing about this row.
+                self._stamp = _stamp(self._path)
+                if stamp == [self._stamp]:
+                    deque(self._survey(), maxlen=0)
+                else:
+                    self._use(Evidence(Stage.SO_FAR))
+                (row,) = self._reader.rows([(number, raw)])
         except Unfit as unfit:
             return Bad(Failure("convert", str(unfit)), number, raw)
         return row if isinstance(row, Bad) else [row]
@@ -138,8 +189,8 @@ class Input:
         )
 
 
-def _stamp(file: io.BufferedReader) -> list[int] | None:
-    status = os.fstat(file.fileno())
+def _stamp(file: int | str) -> list[int] | None:
+    status = os.stat(file)
     return [status.st_size, status.st_mtime_ns] if stat.S_ISREG(status.st_mode) else None
 
 

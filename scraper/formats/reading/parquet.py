@@ -14,7 +14,8 @@ from scraper.formats.reading.reader import CHUNK_ROWS, Chunk, Reader
 from scraper.values.columns import column_converter, record_maker
 from scraper.values.conversions import parse_json
 from scraper.values.failures import Failure
-from scraper.values.types import Record
+from scraper.values.json_numbers import json_parser
+from scraper.values.types import JSON, STR, MapOf, Record, Shape, non_null
 
 _AS_IN_JSON = (pa.string(), pa.large_string(), pa.int64(), pa.int32(), pa.bool_())
 
@@ -24,7 +25,12 @@ def parquet_file(file: IO[bytes]) -> Iterator[Any]:
     try:
         # With a buffer, a column of a huge row group is not read whole.
         yield pq.ParquetFile(
-            file, buffer_size=1 << 16, pre_buffer=False, arrow_extensions_enabled=True
+            file,
+            buffer_size=1 << 16,
+            pre_buffer=False,
+            arrow_extensions_enabled=True,
+            # In nanoseconds, the default, a time after the year 2262 wraps round.
+            coerce_int96_timestamp_unit="us",
         )
     except (pa.ArrowException, ValueError, OverflowError, KeyError) as error:
         raise Unfit(f"it is not Parquet that can be read ({error})") from None
@@ -39,6 +45,8 @@ class Parquet(Reader):
             self._find_columns(names := source.schema_arrow.names)
             if not mark and (remark := remark_on_nulls(names, self.reading.shape)):
                 self.log(remark)
+            # Spark and Hive store instants in this type, which cannot say that they are in UTC.
+            self._in_utc = {each.path for each in source.schema if each.physical_type == "INT96"}
             first, number = mark or (0, 1)
             for group in range(first, source.num_row_groups):
                 mark = [group, number]
@@ -46,7 +54,7 @@ class Parquet(Reader):
                     if rows := self._all_good(batch):
                         yield Chunk(mark, rows, is_clean=True)
                     else:
-                        yield Chunk(mark, self.rows(enumerate(_records(batch), number)))
+                        yield Chunk(mark, self.rows(enumerate(self._records(batch), number)))
                     mark, number = None, number + len(batch)
 
     def _all_good(self, batch: Any) -> list[Any] | None:
@@ -54,10 +62,10 @@ class Parquet(Reader):
         shape = self.reading.shape
         with suppress(Failure):
             if not isinstance(shape, Record):
-                return self.convert_all(_records(batch))
+                return self.convert_all(self._records(batch))
             columns = (
-                column_converter(shape.fields[name])(
-                    [None] * len(batch) if at is None else _values(batch.column(at))
+                column_converter(shape.fields[name], self.reading.zone)(
+                    [None] * len(batch) if at is None else self._values(batch, at)
                 )
                 for name, at in self._columns.items()
             )
@@ -77,17 +85,27 @@ class Parquet(Reader):
             self._find_columns(list(raw))
         if self._aliases:
             raw = raw | {name: raw[column] for name, column in self._aliases.items()}
-        return self.convert(raw, None)
+        return self.convert(raw)
 
+    def _records(self, batch: Any) -> list[Any]:
+        columns = (self._values(batch, at) for at in range(batch.num_columns))
+        return record_maker(batch.schema.names)(*columns)
 
-def _records(batch: Any) -> list[Any]:
-    return record_maker(batch.schema.names)(*map(_values, batch.columns))
+    def _shape_at(self, at: int) -> Shape:
+        shape = self.reading.shape
+        if isinstance(shape, Record):
+            return next((shape.fields[n] for n, each in self._columns.items() if each == at), JSON)
+        return shape.item if isinstance(shape, MapOf) else JSON
 
-
-def _values(column: Any) -> Any:
-    if pa.types.is_timestamp(column.type):
-        column = column.cast(pa.timestamp("us", "UTC"), safe=False)
-    values = column.to_pylist(maps_as_pydicts="strict" if "map<" in str(column.type) else None)
-    if isinstance(column.type, pa.JsonType):
-        return [value and parse_json(value) for value in values]
-    return values if column.type in _AS_IN_JSON else parse_json(as_json(values))
+    def _values(self, batch: Any, at: int) -> Any:
+        column, shape = batch.column(at), self._shape_at(at)
+        if pa.types.is_timestamp(column.type):
+            is_instant = column.type.tz or batch.schema.names[at] in self._in_utc
+            column = column.cast(pa.timestamp("us", "UTC" if is_instant else None), safe=False)
+        values = column.to_pylist(maps_as_pydicts="strict" if "map<" in str(column.type) else None)
+        if isinstance(column.type, pa.JsonType):
+            parse = json_parser(shape)
+            return [value and parse(value) for value in values]
+        if pa.types.is_decimal(column.type) and non_null(shape) is STR:
+            return [None if value is None else format(value, "f") for value in values]
+        return values if column.type in _AS_IN_JSON else parse_json(as_json(values))

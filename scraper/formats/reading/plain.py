@@ -1,17 +1,24 @@
 """Formats without a header: lines, whole text, JSON Lines and JSON."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 from io import BufferedReader
 from typing import Any
 
 from scraper.formats.format import BOM, Unfit
 from scraper.formats.jsons import ArrayReader
+from scraper.formats.reading.json_tables import rows_inside
 from scraper.formats.reading.reader import CHUNK_ROWS, MAX_ROW, Chunk, Reader
 from scraper.formats.reading.text import Text, checked, with_line_feeds
-from scraper.values.conversions import parse_json, parse_json_lines
+from scraper.values.conversions import parse_json_lines
 from scraper.values.failures import Failure
-from scraper.values.types import STR
+from scraper.values.json_numbers import JsonParser
+from scraper.values.types import STR, ListOf, Record
+
+# Python writes a missing number as NaN, which is not JSON.
+_NAN_OR_STRING = re.compile(r'("(?:[^"\\]++|\\.?)*+"?)|\bNaN\b')
 
 
 class Lines(Reader):
@@ -43,7 +50,7 @@ class Lines(Reader):
         return lines
 
     def row(self, raw: str) -> Any:
-        return self.convert(checked(raw), None)
+        return self.convert(checked(raw))
 
 
 class WholeText(Lines):
@@ -57,32 +64,39 @@ class WholeText(Lines):
 
 
 class JsonLines(Lines):
+    @cached_property
+    def _parse(self) -> JsonParser:
+        return JsonParser(self.reading.shape)
+
     def _converted(self, lines: list[str]) -> list[Any] | None:
         values = parse_json_lines(lines)
-        return values and self.convert_all(values)
+        return self.convert_all(values) if values and not self._parse.loses_digits(values) else None
 
     def _wanted(self, lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
         return (each for each in lines if each[1].strip(f" \t\x1a{BOM}"))
 
     def row(self, raw: str) -> Any:
         try:
-            value = parse_json(checked(raw))
+            value = self._parse(_without_nan(checked(raw)))
         except Failure as failure:
             message = failure.message.replace("at line 1, column", "at column", 1)
             if raw.strip() in ("[", "{"):
                 message += "; a value that spans lines needs `format: json`"
             raise Failure(failure.kind, message, cause=failure.cause) from None
-        return self.convert(value, None)
+        return self.convert(value)
 
 
 class Json(JsonLines):
-    """The elements of an array, or any other value as one row."""
+    """The elements of an array, the rows inside an object, or any other value as one row."""
 
     def chunks(self, file: BufferedReader, mark: Any) -> Iterator[Chunk]:
         elements = ArrayReader(Text(file, self.reading.encoding).read, MAX_ROW)
+        if not elements.is_array():
+            yield from self._chunks_of_value(*next(elements.values()), elements.line)
+            return
         texts, size = [], 0
         try:
-            for _, text in elements.values():
+            for _, text in elements:
                 texts.append((elements.line, text))
                 more = elements.take_alike(text, self._array)
                 if more or (size := size + len(text)) > 1 << 16 or len(texts) == CHUNK_ROWS:
@@ -94,5 +108,24 @@ class Json(JsonLines):
             raise
         yield Chunk(None, self.rows(texts))
 
+    def _chunks_of_value(self, value: Any, text: str, line: int) -> Iterator[Chunk]:
+        shape, rows = self.reading.shape, None
+        if isinstance(value, dict) and isinstance(shape, Record):
+            rows = rows_inside(checked(text), value, shape)
+        if rows is None:
+            yield Chunk(None, self.rows([(line, text)]))
+            return
+        self.unit = "row"
+        for at in range(0, len(rows), CHUNK_ROWS):
+            yield Chunk(None, self.rows(enumerate(rows[at : at + CHUNK_ROWS], at + 1)))
+
     def _array(self, text: str) -> list[Any]:
-        return self.convert_all(parse_json(checked(text)))
+        return self.convert_all(self._parse_array(_without_nan(checked(text))))
+
+    @cached_property
+    def _parse_array(self) -> JsonParser:
+        return JsonParser(ListOf(self.reading.shape))
+
+
+def _without_nan(text: str) -> str:
+    return _NAN_OR_STRING.sub(lambda found: found[1] or "null", text) if "NaN" in text else text

@@ -5,11 +5,15 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from datetime import tzinfo
+from functools import cached_property
 from importlib import import_module
 from io import BufferedReader
 from typing import Any, NamedTuple
 
 from scraper.formats.layout import FORMATS, format_of
+from scraper.formats.reading.evidence import Evidence, Stage
+from scraper.formats.reading.habits import Habits, Spelling
 from scraper.values.columns import column_converter
 from scraper.values.conversions import converter
 from scraper.values.failures import Failure
@@ -47,11 +51,14 @@ class Reading:
     encoding: str | None = None
     decimal: str | None = None
     sheet: str | None = None
+    date_order: str | None = None
+    zone: tzinfo | None = None
+    is_plain: bool = False  # whether only ISO 8601 and plain numbers are taken
 
-    def reader(self, log: Callable[[str], None]) -> Reader:
+    def reader(self, log: Callable[[str], None], evidence: Evidence | None = None) -> Reader:
         module, name = READERS[self.format].split(":")
-        reader: Reader = getattr(import_module(f"{__package__}.{module}"), name)(self, log)
-        return reader
+        kind: type[Reader] = getattr(import_module(f"{__package__}.{module}"), name)
+        return kind(self, log, evidence or Evidence(Stage.SO_FAR))
 
 
 class Bad(NamedTuple):
@@ -74,11 +81,35 @@ class Reader:
     unit = "line"  # what a row's number counts
     is_slow = False  # whether a chunk may take so long that it belongs in a thread
 
-    def __init__(self, reading: Reading, log: Callable[[str], None]) -> None:
+    def __init__(self, reading: Reading, log: Callable[[str], None], evidence: Evidence) -> None:
         self.reading = reading
         self.log = log
-        self.convert = converter(reading.shape)
-        self.convert_all = column_converter(reading.shape)
+        self._convert_all = column_converter(reading.shape, reading.zone)
+        self._convert = converter(reading.shape, reading.zone)
+        self._evidence = evidence
+
+    def spelling(self, habits: Habits) -> Spelling:
+        reading = self.reading
+        if reading.decimal:
+            habits = habits._replace(decimal=reading.decimal, is_stated=True)
+        return Spelling(habits, self._evidence, reading.date_order, reading.zone, reading.is_plain)
+
+    def convert_all(self, values: list[Any]) -> list[Any]:
+        """The quick way, for plain values. A `Failure` means that each needs `convert`."""
+        # To the converter, the text `1.234` has a decimal point.
+        if self.reading.decimal == ",":
+            return list(map(self.convert, values))
+        return self._convert_all(values)
+
+    def convert(self, value: Any) -> Any:
+        """Unlike `convert_all`, it takes numbers and dates as spreadsheets show them."""
+        return self._convert(self._normalize(value), None)
+
+    @cached_property
+    def _normalize(self) -> Callable[[Any], Any]:
+        from scraper.formats.reading.loose import normalizer
+
+        return normalizer(self.reading.shape, self.spelling(Habits()))
 
     def chunks(self, file: BufferedReader, mark: Any) -> Iterator[Chunk]:
         """Raises `Unfit` where the file cannot be read any further."""

@@ -6,7 +6,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from scraper.formats.reading.cells import Column, Habits, cell_reader, column_reader
+from scraper.formats.reading.cells import Cells, Column
+from scraper.formats.reading.evidence import Stage
+from scraper.formats.reading.habits import Habits, Number, Spelling, Uncomputed
 from scraper.formats.reading.headers import Row, columns_for, is_optional, remark_on_nulls, width
 from scraper.formats.reading.reader import Bad, Reader
 from scraper.formats.reading.text import checked
@@ -14,10 +16,13 @@ from scraper.values.columns import record_maker
 from scraper.values.failures import Failure
 from scraper.values.types import STR, MapOf, Record, Shape
 
+_KINDS = {"number": Number, "uncomputed": Uncomputed}
+
 
 class Table:
-    def __init__(self, header: Row, shape: Shape, habits: Habits) -> None:
-        self.header, self.habits, self.width = list(header), habits, len(header)
+    def __init__(self, header: Row, shape: Shape, spelling: Spelling) -> None:
+        header = list(map(str, header))
+        self.header, self.width, self._spelling = header, len(header), spelling
         header = header[: width(header)]
         if not isinstance(shape, Record):
             header = [name.strip() or f"column {at}" for at, name in enumerate(header, 1)]
@@ -25,7 +30,7 @@ class Table:
             checked("".join(header))
         self._named = len(header)
         self._fields = [
-            (name, at, cell_reader(field, habits), column_reader(field, habits))
+            (name, at, Cells(name, field, spelling))
             for (name, at), field in zip(
                 columns_for(header, shape).items(), shape.parts, strict=True
             )
@@ -41,8 +46,8 @@ class Table:
         with suppress(Failure):
             return self._records(
                 *(
-                    [None] * count if at is None else read(column(at))
-                    for _, at, _, read in self._fields
+                    [None] * count if at is None else cells.read_all(column(at))
+                    for _, at, cells in self._fields
                 )
             )
         return None
@@ -54,13 +59,20 @@ class Table:
                 checked("".join(map("".join, columns)))
                 if values := self.from_columns(columns.__getitem__, len(rows)):
                     return values
+        if self._spelling.evidence.stage is Stage.SO_FAR:
+            list(map(self._value_or_bad, rows, numbers))  # Let later rows settle earlier ones.
         return list(map(self._value_or_bad, rows, numbers))
 
     def _value_or_bad(self, cells: Row, number: int) -> Any:
         try:
             return self.value(cells)
         except Failure as failure:
-            return Bad(failure.with_traceback(None), number, [self.header, self.habits, cells])
+            kinds = {
+                name: [at for at, cell in enumerate(cells) if type(cell) is kind]
+                for name, kind in _KINDS.items()
+            }
+            raw = [self.header, self._spelling.habits, cells, kinds]
+            return Bad(failure.with_traceback(None), number, raw)
 
     def value(self, cells: Row) -> dict[str, Any]:
         checked("".join(cells))
@@ -69,9 +81,9 @@ class Table:
             message = f"the row has {cause}: {len(cells)}, not {self._named}"
             raise Failure("convert", message, cause=f"the row has {cause}")
         record = {}
-        for name, at, read, _ in self._fields:
+        for name, at, column in self._fields:
             try:
-                record[name] = None if at is None or at >= len(cells) else read(cells[at])
+                record[name] = None if at is None or at >= len(cells) else column.read(cells[at])
             except Failure as failure:
                 message, cause = f"`{name}`: {failure.message}", f"`{name}`: {failure.cause}"
                 raise Failure(failure.kind, message, cause=cause) from None
@@ -80,13 +92,14 @@ class Table:
 
 class TableReader(Reader):
     def row(self, raw: Any) -> Any:
-        header, habits, cells = raw
+        header, habits, cells, *kinds = raw
+        for name, places in kinds[0].items() if kinds else ():
+            for at in places:
+                cells[at] = _KINDS[name](cells[at])
         return self.table(header, Habits(*habits)).value(cells)
 
     def table(self, header: Row, habits: Habits) -> Table:
-        if self.reading.decimal:
-            habits = habits._replace(decimal=self.reading.decimal, is_stated=True)
-        return Table(header, self.reading.shape, habits)
+        return Table(header, self.reading.shape, self.spelling(habits))
 
     def mention_nulls(self, table: Table) -> None:
         if remark := remark_on_nulls(table.header, self.reading.shape):

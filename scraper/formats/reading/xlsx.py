@@ -1,44 +1,17 @@
 """The rows of a sheet. Cells become text first, and so are read as those of a CSV file are."""
 
-import warnings
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from datetime import datetime, time
-from itertools import chain, count, islice, takewhile
+from collections.abc import Iterable, Iterator
+from itertools import chain, dropwhile, islice
 from typing import IO, Any
-from zipfile import BadZipFile
-
-import openpyxl
-from openpyxl.utils.escape import unescape
 
 from scraper.formats.format import Unfit
-from scraper.formats.reading.cells import Habits
-from scraper.formats.reading.headers import SAMPLE_ROWS, find_header, width
+from scraper.formats.reading.habits import Habits
+from scraper.formats.reading.headers import SAMPLE_ROWS, best_match, find_header, width
 from scraper.formats.reading.reader import CHUNK_ROWS, Chunk
 from scraper.formats.reading.tables import TableReader
-from scraper.values.conversions import to_text
+from scraper.formats.reading.workbook import Area, Sheet, Workbook, workbook
 
-# It warns of styles and extensions that it would drop on saving, which we never do.
-warnings.filterwarnings("ignore", category=UserWarning, module=r"openpyxl\.")
-
-
-def sheet_names(first: str) -> Iterator[str]:
-    """A sheet, and those that take the rows for which it has no room."""
-    return chain([first], (f"{first}, part {number}" for number in count(2)))
-
-
-@contextmanager
-def workbook(file: IO[bytes], *, data_only: bool) -> Iterator[Any]:
-    try:
-        with closing(openpyxl.load_workbook(file, read_only=True, data_only=data_only)) as book:
-            yield book
-    except (BadZipFile, LookupError, ValueError, TypeError, SyntaxError) as error:
-        raise Unfit(f"it is not a whole xlsx workbook, or it has a password ({error})") from None
-
-
-def cells_of(sheet: Any) -> Iterator[Any]:
-    sheet.reset_dimensions()  # Some programs state too few rows, and openpyxl would believe them.
-    yield from sheet.iter_rows()
+Numbered = tuple[int, list[str]]
 
 
 class Xlsx(TableReader):
@@ -46,58 +19,81 @@ class Xlsx(TableReader):
     is_slow = True
 
     def chunks(self, file: IO[bytes], mark: Any) -> Iterator[Chunk]:
-        with workbook(file, data_only=True) as book:
-            sheets = {sheet.title: sheet for sheet in book.worksheets}
-            for name in takewhile(sheets.__contains__, sheet_names(self._first(sheets))):
-                yield from self._chunks_of(sheets[name])
+        with workbook(file) as book:
+            if first := self._choose(book):
+                for sheet in book.continued(first):
+                    yield from self._chunks_of(book, sheet)
 
-    def _first(self, sheets: dict[str, Any]) -> str:
+    def _choose(self, book: Workbook) -> str | None:
+        """The sheet that the spec names, or else the first of those that name the most fields."""
         if wanted := self.reading.sheet:
-            if wanted not in sheets:
-                raise Unfit(f"it has no sheet {wanted!r}, only {', '.join(map(repr, sheets))}")
+            if wanted not in book.sheets:
+                names = ", ".join(map(repr, book.sheets))
+                raise Unfit(f"it has no sheet {wanted!r}, only {names}")
             return wanted
-        shown = [name for name, sheet in sheets.items() if sheet.sheet_state == "visible"]
-        filled = [name for name in shown if any(map(_is_filled, cells_of(sheets[name])))]
-        first = next(iter(filled or sheets))
-        own = list(takewhile(sheets.__contains__, sheet_names(first)))
-        if others := ", ".join(repr(name) for name in filled if name not in own):
+        named = {}
+        for sheet in book.sheets.values():
+            if sheet.is_visible and (sample := list(islice(book.rows(sheet), SAMPLE_ROWS))):
+                count, at = best_match([row for _, row in sample], self.reading.shape)
+                named[sheet.name] = count, count > 0 and at + 1 < len(sample)
+        first = max(named, key=named.__getitem__, default=next(iter(book.sheets), None))
+        own = [sheet.name for sheet in book.continued(first or "")]
+        if others := ", ".join(repr(name) for name in named if name not in own):
             self.log(f"reading the sheet {first!r}; `sheet` can choose {others}")
         return first
 
-    def _chunks_of(self, sheet: Any) -> Iterator[Chunk]:
-        rows = ([_text(c) for c in row] if _is_filled(row) else [] for row in cells_of(sheet))
-        numbered = enumerate(rows, 1)
-        first = next((each for each in numbered if width(each[1])), None)
-        if not first:
+    def _chunks_of(self, book: Workbook, sheet: Sheet) -> Iterator[Chunk]:
+        rows = dropwhile(lambda each: not width(each[1]), book.rows(sheet))
+        if not (sample := list(islice(rows, SAMPLE_ROWS))):
             return
-        sample = [first, *islice(numbered, SAMPLE_ROWS)]
-        usual = max(len(row) for _, row in sample)
-        padded = [_fitted(row, usual) for _, row in sample]
-        at = find_header(padded, self.reading.shape)
-        self.mention_title(padded[:at])
-        table = self.table(padded[at][: width(padded[at])], Habits())
+        merged = book.merged(sheet)
+        # A title that is merged across the table must not look like a row of names.
+        downwards = [area._replace(columns=area.columns[:1]) for area in merged]
+        top = _with_gaps(_filled(sample, downwards))
+        at = find_header([row for _, row in top], self.reading.shape)
+        self.mention_title([row for _, row in top[:at]])
+        number, header = top[at][0], top[at][1][: width(top[at][1])]
+        table = self.table(header, Habits(first_year=book.first_year))
         self.mention_nulls(table)
-        body = (each for each in chain(sample[at + 1 :], numbered) if each[1])
+        last = max((a.bottom for a in merged if a.top <= number <= a.bottom), default=number)
+        inside = [area._replace(columns=_named(area.columns, header)) for area in merged]
+        body = _filled((each for each in chain(sample, rows) if each[0] > last), inside)
         while some := list(islice(body, CHUNK_ROWS)):
             cells = [_fitted(row, table.width) for _, row in some]
             yield Chunk(None, table.from_rows(cells, [number for number, _ in some]))
 
 
-def _is_filled(row: Any) -> bool:
-    return any(cell.value is not None for cell in row)
+def _named(columns: range, header: list[str]) -> range:
+    """The columns, less those at the end that the header has no name for."""
+    return columns[: max(width(header[columns.start : columns.stop]), 1)]
+
+
+def _filled(rows: Iterable[Numbered], areas: list[Area]) -> Iterator[Numbered]:
+    """The rows, with the value of each merged area in all of its cells."""
+    coming = sorted(areas, key=lambda area: -area.top)
+    current: list[tuple[Area, str]] = []
+    for number, row in rows:
+        while coming and coming[-1].top <= number:
+            area = coming.pop()
+            if area.top == number and area.columns[0] < len(row):
+                current.append((area, row[area.columns[0]]))
+        if current := [each for each in current if each[0].bottom >= number]:
+            row = row + [""] * (max(area.columns.stop for area, _ in current) - len(row))
+            for area, value in current:
+                row[area.columns.start : area.columns.stop] = [value] * len(area.columns)
+        yield number, row
+
+
+def _with_gaps(rows: Iterable[Numbered]) -> list[Numbered]:
+    """The rows at one width, with an empty one where the sheet has any: that sets off a title."""
+    spaced: list[Numbered] = []
+    for number, row in rows:
+        if spaced and spaced[-1][0] + 1 < number:
+            spaced.append((number - 1, []))
+        spaced.append((number, row))
+    cells = max(len(row) for _, row in spaced)
+    return [(number, _fitted(row, cells)) for number, row in spaced]
 
 
 def _fitted(row: list[str], cells: int) -> list[str]:
-    return row[: max(cells, width(row))] + [""] * (cells - len(row))
-
-
-def _text(cell: Any) -> str:
-    value = cell.value
-    if isinstance(value, str):
-        return unescape(value)
-    if isinstance(value, datetime):
-        is_day = value.time() == time() and "h" not in cell.number_format.lower()
-        return (value.date() if is_day else value).isoformat()
-    if type(value) is int and not cell.number_format.strip("0"):
-        return str(value).zfill(len(cell.number_format))  # as a postal code is shown
-    return "" if value is None else to_text(value)
+    return row if len(row) == cells else row[: max(cells, width(row))] + [""] * (cells - len(row))

@@ -1,0 +1,67 @@
+"""What the other cells of a file show about one that can be read in two ways.
+
+`3/4/2024` needs the order of day and month, and `1,234` the decimal mark. The cell that tells may
+be the last of the file. So the first cell in doubt has the whole file surveyed, and the answer is
+the same wherever the reading began.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from enum import Enum, auto
+
+# Clues to a column's decimal mark, besides the marks "." and "," themselves.
+UNMARKED = "unmarked"  # a number with neither mark
+ROUND = "round"  # a number in doubt that ends in a zero, as `1,200` does
+UNEVEN = "uneven"  # a number in doubt that is whole only if its mark is for thousands
+
+
+class Stage(Enum):
+    UNSURVEYED = auto()
+    SURVEYING = auto()  # Values are thrown away, so a cell in doubt may be read either way.
+    SURVEYED = auto()
+    SO_FAR = auto()  # The file cannot be read twice, so the cells seen so far have to do.
+
+
+class NeedsSurvey(Exception):
+    """A cell is in doubt, and the file has not been surveyed."""
+
+
+class Evidence:
+    def __init__(self, stage: Stage) -> None:
+        self.stage = stage
+        self.clues: dict[str, set[str]] = defaultdict(set)
+        self._orders: dict[str, frozenset[str]] = {}
+        self._ends: dict[str, tuple[set[str], set[str]]] = defaultdict(lambda: (set(), set()))
+
+    def require(self) -> None:
+        if self.stage is Stage.UNSURVEYED:
+            raise NeedsSurvey
+
+    def marks_in_file(self) -> set[str]:
+        return {".", ","} & set().union(*self.clues.values())
+
+    def note_date(self, column: str, orders: frozenset[str], first: str, last: str) -> None:
+        """A date in digits: the orders in which it is a real day, and its outer numbers."""
+        self._orders[column] = self._orders.get(column, orders) & orders
+        firsts, lasts = self._ends[column]
+        firsts.add(first)
+        lasts.add(last)
+
+    def orders(self, column: str) -> frozenset[str]:
+        """Those that the column may have. The file's other columns help where its own cannot."""
+        own = self._own_orders(column)
+        if len(own) > 1:
+            return _common(filter(None, map(self._own_orders, self._orders))) or own
+        return own
+
+    def _own_orders(self, column: str) -> frozenset[str]:
+        orders, (firsts, lasts) = self._orders[column], self._ends[column]
+        # `15/03/24` is a real day with its year at either end, but years vary less than days.
+        if orders != {"ymd"} and len(firsts) > len(lasts):
+            return orders - {"ymd"}
+        return orders
+
+
+def _common(sets: Iterable[frozenset[str]]) -> frozenset[str]:
+    first, *others = sets
+    return first.intersection(*others)
