@@ -34,6 +34,12 @@ def evaluate(expression):
         (r"replace_all('a', 'a', '<\g<0>>')", "<a>"),
         (r"replace_all('a', 'a', '<\0>')", "convert"),
         (r"replace_all('a', 'b', '\g<absent>')", "convert"),
+        ("replace_all('a', 'a', '<\0>')", "convert"),
+        ("replace_all('3-14', '(.)-(..)', '$2/$1')", "convert"),
+        (r"replace_all('5 USD', '(.) USD', '$\1')", "$5"),
+        ("replace_all('one dollar', '(?:one|a) dollar', '$1')", "$1"),
+        ("query_param('/?q=caf%C3%A9&x=%E9', 'q')", "café"),
+        ("query_param('/?q=caf%E9', 'q')", "convert"),
         ("zip(['tea', 'salt'], [3])", "index"),
     ],
 )
@@ -45,11 +51,13 @@ def test_an_expression(expression, value):
     "node",
     [
         r"""- log: "${matches('a', '\ba')}" """,
+        r"""- log: "${matches('1', '\P{L}')}" """,
+        r"""- log: "${matches('—', '\N{EM DASH}')}" """,
         r"""- extract: {word: {css: p, regex: "\bStore"}}""",
         r"""- {follow: a, to: start, match: "/shop\b"}""",
     ],
 )
-def test_a_word_boundary_that_double_quotes_made_a_backspace_is_refused(node):
+def test_an_escape_that_double_quotes_took_for_their_own_is_refused(node):
     assert codes(f"- fetch: http://127.0.0.1/\n{node}") == ["bad-regex"]
 
 

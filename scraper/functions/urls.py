@@ -59,7 +59,7 @@ def path(url: str) -> str:
     return ada_url.URL(_to_url(url, None)).pathname
 
 
-@function(example="query_param('/search?q=red+wine', 'q') == 'red wine'")
+@function(example="query_param('/search?q=red+wine', 'q') == 'red wine'", fails={"convert"})
 def query_param(url: str, name: str) -> str | None:
     """The decoded value of the first query parameter with this name, or null."""
     return queries.query_param(url, name)

@@ -23,6 +23,7 @@ _CHARACTERS_A_SECOND = 1_000_000
 _RUNAWAY = (TimeoutError, MemoryError)
 # `regex` reads `a{e}` as a fuzzy match, where Python reads plain braces.
 _ESCAPE_OR_FUZZY_BRACE = re.compile(r"(\\[NpP]\{|\\.)|\{(?=[deis]|\d+[<deis])", re.DOTALL)
+_DOLLAR_GROUP = re.compile(r"\$([1-9])")
 _ESCAPE = re.compile(r"\\.", re.DOTALL)
 
 
@@ -61,8 +62,7 @@ class Pattern:
     def replace_all(self, text: str, replacement: str) -> str:
         r"""Replace every match. In the replacement, `\1` and `\g<name>` stand for groups."""
         references = replacement.count("\\")
-        if references:
-            _check_replacement(replacement, self._compiled)
+        _check_replacement(replacement, self._compiled)
         length = len(text)
         # Each position can end one match and hold an empty one.
         at_most = length + (2 * length + 1) * (len(replacement) + references * length)
@@ -109,8 +109,14 @@ def _bad_regex(why: str) -> Failure:
 @lru_cache(maxsize=256)
 def _check_replacement(replacement: str, compiled: regex.Pattern[str]) -> None:
     cause = "not a valid replacement"
-    if r"\0" in _ESCAPE.findall(replacement):
+    # In YAML's double quotes, `\0` has already become the character U+0000.
+    if "\0" in replacement or r"\0" in _ESCAPE.findall(replacement):
         raise Failure("convert", rf"{cause}: write `\g<0>` for the match, not `\0`", cause=cause)
+    if "\\" not in replacement:
+        if any(int(number) <= compiled.groups for number in _DOLLAR_GROUP.findall(replacement)):
+            hint = r"a group is `\1`, not `$1`; if the `$` is meant, write the groups as `(?:…)`"
+            raise Failure("convert", f"{cause}: {hint}", cause=cause)
+        return
     # `regex` reads a replacement only once it has a match. `re` reads it at once, so it is asked,
     # with a pattern that has the same groups.
     names = {number: f"?P<{name}>" for name, number in compiled.groupindex.items()}

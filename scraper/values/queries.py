@@ -4,13 +4,18 @@ from typing import Any
 from urllib.parse import quote, unquote_plus
 
 from scraper.values.conversions import to_text
+from scraper.values.failures import Failure
 from scraper.values.limits import check_text
 
 
 def query_param(url: str, name: str) -> str | None:
     for pair in _split_query(url)[1]:
         if _name_of(pair) == name:
-            return unquote_plus(pair.partition("=")[2])
+            try:
+                return unquote_plus(pair.partition("=")[2], errors="strict")
+            except UnicodeDecodeError:
+                cause = "a query parameter is not UTF-8"
+                raise Failure("convert", f"{cause}: `{pair[:80]}`", cause=cause) from None
     return None
 
 

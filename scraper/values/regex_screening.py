@@ -21,6 +21,9 @@ _COUNT = re.compile(r"\{([0-9]*)(?:,[0-9]*)?\}|[*+?]")
 _LAYOUT = re.compile(r"(?:\s|#[^\n]*+)++")
 _SPACED_COUNT = re.compile(r"\{(?:[0-9,\s]|#[^\n]*+)*+\}")
 
+# What YAML's double quotes make of `\N{name}` and `\P{category}`.
+_DECODED_BY_YAML = re.compile("[\x85\u2029]\\{[A-Za-z]")
+
 
 class Unfit(ValueError):
     """The regex is not to be compiled. The message says why."""
@@ -39,6 +42,8 @@ class _Group:
 
 def screen(text: str) -> None:
     """Refuse a regex that would fill the memory, or whose backslash was lost on the way."""
+    if _DECODED_BY_YAML.search(text):
+        raise Unfit(r"YAML's double quotes take `\N` and `\P` for line breaks; write `\\` there")
     groups, at = [_Group(is_verbose=False)], 0
     while at < len(text):
         group = groups[-1]
