@@ -160,16 +160,16 @@ class Subscribe(Stream, _Connected):
 
 
 def _received(link: Link, flow: Flow, cursor: Cursor) -> Iterator[Message | Wait]:
-    """The position has the next offset of each partition."""
-    offsets = cursor.position = cursor.position or {}
+    """The cursor has the position in each partition."""
+    positions = cursor.position = cursor.position or {}
     receiver = Messaging.of(flow.run).receivers[link]
     batch: list[Message] = []
 
     async def receive() -> None:
-        known = len(offsets)
-        while not batch and len(offsets) == known:
+        known = positions.copy()
+        while not batch and positions == known:
             try:
-                batch.extend(await receiver.receive(offsets))
+                batch.extend(await receiver.receive(positions))
             except Refused as refusal:
                 raise Refused(flow.run.vault.mask(str(refusal))) from None
 
@@ -177,7 +177,7 @@ def _received(link: Link, flow: Flow, cursor: Cursor) -> Iterator[Message | Wait
         yield Wait(receive)
         for message in batch:
             if message.partition:
-                offsets[message.partition] = message.next_offset
+                positions[message.partition] = message.position
             yield message
         batch.clear()
 

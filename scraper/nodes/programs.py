@@ -122,6 +122,7 @@ class Exec:
                 how = f"exited with {code}" if code > 0 else f"was killed by signal {-code}"
                 cause, said = f"`{argv[0]}` {how}", stderr.strip()[-300:]
                 raise Failure("io", f"{cause}: {said}" if said else cause, cause=cause)
+            _require_utf8(printed[0], argv[0])
             values[put] = {"stdout": stdout, "stderr": stderr, "code": code}
 
         return step
@@ -181,6 +182,15 @@ def _argv(words: list[tuple[Expr, bool]], values: Map) -> list[str]:
                 raise Failure("io", f"{describe(text)}: {cause}", cause=cause)
             argv.append(text)
     return argv
+
+
+def _require_utf8(stdout: bytes, program: str) -> None:
+    try:
+        stdout.decode()
+    except UnicodeDecodeError as error:
+        cause = f"the output of `{program}` is not UTF-8"
+        message = f"{cause} at byte {error.start:,}: have it print UTF-8, or pipe it through iconv"
+        raise Failure("convert", message, cause=cause) from None
 
 
 def _revealed(flow: Flow, value: Any) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from scraper.values.failures import Failure
 
@@ -51,9 +51,10 @@ class Message(NamedTuple):
     origin: str
     payload: bytes | Failure | None
     partition: str | None = None
-    next_offset: int = 0
+    position: Any = None
+    """Where its partition goes on after it, as the journal keeps that."""
 
 
 class Receiver(Protocol):
-    async def receive(self, offsets: dict[str, int]) -> list[Message]:
-        """The next messages, if any. The caller keeps `offsets`, and this adds new partitions."""
+    async def receive(self, positions: dict[str, Any]) -> list[Message]:
+        """The next messages, if any. The caller keeps `positions`, which this may update too."""

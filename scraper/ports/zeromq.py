@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from contextlib import suppress
+from typing import Any
 
 import trio
 import zmq
@@ -42,16 +44,19 @@ class ZeroReceiver(_Socket):
             zmq.PULL if channel.is_pipeline else zmq.SUB, url, channel, {zmq.LINGER: 0}
         )
         self._topic = url.topic.encode()
+        # Topics match by prefix, so the one in a lone frame may be longer than ours.
+        rest = b"" if self._topic.endswith(b" ") else rb"(?:[\w./:\x80-\xff-]* )?"
+        self._prefix = re.compile(re.escape(self._topic) + rest)
         if not channel.is_pipeline:
             self._socket.subscribe(self._topic)
 
-    async def receive(self, offsets: dict[str, int]) -> list[Message]:
+    async def receive(self, positions: dict[str, Any]) -> list[Message]:
         messages: list[Message] = []
         with suppress(zmq.Again):
             while len(messages) < BATCH:
                 *envelope, payload = self._socket.recv_multipart(zmq.NOBLOCK)
-                if self._topic and not envelope:
-                    payload = payload.removeprefix(self._topic).removeprefix(b" ")
+                if self._topic and not envelope and (prefix := self._prefix.match(payload)):
+                    payload = payload[prefix.end() :]
                 messages.append(Message(f"a message at {self._url.servers}", payload))
         # The descriptor signals a change, and only once all that came before has been seen.
         if not messages and not self._socket.poll(0):

@@ -68,7 +68,8 @@ def _open(url: BrokerUrl, channel: Channel, log: Callable[[str], None]) -> Any:
     module, extra = LIBRARIES[url.scheme]
     require_extra(f"{url.scheme}://", extra, module)
     if url.scheme == "kafka":
-        from scraper.ports.kafka import KafkaReceiver, KafkaSender
+        from scraper.ports.kafka_receiver import KafkaReceiver
+        from scraper.ports.kafka_sender import KafkaSender
 
         return (KafkaSender if channel.sends else KafkaReceiver)(url, channel, log)
     from scraper.ports.zeromq import ZeroReceiver, ZeroSender

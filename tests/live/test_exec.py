@@ -133,3 +133,10 @@ def test_a_kill_of_the_run_kills_all_descendants(has_died):
     with doomed(save(f"- exec: {LINGERING}")):
         until(Path("started").exists)
     assert has_died()
+
+
+def test_output_that_is_not_utf8_is_a_failure_and_not_a_damaged_value():
+    Path("latin.txt").write_bytes("café".encode("latin1"))
+    [group] = run("- exec: [cat, latin.txt]\n- log: ${result.stdout}").failures
+    assert (group.kind, group.cause) == ("convert", "the output of `cat` is not UTF-8")
+    assert run("- exec: [sh, -c, 'cat latin.txt >&2']").ok

@@ -1,4 +1,4 @@
-"""Kafka is librdkafka's mock cluster, which speaks the protocol over loopback sockets."""
+"""Messages from and to Kafka and ZeroMQ."""
 
 import json
 from contextlib import suppress
@@ -8,40 +8,18 @@ from pathlib import Path
 import pytest
 
 from scraper.values.failures import Refused
+from tests.live.kafka import Cluster
 from tests.live.support import Live, doomed
 from tests.support import codes, free_port, read_jsonl, require, run, save, until
 
 pytestmark = pytest.mark.usefixtures("folder")
 
 
-class Cluster:
-    def __init__(self):
-        import confluent_kafka
-
-        self.library = confluent_kafka
-        self.producer = confluent_kafka.Producer({"test.mock.num.brokers": 1, "log_level": 0})
-        (broker,) = self.producer.list_topics("t", timeout=30).brokers.values()
-        self.servers = f"{broker.host}:{broker.port}"
-        self.url = f"kafka://{self.servers}/t"
-
-    def send(self, payloads, partitions=4):
-        for index, payload in enumerate(payloads):
-            payload = json.dumps(payload) if isinstance(payload, dict) else payload
-            self.producer.produce("t", payload, partition=index % partitions)
-        assert self.producer.flush(30) == 0
-
-    def read(self, count):
-        consumer = self.library.Consumer({"bootstrap.servers": self.servers, "group.id": "test"})
-        consumer.assign([self.library.TopicPartition("t", number, 0) for number in range(4)])
-        messages = consumer.consume(count, 30)
-        consumer.close()
-        return messages
-
-
 @pytest.fixture
 def kafka():
     require(find_spec("confluent_kafka"), "confluent-kafka")
-    return Cluster()
+    with Cluster() as cluster:
+        yield cluster
 
 
 @pytest.fixture
@@ -156,7 +134,7 @@ def test_subscribe_to_a_zeromq_publisher(zeromq):
         for frames in ([b"room", b"1"], [b"hall", b"2"], [b"room", b"{"], [b"room 3"]):
             publisher.send_multipart(frames)
         until(lambda: len(live.rows) == 2)
-        publisher.send(b"room 4")
+        publisher.send(b"room/2 4")
         until(lambda: len(live.rows) == 3)
     assert (live.rows, [failure.kind for failure in live.failures]) == ([1, 3, 4], ["convert"])
 
