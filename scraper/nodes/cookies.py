@@ -71,6 +71,9 @@ class Cookies:
                     {**each, "value": vault.reveal(each["value"])} for each in given(flow.map)
                 ]
                 sessions.replace_by_hand(name, cookies)
+                sessions[name].choose(
+                    {f"cookie {each['name']}": each["value"] for each in cookies}, vault.mask
+                )
             flow.map[put] = [
                 {**each, "value": vault.mask(each["value"])} for each in sessions[name].listed()
             ]

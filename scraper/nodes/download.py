@@ -1,7 +1,9 @@
 """Saving a response as a file."""
 
+import re
 from dataclasses import KW_ONLY, dataclass, field
 from hashlib import sha256
+from pathlib import PurePath
 from typing import Any, ClassVar
 
 from scraper.api import (
@@ -14,6 +16,7 @@ from scraper.api import (
     Flow,
     Key,
     Node,
+    Page,
     Record,
     Scope,
     Size,
@@ -24,6 +27,16 @@ from scraper.api import (
 )
 from scraper.api.web import Request, Web
 from scraper.nodes.requests import RequestMaker, RequestOptions
+
+_HTML_START = re.compile(
+    rb"(?is)(?:\xef\xbb\xbf)?(?:\s|<!--.*?-->)*+<(?:!doctype\s+html|html|head)\b"
+)
+# Not `.xls` or `.doc`, under which many sites export HTML, nor `.txt`.
+_NEVER_HTML = """
+    .pdf .epub .docx .xlsx .pptx .odt .ods .csv .tsv .json .jsonl .geojson .xml .ics .parquet
+    .jpg .jpeg .png .gif .webp .avif .svg .tif .tiff .mp3 .mp4 .wav .ogg .webm .mov
+    .zip .gz .tgz .bz2 .xz .zst .7z .tar
+"""
 
 
 @node(
@@ -64,6 +77,7 @@ class Download(RequestOptions):
                         return STOP
                     # What comes with an allowed 404 is not the file.
                     if is_file := page.status < 300:
+                        _refuse_web_page(page, path)
                         _claim(flow, this, path, request, await file.digest())
                         await file.keep()
             except OSError as error:
@@ -75,6 +89,16 @@ class Download(RequestOptions):
             return None
 
         return step
+
+
+def _refuse_web_page(page: Page, path: str) -> None:
+    """Sites send a captcha or a login page with status 200, and it must not replace the file."""
+    suffix = PurePath(path).suffix.lower()
+    is_page = page.may_be_html and _HTML_START.match(page.body)
+    is_attached = page.headers.get("content-disposition", "").lower().startswith("attachment")
+    if is_page and not is_attached and suffix in _NEVER_HTML.split():
+        cause = f"the answer is a web page, such as a captcha or a login, and not a {suffix} file"
+        raise Failure("http", f"{page.url}: {cause}", cause=cause)
 
 
 def _claim(flow: Flow, node: Node, path: str, request: Request, content: str) -> None:

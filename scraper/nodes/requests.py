@@ -226,7 +226,7 @@ class RequestMaker:
             fields = revealed(body(values), vault)
             request.body = queries.form_body(fields) if self._form else to_json(fields).encode()
             if self._form:
-                request.form_fields = filled_in(fields)
+                request.form_fields = fields
             request.has_secret_body = body.type.holds(SECRET)
             kind = "x-www-form-urlencoded" if self._form else "json"
             headers["Content-Type"] = f"application/{kind}"
@@ -258,11 +258,6 @@ class RequestMaker:
 def session_name(scope: Scope, term: Template) -> Callable[[Map], str]:
     name = scope.expr(term, STR, INT)
     return lambda values: str(name(values))
-
-
-def filled_in(fields: dict[str, Any]) -> set[str]:
-    """The names of a form's fields that are given text to type."""
-    return {name for name, value in fields.items() if not isinstance(value, bool | None)}
 
 
 def _revealed_url(written: str | Secret, vault: Vault) -> str:

@@ -26,7 +26,6 @@ from scraper.nodes.requests import (
     Payload,
     RequestMaker,
     RequestOptions,
-    filled_in,
     revealed,
     web_url,
 )
@@ -74,7 +73,7 @@ class Submit(RequestOptions):
                 if isinstance(value, str) and not value.isascii() and vault.mask(value) != value:
                     vault.learn(form.escaped(value))  # as the page's charset spells it
             request = _request(flow, maker, page, form, self.method or form.method)
-            request.has_secret_body, request.form_fields = is_secret, filled_in(given)
+            request.has_secret_body, request.form_fields = is_secret, given
             if (answer := await maker.send(flow, request)) is None:
                 return STOP
             flow.map[put] = answer

@@ -154,13 +154,17 @@ class Web(Service):
             )
         elif request.form_fields or handling.logged_out:
             send = partial(self._send_expecting_login, flow, handling, send)
+        session = self.client.sessions[request.session]
         if request.method not in ("GET", "HEAD"):
             page = await send(request)
-            self.client.sessions[request.session].has_posted |= not flow.lineage.errand
+            if not flow.lineage.errand:
+                session.has_posted = True
+                if request.form_fields:
+                    session.choose(request.form_fields, self.run.vault.mask)
         elif cache is False or request.sink:
             page = await send(request)
         else:
-            variant = render, self._identity, self.client.sessions[request.session].has_posted
+            variant = render, self._identity, session.has_posted, *sorted(session.choices.items())
             round, seconds = (flow.lineage.round, math.inf) if cache == "round" else (None, cache)
             page = await self._cache.get(request, send, variant, round, seconds)
         return page
@@ -175,7 +179,9 @@ class Web(Service):
             is_logged_out = self._test_for_logged_out(flow, request, handling)(page)
         else:
             cause = "the site shows the login form again; is the password wrong?"
-            form = SentForm(request.url, request.form_fields)
+            fields = (request.form_fields or {}).items()
+            typed = {name for name, value in fields if not isinstance(value, bool | None)}
+            form = SentForm(request.url, typed)
             is_logged_out = page.status < 400 and form.is_asked_for_by(page)
             if flow.lineage.errand:
                 self.client.sessions[request.session].login_forms.append(form)

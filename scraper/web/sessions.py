@@ -3,9 +3,10 @@
 import re
 import time
 from collections import OrderedDict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from hashlib import sha256
 
 import orjson
 
@@ -27,6 +28,8 @@ class Session:
     proxy: str | None = None
     has_posted: bool = False
     """It may have logged in by hand, so pages cached before that are not its pages."""
+    choices: dict[str, str] = field(default_factory=dict)
+    """A digest of each form field and cookie that the spec has set. Pages may depend on them."""
     login_cookies: set[str] = field(default_factory=set)
     """The names that a login has set. They are never stored, as a resume logs in again."""
     login_forms: list[SentForm] = field(default_factory=list)
@@ -47,6 +50,14 @@ class Session:
             self.is_logging_in = False
             self.login_cookies |= {cookie.name for cookie in set(self.jar) - before}
 
+    def choose(self, values: Mapping[str, object], mask: Callable[[str], str]) -> None:
+        """Secrets are masked first, or their digests in the journal could be used to guess them."""
+        digests = {
+            name: sha256(mask(str(value)).encode(errors="replace")).hexdigest()[:16]
+            for name, value in values.items()
+        }
+        self.choices = self.choices | digests
+
     def listed(self) -> list[dict[str, str]]:
         """The cookies as a spec sees them. A dot before a domain takes in its subdomains."""
         return [
@@ -66,7 +77,7 @@ class Session:
             for cookie in self.jar
             if cookie.name not in self.login_cookies
         ]
-        return orjson.dumps([self.proxy, self.has_posted, cookies], default=tuple)
+        return orjson.dumps([self.proxy, self.has_posted, cookies, self.choices], default=tuple)
 
 
 class Sessions:
@@ -100,7 +111,13 @@ class Sessions:
         for name, session in self._sessions.items():
             if session.is_logging_in:
                 continue
-            version = session, session.jar.version, session.proxy, session.has_posted
+            version = (
+                session,
+                session.jar.version,
+                session.proxy,
+                session.has_posted,
+                session.choices,
+            )
             if name not in self._stored or self._stored[name][0] != version:
                 self._stored[name] = version, orjson.Fragment(session.to_json(seal))
                 is_changed = True
@@ -109,13 +126,14 @@ class Sessions:
         return orjson.dumps({name: data for name, (_, data) in self._stored.items()})
 
     def restore(self, data: bytes, seal: Seal) -> None:
-        for name, (proxy, has_posted, stored) in orjson.loads(data).items():
+        for name, (proxy, has_posted, stored, *choices) in orjson.loads(data).items():
             cookies = (
                 Cookie(key, seal.open(value.encode("latin-1")).decode("latin-1"), *rest)
                 for key, value, *rest in stored
             )
             session = self.replace(name, cookies)
             session.proxy, session.has_posted = proxy, has_posted
+            session.choices = dict(*choices)
 
 
 def _as_text(stored: str) -> str:

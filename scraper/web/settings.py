@@ -1,6 +1,6 @@
 """What a caller says about a request. The checker loads this, so it imports nothing slow."""
 
-from collections.abc import Callable, Collection, Container, Mapping, Set
+from collections.abc import Callable, Collection, Container, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -67,7 +67,7 @@ class Request:
     """Scripts will see the URL's fragment, so redirects keep it."""
     stays_on_site: bool = False
     """It is for a link, whose page is of no use if redirects end on another site."""
-    form_fields: Set[str] = frozenset()
+    form_fields: Mapping[str, object] | None = None
     """The fields of a form that the spec has filled in."""
 
     def has_left_site(self, reached: str) -> bool:

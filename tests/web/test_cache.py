@@ -111,3 +111,20 @@ def test_a_cached_page_needs_no_login_but_is_not_shown_to_another_user(site):
     """
     logs = [run(text, {"user": user}).logs[0] for user in ("ann", "bob", "ann")]
     assert (logs, site.paths) == (["u=ann", "u=bob", "u=ann"], ["/in?u=ann", "/", "/in?u=bob", "/"])
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [
+        "{fetch: 'URL/store', form: {city: '${city}'}}",
+        "{cookies: default, replace: [{name: city, value: '${city}', domain: 127.0.0.1}]}",
+    ],
+)
+def test_a_page_is_kept_apart_for_each_choice_that_the_spec_has_made(site, choice):
+    site.pages["/store"] = lambda request: (200, {"Set-Cookie": request.body.decode()}, "")
+    site.pages["/prices"] = lambda request: request.headers["Cookie"]
+    steps = f"{choice}, fetch: 'URL/prices', log: '${{page.text}}'".replace("URL", site.url)
+    text = f"args: {{city: ''}}\nhttp: {{cache: 1h}}\ngraphs: {{start: [{steps}]}}"
+    for city in ("Oslo", "Rome", "Oslo"):
+        assert run(text, {"city": city}).logs == [f"city={city}"]
+    assert site.paths.count("/prices") == 2

@@ -155,3 +155,12 @@ def test_a_kill_leaves_the_old_file_and_the_next_run_tidies_up(serve, folder):
     assert ((folder / "f/a").read_text(), len(os.listdir("f"))) == ("old", 2)
     assert cli("run", "spec.yaml").returncode == 0
     assert (os.listdir("f"), (folder / "f/a").read_bytes()) == (["a"], DATA)
+
+
+def test_a_captcha_does_not_replace_a_file_of_another_kind(serve, folder):
+    captcha = response("\n<!DOCTYPE html><title>Human?", headers={"Content-Type": "text/html"})
+    server = serve({"/": [response(DATA), captcha]})
+    assert download(server, path="a.pdf").ok
+    [group] = download(server, path="a.pdf").failures
+    assert ("is a web page" in group.cause, (folder / "a.pdf").read_bytes()) == (True, DATA)
+    assert download(server, path="a.html").ok
