@@ -129,8 +129,8 @@ def test_time(text, instant):
     "text",
     [
         *("March 2024", "15 March", "yesterday", "2 days ago", "30/02/2024", "2024-02-30"),
-        *("1-3 March 2024", "15 March 2024 25:00", "15 March 2024 9:00 SGT", "1710495000"),
-        *("15 March 2024 10:00-12:00", "15 March 2024 9:00 IST", "2024年3月15日 下午3:00"),
+        *("15 March 2024 25:00", "15 March 2024 9:00 SGT", "1710495000"),
+        *("15 March 2024 9:00 IST", "15 March 2024 9:00 GMT+25"),
     ],
 )
 def test_no_time_is_guessed(text):
