@@ -68,7 +68,7 @@ class _Patterns:
         # These are tried only where the others find nothing.
         self.rarer = [
             ("dmy", re.compile(rf"{_DAY}(?:[-/]|(?= \S+ ')|) ?{month}(?:[-/]|\.? ')(?P<y>\d\d)\b")),
-            ("dmy", re.compile(rf"^(?:{weekday},? )?{_DAY} {month}\.? (?P<y>\d\d)(?:$|,? \d+:)")),
+            ("dmy", re.compile(rf"^(?:{weekday},? )?{_DAY}\.? {month}\.? (?P<y>\d\d)(?:$|,? \d+:)")),
             ("ydm", re.compile(f"{_YEAR}{gap}{_DAY}{gap}{month}")),
         ]
         self.ctime = re.compile(rf"{first_month} {_DAY}(?= \d\d:\d\d:\d\d (?:\S+ )?{_YEAR}$)")
