@@ -59,6 +59,7 @@ from scraper.values import queries
 
 # Converting values, and storing them.
 from scraper.values.conversions import converter, describe, parse_json, to_json, to_text
+from scraper.values.json_numbers import json_parser
 from scraper.values.canonical import canonical
 from scraper.values.stored import decoder, type_from_data, type_to_data
 

@@ -20,6 +20,7 @@ from scraper.api import (
     Template,
     check_depth,
     converter,
+    json_parser,
     node,
     non_null,
     option,
@@ -75,14 +76,18 @@ class Decode:
                 else scope.type_of("page") is PAGE and scope.key("page")
             )
 
+        parse = json_parser(shape)
+        select = (lambda document: path.select(document, may_be_absent)) if path else None
+
         def step(flow: Flow) -> None:
             value: Any = source(flow.map)
             if source.type is STR or source.type is PAGE:
-                value = parse_json(value if source.type is STR else value.text)
-            elif wraps_json:
-                check_depth(value)
-            if path:
-                value = path.select(value, may_be_absent)
+                value = parse(value if source.type is STR else value.text, select)
+            else:
+                if wraps_json:
+                    check_depth(value)
+                if select:
+                    value = select(value)
             flow.map[put] = convert(value, page(flow.map).url if page else None)
 
         return step

@@ -26,11 +26,11 @@ from scraper.api import (
     Stream,
     Template,
     Wait,
+    json_parser,
     node,
     non_null,
     nullable,
     option,
-    parse_json,
     syntax,
     to_json,
     to_text,
@@ -154,7 +154,7 @@ class Subscribe(Stream, _Connected):
 
     def _parse(self, payload: bytes) -> Any:
         try:
-            return payload.decode() if non_null(self.as_) is STR else parse_json(payload)
+            return payload.decode() if non_null(self.as_) is STR else json_parser(self.as_)(payload)
         except UnicodeDecodeError:
             raise Failure("convert", "the message is not UTF-8") from None
 

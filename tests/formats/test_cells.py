@@ -70,6 +70,7 @@ def test_each_country_s_habits(kind, days, spends):
         (["1,200", "987"], "float", ",", [1200, 987]),
         (["1.200", "987"], "float", ";", [1200, 987]),
         (["1,234", "2,000"], "int", ",", [1234, 2000]),
+        (["１，２３４．５"], "float", ",", [1234.5]),
         (["$1,234"], "float", ",", [1234]),
         (["12.5%", "7%", "(0.1%)"], "float", ",", [0.125, 0.07, -0.001]),
         (["12,5 %"], "float", ";", [0.125]),
@@ -97,7 +98,8 @@ def test_a_column_settles_its_cells(cells, shape, delimiter, values):
         (["3/4/2024", "13/4/2024", "4/13/2024"], "date", ",", "day first in some dates"),
         (["15/03/24"], "date", ",", "set `date_order`"),
         (["31/02/2024"], "date", ",", "no such date"),
-        (["45366"], "date", ",", "expected a date"),
+        (["45366"], "date", ",", "a count of days"),
+        (["2024"], "date", ",", "expected a date"),
         (["15.03.2024 10:30"], "time", ",", "`zone"),
         (["1.234", "5.678"], "float", ";", "set `decimal"),
         (["1,234", "1.5", "2,5"], "float", ",", "set `decimal"),
@@ -180,6 +182,24 @@ def test_json_from_pandas(orient, date_format):
     frame = pd.DataFrame(SPENT).astype({"day": "datetime64[ms]"})
     frame.to_json("a.json", orient=orient, date_format="iso" if orient == "table" else date_format)
     assert read("a.json", None, SPEND) == (SPENT, [])
+
+
+@pytest.mark.parametrize("kind", ["json", "jsonl", "txt"])
+def test_a_late_text_settles_numbers_that_look_plain(kind, monkeypatch):
+    monkeypatch.setattr(text, "_BLOCK", 50)
+    texts = ["1.234"] * 50 + ["0,5"]
+    data = {"json": json.dumps(texts), "jsonl": "\n".join(map(json.dumps, texts))}
+    assert read(f"a.{kind}", data.get(kind, "\n".join(texts)), "as: float") == (
+        [1234] * 50 + [0.5],
+        [],
+    )
+
+
+@pytest.mark.parametrize("key", ["day", "Day"])
+def test_json_keys_match_fields_as_columns_do(key):
+    rows = [{key: row["day"], "Spend": row["spend"]} for row in SPENT]
+    assert read("a.json", json.dumps(rows), SPEND) == (SPENT, [])
+    assert read("a.jsonl", "\n".join(map(json.dumps, rows)), SPEND) == (SPENT, [])
 
 
 def test_python_s_nan_in_json_is_null():

@@ -42,6 +42,9 @@ class DateCells:
         return self._printed(cell)
 
     def _read_printed(self, cell: str) -> Any:
+        if cell.isdecimal() and len(cell) == 5:
+            cause = "it may be a count of days, but not every program counts from the same one"
+            raise Doubt.about(cell, f"{cause}; format the column as dates, and save it again")
         if not re.search(r"\d\D+\d", cell):
             return self._convert(cell, None)  # It fails, and says what a date looks like.
         digits = _YEAR_NOT_FIRST.search(cell)

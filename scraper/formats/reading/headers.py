@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from difflib import get_close_matches
+from functools import lru_cache
 
 from scraper.formats.format import Unfit
 from scraper.values.types import JSON, Nullable, Record, Shape
@@ -22,7 +23,8 @@ def width(row: Row) -> int:
     return next((at for at in range(len(row), 0, -1) if row[at - 1].strip()), 0)
 
 
-def _loosely(name: str) -> str:
+@lru_cache(maxsize=1024)
+def loosely(name: str) -> str:
     return _NOT_A_WORD.sub("", name).casefold()
 
 
@@ -37,8 +39,8 @@ def candidates(header: Row, shape: Record) -> dict[str, list[int]]:
     for at, name in enumerate(header):
         exact.setdefault(name, []).append(at)
         if name not in shape.fields:
-            loose.setdefault(_loosely(name), []).append(at)
-    return {name: exact.get(name) or loose.get(_loosely(name), []) for name in shape.fields}
+            loose.setdefault(loosely(name), []).append(at)
+    return {name: exact.get(name) or loose.get(loosely(name), []) for name in shape.fields}
 
 
 def columns_for(header: Row, shape: Record) -> dict[str, int | None]:

@@ -24,6 +24,7 @@ _SIGNS = re.compile(r"[-+−–()]")
 _ACCOUNTING_ZERO = re.compile(r"(.{0,5}?)\s*-\s*(.{0,5})")
 # In cells joined by `_`: a mark that cannot be for thousands.
 _TELLING = re.compile(r"[.,](?!\d{3}(?!\d))|\d{4}[.,]|(?<!\d)0[.,]")
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _ADVICE = 'set `decimal: ","` or `decimal: "."`'
 
 
@@ -41,7 +42,7 @@ class NumberCells:
         if self._stated != "," and _PLAIN.fullmatch(cell):
             self._clues.add("." if "." in cell else UNMARKED)
             return self._convert(cell, None)
-        return self._convert(self._digits(cell) or cell, None)
+        return self._convert(self._digits(cell.translate(_FULL_WIDTH)) or cell, None)
 
     def read_plain(self, cells: Sequence[str]) -> Sequence[Any] | None:
         """The quick way, with no Python call for each cell. It may also raise ValueError."""

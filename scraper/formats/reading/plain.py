@@ -9,16 +9,20 @@ from typing import Any
 
 from scraper.formats.format import BOM, Unfit
 from scraper.formats.jsons import ArrayReader
+from scraper.formats.reading.headers import is_optional, loosely
 from scraper.formats.reading.json_tables import rows_inside
 from scraper.formats.reading.reader import CHUNK_ROWS, MAX_ROW, Chunk, Reader
 from scraper.formats.reading.text import Text, checked, with_line_feeds
 from scraper.values.conversions import parse_json_lines
 from scraper.values.failures import Failure
 from scraper.values.json_numbers import JsonParser
-from scraper.values.types import STR, ListOf, Record
+from scraper.values.types import FLOAT, INT, STR, ListOf, Record
 
 # Python writes a missing number as NaN, which is not JSON.
 _NAN_OR_STRING = re.compile(r'("(?:[^"\\]++|\\.?)*+"?)|\bNaN\b')
+# The end of a text such as `1.234`, whose point may be for thousands. Seconds are in no doubt.
+_DOUBTFUL_LINE = re.compile(r"\.\d{3}\s*$", re.MULTILINE)
+_DOUBTFUL_STRING = re.compile(r'\.(?<!:\d\d\.)\d{3}"')
 
 
 class Lines(Reader):
@@ -40,11 +44,16 @@ class Lines(Reader):
         """The quick way, for a block in which every line is a good row."""
         with suppress(Failure):
             checked(block)
-            return self._converted(lines)
+            return self._converted(block, lines)
         return None
 
-    def _converted(self, lines: list[str]) -> list[Any] | None:
-        return lines if self.reading.shape is STR else self.convert_all(lines)
+    def _converted(self, block: str, lines: list[str]) -> list[Any] | None:
+        if self.reading.shape is STR:
+            return lines
+        return None if self._is_in_doubt(block, _DOUBTFUL_LINE) else self.convert_all(lines)
+
+    def _is_in_doubt(self, text: str, doubtful: re.Pattern[str]) -> bool:
+        return self.reading.shape.holds(INT, FLOAT) and doubtful.search(text) is not None
 
     def _wanted(self, lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
         return lines
@@ -68,9 +77,25 @@ class JsonLines(Lines):
     def _parse(self) -> JsonParser:
         return JsonParser(self.reading.shape)
 
-    def _converted(self, lines: list[str]) -> list[Any] | None:
+    def _converted(self, block: str, lines: list[str]) -> list[Any] | None:
         values = parse_json_lines(lines)
-        return self.convert_all(values) if values and not self._parse.loses_digits(values) else None
+        if not values or self._parse.loses_digits(values):
+            return None
+        return self.convert_all(values) if self._are_plain(values, block) else None
+
+    def _are_plain(self, values: list[Any], text: str) -> bool:
+        """False if `convert_all` would succeed with other values than `convert` gives."""
+        if self._is_in_doubt(text, _DOUBTFUL_STRING):
+            return False
+        shape = self.reading.shape
+        if not isinstance(shape, Record) or not any(map(is_optional, shape.parts)):
+            return True
+        try:
+            keys = set().union(*values)
+        except TypeError:
+            return False
+        unknown = {loosely(key) for key in keys - shape.fields.keys() if isinstance(key, str)}
+        return unknown.isdisjoint(map(loosely, shape.fields))
 
     def _wanted(self, lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
         return (each for each in lines if each[1].strip(f" \t\x1a{BOM}"))
@@ -83,7 +108,17 @@ class JsonLines(Lines):
             if raw.strip() in ("[", "{"):
                 message += "; a value that spans lines needs `format: json`"
             raise Failure(failure.kind, message, cause=failure.cause) from None
-        return self.convert(value)
+        return self.convert(self._with_field_names(value))
+
+    def _with_field_names(self, value: Any) -> Any:
+        """The key `Unit Price` serves the field `unit_price`, as a column of that name does."""
+        shape = self.reading.shape
+        if not (isinstance(shape, Record) and isinstance(value, dict)):
+            return value
+        if not (absent := shape.fields.keys() - value.keys()):
+            return value
+        others = {loosely(key): each for key, each in value.items() if key not in shape.fields}
+        return value | {name: others[loosely(name)] for name in absent if loosely(name) in others}
 
 
 class Json(JsonLines):
@@ -120,7 +155,8 @@ class Json(JsonLines):
             yield Chunk(None, self.rows(enumerate(rows[at : at + CHUNK_ROWS], at + 1)))
 
     def _array(self, text: str) -> list[Any]:
-        return self.convert_all(self._parse_array(_without_nan(checked(text))))
+        values = self._parse_array(_without_nan(checked(text)))
+        return self.convert_all(values) if self._are_plain(values, text) else []
 
     @cached_property
     def _parse_array(self) -> JsonParser:

@@ -84,7 +84,7 @@ class Reader:
     def __init__(self, reading: Reading, log: Callable[[str], None], evidence: Evidence) -> None:
         self.reading = reading
         self.log = log
-        self._convert_all = column_converter(reading.shape, reading.zone)
+        self.convert_all = column_converter(reading.shape, reading.zone)
         self._convert = converter(reading.shape, reading.zone)
         self._evidence = evidence
 
@@ -93,13 +93,6 @@ class Reader:
         if reading.decimal:
             habits = habits._replace(decimal=reading.decimal, is_stated=True)
         return Spelling(habits, self._evidence, reading.date_order, reading.zone, reading.is_plain)
-
-    def convert_all(self, values: list[Any]) -> list[Any]:
-        """The quick way, for plain values. A `Failure` means that each needs `convert`."""
-        # To the converter, the text `1.234` has a decimal point.
-        if self.reading.decimal == ",":
-            return list(map(self.convert, values))
-        return self._convert_all(values)
 
     def convert(self, value: Any) -> Any:
         """Unlike `convert_all`, it takes numbers and dates as spreadsheets show them."""
