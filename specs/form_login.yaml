@@ -32,6 +32,3 @@ graphs:
       form:
         username: ${user}
         password: ${env.PASSWORD}
-    - if: ${path(page.url) == "/login"}
-      then:
-        - fail: The site refused the name or the password

@@ -104,6 +104,7 @@ class _Recorder(Observer):
                     name: vault.mask(value)
                     for name, value in headers.items()
                     if name in _NEEDED_HEADERS
+                    or (status in (403, 429) and re.search("^date$|rate-?limit", name))
                     or (name != "set-cookie" and re.search(_mention(name), spec_text))
                 }
                 asked = masked_text(sent, vault) if bodies_differ else None

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import re
-from base64 import b64encode
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
 from scraper.api import (
@@ -46,10 +44,10 @@ from scraper.api.web import (
     Skipped,
     Web,
 )
+from scraper.nodes.credentials import Auth, authorization, is_credential, masked_url, revealed
 from scraper.nodes.http import Manners, parameters
 from scraper.nodes.selecting import Css
 
-_LONG_SECRET = 12
 _METHOD = {"type": "string", "pattern": "^[A-Za-z]+$", "title": "a method such as `GET` or `POST`"}
 _STATUS = {"type": "integer", "minimum": 100, "maximum": 599, "title": "a status such as `404`"}
 Method = Annotated[str, Form("method", _METHOD, lambda tree, _: tree.value.upper())]
@@ -64,13 +62,6 @@ def _read_render(tree: Any, reading: Any) -> bool | str:
 
 _RENDER = {"type": ["boolean", "string"], "title": "`true` or a selector"}
 Render = Annotated[bool | str, Form("bool | selector", _RENDER, _read_render)]
-
-
-@dataclass(frozen=True)
-class Auth:
-    user: Template | None = None
-    password: Template | None = None
-    bearer: Template | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,7 +126,7 @@ class RequestMaker:
         self._query = parameters(scope, options.query, "query") if options.query else None
         self._form = parameters(scope, options.form, "form") if options.form else None
         self._json = scope.json(options.json) if options.json else None
-        self._auth = options.auth and _credentials(scope, options.auth)
+        self._auth = options.auth and authorization(scope, options.auth)
         self._handling = Handling(options.render, options.cache, options.check_logged_out(scope))
         self._has_content = any((self._headers, self._form, self._json, self._auth))
 
@@ -171,7 +162,7 @@ class RequestMaker:
         if page.public or not flow.lineage.home:
             flow.heed(host(request.url), page.public)
         if run.vault:
-            masked = _masked(page.url, run.vault, wholly=self.url.type is SECRET)
+            masked = masked_url(page.url, run.vault, wholly=self.url.type is SECRET)
             if masked != page.url:
                 web.true_urls[page], page.url = page.url, masked
         if self._is_in_catch:
@@ -233,7 +224,7 @@ class RequestMaker:
         is_away = home and not same_site(f"http://{home}/", request.url)
         if is_away and not self._is_authored(flow, request.url):
             # A link to another site must not carry off the credentials meant for this one.
-            defaults = {n: v for n, v in defaults.items() if not _is_credential(n, v)}
+            defaults = {n: v for n, v in defaults.items() if not is_credential(n, v)}
             request.is_foreign = True
         own = self._headers(values) if self._headers else {}
         if payload:
@@ -270,20 +261,6 @@ def _revealed_url(written: str | Secret, vault: Vault) -> str:
         raise Failure("convert", f"{written} is {failure.cause}", cause=failure.cause) from None
 
 
-def _masked(url: str, vault: Vault, wholly: bool) -> str:
-    # Unless a secret went into it, a path loses only what is too long to be there by chance: the
-    # page's links are relative to it, and a user name that is also a secret may well be in it.
-    before, *after = re.split("(?=[?#])", url, maxsplit=1)
-    path = before.index("/", len("https://"))
-    if wholly:
-        return vault.mask(url)
-    return before[:path] + vault.mask(before[path:], _LONG_SECRET) + vault.mask("".join(after))
-
-
-def _is_credential(name: str, value: Any) -> bool:
-    return isinstance(value, Secret) or name.lower() in ("authorization", "cookie")
-
-
 def web_url(text: str, base: str | None = None) -> str:
     url = absolute(text, base)
     if url is None or not is_web(url):
@@ -303,34 +280,3 @@ def check_literal_url(scope: Scope, term: syntax.Constant) -> None:
         is_key = scope.type_of(bare.partition(".")[0])
         hint = f"write `${{{bare}}}` to read the key" if is_key else "begin it with `https://`"
         scope.error("bad-url", failure.message, term, hint)
-
-
-def _credentials(scope: Scope, auth: Auth) -> Callable[[Map, Vault], str]:
-    given = {
-        each.name: scope.expr(term, STR, SECRET)
-        for each in fields(auth)
-        if (term := getattr(auth, each.name))
-    }
-    if given.keys() not in ({"user", "password"}, {"user"}, {"bearer"}):
-        message = "`auth` takes `user` and `password`, or `bearer`"
-        scope.error("bad-value", message, scope.option_span("auth"))
-
-    def header(values: Map, vault: Vault) -> str:
-        texts = {name: vault.reveal(value(values)) for name, value in given.items()}
-        if "bearer" in texts:
-            return f"Bearer {texts['bearer']}"
-        pair = f"{texts['user']}:{texts.get('password', '')}"
-        encoded = b64encode(pair.encode()).decode()
-        if any(value.type is SECRET for value in given.values()):
-            vault.learn(encoded)
-        return f"Basic {encoded}"
-
-    return header
-
-
-def revealed(value: Any, vault: Vault) -> Any:
-    if isinstance(value, dict):
-        return {name: revealed(part, vault) for name, part in value.items()}
-    if isinstance(value, list):
-        return [revealed(part, vault) for part in value]
-    return vault.reveal(value) if isinstance(value, Secret) else value

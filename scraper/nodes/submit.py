@@ -20,15 +20,10 @@ from scraper.api import (
     without_fragment,
 )
 from scraper.api.web import Request, Web
+from scraper.nodes.credentials import revealed
 from scraper.nodes.html_forms import Submission, submission
 from scraper.nodes.http import parameters
-from scraper.nodes.requests import (
-    Payload,
-    RequestMaker,
-    RequestOptions,
-    revealed,
-    web_url,
-)
+from scraper.nodes.requests import Payload, RequestMaker, RequestOptions, web_url
 from scraper.nodes.selecting import Selector
 
 

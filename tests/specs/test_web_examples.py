@@ -150,7 +150,7 @@ def test_a_form_login_is_renewed_when_it_lapses(site, accounts, folder):
 
 def test_a_wrong_password_is_tried_once_and_reported(site, accounts):
     outcome = example("form_login").run(accounts, env={"PASSWORD": "guess"})
-    assert "refused the name or the password" in str(outcome.failures)
+    assert "the site shows the login form again" in str(outcome.failures)
     assert [each.method for each in site.requests].count("POST") == 1
 
 

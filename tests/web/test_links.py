@@ -1,5 +1,6 @@
 """Where followed links end up: on another site, at a route, or nowhere."""
 
+import re
 import shutil
 
 import pytest
@@ -162,3 +163,18 @@ def test_a_sitemap_may_list_routes(site):
     urls = [f"{site.url}/#/a", f"{site.url}/#/b"]
     site.pages["/map.txt"] = "\n".join(urls)
     assert run(f"- sitemap: {site.url}/map.txt\n- log: ${{url}}").logs == urls
+
+
+def test_routes_and_rate_limits_are_recorded_and_replayed(site, chromium, folder):
+    limit = 403, {"X-RateLimit-Reset": "0.1"}, ""
+    answers = iter([limit, page("Home", "/app#/a", "/app#/b", "/old#/c")])
+    site.pages |= {"/": lambda _: next(answers), "/app": ROUTER, "/old": moved("/app")}
+    save(PRODUCTS % ("", "render: h1"))
+    (folder / "a.test.yaml").write_text(f"spec: spec.yaml\nargs: {{url: '{site.url}/'}}\n")
+    done = cli("test", "a.test.yaml", "--record", "--update")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert re.findall("at #/.", (folder / "a.test.yaml").read_text()) == [
+        "at #/a",
+        "at #/b",
+        "at #/c",
+    ]
