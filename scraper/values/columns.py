@@ -1,23 +1,42 @@
 """Many values at once, a column at a time, so that the loops run in C."""
 
 from collections.abc import Callable, Iterable
-from datetime import tzinfo
+from datetime import date, tzinfo
 from functools import cache
 from itertools import repeat
 from math import isfinite
+from types import NoneType
 from typing import Any
 
 from scraper.values.conversions import converter
-from scraper.values.types import BOOL, FLOAT, INT, INT_MAX, INT_MIN, JSON, STR, Record, Shape
+from scraper.values.types import (
+    BOOL,
+    DATE,
+    FLOAT,
+    INT,
+    INT_MAX,
+    INT_MIN,
+    JSON,
+    STR,
+    Nullable,
+    Record,
+    Shape,
+)
 
 ColumnConverter = Callable[[list[Any]], list[Any]]
+ColumnCheck = Callable[[Shape, list[Any]], None]
 
 
-def column_converter(shape: Shape, zone: tzinfo | None = None) -> ColumnConverter:
-    """It gives what `converter` would for each value. Its failure does not say for which."""
+def column_converter(
+    shape: Shape, zone: tzinfo | None = None, check: ColumnCheck | None = None
+) -> ColumnConverter:
+    """It gives what `converter` would for each value. Its failure does not say for which.
+
+    `check` may raise a failure for a column whose values are not all of its shape already.
+    """
     convert: Callable[..., Any] = converter(shape, zone)
     fields = shape.fields if isinstance(shape, Record) else {}
-    parts = {name: column_converter(field, zone) for name, field in fields.items()}
+    parts = {name: column_converter(field, zone, check) for name, field in fields.items()}
     records = record_maker(fields)
 
     def convert_all(values: list[Any]) -> list[Any]:
@@ -25,17 +44,34 @@ def column_converter(shape: Shape, zone: tzinfo | None = None) -> ColumnConverte
         if fields and kinds == {dict}:
             columns = (each(list(map(dict.get, values, repeat(n)))) for n, each in parts.items())
             return records(*columns)
-        return values if _fit(values, kinds, shape) else list(map(convert, values))
+        if _fit(values, kinds, shape):
+            return values
+        if check:
+            check(shape, values)
+        return list(map(convert, values))
 
     return convert_all
 
 
 def _fit(values: list[Any], kinds: set[type], shape: Shape) -> bool:
+    if isinstance(shape, Nullable):
+        present = [each for each in values if each is not None] if NoneType in kinds else values
+        return _fit(present, kinds - {NoneType}, shape.item)
+    if shape is DATE:
+        return kinds == {str} and _are_iso_days(values)
     if shape is INT:
         return kinds == {int} and min(values) >= INT_MIN and max(values) <= INT_MAX
     if shape is FLOAT:
         return kinds == {float} and isfinite(sum(values))
     return shape is JSON or (shape is STR and kinds == {str}) or (shape is BOOL and kinds == {bool})
+
+
+def _are_iso_days(texts: list[str]) -> bool:
+    distinct = list(set(texts))
+    try:
+        return list(map(date.isoformat, map(date.fromisoformat, distinct))) == distinct
+    except ValueError:
+        return False
 
 
 def record_maker(names: Iterable[str]) -> Callable[..., list[Any]]:

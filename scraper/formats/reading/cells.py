@@ -35,6 +35,12 @@ _NO_VALUE = re.compile(
     r"|#[¡¿]?[^\W\d](?:[^\W\d]|[/. ]|(?<=/)0){0,14}[!?]?",
     re.IGNORECASE,
 )
+_PRINTED: dict[Shape, type[NumberCells | DateCells]] = {
+    INT: NumberCells,
+    FLOAT: NumberCells,
+    DATE: DateCells,
+    TIME: DateCells,
+}
 _TRUE = ("yes", "y", "t", "1", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar", "истина")
 _FALSE = ("no", "n", "f", "0", "falsch", "faux", "falso", "onwaar", "ложь")
 _BOOLS = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
@@ -53,11 +59,9 @@ class Cells:
         self._read_plain: Callable[[Column], Sequence[Any] | None] = lambda cells: None
         self._read_filled: Callable[[str], Any]
         convert = converter(shape, spelling.zone)
-        if self._inner in (INT, FLOAT) and not self._is_plain:
-            numbers = NumberCells(column, self._inner, spelling)
-            self._read_filled, self._read_plain = numbers.read, numbers.read_plain
-        elif self._inner in (DATE, TIME) and not self._is_plain:
-            self._read_filled = DateCells(column, self._inner, spelling).read
+        if self._inner in _PRINTED and not self._is_plain:
+            reader = _PRINTED[self._inner](column, self._inner, spelling)
+            self._read_filled, self._read_plain = reader.read, reader.read_plain
         elif self._inner is BOOL:
             self._read_filled = lambda cell: convert(_BOOLS.get(cell.lower(), str(cell)), None)
         elif isinstance(self._inner, Atom):

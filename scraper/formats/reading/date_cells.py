@@ -1,6 +1,7 @@
 """A column of dates or times as spreadsheets show them. Each is read as one on a page is."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
@@ -8,6 +9,7 @@ from typing import Any
 
 from scraper.formats.reading.evidence import Stage
 from scraper.formats.reading.habits import Doubt, Number, Spelling
+from scraper.values.columns import column_converter
 from scraper.values.conversions import converter
 from scraper.values.failures import Failure
 from scraper.values.types import DATE, Shape
@@ -27,6 +29,7 @@ class DateCells:
     def __init__(self, column: str, shape: Shape, spelling: Spelling) -> None:
         self._column, self._shape, self._spelling = column, shape, spelling
         self._convert = converter(shape, spelling.zone)
+        self._convert_all = column_converter(shape, spelling.zone)
         self._languages: dict[str, tuple[str, ...]] = {}  # that know a cell's words
         self._printed = lru_cache(maxsize=4096)(self._read_printed)
 
@@ -40,6 +43,12 @@ class DateCells:
             except Failure:
                 pass
         return self._printed(cell)
+
+    def read_plain(self, cells: Sequence[str]) -> Sequence[Any] | None:
+        """The quick way, for a column in ISO 8601."""
+        with suppress(Failure):
+            return self._convert_all(list(cells))
+        return None
 
     def _read_printed(self, cell: str) -> Any:
         if cell.isdecimal() and len(cell) == 5:

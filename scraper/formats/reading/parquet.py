@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from scraper.formats.foreign import as_json
 from scraper.formats.format import Unfit
 from scraper.formats.reading.headers import columns_for, remark_on_nulls
-from scraper.formats.reading.reader import CHUNK_ROWS, Chunk, Reader
+from scraper.formats.reading.reader import CHUNK_ROWS, Chunk, Reader, require_plain
 from scraper.values.columns import column_converter, record_maker
 from scraper.values.conversions import parse_json
 from scraper.values.failures import Failure
@@ -64,7 +64,7 @@ class Parquet(Reader):
             if not isinstance(shape, Record):
                 return self.convert_all(self._records(batch))
             columns = (
-                column_converter(shape.fields[name], self.reading.zone)(
+                column_converter(shape.fields[name], self.reading.zone, require_plain)(
                     [None] * len(batch) if at is None else self._values(batch, at)
                 )
                 for name, at in self._columns.items()

@@ -13,16 +13,13 @@ from scraper.formats.reading.headers import is_optional, loosely
 from scraper.formats.reading.json_tables import rows_inside
 from scraper.formats.reading.reader import CHUNK_ROWS, MAX_ROW, Chunk, Reader
 from scraper.formats.reading.text import Text, checked, with_line_feeds
-from scraper.values.conversions import parse_json_lines
+from scraper.values.conversions import parse_json, parse_json_lines
 from scraper.values.failures import Failure
 from scraper.values.json_numbers import JsonParser
-from scraper.values.types import FLOAT, INT, STR, ListOf, Record
+from scraper.values.types import STR, Record
 
 # Python writes a missing number as NaN, which is not JSON.
 _NAN_OR_STRING = re.compile(r'("(?:[^"\\]++|\\.?)*+"?)|\bNaN\b')
-# The end of a text such as `1.234`, whose point may be for thousands. Seconds are in no doubt.
-_DOUBTFUL_LINE = re.compile(r"\.\d{3}\s*$", re.MULTILINE)
-_DOUBTFUL_STRING = re.compile(r'\.(?<!:\d\d\.)\d{3}"')
 
 
 class Lines(Reader):
@@ -44,16 +41,11 @@ class Lines(Reader):
         """The quick way, for a block in which every line is a good row."""
         with suppress(Failure):
             checked(block)
-            return self._converted(block, lines)
+            return self._converted(lines)
         return None
 
-    def _converted(self, block: str, lines: list[str]) -> list[Any] | None:
-        if self.reading.shape is STR:
-            return lines
-        return None if self._is_in_doubt(block, _DOUBTFUL_LINE) else self.convert_all(lines)
-
-    def _is_in_doubt(self, text: str, doubtful: re.Pattern[str]) -> bool:
-        return self.reading.shape.holds(INT, FLOAT) and doubtful.search(text) is not None
+    def _converted(self, lines: list[str]) -> list[Any] | None:
+        return lines if self.reading.shape is STR else self.convert_all(lines)
 
     def _wanted(self, lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
         return lines
@@ -77,16 +69,12 @@ class JsonLines(Lines):
     def _parse(self) -> JsonParser:
         return JsonParser(self.reading.shape)
 
-    def _converted(self, block: str, lines: list[str]) -> list[Any] | None:
+    def _converted(self, lines: list[str]) -> list[Any] | None:
         values = parse_json_lines(lines)
-        if not values or self._parse.loses_digits(values):
-            return None
-        return self.convert_all(values) if self._are_plain(values, block) else None
+        return self.convert_all(values) if values and self._have_exact_keys(values) else None
 
-    def _are_plain(self, values: list[Any], text: str) -> bool:
-        """False if `convert_all` would succeed with other values than `convert` gives."""
-        if self._is_in_doubt(text, _DOUBTFUL_STRING):
-            return False
+    def _have_exact_keys(self, values: list[Any]) -> bool:
+        """False if an optional field would be left null beside a key that is nearly its name."""
         shape = self.reading.shape
         if not isinstance(shape, Record) or not any(map(is_optional, shape.parts)):
             return True
@@ -155,12 +143,8 @@ class Json(JsonLines):
             yield Chunk(None, self.rows(enumerate(rows[at : at + CHUNK_ROWS], at + 1)))
 
     def _array(self, text: str) -> list[Any]:
-        values = self._parse_array(_without_nan(checked(text)))
-        return self.convert_all(values) if self._are_plain(values, text) else []
-
-    @cached_property
-    def _parse_array(self) -> JsonParser:
-        return JsonParser(ListOf(self.reading.shape))
+        values = parse_json(_without_nan(checked(text)))
+        return self.convert_all(values) if self._have_exact_keys(values) else []
 
 
 def _without_nan(text: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import tzinfo
@@ -15,13 +16,16 @@ from scraper.formats.layout import FORMATS, format_of
 from scraper.formats.reading.evidence import Evidence, Stage
 from scraper.formats.reading.habits import Habits, Spelling
 from scraper.values.columns import column_converter
-from scraper.values.conversions import converter
+from scraper.values.conversions import converter, to_json
 from scraper.values.failures import Failure
-from scraper.values.types import Shape
+from scraper.values.json_numbers import json_parser
+from scraper.values.types import FLOAT, INT, Shape
 
 STDIN = "-"
 CHUNK_ROWS = 1000
 MAX_ROW = 128_000_000  # characters
+# The end of a text such as `1.234`, whose point may be for thousands.
+_DOUBTFUL_STRING = re.compile(r'\.\d{3} *"')
 
 READERS = {
     "csv": "delimited:Csv",
@@ -40,6 +44,13 @@ def format_to_read(path: str) -> str:
         return "jsonl"
     format = format_of(os.path.basename(path), [name for name in FORMATS if name in READERS])
     return "lines" if format == "text" else format
+
+
+def require_plain(shape: Shape, values: list[Any]) -> None:
+    """Refuse the quick way for a column to which it would give other values than the slow one."""
+    is_in_doubt = shape.holds(INT, FLOAT) and _DOUBTFUL_STRING.search(to_json(values))
+    if is_in_doubt or json_parser(shape).loses_digits(values):
+        raise Failure("convert", "the values have to be read one by one")
 
 
 @dataclass(frozen=True)
@@ -84,7 +95,7 @@ class Reader:
     def __init__(self, reading: Reading, log: Callable[[str], None], evidence: Evidence) -> None:
         self.reading = reading
         self.log = log
-        self.convert_all = column_converter(reading.shape, reading.zone)
+        self.convert_all = column_converter(reading.shape, reading.zone, require_plain)
         self._convert = converter(reading.shape, reading.zone)
         self._evidence = evidence
 
