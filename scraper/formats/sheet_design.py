@@ -6,6 +6,7 @@ else that a person may have added is a reason to refuse the file.
 
 from __future__ import annotations
 
+import re
 from typing import Any, NamedTuple
 
 from scraper.formats.format import Unfit
@@ -28,6 +29,7 @@ _NAMES = {
     "tableParts": "a table",
 }
 _OTHER_PARTS = {"vbaProject": "macros", "connections": "a query", "externalLink": "links to files"}
+_DRAWING = re.compile(r"xl/drawings/[^/]*\.xml")
 _EMPHASIS = ("b", "i", "u", "strike")
 _TRUE = ("1", "true")
 
@@ -51,7 +53,8 @@ def design_of(book: Workbook, columns: int) -> Design:
     columns_seen = _Columns(book, columns)
     for sheet in sheets:
         columns_seen.inspect(sheet)
-    if book.root.find("{*}definedNames/*") is not None:
+    # Excel keeps a hidden name for a filter even after the filter is taken off.
+    if any(name.get("hidden") not in _TRUE for name in book.root.iterfind("{*}definedNames/*")):
         raise _would_lose("named ranges")
     return Design(sheets[0].name, tuple(columns_seen.widths), tuple(columns_seen.formats))
 
@@ -86,11 +89,20 @@ class _Columns:
                 first, last = int(element.get("min")) - 1, int(element.get("max"))
                 for at in range(first, min(last, len(self.widths))):
                     self.widths[at] = float(element.get("width"))
-            elif is_section and name not in _SETTINGS and (len(element) or element.keys()):
+            elif is_section and self._has_content(element):
                 raise _would_lose(_NAMES.get(name, f"more than rows (`{name}`)"))
         # A link is also underlined, so a cell's formatting is named only if nothing else is.
         if problem:
             raise _would_lose(problem)
+
+    def _has_content(self, section: Any) -> bool:
+        name, book = local_name(section), self._book
+        if name == "drawing":  # Google Sheets gives every sheet an empty one.
+            parts = filter(_DRAWING.fullmatch, book.archive.namelist())
+            return any(len(book.tree(part)) for part in parts)
+        if name == "extLst":  # Excel for Mac keeps the page layout view there.
+            return any(local_name(each) != "PLV" for each in section.iterfind("*/*"))
+        return name not in _SETTINGS and bool(len(section) or section.keys())
 
     def _in_row(self, row: Any, is_header: bool) -> str | None:
         for at, cell in enumerate(row):

@@ -9,6 +9,7 @@ import openpyxl
 import pandas as pd
 import pytest
 import xlsxwriter
+from openpyxl.chart import BarChart
 from openpyxl.comments import Comment
 from openpyxl.styles import Font, PatternFill
 from openpyxl.workbook.defined_name import DefinedName
@@ -129,6 +130,7 @@ def test_append_keeps_the_sheet_s_name_and_columns():
         (lambda s: setattr(s["B3"], "value", "N/A"), "row 3 does not fit"),
         (lambda s: setattr(s["D3"], "value", "note"), "row 3 does not fit"),
         (lambda s: setattr(s.row_dimensions[2], "hidden", True), "hidden"),
+        (lambda s: s.add_chart(BarChart()), "a chart"),
         (lambda s: s.merge_cells("B2:B3"), "merged cells"),
         (lambda s: s.insert_cols(2), "has the columns"),
         (lambda s: s.parent.defined_names.add(DefinedName("a", attr_text="1")), "named ranges"),

@@ -69,6 +69,13 @@ def test_a_bad_message_fails_alone_and_can_be_retried(kafka):
     assert read_jsonl("rows.jsonl") == numbered([1, 3, 2.5])
 
 
+def test_a_number_that_is_wanted_as_text_keeps_its_digits(kafka):
+    kafka.send([b'{"n": 1.10}'], partitions=1)
+    with Live(f"- subscribe: {kafka.url}\n  as: {{n: str}}\n- write: rows.jsonl") as live:
+        until(lambda: live.rows)
+    assert live.rows == [{"n": "1.10"}]
+
+
 def test_since_latest_skips_only_what_came_before_the_run(kafka):
     spec = f"- subscribe: {kafka.url}\n  since: latest\n  as: str\n- write: rows.jsonl"
     kafka.send(["old"] * 4)

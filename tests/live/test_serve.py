@@ -64,6 +64,11 @@ def test_query_form_and_json_give_one_row_that_is_on_disk_when_answered(echo):
         assert read_jsonl("rows.jsonl") == [row] * count
 
 
+def test_a_number_that_is_wanted_as_text_keeps_its_digits(echo):
+    answer = client.post(f"{echo.url}/in", content='{"n": 1, "tags": [1.10]}')
+    assert answer.json()["tags"] == ["1.10"]
+
+
 def test_a_bad_request_is_told_the_cause_and_starts_no_flow(echo):
     for method, target, options, status, cause in [
         ("GET", "/in?n=x", {}, 400, "`n`: expected int, got 'x'"),

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support import run
+from tests.support import Site, run
 
 NUMBERS = ["1.10", "0.1234567890123456789", "12345678901234567.89", "1E3", "-0.0", "7", "9" * 19]
 
@@ -20,6 +20,21 @@ def test_decode(number):
 def test_a_path_still_compares_them_as_numbers():
     spec = "- {decode: '[1.10, 2.50, 10.0]', path: '$[?@ > 2]', as: [str]}\n- log: ${item}"
     assert run(spec).logs == ['["2.50","10.0"]']
+
+
+def test_a_page_and_a_field():
+    with Site() as site:
+        site.pages["/"] = '<script>{"sku": 1.10}</script>'
+        site.pages["/api"] = '{"sku": 2.50}'
+        logs = run(f"""
+            - fetch: {site.url}/
+            - extract: {{data: {{css: script, as: {{sku: str}}}}}}
+            - log: ${{item.data.sku}}
+            - fetch: {site.url}/api
+            - {{decode: "${{page}}", as: {{sku: str}}}}
+            - log: ${{item.sku}}
+        """).logs
+    assert logs == ["1.10", "2.50"]
 
 
 def test_an_arg():

@@ -136,12 +136,14 @@ class Csv(TableReader):
             )
             with suppress(csv.Error):
                 for cells in reader:
-                    if self._is_misquoted(lines[at : start + reader.line_num], cells, table):
+                    end = start + reader.line_num
+                    is_usual = end == at + 1 and len(cells) == table.width
+                    if not is_usual and self._is_misquoted(lines[at:end], cells, table):
                         break
                     if lines[at].strip(self._filler):
                         rows.append(cells)
                         numbers.append(first + at)
-                    if (at := start + reader.line_num) >= count:
+                    if (at := end) >= count:
                         break
             values += table.from_rows(rows, numbers)
             if at < count:
