@@ -170,6 +170,18 @@ class Spec:
         **options: Unpack[RunOptions],
     ) -> Outcome:
         """`run` inside trio. Cancelling it, or setting `stop`, leaves the run resumable."""
+        outcome, end = await self.run_until_exit(args, stop=stop, **options)
+        end()
+        return outcome
+
+    async def run_until_exit(
+        self,
+        args: Mapping[str, Any] | None = None,
+        *,
+        stop: trio.Event | None = None,
+        **options: Unpack[RunOptions],
+    ) -> tuple[Outcome, Callable[[], None]]:
+        """For a command: a finished run counts as over only once the function given is called."""
         _check_options(options)
         program, keeper = self.program, _Keeper()
         if options.get("cluster"):
@@ -194,4 +206,4 @@ class Spec:
         if orders.cluster and not orders.state.url:
             raise Refused("a cluster shares its state through PostgreSQL: give `--state` its URL")
         summary, result = await execute(program, orders, stop)
-        return Outcome(summary, result, keeper.rows, keeper.logs)
+        return Outcome(summary, result, keeper.rows, keeper.logs), orders.state.end

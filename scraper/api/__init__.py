@@ -31,7 +31,7 @@ from scraper.values.types import SCALARS, fits, non_null, nullable
 
 # A node's step, what it shares with others, and how it fails.
 from scraper.runtime.flow import STOP, Flow, Step
-from scraper.runtime.plans import AtHome, Shortcut
+from scraper.runtime.plans import AtHome, LastingMark, Shortcut
 from scraper.runtime.services import Service
 from scraper.values.failures import Failure, Refused
 

@@ -1,13 +1,16 @@
 """What the commands that run a spec share: options, signals, the summary and the exit code."""
 
 import argparse
+import atexit
 import json
 import os
 import shlex
 import signal
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from types import FrameType
 
@@ -52,6 +55,9 @@ def _worker_count(text: str) -> int:
 
 
 def perform(options: argparse.Namespace, args: dict[str, str], mode: Mode) -> int:
+    # Exit handlers run in reverse order, so this one follows those of plugins and libraries.
+    last_acts: list[Callable[[], None]] = []
+    atexit.register(lambda: [act() for act in last_acts])
     spec = Spec.load(options.spec)
     for diagnostic in spec.diagnostics:
         say(render(diagnostic))
@@ -65,12 +71,12 @@ def perform(options: argparse.Namespace, args: dict[str, str], mode: Mode) -> in
 
     from scraper.formats.trouble import PipeClosed
 
-    async def run() -> Outcome:
+    async def run() -> tuple[Outcome, Callable[[], None]]:
         stop = trio.Event()
         token = trio.lowlevel.current_trio_token()
         signals.on_first = lambda: token.run_sync_soon(stop.set)
         async with Progress().shown() as progress:
-            return await spec.run_async(
+            return await spec.run_until_exit(
                 args,
                 stop=stop,
                 state=options.state,
@@ -84,13 +90,14 @@ def perform(options: argparse.Namespace, args: dict[str, str], mode: Mode) -> in
     settle_collector()
     signals = _Signals()
     try:
-        summary = trio.run(run).summary
+        outcome, end = trio.run(run)
     except PipeClosed:
         return 128 + signal.SIGPIPE
     except StorageError as error:
         raise StorageError(
             f"{error}\nNothing is lost: put that right, and run this again."
         ) from None
+    summary = outcome.summary
     state = (
         ["--state", "URL" if is_database(options.state) else options.state] if options.state else []
     )
@@ -102,7 +109,22 @@ def perform(options: argparse.Namespace, args: dict[str, str], mode: Mode) -> in
             raise StorageError(f"cannot write {stats}: {error.strerror}") from None
     if summary.status == "stopped":
         return 128 + signals.received
-    return 0 if summary.ok else 1
+    code = 0 if summary.ok else 1
+    has_plugins = any(unit.plugins for unit in spec.program.unit.with_imports())
+    last_acts.append(partial(_leave, end, None if has_plugins else code))
+    return code
+
+
+def _leave(end: Callable[[], None], code: int | None) -> None:
+    """A kill after `end` would make a finished run look cut off, so the process ends at once.
+
+    With plugins it does not, since Python has yet to close the files that they have left open.
+    """
+    sys.stdout.flush()
+    sys.stderr.flush()
+    end()
+    if code is not None:
+        os._exit(code)
 
 
 class _Signals:

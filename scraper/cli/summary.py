@@ -78,6 +78,8 @@ def _details(summary: Summary) -> Iterator[str]:
         yield f"{counted(summary.retries, 'request')} repeated"
     if summary.caught:
         yield f"{counted(summary.caught, 'failure')} caught"
+    if summary.carried:
+        yield f"{counted(summary.carried, 'flow')} went on from an earlier round or run"
     if summary.failed_earlier:
         yield f"{counted(summary.failed_earlier, 'flow')} failed in earlier rounds"
     if summary.unmatched:

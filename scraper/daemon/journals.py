@@ -5,7 +5,6 @@ from contextlib import closing
 
 from scraper.daemon.protocol import Version
 from scraper.runtime.report import FailureGroup, FailureRecord, group_failures
-from scraper.store.interface import Store
 from scraper.store.location import Location
 
 
@@ -14,19 +13,21 @@ def state_of(job: str, version: Version) -> str:
     return version.settings.state or str(Location.of(job, None).folder)
 
 
-def _open(job: str, version: Version) -> Store | None:
-    return Location.of(version.diagram.name, state_of(job, version)).for_reading()
+def _location(job: str, version: Version) -> Location:
+    return Location.of(version.diagram.name, state_of(job, version))
 
 
 def has_finished(job: str, version: Version) -> bool:
-    if (store := _open(job, version)) is None:
+    location = _location(job, version)
+    if (store := location.for_reading()) is None:
         return False
     with closing(store):
-        return bool(json.loads(store.facts().get("run", "{}")).get("is_finished"))
+        record = json.loads(store.named("facts").get("run", "{}"))
+    return bool(record.get("is_finished")) and not location.is_ending(record["token"])
 
 
 def failures_of(job: str, version: Version) -> list[FailureGroup]:
-    if (store := _open(job, version)) is None:
+    if (store := _location(job, version).for_reading()) is None:
         return []
     with closing(store):
         return group_failures(map(FailureRecord.from_json, store.failures()))

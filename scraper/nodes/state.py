@@ -14,6 +14,7 @@ from scraper.api import (
     Expr,
     Flow,
     Key,
+    LastingMark,
     Place,
     Scope,
     Span,
@@ -62,18 +63,20 @@ class Once:
 
     once: Template
     across_runs: bool = option(
-        False, help="Remember keys for good. One whose flow failed passes again in the next run."
+        False, help="Remember keys for good. A flow that then fails goes on in the next run."
     )
 
     def check(self, scope: Scope) -> Step:
         key, this = _per_flow(scope, self.once), scope.node
         if not self.across_runs:
             return lambda flow: None if flow.marks(this).add(_as_key(key(flow.map))) else STOP
+        scope.note(LastingMark)
         scope.note(_AcrossRuns(scope.place, scope.option_span("across_runs")))
 
         def step(flow: Flow) -> Any:
-            previous = flow.replace_lasting_mark(this, _as_key(key(flow.map)), "")
-            return None if previous is None else STOP
+            if flow.lasting_mark(this, slot := _as_key(key(flow.map))) is not None:
+                return STOP
+            return flow.set_lasting_mark(this, slot, "")
 
         return step
 
@@ -101,7 +104,7 @@ class Once:
 class Changed:
     """Pass when a value differs from the last one seen, in any run.
 
-    If the flow then fails, the next run or round sees the change again.
+    If the flow then fails, it goes on in the next run or round.
     """
 
     changed: Template
@@ -112,19 +115,20 @@ class Changed:
         value, this = _per_flow(scope, self.changed), scope.node
         key = self.key and _per_flow(scope, self.key)
         put = scope.bind(self.put, nullable(value.type))
+        scope.note(LastingMark)
         # The type is stored too: the spec that reads the mark may be a later one.
         type_data = type_to_data(value.type)
 
         def step(flow: Flow) -> Any:
             slot, current = _as_key(key(flow.map)) if key else "", value(flow.map)
             previous = None
-            if mark := flow.run.memory.lasting(this).get(slot):
+            if mark := flow.lasting_mark(this, slot):
                 last_type, last = json.loads(mark)
                 if canonical(last) == canonical(current):
                     return STOP
                 if fits(last_type := type_from_data(last_type), value.type):
                     previous = decoder(last_type)(last)
-            flow.replace_lasting_mark(this, slot, to_json([type_data, current]))
+            flow.set_lasting_mark(this, slot, to_json([type_data, current]))
             flow.map[put] = previous
             return None
 

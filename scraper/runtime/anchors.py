@@ -19,7 +19,7 @@ class Anchor(NamedTuple):
     text: str  # a digest of the node without its inline bodies
     position: str  # "" for the start of its graph, else a digest of what it comes after
     line: int  # for messages only
-    follower: str = ""  # the label or a digest of the next node in its list
+    follower: str  # the label or a digest of the next node in its list
 
 
 class Anchors:

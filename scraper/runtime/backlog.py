@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 from zlib import crc32
 
+import trio
+
 from scraper.runtime.flow import Allowance, Flow, Lineage, Op, Ticket
 from scraper.store.interface import Checkpoint, FlowRow
 from scraper.typing.scope import Map
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 MAX_LIVE = 4096
 MAX_LIVE_PER_LANE = 512
 MAX_IN_MEMORY = 10_000
+CARRIED_HEAD_START = 60.0  # seconds
 NO_HOST = ""
 # The lane of the events for which there was no room.
 EVENTS = "(events)"
@@ -49,6 +52,7 @@ class Lane(Allowance):
 
     def __init__(self, backlog: Backlog, name: str, last_id: int, on_disk: int = 0) -> None:
         self.name = name
+        self.has_host = name.partition(" ")[0] not in (NO_HOST, EVENTS)
         self.front: deque[Entry | FlowRow] = deque()
         self.on_disk = on_disk
         self.last_id = last_id
@@ -83,15 +87,17 @@ class Backlog:
         self._promising: OrderedDict[Lane, None] = OrderedDict()
         self._unstored: dict[Lane, None] = {}
         self._in_fronts = 0
+        self._carried: list[Lane] = []
         # Where the waiting flows are and come from. Kept only if some window has to know.
-        self.census: Counter[tuple[Op, int, Ticket]] | None = None
+        self.census: Counter[tuple[Op, int, Ticket]] | None = (
+            Counter() if run.network.stations else None
+        )
 
     def resume(self, on_disk: dict[str, int]) -> None:
         self.waiting = sum(on_disk.values())
         self._lanes = {name: Lane(self, name, 0, count) for name, count in on_disk.items()}
         self._promising = OrderedDict.fromkeys(self._lanes.values())
-        if self._run.network.stations:
-            self.census = Counter()
+        if self.census is not None:
             journal = self._run.journal
             for name in on_disk:
                 rows = journal.store.waiting(name, 0, MAX_IN_MEMORY)
@@ -99,6 +105,37 @@ class Backlog:
                     for row in rows:
                         self._count(*journal.book.glance(row), 1)
                     rows = journal.store.waiting(name, rows[-1].id, MAX_IN_MEMORY)
+
+    def requeue(self, rows: list[FlowRow]) -> None:
+        """Take flows that are carried forward."""
+        for row in rows:
+            assert row.queue
+            if row.queue not in self._lanes:
+                lane = self._lanes[row.queue] = Lane(self, row.queue, self._run.journal.last_id)
+                self._carried.append(lane)
+                self._promising[lane] = None
+            self._lanes[row.queue].front.append(row)
+            self._run.rounds.enter(row.round)
+            self._count(*self._run.journal.book.glance(row), 1)
+        self.waiting += len(rows)
+        self._in_fronts += len(rows)
+
+    def hold_for_carried(self, flow: Flow) -> bool:
+        """Let carried flows go first, so that an old alert does not come after a newer one."""
+
+        def are_left() -> bool:
+            self._carried = [lane for lane in self._carried if lane.waiting or lane.live]
+            return bool(self._carried)
+
+        async def wait() -> None:
+            with trio.move_on_after(CARRIED_HEAD_START):
+                await trio.lowlevel.checkpoint()
+                while are_left():
+                    await flow.pause(0.01)
+
+        if is_held := are_left():
+            self._run.scheduler.wait(flow, flow.op, wait(), flow.op)
+        return is_held
 
     def _count(self, op: Op, lineage: Lineage, change: int) -> None:
         if self.census is not None:
@@ -147,7 +184,7 @@ class Backlog:
             elif lane.live < self._most_per_lane and lane.starting < self._window:
                 flow = self._take(lane)
                 self._count(flow.op, flow.lineage, -1)
-                flow.allowance, flow.is_starting = lane, lane.name not in (NO_HOST, EVENTS)
+                flow.allowance, flow.is_starting = lane, lane.has_host
                 lane.live += 1
                 lane.starting += flow.is_starting
                 scheduler.wake(flow)

@@ -10,9 +10,8 @@ from orjson import dumps, loads
 from scraper.runtime.anchors import Anchor
 from scraper.runtime.backlog import fingerprint, lane_of
 from scraper.runtime.endings import adopt
-from scraper.runtime.flow import Attempt, Flow, Join, Lineage, Link, Op, Undo
+from scraper.runtime.flow import Attempt, Flow, Join, Lineage, Link, Op
 from scraper.runtime.joins import begin_join
-from scraper.runtime.marks import undo_data, undos_from
 from scraper.runtime.report import FailureRecord
 from scraper.runtime.shelves import Misfit, Shelf, Shelving
 from scraper.store.interface import FlowRow
@@ -35,21 +34,38 @@ class Book:
         self._numbers = {data: number for number, data in stored.items()}
         self._current: dict[tuple[Op, bool], tuple[int, Shelf]] = {}
         self._found: dict[int, Shelf] = {}
+        bodies = (body for place in run.program.places for body in place.bodies)
+        self._targets = {body.entry for body in bodies if body.receives_urls}
 
-    def find_places(self, flows_by_place: dict[int, int]) -> None:
-        """Raise `Refused` unless all these stored flows can go on in the spec as it is now."""
-        for number, flows in flows_by_place.items():
+    def fit(self, number: int, flows: int = 1) -> None:
+        """Raise `Refused` unless stored flows can go on in the spec as it is now."""
+        if number in self._found:
+            return
+        try:
             data = loads(self._stored[number])
-            try:
-                self._found[number] = self._shelving.from_data(data, self._run.args)
-            except Misfit as misfit:
-                at = Anchor(*data["node"])
-                raise Refused(
-                    f"the edited spec does not fit the run: {flows:,} stored "
-                    f"flow{'s are' if flows > 1 else ' is'} at the `{at.kind}` that was at line "
-                    f"{at.line} in `{at.graph}`, and {misfit}. Nothing was changed. Undo that "
-                    "edit, or begin again with `--fresh`"
-                ) from None
+            self._found[number] = self._shelving.from_data(data, self._run.args)
+        except Misfit as misfit:
+            at = self.anchor_of(number)
+            raise Refused(
+                f"the edited spec does not fit the run: {flows:,} stored "
+                f"flow{'s are' if flows > 1 else ' is'} at the `{at.kind}` that was at line "
+                f"{at.line} in `{at.graph}`, and {misfit}"
+            ) from None
+
+    def anchor_of(self, number: int) -> Anchor:
+        return Anchor(*loads(self._stored[number])["node"])
+
+    def keep_only(self, numbers: set[int]) -> None:
+        """A new run drops the other stored shelves."""
+        self._numbers = {data: n for data, n in self._numbers.items() if n in numbers}
+
+    def url_to_fetch(self, row: FlowRow) -> str | None:
+        """The URL that a flow was sent, if the flow is still at the start of its target."""
+        place, data = self.place_of(row.schema_id), loads(row.data)
+        if sent := data.get("sent"):
+            return self._run.page_of(place.node)(sent)
+        is_at_start = place.node in self._targets and not place.frame and "claims" in data
+        return data["claims"][0] if is_at_start else None
 
     def shelf_for(self, op: Op, whole: bool) -> tuple[int, Shelf]:
         known = self._current.get((op, whole))
@@ -60,6 +76,7 @@ class Book:
             if number is None:
                 number = self._numbers[data] = max(self._numbers.values(), default=0) + 1
                 self.unstored.append((number, data))
+                self._stored[number] = data
             known = self._current[op, whole] = number, shelf
             self._found.setdefault(number, shelf)
         return known
@@ -73,9 +90,8 @@ class Book:
         if url:
             data["map"].pop("url", None)
             data["sent"] = url
-        return FlowRow(
-            id, number, lineage.round, lane, None, dumps(data), None, undo_data(lineage.undo)
-        )
+        carried = 0 if lineage.is_marked else None
+        return FlowRow(id, number, lineage.round, lane, None, dumps(data), None, carried)
 
     def row(self, flow: Flow, failure: bytes | None = None) -> FlowRow:
         op, values, innermost = flow.saved
@@ -91,18 +107,15 @@ class Book:
         for name in ("slot", "claims", "is_first", "is_stray"):
             if value := getattr(flow, name):
                 data[name] = value
-        undo, cursor = flow.lineage.undo, None
+        carried, cursor = flow.carried if flow.lineage.is_marked else None, None
         if join := flow.join:
             cursor = join.stored_cursor = self.cursor(join)
             if join.to_catch:
                 data["to_catch"] = vars(join.to_catch)
-            undo += tuple(each for undos in join.undos.values() for each in undos if flow.is_over)
         lane = None if failure is None else lane_of(values)
         parent = flow.parent.flow.id if flow.parent else None
         round = flow.lineage.round
-        return FlowRow(
-            flow.id, number, round, lane, parent, dumps(data), cursor, undo_data(undo), failure
-        )
+        return FlowRow(flow.id, number, round, lane, parent, dumps(data), cursor, carried, failure)
 
     def cursor(self, join: Join) -> bytes:
         return dumps([*vars(join.cursor).values()])
@@ -113,18 +126,17 @@ class Book:
         is_fork = isinstance(wait.place.node.config, Fork)
         for slot in slots:
             values = join.results[slot] if is_fork else {"": join.results[slot]}
-            undos = [tuple(undo) for undo in join.undos.get(slot, ())]
-            yield join.flow.id, slot, dumps([coder.encode(values), undos])
+            yield join.flow.id, slot, dumps(coder.encode(values))
 
     def place_of(self, number: int) -> Place:
         return self._found[number].place
 
     def glance(self, row: FlowRow) -> tuple[Op, Lineage]:
-        return self._run.ops[self.place_of(row.place)], _lineage_from(row, loads(row.data))
+        return self._run.ops[self.place_of(row.schema_id)], _lineage_from(row, loads(row.data))
 
     def restore(self, row: FlowRow) -> Flow:
         """A stored flow. Its children are restored with it, and set running."""
-        run, shelf, data = self._run, self._found[row.place], loads(row.data)
+        run, shelf, data = self._run, self._found[row.schema_id], loads(row.data)
         values = shelf.values.decode(data["map"], run.args)
         if url := data.get("sent"):
             values["url"], data["claims"] = url, [run.page_of(shelf.place.node)(url)]
@@ -132,7 +144,7 @@ class Book:
         flow = Flow(run, run.ops[shelf.place], values, lineage)
         flow.id, flow.fingerprint = row.id, fingerprint(values)
         flow.slot, flow.is_first = data.get("slot", 0), "is_first" in data
-        flow.is_stray = "is_stray" in data
+        flow.is_stray, flow.carried = "is_stray" in data, row.carried or 0
         flow.claims = tuple(data.get("claims", ()))
         if "attempts" in data:
             openers = self._shelving.tries_around(shelf.place)
@@ -152,13 +164,12 @@ class Book:
         join = begin_join(flow, flow.op)
         join.cursor, join.stored_cursor = Cursor(*loads(cursor)), cursor
         for slot, stored in store.results(flow.id):
-            data, undos = loads(stored)
-            values = shelf.result_values.decode(data, {})
+            values = shelf.result_values.decode(loads(stored), {})
             join.results[slot] = values.get("", values)
             join.size += size_of(values.get(""))
-            if undos:
-                join.undos[slot] = tuple(Undo(*undo) for undo in undos)
-        for child in sorted(map(self.restore, store.children(flow.id)), key=lambda each: each.slot):
+        # A flow that was just carried forward has moved on before its children's rows have.
+        rows = (row._replace(round=flow.lineage.round) for row in store.children(flow.id))
+        for child in sorted(map(self.restore, rows), key=lambda each: each.slot):
             adopt(join, child, child.slot)
             self._run.endings.run_again(join, child)
         return join
@@ -185,5 +196,5 @@ def _lineage_from(row: FlowRow, data: dict[str, Any]) -> Lineage:
     link = None
     if page := data.get("on") or data.get("off"):
         link = Link(_root_of(data["sent"]) + page[1:] if page[0] == "/" else page, "on" in data)
-    undo = undos_from(row.undo)
-    return Lineage(row.round, depth, home, is_public, undo, None, tuple(ticket), link)
+    is_marked = row.carried is not None
+    return Lineage(row.round, depth, home, is_public, is_marked, None, link, tuple(ticket))

@@ -45,6 +45,7 @@ _COUNTED = (
     "skipped",
     "duplicates",
     "caught",
+    "carried",
     "rounds",
     "failed_earlier",
     "unmatched",
@@ -98,9 +99,10 @@ class Course:
         self, program: Program, orders: Orders, store: Store, vault: Vault, token: str | None
     ) -> None:
         """Raises `Refused` if the run cannot go ahead, and writes nothing to the journal yet."""
-        facts = store.facts()
+        facts = store.named("facts")
         self._opening = choose_run(program, orders, facts.get("run"), token)
         self._facts = facts if self._opening.is_resumed else {}
+        self._services = store.named("services") if self._opening.is_resumed else {}
         self._lead: Lead | None = None
         self._status: Status = "running"
         self._started = monotonic()
@@ -114,11 +116,11 @@ class Course:
         run, journal = self.run, self.run.journal
         needed: Counter[int] = Counter()
         retried = []
-        for tally in journal.store.census():
+        for tally in journal.store.flow_counts():
             if tally.is_failed and run.orders.mode != "retry":
                 journal.failed_by_round[tally.round] += tally.flows
                 continue
-            needed[tally.place] += tally.flows
+            needed[tally.schema_id] += tally.flows
             if tally.is_failed:
                 retried.append(tally)
             if not tally.is_child:
@@ -127,8 +129,13 @@ class Course:
             # Those that fail again will be counted again.
             for key in [key for key in run.counts if key.startswith(_FIELD_FAILURES)]:
                 del run.counts[key]
-        journal.book.find_places(needed)
-        run.network.restore((journal.book.place_of(each.place), each.round) for each in retried)
+        try:
+            for number, flows in needed.items():
+                journal.book.fit(number, flows)
+        except Refused as misfit:
+            advice = "Nothing was changed. Undo that edit, or begin again with `--fresh`"
+            raise Refused(f"{misfit}. {advice}") from None
+        run.network.restore((journal.book.place_of(each.schema_id), each.round) for each in retried)
         run.memory.refuse_losses()
         if result := self._facts.get("result"):
             types, values = json.loads(result)
@@ -147,7 +154,7 @@ class Course:
     async def carry_out(self, stop: trio.Event | None) -> Summary:
         async with AsyncExitStack() as stack:
             for service in self.run.services.values():
-                stored = self._facts.get(type(service).__name__)
+                stored = self._services.get(type(service).__name__)
                 await stack.enter_async_context(service.running(stored))
             try:
                 await self._move_flows(stop)
@@ -188,9 +195,10 @@ class Course:
         self._open_outputs()
         with trio.CancelScope(shield=True):
             await journal.checkpoint()
-        run.backlog.resume(journal.store.lanes())
-        for row in journal.store.under_way() if is_resumed else ():
-            run.scheduler.wake(journal.restore(row))
+        if is_resumed:
+            run.backlog.resume(journal.store.queues())
+            for row in journal.store.under_way():
+                run.scheduler.wake(journal.restore(row))
         run.scheduler.restack(json.loads(self._facts.get("stacks", b"[]")))
         # A run that serves is only ever resumed, so a path that an edit adds has to open now.
         reading = {flow.op.place.node for flow in run.scheduler.live if not flow.is_stray}
@@ -210,9 +218,12 @@ class Course:
     def accept(self) -> list[str]:
         """Publish what the run has held back, and give those paths. No flow moves."""
         run, store = self.run, self.run.journal.store
+        given_up = run.carrier.given_up()
 
         def save() -> None:
-            store.stage(Checkpoint(outputs=run.outputs.cut(), facts={"run": run.record.to_json()}))
+            checkpoint = Checkpoint(ended=given_up, joined=given_up, outputs=run.outputs.cut())
+            checkpoint.named["facts", "run"] = run.record.to_json()
+            store.stage(checkpoint)
             store.commit()
 
         self._open_outputs()
@@ -233,14 +244,18 @@ class Course:
                 abandoned.recover()
                 abandoned.publish()
             run.outputs = run.outputs_of(run.record, with_stored=False)
-        run.journal.take_back_marks(None)
+        run.journal.carry(None, 0)
+        if last and not last.is_finished:
+            run.network.carry()
         run.journal.next.forget_run = True
         run.network.open_round(0, run.program.entries)
         for entry in run.program.entries:
             if not isinstance(entry.node.config, Listen | Pair):
                 flow = Flow(run, run.ops[entry], run.args, Lineage())
                 flow.is_first = entry.node.graph.name == "start"
-                run.launch(flow)
+                run.rounds.enter(0)
+                if not run.backlog.hold_for_carried(flow):
+                    run.scheduler.wake(flow)
 
     async def _wind_up(self) -> None:
         run = self.run
@@ -251,6 +266,7 @@ class Course:
                 if replace := run.verdicts.end_run(failed, run.outputs):
                     await run.journal.checkpoint()
                     await run.journal.checkpoint(then=replace)
+                run.orders.state.begin_ending(run.record.token)
             # Only now: a run that says it is finished has nothing left to redo.
             run.record.is_finished = self._status == "finished"
             await run.journal.checkpoint()

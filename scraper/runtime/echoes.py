@@ -6,18 +6,24 @@ By then it is ordinary text in a flow, and has to stay whole there for the link 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 from orjson import dumps, loads
 
-from scraper.runtime.flow import Undo
-from scraper.runtime.marks import BUNDLES, HELD, MARKER, undo_text, undos_from
+from scraper.runtime.carrying import GIVEN_UP
 from scraper.runtime.stand_ins import StandIns, ValueChanged
-from scraper.store.interface import EVERY_ROUND, Checkpoint, FlowRow, Store
+from scraper.store.interface import (
+    Checkpoint,
+    FlowCount,
+    FlowRow,
+    KeyedTable,
+    NamedTable,
+    Partition,
+    Store,
+)
 from scraper.values.secrets import SHORTEST_DISTINCT, Vault
 
 Swap = Callable[[bytes], bytes]
@@ -33,11 +39,10 @@ def masked(value: Any, vault: Vault) -> Any:
 
 
 def guarded(store: Store, vault: Vault, logs_in: bool) -> Store:
-    # A mark of no node's, since it has to last as long as any other.
-    marker = store.mark(EVERY_ROUND, MARKER, "marker")
+    marker = store.named("lasting_facts").get("marker")
     if not (vault or logs_in or marker):
         return store
-    return cast(Store, _Guarded(store, vault, marker or os.urandom(12).hex().encode()))
+    return _Guarded(store, vault, marker or os.urandom(12).hex().encode())
 
 
 class _Guarded:
@@ -49,56 +54,70 @@ class _Guarded:
 
     def __init__(self, store: Store, vault: Vault, marker: bytes) -> None:
         self._store, self._stand_ins = store, StandIns(vault, marker.decode())
+        self._marker = marker
         self._hide, self._show = self._stand_ins.hide_anywhere, self._stand_ins.show
         self._hide_long = partial(self._hide, short_too=False)
-        self._stored_lanes: dict[str, int] = {}
-        self._unstored: list[Any] = [(EVERY_ROUND, MARKER, {"marker": marker})]
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._store, name)
+        self._stored_queues: dict[str, int] = {}
 
     def stage(self, checkpoint: Checkpoint) -> None:
-        hide, hide_long, in_json = self._hide, self._hide_long, self._stand_ins.hide
-        marks, self._unstored = self._unstored, []
-        for round, name, values in checkpoint.marks:
-            hide_key = self._key_hider(round, name)
-            hidden = {
-                _text(hide_key, key): value and _mark(name, value, hide, hide_long)
-                for key, value in values.items()
-            }
-            marks.append((round, name, hidden))
-        hidden_checkpoint = replace(
-            checkpoint,
-            flows=[
-                [_row(row, in_json, hide, hide_long, self._lane) for row in rows]
-                for rows in checkpoint.flows
-            ],
+        in_json = self._stand_ins.hide
+        hidden = Checkpoint(
+            carried=self._hidden(checkpoint.carried),
+            forget_run=checkpoint.forget_run,
+            revive_failures=checkpoint.revive_failures,
+            forgotten_rounds=checkpoint.forgotten_rounds,
+            forgotten_events=checkpoint.forgotten_events,
+            schemas=checkpoint.schemas,
+            node_ids=checkpoint.node_ids,
+            ended=checkpoint.ended,
+            joined=checkpoint.joined,
+            flows=[self._hidden(rows) for rows in checkpoint.flows],
             cursors=[(in_json(cursor), id) for cursor, id in checkpoint.cursors],
             results=[(id, slot, in_json(data)) for id, slot, data in checkpoint.results],
-            marks=marks,
-            facts={name: in_json(data, name != "run") for name, data in checkpoint.facts.items()},
+            keyed=[(at, self._hidden_values(at, values)) for at, values in checkpoint.keyed],
+            outputs=checkpoint.outputs,
+            named={
+                (table, name): in_json(data, table != "lasting_facts" and name != "run")
+                for (table, name), data in checkpoint.named.items()
+            },
         )
-        hidden_checkpoint.facts[_SHORT_ONES] = dumps(self._stand_ins.short_ones_used)
-        self._store.stage(hidden_checkpoint)
+        hidden.named["lasting_facts", "marker"] = self._marker
+        hidden.named["facts", _SHORT_ONES] = dumps(self._stand_ins.short_ones_used)
+        self._store.stage(hidden)
 
-    def census(self) -> Any:
-        """A resume begins with this, so here it is refused if it could not read its flows."""
-        digests = loads(self._store.facts().get(_SHORT_ONES, b"{}"))
-        self._stand_ins.verify(digests)
-        self._stand_ins.short_ones_used |= digests
-        return self._store.census()
+    def commit(self) -> None:
+        self._store.commit()
 
-    def facts(self) -> dict[str, bytes]:
-        shown = {name: _unless_changed(self._show, d) for name, d in self._store.facts().items()}
+    def close(self) -> None:
+        self._store.close()
+
+    def named(self, table: NamedTable) -> dict[str, bytes]:
+        shown = {n: _unless_changed(self._show, d) for n, d in self._store.named(table).items()}
         return {name: data for name, data in shown.items() if data is not None}
 
-    def lanes(self) -> dict[str, int]:
-        """Under their stored names, which another `env` might not lead back to."""
-        self._stored_lanes = self._store.lanes()
-        return self._stored_lanes
+    def schemas(self) -> dict[int, bytes]:
+        return self._store.schemas()
 
-    def waiting(self, lane: str, after: int, limit: int) -> list[FlowRow]:
-        return self._shown(self._store.waiting(self._lane(lane), after, limit))
+    def node_ids(self) -> dict[int, bytes]:
+        return self._store.node_ids()
+
+    def outputs(self) -> list[tuple[str, bytes, bytes]]:
+        return self._store.outputs()
+
+    def flow_counts(self) -> list[FlowCount]:
+        """A resume begins with this, so here it is refused if it could not read its flows."""
+        digests = loads(self._store.named("facts").get(_SHORT_ONES, b"{}"))
+        self._stand_ins.verify(digests)
+        self._stand_ins.short_ones_used |= digests
+        return self._store.flow_counts()
+
+    def queues(self) -> dict[str, int]:
+        """Under their stored names, which another `env` might not lead back to."""
+        self._stored_queues = self._store.queues()
+        return self._stored_queues
+
+    def waiting(self, queue: str, after: int, limit: int) -> list[FlowRow]:
+        return self._shown(self._store.waiting(self._queue(queue), after, limit))
 
     def under_way(self) -> list[FlowRow]:
         return self._shown(self._store.under_way())
@@ -106,67 +125,61 @@ class _Guarded:
     def children(self, parent: int) -> list[FlowRow]:
         return self._shown(self._store.children(parent))
 
+    def behind_marks(self, round: int | None) -> list[FlowRow]:
+        return self._shown(self._store.behind_marks(round))
+
     def results(self, flow: int) -> list[tuple[int, bytes]]:
         return [(slot, self._show(data)) for slot, data in self._store.results(flow)]
 
-    def undo_lists(self, round: int | None) -> list[bytes]:
-        return [_undos(each, self._show, self._show) for each in self._store.undo_lists(round)]
+    def failures(self) -> Iterator[bytes]:
+        return self._store.failures()
 
-    def mark(self, round: int, name: int, key: str) -> bytes | None:
+    def value(self, partition: Partition, key: str) -> bytes | None:
         # It may have been stored before its text was known for a secret.
-        for each in dict.fromkeys((_text(self._key_hider(round, name), key), key)):
-            if (value := self._store.mark(round, name, each)) is not None:
-                return _unless_changed(partial(self._shown_mark, name), value)
+        for each in dict.fromkeys((self._hidden_key(partition, key), key)):
+            if (value := self._store.value(partition, each)) is not None:
+                return _unless_changed(self._show, value)
         return None
 
-    def marks_of(self, name: int) -> dict[int, dict[str, bytes]]:
-        return {r: self._shown_marks(name, each) for r, each in self._store.marks_of(name).items()}
+    def has_keys(self, partition: Partition) -> bool:
+        return self._store.has_keys(partition)
 
-    def marks_in(self, round: int, name: int) -> dict[str, bytes]:
-        return self._shown_marks(name, self._store.marks_in(round, name))
+    def by_round(self, table: KeyedTable, node: int) -> dict[int, dict[str, bytes]]:
+        return {
+            round: {_text(self._show, key): self._show(value) for key, value in values.items()}
+            for round, values in self._store.by_round(table, node).items()
+        }
 
-    def _lane(self, name: str) -> str:
-        return name if name in self._stored_lanes else _text(self._hide_long, name)
+    def _queue(self, name: str) -> str:
+        return name if name in self._stored_queues else _text(self._hide_long, name)
 
-    def _key_hider(self, round: int, name: int) -> Swap:
-        return self._hide if round != EVERY_ROUND and name > MARKER else self._hide_long
+    def _hidden_key(self, partition: Partition, key: str) -> str:
+        return _text(self._hide_long if partition.table == "lasting_state" else self._hide, key)
+
+    def _hidden_values(
+        self, partition: Partition, values: dict[str, bytes | None]
+    ) -> dict[str, bytes | None]:
+        return {self._hidden_key(partition, k): v and self._hide(v) for k, v in values.items()}
+
+    def _hidden(self, rows: Iterable[FlowRow]) -> list[FlowRow]:
+        hide = self._stand_ins.hide
+        return [_swapped(row, hide, row.queue and self._queue(row.queue)) for row in rows]
 
     def _shown(self, rows: Iterable[FlowRow]) -> list[FlowRow]:
-        return [_row(row, self._show, self._show, self._show, str) for row in rows]
-
-    def _shown_marks(self, name: int, marks: dict[str, bytes]) -> dict[str, bytes]:
-        return {_text(self._show, k): self._shown_mark(name, v) for k, v in marks.items()}
-
-    def _shown_mark(self, name: int, value: bytes) -> bytes:
-        return _mark(name, value, self._show, self._show)
-
-
-def _row(
-    row: FlowRow, in_json: Swap, swap: Swap, swap_long: Swap, rename: Callable[[str], str]
-) -> FlowRow:
-    id, place, round, lane, parent, data, cursor, undo, failure = row
-    lane, undo = lane and rename(lane), undo and _undos(undo, swap, swap_long)
-    data, cursor = in_json(data), cursor and in_json(cursor)
-    return FlowRow(id, place, round, lane, parent, data, cursor, undo, failure)
+        """Only a new run meets a flow that it cannot read, and then gives that flow up."""
+        shown = []
+        for row in rows:
+            try:
+                shown.append(_swapped(row, self._show, row.queue))
+            except ValueChanged:
+                shown.append(row._replace(carried=GIVEN_UP))
+        return shown
 
 
-def _mark(name: int, value: bytes, swap: Swap, swap_long: Swap) -> bytes:
-    if name in (HELD, BUNDLES):
-        return _undos(value, swap, swap_long)
-    return swap(value) if name > MARKER else value
-
-
-def _undos(data: bytes, swap: Swap, swap_long: Swap) -> bytes:
-    """Each part as its mark has it."""
-
-    def swapped(value: str | None) -> Any:
-        readable = value and _unless_changed(swap, value.encode())
-        return readable.decode() if isinstance(readable, bytes) else readable
-
-    return undo_text(
-        Undo(name, _text(swap_long, key), swapped(value), swapped(previous), passage)
-        for name, key, value, previous, passage in undos_from(data)
-    ).encode()
+def _swapped(row: FlowRow, swap: Swap, queue: str | None) -> FlowRow:
+    id, schema_id, round, _, parent, data, cursor, carried, failure = row
+    cursor = cursor and swap(cursor)
+    return FlowRow(id, schema_id, round, queue, parent, swap(data), cursor, carried, failure)
 
 
 def _text(swap: Swap, text: str) -> str:

@@ -239,3 +239,5 @@ def adopt(join: Join, child: Flow, slot: int) -> None:
     child.fingerprint = slot << 20
     join.children[child] = None
     join.live += 1
+    if child.lineage.is_marked:
+        child.note_marked()

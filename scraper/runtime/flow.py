@@ -100,16 +100,6 @@ class BadElement:
     opened: Any
 
 
-class Undo(NamedTuple):
-    """A lasting mark that a flow has set, to be taken back if the flow never gets to its end."""
-
-    name: int
-    key: str
-    value: str
-    previous: str | None
-    passage: int = 0  # tells it from other times that the mark was set to this value
-
-
 @dataclass(eq=False)
 class Errand:
     """Ties a flow that is never stored, and its children, to the step that waits for it."""
@@ -133,14 +123,14 @@ class Lineage(NamedTuple):
     depth: int = 0  # the links followed to get here
     home: str | None = None  # the host of the first page that it, or a forebear, fetched
     is_public: bool = False  # a page from a public address has had a say in where it goes
-    undo: tuple[Undo, ...] = ()
+    is_marked: bool = False  # it has passed a lasting mark, so it is carried forward if it fails
     errand: Errand | None = None
-    ticket: Ticket = ()  # its place in its source's order, where a window needs to know
     link: Link | None = None
+    ticket: Ticket = ()  # its place in its source's order, where a window needs to know
 
     def detached(self, deeper: int = 0, link: Link | None = None) -> Lineage:
-        round, depth, home, is_public, undo, _, ticket, _ = self
-        return Lineage(round, depth + deeper, home, is_public, undo, None, ticket, link)
+        round, depth, home, is_public, is_marked, _, _, ticket = self
+        return Lineage(round, depth + deeper, home, is_public, is_marked, None, link, ticket)
 
 
 class Attempt:
@@ -187,7 +177,6 @@ class Join(Allowance):
         self.children: dict[Flow, None] = {}
         self.results: dict[int, Any] = {}
         self.size = 0  # of the results that a stream has collected
-        self.undos: dict[int, tuple[Undo, ...]] = {}
         self.unstored_slots: list[int] = []
         self.cursor = Cursor()
         self.stored_cursor: bytes | None = None
@@ -221,6 +210,7 @@ class Flow:
     allowance: Allowance | None = None
     waiting: Waiting | None = None
     fingerprint = 0
+    carried = 0  # how often it has been carried forward
     is_first = False
     is_stray = False  # reads one bad element of a source again, and then ends
     was_lost = False  # with a worker that it had been lent to
@@ -303,18 +293,23 @@ class Flow:
         """A node's memory of this round."""
         return self.run.memory.of(node, main_round(self.lineage.round))
 
-    def replace_lasting_mark(self, node: Node, key: str, value: str) -> str | None:
-        """Set a mark that outlasts the run, unless this flow fails. Returns what it was."""
+    def lasting_mark(self, node: Node, key: str) -> str | None:
+        return self.run.memory.lasting(node).get(key)
+
+    def set_lasting_mark(self, node: Node, key: str, value: str) -> None:
+        """Set a mark that outlasts the run. If this flow then fails, it is carried forward."""
         marks = self.run.memory.lasting(node)
-        previous = marks.get(key)
-        if previous != value:
-            marks.set(key, value)
-            # In a loop, getting here again shows that the last turn went well.
-            others = (undo for undo in self.lineage.undo if undo.name != marks.name)
-            undo = Undo(marks.name, key, value, previous, self.run.journal.reserve_ids(1))
-            self.run.receipts.take_up(undo)
-            self.lineage = self.lineage._replace(undo=(*others, undo))
-        return previous
+        marks.set(key, value)
+        if self.run.receipts:
+            self.run.receipts.passed(marks.partition.node, key, value)
+        self.note_marked()
+
+    def note_marked(self) -> None:
+        """The flows that cannot go on without this one are behind the mark too."""
+        if not self.lineage.is_marked:
+            self.lineage, self.stored = self.lineage._replace(is_marked=True), None
+        if self.parent and self.parent.shares_failure:
+            self.parent.flow.note_marked()
 
     async def pause(self, seconds: float) -> None:
         """Wait without holding up other flows, or a planned stop."""

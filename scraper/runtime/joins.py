@@ -64,12 +64,8 @@ def report_back(run: Run, op: Op) -> OpStep:
                 join.size = check_size(join.size + size_of(result))
             join.results[flow.slot] = result
             join.unstored_slots.append(flow.slot)
-            parent = join.flow
-            if (lineage := flow.lineage) is not parent.lineage:
-                if own := tuple(undo for undo in lineage.undo if undo not in parent.lineage.undo):
-                    join.undos[flow.slot] = own
-                if lineage.home:
-                    parent.heed(lineage.home, lineage.is_public)
+            if (lineage := flow.lineage) is not join.flow.lineage and lineage.home:
+                join.flow.heed(lineage.home, lineage.is_public)
         finish(flow)
         return PARKED
 
@@ -87,11 +83,6 @@ def take_results(run: Run, op: Op, form: Fork | Stream) -> OpStep:
             del flow.map[SOURCE]
             if form.collect:
                 flow.map[str(form.into)] = [join.results[slot] for slot in sorted(join.results)]
-        if undos := tuple(undo for slot in sorted(join.undos) for undo in join.undos[slot]):
-            # A loop that polls the same keys would otherwise gather these for ever.
-            anew = {(undo.name, undo.key) for undo in undos}
-            others = (undo for undo in flow.lineage.undo if (undo.name, undo.key) not in anew)
-            flow.lineage = flow.lineage._replace(undo=(*others, *undos))
         run.endings.close_join(flow)
         flow.save(op.next)
 

@@ -15,7 +15,6 @@ from orjson import dumps
 
 from scraper.runtime.book import Book
 from scraper.runtime.flow import Flow
-from scraper.runtime.marks import HELD, undos_from
 from scraper.runtime.report import FailureRecord
 from scraper.runtime.shelves import MapCoder
 from scraper.store.interface import Checkpoint, Damaged, FlowRow, Store, main_round
@@ -60,23 +59,27 @@ class Journal:
         if flow.id:
             self.next.joined.append(flow.id)
 
-    def forget_round(self, round: int) -> None:
-        """Drop a round that is over and stored, with its failed flows and their lasting marks."""
-        failed = [each for each in self.failed_by_round if main_round(each) == round]
-        if failed:
-            self.take_back_marks(round)
-        for each in {round, *failed}:
+    def replace_round(self, last: int, new: int) -> None:
+        """Drop a round that is over and stored. Its flows behind lasting marks move on."""
+        failed = [each for each in self.failed_by_round if main_round(each) == last]
+        for each in {last, *failed}:
             self._run.counts["failed_earlier"] += self.failed_by_round.pop(each, 0)
             self._run.memory.forget_round(each)
-        self.next.forgotten_rounds.append(round)
+        self.next.forgotten_rounds.append(last)
+        if failed:
+            self._run.counts["failed_earlier"] -= self.carry(last, new)
 
-    def take_back_marks(self, round: int | None) -> None:
-        """Of the flows that are left of one round, or of the whole run and in its windows."""
-        lists = self.store.undo_lists(round)
-        if round is None:
-            lists += self.store.marks_in(0, HELD).values()
-        undos = (undo for each in lists for undo in reversed(undos_from(each)))
-        self._run.receipts.keep([*self._run.memory.take_back(undos)], self.store)
+    def carry(self, from_round: int | None, to_round: int) -> int:
+        """Gives the number of flows that are given up, and so still count as failed."""
+        rows = self._run.carrier.carry(from_round, to_round)
+        self.next.carried += rows
+        if from_round is None:
+            self.book.keep_only({row.schema_id for row in rows})
+        queued = [row for row in rows if row.queue and not row.failure]
+        self._run.backlog.requeue(queued)
+        self._run.counts["carried"] += len(queued)
+        self.failed_by_round.update(given_up := [row.round for row in rows if row.failure])
+        return len(given_up)
 
     def keep_failure(self, flow: Flow, failure: FailureRecord) -> None:
         self._failed.append((flow, failure))
@@ -90,7 +93,7 @@ class Journal:
     def keep_result(self, flow: Flow) -> None:
         coder = MapCoder.at(flow.op.place, whole=True)
         self._run.result = {key: value for key, value in flow.map.items() if key[0] != "("}
-        self.next.facts["result"] = dumps([coder.to_data(), coder.encode(flow.map)])
+        self.next.named["facts", "result"] = dumps([coder.to_data(), coder.encode(flow.map)])
 
     def notice_work(self) -> None:
         self._has_work.set()
@@ -133,8 +136,7 @@ class Journal:
             self._begun += 1
             self._has_work = trio.Event() if self._has_work.is_set() else self._has_work
             try:
-                self.store.stage(cut := self._cut())
-                self._run.sweeper.follow(cut, self._run.scheduler.live, self._run.backlog.waiting)
+                self.store.stage(self._cut())
                 self._run.observer.committing()
                 if self._run.orders.is_trial:
                     return complete()  # A virtual clock would take the wait for idleness.
@@ -162,13 +164,13 @@ class Journal:
         self._failed = []
         checkpoint.flows.append(rows)
         if live:  # There are none yet at the first checkpoint of a resume, which needs the last.
-            checkpoint.facts["stacks"] = dumps(run.scheduler.stacks())
+            checkpoint.named["facts", "stacks"] = dumps(run.scheduler.stacks())
         run.backlog.add_to(checkpoint)
         run.memory.add_to(checkpoint)
         run.network.add_to(checkpoint)
-        checkpoint.places, self.book.unstored = self.book.unstored, []
+        checkpoint.schemas, self.book.unstored = self.book.unstored, []
         checkpoint.outputs = run.outputs.cut()
-        checkpoint.facts |= run.facts()
+        run.add_to(checkpoint)
         return checkpoint
 
     def family(

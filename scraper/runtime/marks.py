@@ -1,39 +1,31 @@
-"""What a run remembers: the URLs sent to each target, and the state of nodes such as `once`."""
+"""What a run remembers by key: the URLs sent to each target, and the state of nodes like `once`."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-
-from orjson import dumps, loads
 
 from scraper.runtime.anchors import Names
-from scraper.runtime.flow import Undo
-from scraper.store.interface import EVERY_ROUND, Checkpoint, Store
+from scraper.store.interface import Checkpoint, KeyedTable, Partition, Store
 from scraper.typing.outline import Node
 from scraper.values.failures import Refused
 
 CACHE_GENERATION = 25_000
-# The names of the engine's own marks. Those of nodes and targets are above zero. The last three
-# belong to flows and not to rounds, so they are all under round 0, which lasts as long as the run.
-MARKER, RECEIPTS, HELD, BUNDLES = 0, -1, -2, -3
 
 
 class Marks:
-    """Text keys with text values: exact, and in bounded memory.
+    """Text keys with text values, of one node in one round: exact, and in bounded memory.
 
     The cache has two generations. When the younger is full, the older is dropped.
     """
 
-    def __init__(self, memory: Memory, round: int, name: int) -> None:
-        self.name = name
+    def __init__(self, store: Store, partition: Partition) -> None:
+        self.partition = partition
         self.unstored: dict[str, bytes | None] = {}
-        self._memory = memory
-        self._round = round
+        self._store = store
         self._young: dict[str, bytes | None] = {}
         self._old: dict[str, bytes | None] = {}
         # Until something has been dropped, a miss needs no look at the disk.
-        self._has_all = not (memory.store and memory.store.has_marks(round, name))
+        self._has_all = not store.has_keys(partition)
 
     def add(self, key: str) -> bool:
         """Mark a key, and say whether it is new."""
@@ -56,11 +48,7 @@ class Marks:
             return self._young[key]
         if key in self._old:
             return self._old[key]
-        if (
-            self._has_all
-            or not self._memory.store
-            or (value := self._memory.store.mark(self._round, self.name, key)) is None
-        ):
+        if self._has_all or (value := self._store.value(self.partition, key)) is None:
             return None
         self._cache(key, value)
         return value
@@ -77,52 +65,40 @@ class Marks:
 
 
 class Memory:
+    """The keyed state of all nodes."""
+
     def __init__(self, store: Store, names: Names) -> None:
-        self.store: Store | None = store
         self.names = names
-        self._marks: defaultdict[int, dict[int, Marks]] = defaultdict(dict)
+        self._store = store
+        self._by_round: defaultdict[int, dict[int, Marks]] = defaultdict(dict)
+        self._lasting: dict[int, Marks] = {}
 
     def sent_to(self, target: Node, round: int) -> Marks:
-        return self.numbered(round, self.names.of_target(target))
+        return self._open(self._by_round[round], "sent_urls", round, self.names.of_target(target))
 
     def of(self, node: Node, round: int) -> Marks:
-        return self.numbered(round, self.names.of_node(node))
+        return self._open(self._by_round[round], "round_state", round, self.names.of_node(node))
 
     def lasting(self, node: Node) -> Marks:
-        return self.of(node, EVERY_ROUND)
+        return self._open(self._lasting, "lasting_state", 0, self.names.of_node(node))
 
-    def numbered(self, round: int, name: int) -> Marks:
-        marks = self._marks[round].get(name)
+    def _open(self, known: dict[int, Marks], table: KeyedTable, round: int, id: int) -> Marks:
+        marks = known.get(id)
         if marks is None:
-            marks = self._marks[round][name] = Marks(self, round, name)
+            marks = known[id] = Marks(self._store, Partition(table, round, id))
         return marks
 
-    def bundle(self, undos: Iterable[Undo], passage: int) -> Undo:
-        """One undo for many, which would else be stored with each flow that inherits them."""
-        self.numbered(0, BUNDLES).set(str(passage), undo_text(undos))
-        return Undo(BUNDLES, "", "", None, passage)
-
-    def take_back(self, undos: Iterable[Undo]) -> Iterator[Undo]:
-        """Undo lasting marks, except those that other flows have set anew since. Yields each."""
-        # Newest first, whatever the order in which the flows failed.
-        for undo in sorted(self._unbundled(undos), key=lambda undo: -undo.passage):
-            if (marks := self.numbered(EVERY_ROUND, undo.name)).get(undo.key) == undo.value:
-                marks.set(undo.key, undo.previous)
-                yield undo
-
-    def _unbundled(self, undos: Iterable[Undo]) -> Iterator[Undo]:
-        for undo in undos:
-            if undo.name == BUNDLES:
-                bundled = self.numbered(0, BUNDLES).get(str(undo.passage))
-                yield from self._unbundled(reversed(undos_from(bundled)))
-            else:
-                yield undo
+    def copy_stored(self, node: Node, from_round: int, to_round: int) -> None:
+        stored = self._store.by_round("round_state", self.names.of_node(node))
+        for key, value in stored.get(from_round, {}).items():
+            self.of(node, to_round).set(key, value.decode())
 
     def refuse_losses(self) -> None:
         """Raise `Refused` if an edited node may be one whose memory of the run it cannot find."""
         for name, at in self.names.lost.items():
             node = self.names.newcomer(at.kind)
-            if node and self.store and self.store.marks_of(name):
+            tables: list[KeyedTable] = ["round_state", "window_state"]
+            if node and any(self._store.by_round(table, name) for table in tables):
                 raise Refused(
                     f"{node.span}: the edited spec does not fit the run: this `{at.kind}` may be "
                     f"the one that was at line {at.line} in `{at.graph}`, and would forget what "
@@ -132,24 +108,12 @@ class Memory:
 
     def forget_round(self, round: int) -> bool:
         """Says whether there was anything to forget."""
-        return bool(self._marks.pop(round, None))
+        return bool(self._by_round.pop(round, None))
 
     def add_to(self, checkpoint: Checkpoint) -> None:
-        checkpoint.names += self.names.take_unstored()
-        for round, by_name in self._marks.items():
-            for name, marks in by_name.items():
+        checkpoint.node_ids += self.names.take_unstored()
+        for by_node in (self._lasting, *self._by_round.values()):
+            for marks in by_node.values():
                 if marks.unstored:
-                    checkpoint.marks.append((round, name, marks.unstored))
+                    checkpoint.keyed.append((marks.partition, marks.unstored))
                     marks.unstored = {}
-
-
-def undo_text(undos: Iterable[Undo]) -> str:
-    return dumps([tuple(undo) for undo in undos]).decode()
-
-
-def undo_data(undos: tuple[Undo, ...]) -> bytes | None:
-    return undo_text(undos).encode() if undos else None
-
-
-def undos_from(data: bytes | str | None) -> tuple[Undo, ...]:
-    return tuple(Undo(*undo) for undo in loads(data)) if data else ()

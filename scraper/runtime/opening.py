@@ -67,12 +67,16 @@ def choose_run(
     spec = os.path.relpath(orders.spec_path.resolve(), orders.state.folder.resolve())
     if orders.reopens and not last:
         raise Refused(f"there is no run to {orders.mode} in {orders.state}")
-    goes_on = orders.reopens or (orders.mode == "run" and last and not last.is_finished)
+    is_over = not last or (last.is_finished and not orders.state.is_ending(last.token))
+    goes_on = orders.reopens or (orders.mode == "run" and not is_over)
     if not last or not (goes_on or last.token == token):
         args = bind_args(program.args, orders.args)
         number = last.number + 1 if last else 1
         record = RunRecord(number, os.urandom(8).hex(), spec, json.loads(to_json(args)))
-        record.usual_fields = last.usual_fields if last else {}
+        if last:
+            # Flows and windows may be carried forward, with their numbers.
+            record.last_id, record.last_round = last.last_id, last.last_round
+            record.usual_fields = last.usual_fields
         return Opening(record, args, last)
 
     if last.spec != spec and (other := (orders.state.folder / last.spec).resolve()).exists():

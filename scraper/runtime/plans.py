@@ -100,6 +100,10 @@ class Shortcut(NamedTuple):
     drain: Callable[[Flow, Iterator[Any]], None] | None = None
 
 
+class LastingMark:
+    """A node sets marks that outlast the run."""
+
+
 class AtHome:
     """A node needs the memory or the files of the process that leads the run, so no worker runs it.
 

@@ -245,9 +245,10 @@ class Pump:
             element, round = yielded.element, yielded.round
         else:
             element, round = yielded, run.rounds.begin(cursor, self._first.place)
-        lineage = reader.lineage._replace(round=round, undo=(), errand=None, ticket=ticket)
+        lineage = reader.lineage._replace(round=round, is_marked=False, errand=None, ticket=ticket)
         flow = Flow(run, self._first, self._map_of(shared, element), lineage)
         run.rounds.enter(round)
         flow.allowance = join
         join.live += 1
-        run.scheduler.push(flow)
+        if not (self._starts_rounds and run.backlog.hold_for_carried(flow)):
+            run.scheduler.push(flow)

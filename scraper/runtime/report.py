@@ -144,6 +144,7 @@ class Summary:
     replaced: list[str]
     failures: list[FailureGroup]
     workers: list[WorkerStatus] = field(default_factory=list)
+    carried: int = 0  # flows behind a lasting mark that went on from an earlier round or run
     # Why a finished run, or the round that ended last, is troubled, apart from failures.
     troubles: list[str] = field(default_factory=list)
     # Each path that still has the file of an earlier run, and where the new rows are, if any.

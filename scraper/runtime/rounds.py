@@ -102,7 +102,7 @@ class Rounds:
         self.last = self.last % MAIN_ROUND_MASK + 1
         if cursor.round is not None:
             self._settled.remove(cursor.round)
-            self._run.journal.forget_round(cursor.round)
+            self._run.journal.replace_round(cursor.round, self.last)
             self._run.network.replace_round(cursor.round, self.last)
         self._run.verdicts.begin_round(self.last, cursor.round, self._run.outputs)
         cursor.round = self.last

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from functools import partial
 from typing import Any
 
 import trio
 
-from scraper.formats.layout import STDOUT, Layout
+from scraper.formats.layout import Layout
 from scraper.formats.outputs import Outputs, Stored
 from scraper.runtime.anchors import Anchors, Names
 from scraper.runtime.backlog import Backlog
 from scraper.runtime.book import Book
+from scraper.runtime.carrying import Carrier
 from scraper.runtime.copies import Copies
 from scraper.runtime.echoes import masked
 from scraper.runtime.endings import Endings
@@ -30,15 +30,15 @@ from scraper.runtime.rounds import Rounds
 from scraper.runtime.scheduler import Scheduler
 from scraper.runtime.services import Service
 from scraper.runtime.shelves import Shelving
-from scraper.runtime.sweeper import Sweeper
 from scraper.runtime.verdicts import Verdicts, collects_beside
 from scraper.runtime.watch import Watch
-from scraper.store.interface import Store
+from scraper.store.interface import Checkpoint, Store
 from scraper.typing.checker import Program
 from scraper.typing.forms import Source
 from scraper.typing.outline import Node
 from scraper.typing.places import Place
 from scraper.typing.scope import Map, Route
+from scraper.values.clock import now
 from scraper.values.secrets import Vault
 from scraper.values.urls import without_anchor, without_fragment
 from scraper.web.settings import BudgetSpent
@@ -60,12 +60,12 @@ class Run:
         self.ops = {place: Op(place, n) for n, place in enumerate(program.places, 1)}
         self.sources = {p.node: p.plan for p in program.places if isinstance(p.plan, Source)}
         anchors = Anchors(program.unit)
-        shelves = store.places() if opening.is_resumed else {}
-        book = Book(self, Shelving(program.places, anchors), shelves)
+        book = Book(self, Shelving(program.places, anchors), store.schemas())
         self.journal = Journal(self, store, book, self.record.last_id)
-        self.memory = Memory(store, Names(anchors, store.names()))
-        self.receipts = Receipts(self.memory, self.record.token)
-        self.sweeper = Sweeper(store, self.memory)
+        self.memory = Memory(store, Names(anchors, store.node_ids()))
+        receipts = store.named("lasting_facts").get("receipts")
+        self.receipts = Receipts(receipts, now()) if receipts else None
+        self.carrier = Carrier(store, book, self.memory)
         self.rounds = Rounds(self, self.record.last_round)
         self.endings = Endings(self)
         self.inputs = Inputs(self)
@@ -110,14 +110,9 @@ class Run:
         self.journal.keep_failure(flow, failure)
 
     def write(self, flow: Flow, path: str, layout: Layout, rows: list[Any]) -> None:
-        rows, undos = self.masked(rows), flow.lineage.undo
-        if undos and not layout.unique and path != STDOUT:
-            add = partial(self._add_rows, path, layout)
-            self.receipts.write(undos[-1], path, layout, rows, add)
-        else:
-            self._add_rows(path, layout, rows)
-
-    def _add_rows(self, path: str, layout: Layout, rows: list[Any]) -> None:
+        rows = self.masked(rows)
+        if self.receipts and flow.lineage.is_marked:
+            rows = self.receipts.unwritten(path, layout, rows, now())
         if self._may_write:
             self.outputs.open(path, layout).add(rows)
         elif self._fills_copies and layout.format == "sqlite":
@@ -176,7 +171,7 @@ class Run:
 
     def rehearse(self, flow: Flow, crumb: memoryview) -> None:
         """In a forked copy of the process: run a flow, and let nothing of it get out."""
-        self._may_write, self.observer, self.memory.store = False, Observer(), None
+        self._may_write, self.observer = False, Observer()
         self.scheduler.crumb = crumb
         self.scheduler.advance(flow)
 
@@ -185,16 +180,17 @@ class Run:
         beside = collects_beside(self.program, self.args, is_fed=bool(self.orders.feed))
         return Outputs(self.folder, record.number, record.token, stored, self.vault, beside)
 
-    def facts(self) -> dict[str, bytes]:
-        """The state of the run as a whole, for a checkpoint."""
+    def add_to(self, checkpoint: Checkpoint) -> None:
+        """The state of the run as a whole."""
         record = self.record
         record.last_id, record.last_round = self.journal.last_id, self.rounds.last
         record.counts, record.suspects = self.all_counts(), list(self.watch.suspects)
-        facts = {"run": record.to_json()}
+        checkpoint.named["facts", "run"] = record.to_json()
         for service in self.services.values():
             if (state := service.changes()) is not None:
-                facts[type(service).__name__] = state
-        return facts
+                checkpoint.named["services", type(service).__name__] = state
+        if self.receipts:
+            self.receipts.add_to(checkpoint)
 
     def all_counts(self) -> Counter[str]:
         return sum((Counter(service.counts()) for service in self.services.values()), self.counts)

@@ -18,7 +18,7 @@ import trio
 
 from scraper.runtime.flow import PARKED, STOP, Flow, Op, OpStep
 from scraper.runtime.waiting import Waiters, Waiting
-from scraper.values.failures import Refused, StorageError
+from scraper.values.failures import Failure, Refused, StorageError
 from scraper.web.settings import BudgetSpent
 
 if TYPE_CHECKING:
@@ -145,6 +145,9 @@ class Scheduler:
         elif signal is STOP:
             flow.op = op
             self._run.endings.stop(flow)
+        elif isinstance(signal, Refused) and flow.carried:
+            # Its input has changed since an earlier run. That must not stop this one.
+            self._run.endings.fail(flow, op, Failure("io", str(signal)))
         elif isinstance(signal, StorageError | Refused):
             raise signal
         else:

@@ -6,10 +6,11 @@ spec by checking a handful of shelves.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any
 
 from scraper.runtime.anchors import Anchor, Anchors, body_name
+from scraper.runtime.plans import LastingMark
 from scraper.typing.bindings import SOURCE
 from scraper.typing.event_forms import Gatherer
 from scraper.typing.forms import Fork, Source
@@ -34,14 +35,15 @@ class MapCoder:
         self._decoders = {key: decoder(t) for key, t in stored.items() if key not in args}
 
     @classmethod
-    def at(cls, place: Place, whole: bool = False) -> MapCoder:
+    def at(cls, place: Place, whole: bool = False, pinned: Container[str] = ()) -> MapCoder:
         keys = place.before.keys
         types = {
             key: type_
             for key, type_ in place.before.readable().items()
             if whole or key in place.live or keys[key].is_arg
         }
-        return cls(types, [key for key in types if keys[key].is_arg])
+        args = (key for key in types if keys[key].is_arg)
+        return cls(types, [key for key in args if key not in pinned or key not in place.live])
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> MapCoder:
@@ -64,7 +66,9 @@ class MapCoder:
             if key in data
         }
 
-    def fit_to(self, place: Place, args: Iterable[str], holds_elements: bool = True) -> None:
+    def fit_to(
+        self, place: Place, args: Iterable[str], pinned: Container[str], holds_elements: bool = True
+    ) -> None:
         """Keep only what the place can use, and make sure that this is all it needs."""
         wanted = place.before.keys
         usable = {
@@ -87,7 +91,7 @@ class MapCoder:
         self._decoders = {
             key: decode
             for key, decode in self._decoders.items()
-            if key in usable and not wanted[key].is_arg
+            if key in usable and (key in pinned or not wanted[key].is_arg)
         }
 
 
@@ -117,13 +121,14 @@ class Shelving:
 
     def __init__(self, places: list[Place], anchors: Anchors) -> None:
         self._anchors = anchors
+        self._pinned = pinned_args(places)
         self._listing = {p.node for p in places if isinstance(p.plan, Source) and p.plan.is_list}
         self._listing |= {p.node for p in places if isinstance(p.node.config, Gatherer)}
         self._places = {(place.frame, place.node, place.stage): place for place in places}
 
     def new(self, place: Place, whole: bool) -> Shelf:
-        attempts = [MapCoder.at(opener, whole) for opener in self.tries_around(place)]
-        return Shelf(place, MapCoder.at(place, whole), attempts, _result_types(place))
+        attempts = [MapCoder.at(opener, whole, self._pinned) for opener in self.tries_around(place)]
+        return Shelf(place, MapCoder.at(place, whole, self._pinned), attempts, _result_types(place))
 
     def tries_around(self, place: Place) -> list[Place]:
         """From the inside out, as far as they belong to the flow itself and not to its parent."""
@@ -149,10 +154,10 @@ class Shelving:
     def from_data(self, data: dict[str, Any], args: Iterable[str]) -> Shelf:
         place = self._find(data)
         values = MapCoder.from_data(data["values"])
-        values.fit_to(place, args, place.node in self._listing)
+        values.fit_to(place, args, self._pinned, place.node in self._listing)
         attempts = [MapCoder.from_data(each) for each in data["attempts"]]
         for coder, opener in zip(attempts, self.tries_around(place), strict=True):
-            coder.fit_to(opener, args)
+            coder.fit_to(opener, args, self._pinned)
         results = {key: type_from_data(each) for key, each in data["results"].items()}
         wanted = _result_types(place)
         if not fits(Record(results), Record(wanted)):
@@ -172,6 +177,15 @@ class Shelving:
             ]:
                 return place
         raise Misfit("that place is not in the spec any more")
+
+
+def pinned_args(places: list[Place]) -> set[str]:
+    """The args that a lasting mark reads, such as the URL whose price has changed.
+
+    They say what a flow is about, so a flow that is carried into a run with other args keeps them.
+    """
+    marks = (place for place in places if LastingMark in place.facts)
+    return {key for place in marks for key in place.reads if place.before.keys[key].is_arg}
 
 
 def _body_of(frame: Frame) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, ClassVar
 
+from scraper.store import tables
 from scraper.values.failures import StorageError
 
 Row = Sequence[Any]
@@ -40,6 +41,15 @@ class Connection:
         raise NotImplementedError
 
     def delete(self, table: str, column: str, numbers: list[int]) -> None:
+        raise NotImplementedError
+
+    def create(self, wanted: dict[str, tables.Table]) -> None:
+        for name, table in wanted.items():
+            self.all(f"CREATE TABLE {name} {self._definition(table)}")
+            for index in tables.INDEXES.get(name, ()):
+                self.all(f"CREATE INDEX {index}")
+
+    def _definition(self, table: tables.Table) -> str:
         raise NotImplementedError
 
     def has_table(self, name: str) -> bool:

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from scraper.values.failures import Refused
 
-# The round of marks that outlast runs.
-EVERY_ROUND = -1
 # An event has a round of its own, inside its main one. The low bits of its number are that one's.
 MAIN_ROUND_BITS = 26
 MAIN_ROUND_MASK: int = 2**MAIN_ROUND_BITS - 1
+
+KeyedTable = Literal["sent_urls", "round_state", "lasting_state", "window_state"]
+# Named values. Those of the run and of its services end with the run.
+NamedTable = Literal["facts", "services", "lasting_facts"]
 
 
 def main_round(round: int) -> int:
@@ -31,49 +33,59 @@ class FlowRow(NamedTuple):
     """A flow at its save point.
 
     It is a child if it has a `parent`, failed if it has a `failure`, else waiting if it has a
-    `lane`, and else under way.
+    `queue`, and else under way.
     """
 
     id: int
-    place: int
+    schema_id: int
     round: int
-    lane: str | None
+    queue: str | None
     parent: int | None
     data: bytes
     cursor: bytes | None = None
-    undo: bytes | None = None
+    # For a flow that is behind a lasting mark: how often it has been carried forward.
+    carried: int | None = None
     failure: bytes | None = None
 
 
-class Tally(NamedTuple):
-    """How many flows there are at one place, in one round and state."""
+class FlowCount(NamedTuple):
+    """How many flows there are with one schema, in one round and state."""
 
-    place: int
+    schema_id: int
     round: int
     is_child: bool
     is_failed: bool
     flows: int
 
 
+class Partition(NamedTuple):
+    """The keys of one node in one round. Lasting state is all in round 0."""
+
+    table: KeyedTable
+    round: int
+    node: int
+
+
 @dataclass
 class Checkpoint:
     """One transaction. Its parts take effect in the order in which they stand here."""
 
-    forget_run: bool = False  # all but `names` and the marks of EVERY_ROUND
+    carried: list[FlowRow] = field(default_factory=list)  # in the rounds that they have moved to
+    forget_run: bool = False  # all but node ids, what is lasting, and the flows that are carried
     revive_failures: bool = False
     forgotten_rounds: list[int] = field(default_factory=list)  # main ones, with all they hold
-    forgotten_events: list[int] = field(default_factory=list)  # rounds that hold only marks
-    places: list[tuple[int, bytes]] = field(default_factory=list)
-    names: list[tuple[int, bytes]] = field(default_factory=list)
+    forgotten_events: list[int] = field(default_factory=list)  # rounds that hold only sent URLs
+    schemas: list[tuple[int, bytes]] = field(default_factory=list)
+    node_ids: list[tuple[int, bytes]] = field(default_factory=list)
     ended: list[int] = field(default_factory=list)
     joined: list[int] = field(default_factory=list)  # flows whose results are no longer needed
     flows: list[Iterable[FlowRow]] = field(default_factory=list)
     cursors: list[tuple[bytes, int]] = field(default_factory=list)
     results: list[tuple[int, int, bytes]] = field(default_factory=list)
-    # By round and name, the value of each key. None removes the key.
-    marks: list[tuple[int, int, dict[str, bytes | None]]] = field(default_factory=list)
+    # The value of each key that has changed. None removes the key.
+    keyed: list[tuple[Partition, dict[str, bytes | None]]] = field(default_factory=list)
     outputs: Iterable[tuple[str, bytes, bytes]] = ()
-    facts: dict[str, bytes] = field(default_factory=dict)
+    named: dict[tuple[NamedTable, str], bytes] = field(default_factory=dict)
 
 
 class Store(Protocol):
@@ -87,37 +99,35 @@ class Store(Protocol):
 
     def close(self) -> None: ...
 
-    def facts(self) -> dict[str, bytes]: ...
+    def named(self, table: NamedTable) -> dict[str, bytes]: ...
 
-    def places(self) -> dict[int, bytes]: ...
+    def schemas(self) -> dict[int, bytes]: ...
 
-    def names(self) -> dict[int, bytes]: ...
+    def node_ids(self) -> dict[int, bytes]: ...
 
     def outputs(self) -> list[tuple[str, bytes, bytes]]: ...
 
-    def census(self) -> list[Tally]: ...
+    def flow_counts(self) -> list[FlowCount]: ...
 
-    def lanes(self) -> dict[str, int]:
-        """How many flows wait in each lane."""
+    def queues(self) -> dict[str, int]:
+        """How many flows wait in each queue."""
 
-    def waiting(self, lane: str, after: int, limit: int) -> list[FlowRow]: ...
+    def waiting(self, queue: str, after: int, limit: int) -> list[FlowRow]: ...
 
     def under_way(self) -> list[FlowRow]: ...
 
     def children(self, parent: int) -> list[FlowRow]: ...
 
+    def behind_marks(self, round: int | None) -> list[FlowRow]:
+        """The flows that are behind a lasting mark, in one main round or in all."""
+
     def results(self, flow: int) -> list[tuple[int, bytes]]: ...
 
     def failures(self) -> Iterator[bytes]: ...
 
-    def undo_lists(self, round: int | None) -> list[bytes]:
-        """The `undo` of each flow that has one, newest first, in one main round or in all."""
+    def value(self, partition: Partition, key: str) -> bytes | None: ...
 
-    def mark(self, round: int, name: int, key: str) -> bytes | None: ...
+    def has_keys(self, partition: Partition) -> bool: ...
 
-    def marks_of(self, name: int) -> dict[int, dict[str, bytes]]:
-        """All of one name's marks, by round."""
-
-    def marks_in(self, round: int, name: int) -> dict[str, bytes]: ...
-
-    def has_marks(self, round: int, name: int) -> bool: ...
+    def by_round(self, table: KeyedTable, node: int) -> dict[int, dict[str, bytes]]:
+        """All of one node's keys and values."""

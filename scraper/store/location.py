@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from scraper.values.extras import require_extra
-from scraper.values.failures import Refused
+from scraper.values.failures import Refused, StorageError
 
 if TYPE_CHECKING:
     from scraper.store.board import Board
@@ -59,6 +60,30 @@ class Location:
         from scraper.store import postgres
 
         return postgres.for_reading(self.url, self.name)
+
+    @property
+    def _ending(self) -> Path:
+        return self.folder / "ending"
+
+    def begin_ending(self, token: str) -> None:
+        """Call this before the journal says that the run with this token is finished.
+
+        Until `end`, the run is still resumed and not begun anew. So a command that is killed just
+        before its exit can be given again, and repeats nothing.
+        """
+        try:
+            self._ending.write_text(token)
+        except OSError as error:
+            raise StorageError(f"cannot write {self._ending}: {error.strerror}") from error
+
+    def is_ending(self, token: str) -> bool:
+        with suppress(OSError):
+            return self._ending.read_text() == token
+        return False
+
+    def end(self) -> None:
+        """It waits for no disk, so that next to no time lies between it and the exit."""
+        self._ending.unlink(missing_ok=True)
 
     def board(self, *, as_lead: bool) -> Board:
         from scraper.store import board, sqlite

@@ -18,7 +18,7 @@ from typing import Any
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from scraper.store import tables
+from scraper.store import migrations, tables
 from scraper.store.connection import Connection, Row, Unavailable
 from scraper.store.sql import SqlStore, refuse_newer
 from scraper.values.failures import Refused, StorageError
@@ -26,9 +26,8 @@ from scraper.values.failures import Refused, StorageError
 _PREFIX = "scraper_"
 _TYPES = {"int": "bigint", "float": "float8", "text": "text", "bytes": "bytea"}
 _ROWS_AT_ONCE = 5_000
-_TABLE_NAME = re.compile(
-    rf"\b(FROM|JOIN|INTO|UPDATE|TABLE|ON) ({'|'.join([*tables.ALL, 'format', 'lease'])})(?![\w.])"
-)
+_TABLES = "|".join([*tables.ALL, *tables.FORMAT_1_ONLY, "format", "lease"])
+_TABLE_NAME = re.compile(rf"\b(FROM|JOIN|INTO|UPDATE|TABLE|ON) ({_TABLES})(?![\w.])")
 # A peer that has vanished is noticed within about twenty seconds, on both sides.
 _CLIENT = {
     "connect_timeout": 5,
@@ -111,23 +110,28 @@ class Postgres(Connection):
     def close(self) -> None:
         self._db.close()
 
-    def has_journal(self) -> bool:
-        if not self.has_table("format"):
-            return False
-        refuse_newer(self.all("SELECT number FROM format")[0][0], self.where)
-        return True
+    def _definition(self, table: tables.Table) -> str:
+        return table.definition(_TYPES)
+
+    def journal_format(self) -> int:
+        """0 if there is no journal."""
+        format: int = self.all("SELECT number FROM format")[0][0] if self.has_table("format") else 0
+        refuse_newer(format, self.where)
+        return format
 
     def ensure_journal(self) -> None:
-        """Make the tables if they are missing. Others that do so wait for this transaction."""
+        """Make or upgrade the tables. Others that do so wait for this transaction."""
         self.all("SELECT pg_advisory_xact_lock(?)", self._lock_number)
-        if self.has_journal():
-            return
-        self.all(f"CREATE SCHEMA IF NOT EXISTS {self.schema}")
-        self.all(f"CREATE TABLE format AS SELECT {tables.FORMAT} AS number")
-        for name, table in tables.ALL.items():
-            self.all(f"CREATE TABLE {name} {table.definition(_TYPES)}")
-        for index in tables.INDEXES:
-            self.all(f"CREATE INDEX {index}")
+        if not (format := self.journal_format()):
+            self.all(f"CREATE SCHEMA IF NOT EXISTS {self.schema}")
+            self.all(f"CREATE TABLE format AS SELECT {tables.FORMAT} AS number")
+            self.create(tables.ALL)
+        elif format < tables.FORMAT:
+            migrations.from_format_1(self)
+            for name in ("notices", "workers", "parcels", "reports", "shares"):
+                self.all(f"DROP TABLE {self.schema}.{name}")
+            self.create(tables.BOARD)
+            self.all(f"UPDATE format SET number = {tables.FORMAT}")
 
     @contextmanager
     def _translating(self) -> Iterator[None]:
@@ -157,7 +161,7 @@ def _schema_of(name: str) -> str:
 
 def for_reading(url: str, name: str) -> SqlStore | None:
     db = Postgres(url, name)
-    if db.has_journal():
+    if db.journal_format():
         return SqlStore(db)
     db.close()
     return None

@@ -8,12 +8,21 @@ from itertools import chain
 
 from scraper.store import tables
 from scraper.store.connection import Connection
-from scraper.store.interface import EVERY_ROUND, MAIN_ROUND_MASK, Checkpoint, FlowRow, Tally
+from scraper.store.interface import (
+    MAIN_ROUND_MASK,
+    Checkpoint,
+    FlowCount,
+    FlowRow,
+    KeyedTable,
+    NamedTable,
+    Partition,
+)
 from scraper.values.failures import Refused
 
 _MAIN_ROUND = f"(round & {MAIN_ROUND_MASK})"
 # PostgreSQL cannot index a text of more than about 2,700 bytes.
 _LONGEST_KEY = 600
+_OF_ROUNDS = ("sent_urls", "round_state", "window_state")
 _FAILURES_AT_ONCE = 1_000
 
 
@@ -32,32 +41,35 @@ class SqlStore:
     def stage(self, checkpoint: Checkpoint) -> None:
         db = self._db
         db.begin()
+        db.put("flows", checkpoint.carried)
         if checkpoint.forget_run:
-            for table in ("facts", "flows", "results", "places", "outputs"):
+            for table in ("facts", "services", "outputs", *_OF_ROUNDS):
                 db.all(f"DELETE FROM {table}")
-            db.all("DELETE FROM marks WHERE round > ?", EVERY_ROUND)
+            db.all("DELETE FROM flows WHERE carried IS NULL")
+            db.all("DELETE FROM results WHERE flow NOT IN (SELECT id FROM flows)")
+            db.all("DELETE FROM schemas WHERE id NOT IN (SELECT schema_id FROM flows)")
         if checkpoint.revive_failures:
             db.all("UPDATE flows SET failure = NULL WHERE failure IS NOT NULL")
         for round in checkpoint.forgotten_rounds:
-            of_round = f"FROM flows WHERE {_MAIN_ROUND} = ?"
-            db.all(f"DELETE FROM results WHERE flow IN (SELECT id {of_round})", round)
-            db.all(f"DELETE {of_round}", round)
-            db.all(f"DELETE FROM marks WHERE round >= 0 AND {_MAIN_ROUND} = ?", round)
-        db.delete("marks", "round", checkpoint.forgotten_events)
-        db.put("places", checkpoint.places)
-        db.put("names", checkpoint.names)
+            of_round = f"WHERE {_MAIN_ROUND} = ?"
+            db.all(f"DELETE FROM results WHERE flow IN (SELECT id FROM flows {of_round})", round)
+            for table in ("flows", *_OF_ROUNDS):
+                db.all(f"DELETE FROM {table} {of_round}", round)
+        db.delete("sent_urls", "round", checkpoint.forgotten_events)
+        db.put("schemas", checkpoint.schemas)
+        db.put("node_ids", checkpoint.node_ids)
         db.delete("flows", "id", checkpoint.ended)
         db.delete("results", "flow", checkpoint.joined)
         db.put("flows", chain(*checkpoint.flows))
         db.many("UPDATE flows SET cursor = ? WHERE id = ?", checkpoint.cursors)
         db.put("results", checkpoint.results)
-        for round, name, marks in checkpoint.marks:
-            kept = ((round, name, _short(k), v) for k, v in marks.items() if v is not None)
-            gone = ((round, name, _short(k)) for k, v in marks.items() if v is None)
-            db.put("marks", kept)
-            db.many("DELETE FROM marks WHERE round = ? AND name = ? AND key = ?", gone)
+        for (table, round, node), values in checkpoint.keyed:
+            db.put(table, ((round, node, _short(k), v) for k, v in values.items() if v is not None))
+            gone = ((round, node, _short(k)) for k, v in values.items() if v is None)
+            db.many(f"DELETE FROM {table} WHERE round = ? AND node = ? AND key = ?", gone)
         db.put("outputs", checkpoint.outputs)
-        db.put("facts", checkpoint.facts.items())
+        for (table, name), data in checkpoint.named.items():
+            db.put(table, [(name, data)])
 
     def commit(self) -> None:
         self._db.all("COMMIT")
@@ -66,38 +78,38 @@ class SqlStore:
         self._db.close()
         self._unlock()
 
-    def facts(self) -> dict[str, bytes]:
-        return dict(self._db.all("SELECT * FROM facts"))
+    def named(self, table: NamedTable) -> dict[str, bytes]:
+        return dict(self._db.all(f"SELECT * FROM {table}"))
 
-    def places(self) -> dict[int, bytes]:
-        return dict(self._db.all("SELECT * FROM places"))
+    def schemas(self) -> dict[int, bytes]:
+        return dict(self._db.all("SELECT * FROM schemas"))
 
-    def names(self) -> dict[int, bytes]:
-        return dict(self._db.all("SELECT * FROM names"))
+    def node_ids(self) -> dict[int, bytes]:
+        return dict(self._db.all("SELECT * FROM node_ids"))
 
     def outputs(self) -> list[tuple[str, bytes, bytes]]:
         return self._db.all("SELECT * FROM outputs")
 
-    def census(self) -> list[Tally]:
+    def flow_counts(self) -> list[FlowCount]:
         query = (
-            "SELECT place, round, parent IS NOT NULL, failure IS NOT NULL, count(*) "
+            "SELECT schema_id, round, parent IS NOT NULL, failure IS NOT NULL, count(*) "
             "FROM flows GROUP BY 1, 2, 3, 4"
         )
-        return [Tally(*row) for row in self._db.all(query)]
+        return [FlowCount(*row) for row in self._db.all(query)]
 
-    def lanes(self) -> dict[str, int]:
-        where = "lane IS NOT NULL AND failure IS NULL"
-        return dict(self._db.all(f"SELECT lane, count(*) FROM flows WHERE {where} GROUP BY lane"))
+    def queues(self) -> dict[str, int]:
+        where = "queue IS NOT NULL AND failure IS NULL"
+        return dict(self._db.all(f"SELECT queue, count(*) FROM flows WHERE {where} GROUP BY queue"))
 
-    def waiting(self, lane: str, after: int, limit: int) -> list[FlowRow]:
-        where = "lane = ? AND failure IS NULL AND id > ? ORDER BY id LIMIT ?"
-        return self._flows(where, lane, after, limit)
+    def waiting(self, queue: str, after: int, limit: int) -> list[FlowRow]:
+        where = "queue = ? AND failure IS NULL AND id > ? ORDER BY id LIMIT ?"
+        return self._flows(where, queue, after, limit)
 
     def under_way(self) -> list[FlowRow]:
-        return self._flows("lane IS NULL AND parent IS NULL ORDER BY id")
+        return self._flows("queue IS NULL AND parent IS NULL ORDER BY id")
 
     def children(self, parent: int) -> list[FlowRow]:
-        return self._flows("lane IS NULL AND parent = ? ORDER BY id", parent)
+        return self._flows("queue IS NULL AND parent = ? ORDER BY id", parent)
 
     def results(self, flow: int) -> list[tuple[int, bytes]]:
         return self._db.all("SELECT slot, data FROM results WHERE flow = ?", flow)
@@ -109,29 +121,26 @@ class SqlStore:
             yield from (failure for _, failure in rows)
             after = rows[-1][0]
 
-    def undo_lists(self, round: int | None) -> list[bytes]:
+    def behind_marks(self, round: int | None) -> list[FlowRow]:
         of_round = "" if round is None else f"AND {_MAIN_ROUND} = {round:d}"
-        query = f"SELECT undo FROM flows WHERE undo IS NOT NULL {of_round} ORDER BY id DESC"
-        return [undo for (undo,) in self._db.all(query)]
+        return self._flows(f"carried IS NOT NULL {of_round} ORDER BY id")
 
-    def mark(self, round: int, name: int, key: str) -> bytes | None:
-        query = "SELECT value FROM marks WHERE round = ? AND name = ? AND key = ?"
-        return next((value for (value,) in self._db.all(query, round, name, _short(key))), None)
+    def value(self, partition: Partition, key: str) -> bytes | None:
+        table, round, node = partition
+        query = f"SELECT value FROM {table} WHERE round = ? AND node = ? AND key = ?"
+        return next((value for (value,) in self._db.all(query, round, node, _short(key))), None)
 
-    def marks_of(self, name: int) -> dict[int, dict[str, bytes]]:
-        marks: dict[int, dict[str, bytes]] = {}
-        query = "SELECT round, key, value FROM marks WHERE round >= 0 AND name = ?"
-        for round, key, value in self._db.all(query, name):
-            marks.setdefault(round, {})[key] = value
-        return marks
+    def has_keys(self, partition: Partition) -> bool:
+        table, round, node = partition
+        query = f"SELECT 1 FROM {table} WHERE round = ? AND node = ? LIMIT 1"
+        return bool(self._db.all(query, round, node))
 
-    def marks_in(self, round: int, name: int) -> dict[str, bytes]:
-        query = "SELECT key, value FROM marks WHERE round = ? AND name = ?"
-        return dict(self._db.all(query, round, name))
-
-    def has_marks(self, round: int, name: int) -> bool:
-        query = "SELECT 1 FROM marks WHERE round = ? AND name = ? LIMIT 1"
-        return bool(self._db.all(query, round, name))
+    def by_round(self, table: KeyedTable, node: int) -> dict[int, dict[str, bytes]]:
+        found: dict[int, dict[str, bytes]] = {}
+        query = f"SELECT round, key, value FROM {table} WHERE node = ?"
+        for round, key, value in self._db.all(query, node):
+            found.setdefault(round, {})[key] = value
+        return found
 
     def _flows(self, where: str, *parameters: object) -> list[FlowRow]:
         rows = self._db.all(f"SELECT * FROM flows WHERE {where}", *parameters)

@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from scraper.store import tables
+from scraper.store import migrations, tables
 from scraper.store.connection import Connection, Row, WouldWait
 from scraper.store.interface import Damaged
 from scraper.store.sql import SqlStore, refuse_newer
@@ -20,7 +20,7 @@ JOURNAL, BOARD, LOCK = "journal.sqlite", "board.sqlite", "lock"
 _APPLICATION = int.from_bytes(b"Scrp")
 _TYPES = {"int": "INTEGER", "float": "REAL", "text": "TEXT", "bytes": "BLOB"}
 # Flows are checked when they are read, since there may be millions.
-_JSON_COLUMNS = {"facts": "data", "places": "data", "names": "data", "outputs": "state"}
+_JSON_COLUMNS = {"facts": "data", "schemas": "data", "node_ids": "data", "outputs": "state"}
 _PATIENCE_SECONDS = 5
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 
@@ -75,10 +75,8 @@ class Sqlite(Connection):
         with suppress(sqlite3.Error):
             self._db.close()
 
-    def create(self, wanted: dict[str, tables.Table]) -> None:
-        for name, table in wanted.items():
-            clustered = "WITHOUT ROWID" * (len(table.key) > 1)
-            self.all(f"CREATE TABLE {name} {table.definition(_TYPES)} {clustered}")
+    def _definition(self, table: tables.Table) -> str:
+        return table.definition(_TYPES) + " WITHOUT ROWID" * (len(table.key) > 1)
 
     @contextmanager
     def _translating(self) -> Iterator[None]:
@@ -99,7 +97,7 @@ def for_reading(folder: Path) -> SqlStore | None:
     with ExitStack() as on_the_way_out:
         db = Sqlite(folder / JOURNAL)
         on_the_way_out.callback(db.close)
-        if not _has_tables(db):
+        if not _format_of(db):
             return None
         on_the_way_out.pop_all()
     return SqlStore(db)
@@ -149,7 +147,7 @@ def _open(path: Path) -> Sqlite:
     with ExitStack() as on_error:
         db = Sqlite(path)
         on_error.callback(db.close)
-        is_new = not _has_tables(db)
+        format = _format_of(db)
         if (verdict := db.all("PRAGMA quick_check(1)")[0][0]) != "ok":
             raise Damaged(path, verdict.splitlines()[-1])
         db.all("PRAGMA journal_mode = WAL")
@@ -157,13 +155,14 @@ def _open(path: Path) -> Sqlite:
         db.all("PRAGMA synchronous = FULL")
         db.all("PRAGMA journal_size_limit = 16000000")
         db.all("PRAGMA cache_size = -8000")
-        if is_new:
+        if format < tables.FORMAT:
             with db.alone():
-                db.all(f"PRAGMA application_id = {_APPLICATION}")
+                if format:
+                    _migrate(db, path)
+                else:
+                    db.all(f"PRAGMA application_id = {_APPLICATION}")
+                    db.create(tables.JOURNAL)
                 db.all(f"PRAGMA user_version = {tables.FORMAT}")
-                db.create(tables.JOURNAL)
-                for index in tables.INDEXES:
-                    db.all(f"CREATE INDEX {index}")
         for table, column in _JSON_COLUMNS.items():
             if db.all(f"SELECT 1 FROM {table} WHERE NOT json_valid(CAST({column} AS TEXT))"):
                 raise Damaged(path, f"its table `{table}` cannot be read")
@@ -171,7 +170,15 @@ def _open(path: Path) -> Sqlite:
     return db
 
 
-def _has_tables(db: Sqlite) -> bool:
+def _migrate(db: Sqlite, path: Path) -> None:
+    try:
+        migrations.from_format_1(db)
+    except (ValueError, LookupError, TypeError) as error:
+        raise Damaged(path, "it cannot be upgraded from format 1") from error
+
+
+def _format_of(db: Sqlite) -> int:
+    """0 for a database that has no tables yet."""
     ((application, format, table_count),) = db.all(
         "SELECT *, (SELECT count(*) FROM sqlite_master) "
         "FROM pragma_application_id, pragma_user_version"
@@ -179,7 +186,7 @@ def _has_tables(db: Sqlite) -> bool:
     if table_count and application != _APPLICATION:
         raise Damaged(db.path, "it is some other database")
     refuse_newer(format, db.path)
-    return bool(table_count)
+    return int(table_count and format)
 
 
 def _explained(error: sqlite3.Error) -> str:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Table(NamedTuple):
@@ -18,31 +18,42 @@ def _table(key_length: int, **columns: str) -> Table:
     return Table(tuple(columns)[:key_length], columns)
 
 
+_NAMED = _table(1, name="text", data="bytes")
+_KEYED = _table(3, round="int", node="int", key="text", value="bytes")
+
 JOURNAL = {
-    "facts": _table(1, name="text", data="bytes"),
-    "places": _table(1, id="int", data="bytes"),
-    "names": _table(1, id="int", data="bytes"),
+    "facts": _NAMED,  # of the run as a whole
+    "lasting_facts": _NAMED,
+    "services": _NAMED,
+    "schemas": _table(1, id="int", data="bytes"),  # a place, and the types that flows have there
+    "node_ids": _table(1, id="int", data="bytes"),
     "outputs": _table(1, key="text", state="bytes", pending="bytes"),
     "flows": _table(
         1,
         id="int",
-        place="int",
+        schema_id="int",
         round="int",
-        lane="text",
+        queue="text",
         parent="int",
         data="bytes",
         cursor="bytes",
-        undo="bytes",
+        carried="int",
         failure="bytes",
     ),
-    "results": _table(2, flow="int", slot="int", data="bytes"),
-    "marks": _table(3, round="int", name="int", key="text", value="bytes"),
+    "results": _table(2, flow="int", slot="int", data="bytes"),  # that children have given a join
+    "sent_urls": _KEYED,
+    "round_state": _KEYED,  # of `once`, `limit` and their like
+    "lasting_state": _KEYED,  # of `changed` and `across_runs`
+    "window_state": _KEYED,
 }
-INDEXES = (
-    "waiting ON flows (lane, id) WHERE lane IS NOT NULL AND failure IS NULL",
-    "active ON flows (parent) WHERE lane IS NULL",
-    "failed ON flows (id) WHERE failure IS NOT NULL",
-)
+INDEXES = {
+    "flows": (
+        "waiting ON flows (queue, id) WHERE queue IS NOT NULL AND failure IS NULL",
+        "active ON flows (parent) WHERE queue IS NULL",
+        "failed ON flows (id) WHERE failure IS NOT NULL",
+    )
+}
+FORMAT_1_ONLY = ("places", "names", "marks", "old_flows")
 # Nothing here outlasts the processes that use it, so it is no part of the format.
 BOARD = {
     "notices": _table(1, name="text", version="text", data="bytes"),

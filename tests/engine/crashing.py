@@ -41,9 +41,7 @@ def crash_everywhere(text, observe, args=None, files=(), at_crash=lambda: None, 
         with chdir(whole), _at_each_moment(copy_folder):
             outcome = spec.run(args, **options)
             expected = observe(), outcome.summary.failed
-        # The last moment is after the run has finished, when the same command begins a new one.
-        last = Path(scratch, f"crash-{next(moments) - 1}")
-        crashes = sorted(set(Path(scratch).glob("crash-*")) - {last})
+        crashes = sorted(Path(scratch).glob("crash-*"))
         for crashed in crashes:
             with chdir(crashed):
                 at_crash()

@@ -241,9 +241,8 @@ def test_a_secret_that_a_site_repeats_is_neither_stored_nor_written(site):
 def test_a_new_run_keeps_the_last_ones_output(site, shop):
     run(MENDED, shop)
     good = Path("products.csv").read_bytes()
-    site.pages.clear()
     outcome = run(MENDED, shop)
-    assert (outcome.summary.resumed, names()) == (False, [])
+    assert not outcome.summary.resumed
     assert Path(outcome.summary.replaced[0]).read_bytes() == good
 
 

@@ -177,7 +177,7 @@ graphs:
 """
 
 
-def test_changed_remembers_across_runs_unless_its_flow_failed():
+def test_changed_remembers_across_runs_and_a_failed_flow_goes_on_in_the_next():
     assert run(PRICES, {"prices": {"a": 1, "b": 2}}).logs == ["a -1", "b -1"]
     assert run(PRICES, {"prices": {"a": 1, "b": 3}, "broken": "b"}).logs == []
     assert run(PRICES, {"prices": {"a": 1, "b": 3}}).logs == ["b 2.0"]

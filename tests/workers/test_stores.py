@@ -6,7 +6,7 @@ import pytest
 
 from scraper import Refused
 from scraper.store import board
-from scraper.store.interface import EVERY_ROUND, MAIN_ROUND_BITS, Checkpoint, FlowRow, Tally
+from scraper.store.interface import MAIN_ROUND_BITS, Checkpoint, FlowCount, FlowRow, Partition
 from scraper.store.location import Location
 from tests.postgres import query
 from tests.support import cli, read_jsonl, run, save
@@ -15,9 +15,10 @@ pytestmark = pytest.mark.usefixtures("folder")
 
 EVENT_IN_ROUND_2 = 9 << MAIN_ROUND_BITS | 2
 WAITING = [FlowRow(id, 1, 0, "a.test", None, b"{}") for id in (1, 3, 5)]
-PARENT = FlowRow(2, 2, 2, None, None, b"{}", b"[0]", b"[1]")
+PARENT = FlowRow(2, 2, 2, None, None, b"{}", b"[0]")
 CHILD = FlowRow(4, 3, 2, None, 2, b"{}")
-FAILED = FlowRow(6, 1, EVENT_IN_ROUND_2, "", None, b"{}", None, b"[2]", b'"why"')
+FAILED = FlowRow(6, 1, EVENT_IN_ROUND_2, "", None, b"{}", None, 3, b'"why"')
+OF_ROUND, LASTING = Partition("round_state", 2, 1), Partition("lasting_state", 0, 1)
 LONG_KEY = "http://a.test/" + "".join(map(str, range(3000)))
 
 
@@ -48,29 +49,40 @@ def store(location):
     with closing(location.for_run()) as filled:
         commit(
             filled,
-            places=[(1, b"1")],
-            names=[(1, b"2")],
+            schemas=[(1, b"1")],
+            node_ids=[(1, b"2")],
             flows=[WAITING, [PARENT, CHILD, FAILED]],
             results=[(2, 0, b"3")],
-            marks=[(2, 1, {"é": b"", LONG_KEY: b"4"}), (EVERY_ROUND, 1, {"k": b"\0\xff"})],
+            keyed=[(OF_ROUND, {"é": b"", LONG_KEY: b"4"}), (LASTING, {"k": b"\0\xff"})],
             outputs=[("out", b"5", b"\0")],
-            facts={"run": b"6"},
+            named={("facts", "run"): b"6"},
         )
     with closing(location.for_run()) as reopened:
         yield reopened
 
 
 def test_what_is_committed_is_read_back(store):
-    assert (store.places(), store.names(), store.facts()) == ({1: b"1"}, {1: b"2"}, {"run": b"6"})
+    assert (store.schemas(), store.node_ids(), store.named("facts")) == (
+        {1: b"1"},
+        {1: b"2"},
+        {"run": b"6"},
+    )
     assert (store.outputs(), store.results(2)) == ([("out", b"5", b"\0")], [(0, b"3")])
-    assert (store.lanes(), store.waiting("a.test", 1, 1)) == ({"a.test": 3}, WAITING[1:2])
+    assert (store.queues(), store.waiting("a.test", 1, 1)) == ({"a.test": 3}, WAITING[1:2])
     assert (store.under_way(), store.children(2)) == ([PARENT], [CHILD])
     assert list(store.failures()) == [b'"why"']
-    assert sorted(store.census())[:2] == [Tally(1, 0, 0, 0, 3), Tally(1, EVENT_IN_ROUND_2, 0, 1, 1)]
-    assert (store.undo_lists(2), store.undo_lists(0)) == ([b"[2]", b"[1]"], [])
+    assert sorted(store.flow_counts())[:2] == [
+        FlowCount(1, 0, 0, 0, 3),
+        FlowCount(1, EVENT_IN_ROUND_2, 0, 1, 1),
+    ]
+    assert (store.behind_marks(2), store.behind_marks(0)) == ([FAILED], [])
     keys = ("é", LONG_KEY, LONG_KEY + "x")
-    assert [store.mark(2, 1, key) for key in keys] == [b"", b"4", None]
-    assert (store.has_marks(2, 1), store.has_marks(2, 2), list(store.marks_of(1))) == (
+    assert [store.value(OF_ROUND, key) for key in keys] == [b"", b"4", None]
+    assert (
+        store.has_keys(OF_ROUND),
+        store.has_keys(OF_ROUND._replace(node=2)),
+        list(store.by_round("round_state", 1)),
+    ) == (
         True,
         False,
         [2],
@@ -78,12 +90,12 @@ def test_what_is_committed_is_read_back(store):
 
 
 def test_changes(store):
-    moved = WAITING[0]._replace(lane=None, place=7)
-    parts = {"flows": [[moved]], "cursors": [(b"[9]", 2)], "marks": [(2, 1, {"é": None})]}
+    moved = WAITING[0]._replace(queue=None, schema_id=7)
+    parts = {"flows": [[moved]], "cursors": [(b"[9]", 2)], "keyed": [(OF_ROUND, {"é": None})]}
     commit(store, ended=[3, 4], joined=[2], revive_failures=True, **parts)
     assert store.under_way() == [moved, PARENT._replace(cursor=b"[9]")]
-    assert (store.lanes(), store.children(2), store.results(2)) == ({"a.test": 1, "": 1}, [], [])
-    assert (store.mark(2, 1, "é"), list(store.failures())) == (None, [])
+    assert (store.queues(), store.children(2), store.results(2)) == ({"a.test": 1, "": 1}, [], [])
+    assert (store.value(OF_ROUND, "é"), list(store.failures())) == (None, [])
 
 
 def test_every_failure_is_listed_in_order(store):
@@ -94,18 +106,22 @@ def test_every_failure_is_listed_in_order(store):
 
 def test_forgetting_a_round_and_a_run(store):
     commit(store, forgotten_rounds=[2])
-    assert (store.census(), store.results(2), store.marks_of(1)) == ([Tally(1, 0, 0, 0, 3)], [], {})
+    assert (store.flow_counts(), store.results(2), store.by_round("round_state", 1)) == (
+        [FlowCount(1, 0, 0, 0, 3)],
+        [],
+        {},
+    )
     commit(store, forget_run=True)
-    assert (store.census(), store.facts(), store.outputs()) == ([], {}, [])
-    assert (store.names(), store.mark(EVERY_ROUND, 1, "k")) == ({1: b"2"}, b"\0\xff")
+    assert (store.flow_counts(), store.named("facts"), store.outputs()) == ([], {}, [])
+    assert (store.node_ids(), store.value(LASTING, "k")) == ({1: b"2"}, b"\0\xff")
 
 
 def test_what_is_staged_is_seen_only_by_its_own_store_and_lost_with_it(location, store):
     store.stage(Checkpoint(ended=[1, 3, 5]))
     with closing(location.for_reading()) as reader:
-        assert (store.lanes(), reader.lanes()) == ({}, {"a.test": 3})
+        assert (store.queues(), reader.queues()) == ({}, {"a.test": 3})
         store.close()
-        assert reader.lanes() == {"a.test": 3}
+        assert reader.queues() == {"a.test": 3}
 
 
 def test_one_run_at_a_time(location, store, monkeypatch, tmp_path_factory):

@@ -84,7 +84,9 @@ class Deputy(Run):
         if self._is_as_lent(flow):
             return self._note(flow.lineage, "fail", text)
         rows, results = self.journal.family(flow, b"")
-        number_of = {row.id: self.ops[self.journal.book.place_of(row.place)].number for row in rows}
+        number_of = {
+            row.id: self.ops[self.journal.book.place_of(row.schema_id)].number for row in rows
+        }
         return self._note(
             flow.lineage,
             "keep_failed",
@@ -93,7 +95,7 @@ class Deputy(Run):
                 (
                     r.id,
                     number_of[r.id],
-                    r.lane,
+                    r.queue,
                     r.parent,
                     r.data.decode(),
                     r.cursor and r.cursor.decode(),

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 from scraper.runtime.crew.packing import Packing
 from scraper.runtime.flow import PARKED, STOP, Flow, OpStep
-from scraper.runtime.marks import undo_data
 from scraper.runtime.report import FailureRecord
 from scraper.store.interface import FlowRow
 
@@ -78,7 +77,7 @@ class Effects:
                 ids.get(parent),
                 data.encode(),
                 cursor and cursor.encode(),
-                undo_data(lineage.undo),
+                flow.carried if lineage.is_marked else None,
                 None if parent else failure.encode(),
             )
             for id, op, lane, parent, data, cursor in rows

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from scraper.runtime.flow import Lineage, Link, Op
 from scraper.runtime.plans import Destination
-from scraper.runtime.shelves import MapCoder
+from scraper.runtime.shelves import MapCoder, pinned_args
 from scraper.typing.scope import Map
 from scraper.values.stored import decoder, encoder
 from scraper.web.cookies import Cookie
@@ -26,7 +26,8 @@ class Packing:
         self.destinations = run.program.facts(Destination)
         self._numbers = {id(each.layout): n for n, each in enumerate(self.destinations)}
         self._args = run.args
-        self._coder = cache(lambda op: MapCoder.at(op.place))
+        pinned = pinned_args(run.program.places)
+        self._coder = cache(lambda op: MapCoder.at(op.place, pinned=pinned))
         self._row_encoder = cache(lambda n: encoder(self.destinations[n].layout.row))
         self._row_decoder = cache(lambda n: decoder(self.destinations[n].layout.row))
 
@@ -44,8 +45,8 @@ class Packing:
         """The rest of the lineage never leaves the lead, and comes from `base`."""
         number, data, depth, home, is_public, link = packed
         op = self.ops[number]
-        lineage = Lineage(
-            base.round, depth, home, is_public, base.undo, None, base.ticket, link and Link(*link)
+        lineage = base._replace(
+            depth=depth, home=home, is_public=is_public, errand=None, link=link and Link(*link)
         )
         return op, self._coder(op).decode(data, self._args), lineage
 

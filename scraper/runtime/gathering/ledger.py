@@ -25,7 +25,7 @@ Entries = dict[str, bytes | None]
 
 
 class Ledger:
-    """An entry under `+N` is a list of records. Any other key is the numbers of a single one."""
+    """Each entry is a list of records, under the key `+N`."""
 
     def __init__(self, state: State) -> None:
         self._state = state
@@ -45,12 +45,12 @@ class Ledger:
 
     def restore(self, stored: dict[str, bytes]) -> None:
         self._keys, self._bytes = list(stored), sum(map(len, stored.values()))
-        records: list[Record] = []
-        for numbers, key in sorted(([*map(int, key.split())], key) for key in stored):
-            data = unpack(stored[key])
-            records += data if key[0] == "+" else [[*numbers, data]]
-            self._last = numbers[0]
-        self._state.restore(records)
+        self._last = max(map(int, stored), default=0)
+        self._state.restore(each for key in sorted(stored, key=int) for each in unpack(stored[key]))
+
+    def rewrite(self) -> None:
+        """Store the whole state with the next changes."""
+        self._most_bytes = -1
 
     def _append(self, records: Iterable[Record]) -> Entries:
         entries: Entries = {}

@@ -132,6 +132,10 @@ class Network:
         for station in self.stations.values():
             station.storage.add_to(checkpoint)
 
+    def carry(self) -> None:
+        for station in self.stations.values():
+            station.carry(self._run.journal.store)
+
     def restore(self, retried: Iterable[tuple[Place, int]]) -> None:
         for station in self.stations.values():
             station.storage.restore(self._run.journal.store)
@@ -152,7 +156,8 @@ class Network:
         for name, at in run.memory.names.lost.items():
             if at.kind not in ("window", "pair"):
                 continue
-            if any(stored.keys() - {NOTES} for stored in run.journal.store.marks_of(name).values()):
+            states = run.journal.store.by_round("window_state", name).values()
+            if any(stored.keys() - {NOTES} for stored in states):
                 raise Refused(
                     f"the edited spec does not fit the run: the `{at.kind}` that was at line "
                     f"{at.line} in `{at.graph}` holds events, and is not in the spec any more. "

@@ -49,7 +49,7 @@ class Pairs(State):
                 "late", "an event came after those it could pair with had gone; see `late`"
             )
         _, on, value = event
-        key, within, holds = self._hash(on), self._within, self.holds
+        key, within = self._hash(on), self._within
         # As in SQL, a null key equals nothing.
         others = None if on[0] is None else self._kept[1 - side].get(key)
         if others and within is not None:
@@ -60,13 +60,8 @@ class Pairs(State):
             if not data[_IS_MATCHED]:
                 data[_IS_MATCHED] = True
                 self._changed.append(other)
-            result = {self._names[side]: value, self._names[1 - side]: data[_VALUE]}
-            if holds.arriving or holds.held:
-                holds.give(result, (*holds.release(other[0]), *holds.arriving))
-            self.results.append(result)
+            self.results.append({self._names[side]: value, self._names[1 - side]: data[_VALUE]})
         self._last_id += 1
-        if holds.arriving and not others:
-            holds.keep(self._last_id, time)
         new = self._last_id, [side, time, on, value, bool(others)]
         self._changed.append(new)
         self._keep(new, side, time, key)
@@ -93,7 +88,6 @@ class Pairs(State):
             id, data = heappop(expiries)[1]
             gone[data[_SIDE], self._hash(data[_KEY])] += 1
             self._changed.append((id, None))
-            self.holds.release(id)
             self._counts["unmatched"] += not data[_IS_MATCHED]
         for (side, key), count in gone.items():
             del self._kept[side][key][:count]
@@ -106,9 +100,13 @@ class Pairs(State):
         events = list(self._events())
         self._counts["unmatched"] += sum(not data[_IS_MATCHED] for _, data in events)
         self._changed += [(id, None) for id, _ in events]
-        for id in list(self.holds.held):
-            self.holds.release(id)
         self._kept, self._expiries, self.next_due = ({}, {}), [], NEVER_DUE
+
+    def give_up(self, side: int) -> None:
+        """Events that have found a partner go too, or they would be paired with it again."""
+        kept = [each for each in self._events() if each[1][_SIDE] != side]
+        self._kept, self._expiries, self.next_due = ({}, {}), [], NEVER_DUE
+        self.restore(each for each in kept if not each[1][_IS_MATCHED])
 
     def _events(self) -> Iterator[_Event]:
         return (event for side in self._kept for alike in side.values() for event in alike)

@@ -8,7 +8,6 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any
 
-from scraper.runtime.gathering.holds import Holds
 from scraper.typing.events import Intake
 from scraper.values.canonical import canonical
 from scraper.values.clock import EPOCH
@@ -43,7 +42,6 @@ class State(ABC):
     # The clock matters only in steps of `step`, and trails the events by `late`.
     step = 1
     late = 0
-    holds: Holds
 
     def __init__(self) -> None:
         self.clock = -NEVER_DUE
@@ -66,6 +64,10 @@ class State(ABC):
     @abstractmethod
     def flush(self) -> None:
         """Close everything: the input has ended."""
+
+    @abstractmethod
+    def give_up(self, side: int) -> None:
+        """Let go of a side's events, because a new run will send them again."""
 
     @abstractmethod
     def take_changes(self) -> Iterable[Record]:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 from scraper.runtime.flow import STOP, Flow, Lineage
 from scraper.runtime.gathering.count_windows import CountWindows
-from scraper.runtime.gathering.holds import Holds
 from scraper.runtime.gathering.pairs import Pairs
 from scraper.runtime.gathering.progress import Progress
 from scraper.runtime.gathering.state import NEVER_DUE, State, to_millis
@@ -17,13 +16,13 @@ from scraper.runtime.gathering.time_windows import Intervals, Running, TimeWindo
 from scraper.runtime.plans import Shortcut
 from scraper.runtime.readers import start_reader
 from scraper.runtime.shortcuts import shortcuts_from
-from scraper.store.interface import main_round
+from scraper.store.interface import Store, main_round
 from scraper.typing.bindings import SOURCE
 from scraper.typing.event_forms import Pair
 from scraper.typing.events import Intake
 from scraper.typing.places import Place
 from scraper.values.clock import now
-from scraper.values.failures import Failure
+from scraper.values.failures import Failure, Refused
 from scraper.values.types import INT
 
 if TYPE_CHECKING:
@@ -60,6 +59,7 @@ class Station:
         self.progress = Progress()
         # Results are trusted no more than any event, and are in the round of the latest.
         self.origin = Lineage()
+        self.unmarked_sides: set[int] = set()  # those that had an event from behind no lasting mark
         self.storage = Storage(self)
         self._run, self._network = run, network
         self._fed_rounds = {0}
@@ -68,7 +68,6 @@ class Station:
     def state(self, round: int) -> State:
         if round not in self.states:
             self.states[round] = self._new_state()
-            self.states[round].holds = Holds(self._run, self.name, round)
         return self.states[round]
 
     def _new_state(self) -> State:
@@ -86,7 +85,7 @@ class Station:
 
         def gather(flow: Flow) -> Any:
             event = read(flow.map)
-            state = self._admit(flow.lineage)
+            state = self._admit(flow.lineage, side)
             if not has_time:
                 time = _time_of_arrival(state)
             else:
@@ -108,7 +107,7 @@ class Station:
 
         def drain_timed(reader: Flow, events: Iterator[Any]) -> None:
             """Those that tell the clock nothing new."""
-            state = self._admit(reader.lineage)
+            state = self._admit(reader.lineage, side)
             assert isinstance(state, TimeWindows)
             if intake.time is not INT:
                 events = ((to_millis(time), *rest) for time, *rest in events)
@@ -119,7 +118,7 @@ class Station:
             try:
                 for event in events:
                     if state is None:
-                        state = self._admit(reader.lineage)
+                        state = self._admit(reader.lineage, side)
                         time = _time_of_arrival(state)
                     elif len(state.results) >= MOST_RESULTS:
                         raise OverflowError
@@ -137,15 +136,19 @@ class Station:
         is_quiet = self.is_per_round and self.form.results == "closed"
         return Shortcut(intake.read, drain=drain) if is_quick or is_quiet else None
 
-    def _admit(self, lineage: Lineage) -> State:
+    def _admit(self, lineage: Lineage, side: int) -> State:
         """Note where an event comes from, and give the state that is to take it."""
         round, origin = main_round(lineage.round), self.origin
-        if round != origin.round or lineage.home:
-            home, is_public = origin.home or lineage.home, origin.is_public or lineage.is_public
-            self.origin = Lineage(round, home=home, is_public=is_public)
-        state = self.open_round(round) if self.is_per_round else self.states[0]
-        state.holds.arriving = lineage.undo
-        return state
+        if round != origin.round or lineage.home or lineage.is_marked > origin.is_marked:
+            self.origin = Lineage(
+                round,
+                home=origin.home or lineage.home,
+                is_public=origin.is_public or lineage.is_public,
+                is_marked=origin.is_marked or lineage.is_marked,
+            )
+        if not lineage.is_marked:
+            self.unmarked_sides.add(side)
+        return self.open_round(round) if self.is_per_round else self.states[0]
 
     def _keep_time(self, state: State, flow: Flow, time: int) -> None:
         if not _FIRST_TIME <= time <= _LAST_TIME:
@@ -160,6 +163,18 @@ class Station:
         if self._surveyed_at == epoch:
             state.advance(self.progress.reached(state.step, ticket))
         self.progress.note(ticket, (time - state.late) // state.step * state.step)
+
+    def carry(self, store: Store) -> None:
+        """Keep the events from behind lasting marks that a run which is given up has left here."""
+        try:
+            self.storage.restore(store, for_new_run=True)
+        except Refused:
+            self._run.log(f"{self.node.span}: its options have changed, so its events are dropped")
+        for round, state in self.states.items():
+            for side in self.unmarked_sides:
+                state.give_up(side)
+            self._send(state, round)
+        self.origin = self.origin._replace(round=0)
 
     def review(self) -> None:
         """Between slices: close what the clock has passed, and all if the input has ended."""
@@ -222,11 +237,8 @@ class Station:
             return
         run, results, state.results = self._run, state.results, []
         run.rounds.reopen(round)
-        runs = state.holds.apart(results)
-        # Readers are run from the top of a stack or, if there is none, in the order of waking.
-        for undo, some in reversed(runs) if cause or run.scheduler.stack else runs:
-            lineage = self.origin._replace(round=round, undo=undo, ticket=(self.number,))
-            start_reader(run, run.ops[self.outlet], {**run.args, SOURCE: some}, lineage, cause)
+        lineage = self.origin._replace(round=round, ticket=(self.number,))
+        start_reader(run, run.ops[self.outlet], {**run.args, SOURCE: results}, lineage, cause)
 
 
 def _side(place: Place) -> int:

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from scraper.runtime.flow import Lineage
 from scraper.runtime.gathering.ledger import Ledger, pack, unpack
-from scraper.runtime.marks import HELD
-from scraper.store.interface import Checkpoint, Store
+from scraper.store.interface import Checkpoint, Partition, Store
 from scraper.typing.bindings import SOURCE
 from scraper.typing.event_forms import Pair
 from scraper.values.failures import Refused
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
 
 # The key of what a station stores about itself. The other keys are its ledger's.
 NOTES = ""
-_ORIGIN = ("home", "is_public", "round")
+_ORIGIN = ("home", "is_public", "round", "is_marked")
 
 
 class Storage:
@@ -33,24 +32,25 @@ class Storage:
         origin = [getattr(station.origin, name) for name in _ORIGIN]
         for round, state in station.states.items():
             entries, progress = self._ledger(round).changes(), station.progress.to_data()
-            notes = pack(
-                [self._outline, state.clock, state.has_closed, progress, origin, *self._inputs]
-            )
+            header = [self._outline, self._inputs, state.clock, state.has_closed, progress, origin]
+            notes = pack([*header, sorted(station.unmarked_sides)])
             if notes != self._stored_notes.get(round):
                 entries[NOTES] = self._stored_notes[round] = notes
             if entries:
-                checkpoint.marks.append((round, station.name, entries))
+                checkpoint.keyed.append((Partition("window_state", round, station.name), entries))
 
     def forget_round(self, round: int) -> None:
         self._ledgers.pop(round, None)
         self._stored_notes.pop(round, None)
 
-    def restore(self, store: Store) -> None:
+    def restore(self, store: Store, for_new_run: bool = False) -> None:
         station = self._station
-        held = store.marks_in(0, HELD)
-        for round, entries in store.marks_of(station.name).items():
-            outline, clock, has_closed, progress, origin, *inputs = unpack(entries.pop(NOTES))
-            if entries and (outline != self._outline or inputs not in ([], self._inputs)):
+        for round, entries in store.by_round("window_state", station.name).items():
+            outline, inputs, clock, has_closed, progress, parts, sides = unpack(entries.pop(NOTES))
+            origin = Lineage()._replace(**dict(zip(_ORIGIN, parts, strict=True)))
+            if for_new_run and not (origin.is_marked and entries):
+                continue
+            if entries and (outline, inputs) != (self._outline, self._inputs):
                 raise Refused(
                     f"{station.node.span}: this `{station.node.name}` holds events that were "
                     "gathered with other options. Nothing was changed. Undo that edit, or begin "
@@ -59,11 +59,13 @@ class Storage:
             is_open_round = station.is_per_round and not has_closed
             state = station.open_round(round) if is_open_round else station.state(round)
             self._ledger(round).restore(entries)
-            state.holds.restore(held)
-            state.advance(clock)
-            state.has_closed = has_closed
-            station.progress.restore(progress)
-            station.origin = Lineage()._replace(**dict(zip(_ORIGIN, origin, strict=False)))
+            station.origin, station.unmarked_sides = origin, set(sides)
+            if for_new_run:
+                self._ledger(round).rewrite()
+            else:
+                state.advance(clock)
+                state.has_closed = has_closed
+                station.progress.restore(progress)
 
     def _ledger(self, round: int) -> Ledger:
         if round not in self._ledgers:

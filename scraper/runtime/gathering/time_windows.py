@@ -45,7 +45,7 @@ class TimeWindows(Windows):
 
         Most come to a pane that one just before them came to, and need only be summed into it.
         """
-        is_plain = not (self._others or self._hash or self.holds.arriving)
+        is_plain = not (self._others or self._hash)
         sums, length = self._sums if is_plain else None, self.step
         start = end = 0
         touched: dict[Any, Pane] = {}

@@ -8,7 +8,7 @@ from typing import Any
 
 from scraper.runtime.gathering.aggregators import LIST, Monoid, monoid
 from scraper.runtime.gathering.series import Pane, Series
-from scraper.runtime.gathering.state import NEVER_DUE, Record, State, from_millis, hasher
+from scraper.runtime.gathering.state import Record, State, from_millis, hasher
 from scraper.typing.aggregates import Aggregator
 from scraper.typing.event_forms import Window
 from scraper.typing.events import PROBLEM, Intake
@@ -60,6 +60,11 @@ class Windows(State):
     def is_empty(self) -> bool:
         return not self._series
 
+    def give_up(self, side: int) -> None:
+        """They are summed up with events that will not come again, so the results go out now."""
+        self.flush()
+        self.has_closed = False
+
     def _series_of(self, by: Any) -> Series:
         key = self._hash(by) if self._hash else by
         series = self._series.get(key)
@@ -72,8 +77,6 @@ class Windows(State):
         pane, changed = series.pane(index, self._empty), self._changed.setdefault(series, {})
         if index not in changed:
             changed[index] = pane, self._lists and [len(pane[at] or ()) for at in self._lists]
-        if self.holds.arriving:
-            self.holds.keep(series.id, time)
         for at, source in self._sums:
             pane[at] += event[source]
         for at, source, add in self._others:
@@ -97,9 +100,6 @@ class Windows(State):
                 result[name] = finish(total[at]) if finish else total[at]
             except Failure as failure:
                 result[name], result[PROBLEM] = [] if at in self._lists else 0, failure.message
-        if series.id in self.holds.held:
-            is_timed = self.form.window.unit == "ms"
-            self.holds.give(result, self.holds.release(series.id, end if is_timed else NEVER_DUE))
         self.results.append(result)
 
     def _move(self, series: Series, position: int, keep_from: int) -> None:
