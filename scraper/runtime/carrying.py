@@ -76,7 +76,7 @@ class Carrier:
     def _unfinished(self, row: FlowRow, misfit: str | None) -> FailureRecord:
         at = self._book.anchor_of(row.schema_id)
         cause = "its run was given up, and the flow cannot be carried forward"
-        message = f"{cause}: {misfit or f'it has been {MAX_CARRIES} times'}"
+        message = f"{cause}: {misfit}" if misfit else cause
         return FailureRecord("overrun", message, cause, at.kind, f"{at.graph}:{at.line}")
 
     def _keep_state(self, family: list[FlowRow], round: int) -> None:

@@ -67,7 +67,8 @@ def test_another_short_value_never_changes_honest_text(args):
     with pytest.raises(Refused, match="`PIN` has another value"):
         run(WITH_PIN, args, env={"PIN": "milk"})
     for mode in ("fresh", "run"):
-        assert run(WITH_PIN, args, env={"PIN": "milk"}, mode=mode).ok
+        # The two flows that cannot be read are behind `changed`, so they are not dropped silently.
+        assert run(WITH_PIN, args, env={"PIN": "milk"}, mode=mode).summary.failed == 2
     run(WITH_PIN, args, env={"PIN": "soda"})
     assert read_jsonl("out.jsonl") == [{"greeting": "Hello, soda", "product": "zqpin and tea"}]
 
