@@ -1,6 +1,7 @@
 """`scraper jobs`."""
 
 import argparse
+import codecs
 import json
 import os
 import sys
@@ -17,7 +18,8 @@ from scraper.lang.diagnostics import did_you_mean
 from scraper.lang.reader import read_file
 from scraper.lang.render import render
 from scraper.runtime.report import MAX_EXAMPLES, FailureGroup, FailureRecord
-from scraper.values.conversions import parse_json
+from scraper.values import lazy
+from scraper.values.conversions import parse_json, well_formed
 from scraper.values.failures import Failure, Refused
 
 TOKEN_VARIABLE = "SCRAPER_TOKEN"
@@ -154,7 +156,7 @@ class _Actions:
     def push(self, job: str, stream: str, *texts: str) -> None:
         stored = 0
         try:
-            for events in [[*map(parse_json, texts)]] if texts else _batches_of_input():
+            for events in [[*map(_event, texts)]] if texts else _batches_of_input():
                 self._client.push(job, stream, events)
                 stored += len(events)
         except Failure as failure:
@@ -172,14 +174,20 @@ class _Actions:
         print(f"{self._client.url}/?token={self._client.token}")
 
 
+def _event(text: str | bytes) -> Any:
+    """It is checked here but sent as it is, so that its numbers keep their digits."""
+    parse_json(text)
+    return lazy.orjson.Fragment(well_formed(text).removeprefix(codecs.BOM_UTF8))
+
+
 def _batches_of_input() -> Iterator[list[Any]]:
     """Whatever has come so far, so that a slow pipe's events are not held back."""
     begun = b""
     while data := os.read(sys.stdin.fileno(), 1 << 20):
         *lines, begun = (begun + data).split(b"\n")
-        yield [parse_json(line) for line in lines if line.strip()]
+        yield [_event(line) for line in lines if line.strip()]
     if begun.strip():
-        yield [parse_json(begun)]
+        yield [_event(begun)]
 
 
 def _row(job: Any) -> list[Any]:

@@ -182,12 +182,13 @@ async def list_streams(job: TheJob) -> list[models.StreamView]:
 
 @api.post("/api/jobs/{name}/streams/{stream}")
 async def push_events(
-    job: TheJob, stream: str, events: Annotated[list[Any], Body()]
+    job: TheJob, stream: str, events: Annotated[list[Any], Body()], request: Request
 ) -> models.Pushed:
     """All the events are stored before the answer, or none if one does not have the shape."""
     if not _stream(job, stream).is_open:
         raise HTTPException(409, f"`{stream}` takes no events from outside the spec")
-    await job.push(stream, events)
+    # As text, since only the job knows which numbers are wanted with their digits as written.
+    await job.push(stream, (await request.body()).decode(errors="replace"))
     return models.Pushed(len(events))
 
 

@@ -20,6 +20,8 @@ from scraper.daemon.protocol import Answer, Ending, Message, Mode, Sources, Vers
 from scraper.daemon.reporter import Reporter
 from scraper.spec import RunOptions, Spec
 from scraper.values.failures import Failure, Refused, StorageError
+from scraper.values.json_numbers import json_parser
+from scraper.values.types import JSON, ListOf
 
 if TYPE_CHECKING:
     from scraper.runtime.inputs import Inputs
@@ -55,6 +57,7 @@ class Runner:
 
     async def run(self, spec: Spec, version: Version, mode: Mode) -> None:
         reporter, settings = self._reporter, version.settings
+        self._shapes = spec.program.unit.streams
         options = RunOptions(
             state=journals.state_of(self._name, version),
             workers=settings.workers,
@@ -113,10 +116,11 @@ class Runner:
         else:
             self._reporter.followed = {tuple(topic) for topic in order["followed"]}
 
-    async def _push(self, stream: str, events: list[Any]) -> Answer:
+    async def _push(self, stream: str, events: str) -> Answer:
         await self._is_fed.wait()
         try:
-            self._inputs.push(stream, events)
+            shape = ListOf(self._shapes.get(stream, JSON))
+            self._inputs.push(stream, json_parser(shape)(events))
         except Failure as failure:
             return Answer([refusal(failure.message)])
         try:

@@ -13,7 +13,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import trio
 
@@ -150,8 +149,8 @@ class Job:
         for follower in self.activity.followers:
             follower.close()
 
-    async def push(self, stream: str, events: list[Any]) -> None:
-        """Returns once the events are stored. It waits out a change of version."""
+    async def push(self, stream: str, events: str) -> None:
+        """Returns once the events, a JSON array, are stored. It waits out a change of version."""
         async with self._lock:
             if (process := self._process) is None:
                 raise Unavailable(f"the job is {self.status}, so nothing was stored")

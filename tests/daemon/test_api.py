@@ -177,6 +177,13 @@ def test_pushed_events_are_stored_and_followed(daemon, ear):
     assert frame["n"].tolist() == [1998, 1999, 2000]
 
 
+def test_a_pushed_number_that_is_wanted_as_text_keeps_its_digits(daemon):
+    daemon.client.submit("digits", listener("digits").replace("n: int", "n: str"))
+    cli("jobs", "push", "digits", "numbers", '{"n": 1.10}', cwd=daemon.folder)
+    assert next(daemon.client.follow("digits", output="digits.jsonl", last=1))["n"] == "1.10"
+    daemon.client.remove("digits")
+
+
 def test_the_command_pushes_and_lists(daemon):
     (draft := daemon.folder / "drafts" / "shell.yaml").parent.mkdir()
     draft.write_text(listener("shell"))

@@ -23,7 +23,11 @@ _PARTS = re.compile(r"(\D*?)([.,]?\d(?:[\d.,'’\s]*\d)?)(\D*)")
 _SIGNS = re.compile(r"[-+−–()]")
 _ACCOUNTING_ZERO = re.compile(r"(.{0,5}?)\s*-\s*(.{0,5})")
 # In cells joined by `_`: a mark that cannot be for thousands.
-_TELLING = re.compile(r"[.,](?!\d{3}(?!\d))|\d{4}[.,]|(?<!\d)0[.,]")
+_TELLING = {
+    mark: re.compile(rf"[{mark}](?:(?!\d{{3}}(?!\d))|(?<=\d{{4}}.)|(?<=(?<!\d)0.)|(?<!\d.))")
+    for mark in ".,"
+}
+_ROUND = re.compile(r"[.,]\d\d0")
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _ADVICE = 'set `decimal: ","` or `decimal: "."`'
 
@@ -59,12 +63,18 @@ class NumberCells:
         values = list(map(float, cells))
         if not values or not isfinite(sum(values)):
             return None
-        if mark == UNMARKED or (not self._stated and _TELLING.search(joined)):
+        if mark == UNMARKED or (not self._stated and _TELLING[mark].search(joined)):
             self._clues.add(mark)
             return values
-        if self._stated or self._evidence.stage is Stage.SURVEYED:
-            return values if mark == (self._stated or self._shown() or self._usual(mark)) else None
-        return None
+        if not self._stated:
+            self._evidence.require()
+            if joined.count(mark) < len(cells):
+                self._clues.add(UNMARKED)
+            if _ROUND.search(joined):
+                self._clues.add(ROUND)
+            if self._evidence.stage is Stage.SURVEYING:
+                return values
+        return values if mark == (self._stated or self._shown() or self._usual(mark)) else None
 
     def _digits(self, cell: str) -> str | None:
         """The number as Python writes it, or None if the cell holds anything else."""
@@ -105,7 +115,10 @@ class NumberCells:
             return digits
         self._evidence.require()
         written = number[-4]
-        self._clues.update([ROUND] * (number[-1] == "0"), [UNEVEN] * (number[-3:] != "000"))
+        if _ROUND.search(number):
+            self._clues.add(ROUND)
+        if not number.endswith("000"):
+            self._clues.add(UNEVEN)
         mark = written if self._evidence.stage is Stage.SURVEYING else self._shown()
         if not mark and with_unit != number:
             with suppress(ValueError):
