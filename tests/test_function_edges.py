@@ -91,4 +91,4 @@ def test_now_reads_a_virtual_clock():
 def test_the_machines_own_zone_is_not_taken_for_utc():
     spec = save("- log: ${parse_time('2024-01-01 9:30 EST', '%Y-%m-%d %H:%M %Z')}")
     result = cli("run", spec, env={**os.environ, "TZ": "EST5EDT"})
-    assert "failure[convert]: expected a time in the format" in result.stderr
+    assert "2024-01-01T14:30:00Z" in result.stdout + result.stderr

@@ -146,7 +146,7 @@ class _Reader:
     def read(self, entries: dict[str, Any]) -> None:
         experiment = self.experiment
         if start := entries.get("start"):
-            time = self.attempt(lambda: converter(TIME)(start.value, None), start.span)
+            time = self.attempt(lambda: converter(TIME, self.program.unit.zone)(start.value, None), start.span)
             experiment.start = time or EPOCH
         if until := entries.get("until"):
             experiment.until = self.attempt(lambda: _milliseconds(str(until.value)), until.span)
@@ -186,7 +186,8 @@ class _Reader:
             self.experiment.env[name] = value if isinstance(value, str) else tree.span.text
 
     def read_inputs(self, inputs: Mapping) -> None:
-        inlets = {name: converter(shape) for name, shape in self.program.unit.streams.items()}
+        unit = self.program.unit
+        inlets = {name: converter(shape, unit.zone) for name, shape in unit.streams.items()}
         inlets |= {inlet.name: inlet.convert for inlet in self.program.facts(Inlet)}
         known = ", ".join(f"`{name}`" for name in inlets) or "none"
         if not is_timeline(inputs):

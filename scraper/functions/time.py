@@ -1,10 +1,11 @@
-"""Functions on times, which are all in UTC."""
+"""Functions on times. A time is an instant in UTC, and a zone matters only to its text."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from functools import lru_cache, partial
 from typing import Annotated
 
-from scraper.api import EPOCH, TIME, Failure, Parsed, converter, describe, function, now
+from scraper.api import EPOCH, TIME, Failure, Parsed, converter, describe, function, now, zone_named
 
 MAX_FORMAT = 1_000
 
@@ -12,7 +13,10 @@ _DIRECTIVE = re.compile(r"%-?.?", re.DOTALL)
 _READ = frozenset(f"%{letter}" for letter in "aAbBcdfGHIjmMpSuUVwWxXyYzZ%")
 _UNPADDED = frozenset(f"%-{letter}" for letter in "dHIjmMS")
 _WRITTEN = _READ | _UNPADDED | {f"%{letter}" for letter in "DeFRsT"}
-_to_time = converter(TIME)
+_time_converter = lru_cache(maxsize=64)(partial(converter, TIME))
+
+ZoneArgument = Annotated[tzinfo, Parsed(zone_named, "bad-zone")]
+_UNSET = timezone(timedelta(), "the spec's zone")
 
 
 def _checked_format(format: str, known: frozenset[str]) -> str:
@@ -36,7 +40,18 @@ def _format_to_read(format: str) -> str:
         raise Failure("convert", "the time format names one part twice") from None
     except ValueError:
         pass  # The format is sound, and only the empty text does not match it.
-    return format
+    # `strptime` would fill in the year 1900, January or the first day.
+    named = {directive[1] for directive in _DIRECTIVE.findall(format)}
+    has_day = named & set("cxdj") or (named & set("UVW") and named & set("aAuw"))
+    if not named & set("cxYyG"):
+        lacking = "year"
+    elif "d" in named and not named & set("bBm"):
+        lacking = "month"
+    elif named & set("HIXUVW") and not has_day:
+        lacking = "day"
+    else:
+        return format
+    raise Failure("convert", f"the time format has no {lacking}; add one to it and to the text")
 
 
 def _format_to_write(format: str) -> str:
@@ -72,37 +87,54 @@ def to_millis(time: datetime) -> int:
     example="str(parse_time('2024-03-01T10:30+01:00')) == '2024-03-01T09:30:00Z'",
     fails={"convert"},
 )
-def parse_iso_time(text: str) -> datetime:
-    """The time in an ISO 8601 text, taken as UTC if it has no offset."""
-    time: datetime = _to_time(text, None)
+def parse_iso_time(text: str, *, spec_zone: tzinfo | None = None) -> datetime:
+    """The time in an ISO 8601 text. Without an offset it is in the spec's `zone`, or else UTC."""
+    time: datetime = _time_converter(spec_zone)(text, None)
     return time
 
 
 @function(
-    example="parse_time('1 March 2024', '%d %B %Y') == parse_time('2024-03-01')", fails={"convert"}
+    example="parse_time('1 March 2024 9:00', '%d %B %Y %H:%M', 'Europe/Paris') "
+    "== parse_time('2024-03-01T08:00Z')",
+    fails={"convert"},
 )
 def parse_time(
-    text: str, format: Annotated[str, Parsed(_format_to_read, "bad-time-format")]
+    text: str,
+    format: Annotated[str, Parsed(_format_to_read, "bad-time-format")],
+    zone: ZoneArgument = _UNSET,
+    *,
+    spec_zone: tzinfo | None = None,
 ) -> datetime:
-    """The time in a text with this `strptime` format, taken as UTC if it has no offset."""
+    """The time in a text with this `strptime` format.
+
+    A time of day that names no zone needs this `zone` or the spec's.
+    """
+    from scraper.api.times import read_time  # It is slow to load, and few specs need it.
+
     try:
-        time = datetime.strptime(text.strip(), format.strip())
-        if time.tzinfo:
-            return time.astimezone(UTC)
-        # `%Z` also takes the names of this machine's own zone, and then ignores them.
-        if "%Z" in _DIRECTIVE.findall(format) and not re.search("UTC|GMT", text, re.IGNORECASE):
-            raise ValueError
-        return time.replace(tzinfo=UTC)
-    except (ValueError, OverflowError):
+        return read_time(text, format, zone=spec_zone if zone is _UNSET else zone)
+    except ValueError as error:
         cause = f"expected a time in the format {describe(format)}"
-        raise Failure("convert", f"{cause}, got {describe(text)}", cause=cause) from None
+        why = "" if "does not fit" in str(error) else f": {error}"
+        raise Failure("convert", f"{cause}, got {describe(text)}{why}", cause=cause + why) from None
 
 
-@function(example="format_time(from_seconds(0), '%-d %b %Y') == '1 Jan 1970'", fails={"convert"})
+@function(
+    example="format_time(from_seconds(0), '%-d %b %Y %H:%M', 'Asia/Tokyo') == '1 Jan 1970 09:00'",
+    fails={"convert"},
+)
 def format_time(
-    time: datetime, format: Annotated[str, Parsed(_format_to_write, "bad-time-format")]
+    time: datetime,
+    format: Annotated[str, Parsed(_format_to_write, "bad-time-format")],
+    zone: ZoneArgument = _UNSET,
+    *,
+    spec_zone: tzinfo | None = None,
 ) -> str:
-    """The time in UTC, written in this `strftime` format."""
+    """The time in this `strftime` format, in this `zone`, the spec's, or else UTC."""
+    try:
+        time = time.astimezone((spec_zone or UTC) if zone is _UNSET else zone)
+    except OverflowError:
+        raise Failure("convert", "the time is outside the years 1 to 9999 in that zone") from None
 
     def part(found: re.Match[str]) -> str:
         directive = found[0]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, tzinfo
 from functools import partial
 from os import urandom
 from typing import Any, ClassVar
@@ -43,7 +43,6 @@ MAX_NESTING = 5
 MAX_FILES = 100_000
 _BATCH = 1_000
 _NO_ROBOTS = (400, 401, 403, 404, 405, 410)
-_to_time = converter(TIME)
 
 
 @node(
@@ -72,15 +71,16 @@ class Sitemap(Stream, RequestOptions):
     def source(self, scope: Scope) -> Source:
         maker = RequestMaker(scope, self, self.sitemap)
         since = self.since and scope.expr(self.since, nullable(TIME), nullable(STR))
+        cutoff_of = partial(_cutoff, zone=scope.zone)
         if self.put == "url":
             scope.error("bad-value", "`sitemap` sets `url` itself", self.put)
         if isinstance(self.since, syntax.Constant) and isinstance(self.since.value, str):
-            scope.parsed(self.since, _cutoff, "bad-value")
+            scope.parsed(self.since, cutoff_of, "bad-value")
 
         def begin(flow: Flow) -> dict[str, Any]:
             cutoff = since(flow.map) if since else None
             name = urandom(6).hex()
-            since_ = None if cutoff is None else _cutoff(cutoff).isoformat()
+            since_ = None if cutoff is None else cutoff_of(cutoff).isoformat()
             return {"seen": name, "name": name, "first": ["", 0], "since": since_}
 
         def elements(flow: Flow, opened: dict[str, Any], cursor: Cursor) -> Iterator[Any]:
@@ -89,11 +89,11 @@ class Sitemap(Stream, RequestOptions):
         return Source(Record({"url": STR, "lastmod": nullable(TIME)}), begin, elements)
 
 
-def _cutoff(since: datetime | str) -> datetime:
+def _cutoff(since: datetime | str, zone: tzinfo | None) -> datetime:
     try:
         if isinstance(since, str) and since.endswith(tuple("smhd")):
             return now() - timedelta(seconds=parse_duration(since))
-        time: datetime = _to_time(since, None)
+        time: datetime = converter(TIME, zone)(since, None)
     except (Failure, OverflowError):
         cause = "`since` takes a time, a date such as `2024-03-01`, or a duration such as `2d`"
         raise Failure("convert", f"{cause}, not {describe(since)}", cause=cause) from None
@@ -219,7 +219,8 @@ class _Reading:
         if page is None or page.status >= 300:
             return sitemaps.Listing([], False)
         try:
-            return await to_thread.run_sync(sitemaps.read, page, request.policy.max_size)
+            zone = self._place.node.graph.unit.zone
+            return await to_thread.run_sync(sitemaps.read, page, request.policy.max_size, zone)
         except Failure as failure:
             raise Failure(failure.kind, f"{page.url}: {failure}", cause=failure.cause) from None
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from functools import partial
 
 from scraper.api import (
@@ -21,9 +21,11 @@ from scraper.api import (
     Stream,
     Template,
     Wait,
+    Zone,
     listed,
     node,
     now,
+    option,
     parse_duration,
     syntax,
 )
@@ -71,16 +73,18 @@ class Each(Stream):
 @node(effect=True, example="- every: 15m\n- log: It is ${item}")
 @dataclass(frozen=True)
 class Every(Stream):
-    """Start a round at once, and then at an interval or by a cron schedule, in UTC.
+    """Start a round at once, and then at an interval or by a cron schedule.
 
     The element is the time of the tick. No round starts while the last one runs, and however many
     ticks are missed, one is made up for.
     """
 
     every: Template
+    zone: Zone | None = option(None, help="That of a cron schedule. Default: the spec's, or UTC.")
 
     def source(self, scope: Scope) -> Source:
-        schedule = scope.parsed(self.every, _Schedule, "bad-schedule")
+        read = partial(_Schedule, zone=self.zone or scope.zone or UTC)
+        schedule = scope.parsed(self.every, read, "bad-schedule")
         if not schedule.is_static:
             scope.error("bad-schedule", "a schedule can only depend on the args", self.every)
         if self.collect:
@@ -91,8 +95,8 @@ class Every(Stream):
 
 
 class _Schedule:
-    def __init__(self, text: str) -> None:
-        self.text = text
+    def __init__(self, text: str, zone: tzinfo) -> None:
+        self.text, self._zone = text, zone
         self._interval = None
         if len(text.split()) < 5:
             self._interval = timedelta(seconds=min(parse_duration(text), 1e10))
@@ -106,7 +110,9 @@ class _Schedule:
         from cronsim import CronSim, CronSimError
 
         try:
-            return next(CronSim(self.text, tick))
+            ticks = (each.astimezone(UTC) for each in CronSim(self.text, tick.astimezone(self._zone)))
+            # In an hour that the clocks show twice, the first answer may be in its first pass.
+            return next(each for each in ticks if each > tick)
         except (CronSimError, StopIteration) as error:
             problem = str(error).lower() or "it never comes round"
             raise Failure("convert", f"`{self.text}` is not a cron schedule: {problem}") from None

@@ -52,7 +52,7 @@ class Inputs:
         if stream not in shapes:
             hint = did_you_mean(stream, shapes) or f"there are: {', '.join(shapes) or 'none'}"
             raise Failure("missing", f"there is no stream `{stream}`; {hint}")
-        convert = converter(shapes[stream])
+        convert = converter(shapes[stream], run.program.unit.zone)
         for event in [convert(each, None) for each in events]:
             lineage = Lineage(ticket=(PUSHED, run.journal.reserve_ids(1)))
             for flow in self._flows(stream, event, lineage, must_queue=run.backlog.holds_events):

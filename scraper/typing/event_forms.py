@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from datetime import tzinfo
 from typing import Annotated, ClassVar, Literal, NamedTuple
 
 from scraper.typing.options import Key, Template, option, parsed
 from scraper.typing.registry import node
 from scraper.values.failures import Failure
 from scraper.values.units import parse_duration
+from scraper.values.zones import zone_named
 
 # Holds a result as it was gathered, until the first step of its flow has made it what specs see.
 RESULT = "(result)"
-MAX_MILLISECONDS = 100 * 366 * 86_400_000
+DAY = 86_400_000
+MAX_MILLISECONDS = 100 * 366 * DAY
 
 
 class Length(NamedTuple):
@@ -41,6 +44,7 @@ def _parse_length(text: str) -> Length:
 
 Milliseconds = Annotated[int, parsed("duration", _parse_milliseconds, "0")]
 WindowLength = Annotated[Length, parsed("duration", _parse_length, "1s")]
+Zone = Annotated[tzinfo, parsed("zone", zone_named, "UTC")]
 
 
 _EMIT_AND_LISTEN = """
@@ -109,6 +113,14 @@ class Window(Gatherer):
     results: Literal["closed", "running", "intervals"] = option(
         "closed", help="One for each window, for each event, or for each stretch with no change."
     )
+    zone: Zone | None = option(None, help="Whose days to follow. Default: the spec's, or UTC's.")
+
+    @property
+    def is_in_days(self) -> bool:
+        """Whether its windows begin and end at midnight."""
+        lengths = filter(None, (self.window, self.slide))
+        is_whole = all(unit == "ms" and amount % DAY == 0 for unit, amount in lengths)
+        return is_whole and self.results != "intervals"
 
 
 @node(

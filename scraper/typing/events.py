@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from datetime import UTC, tzinfo
 from functools import partial
 from typing import Any
 
@@ -41,6 +42,7 @@ class Intake:
     time: Type | None  # int if in milliseconds already, or None for the time of arrival
     key: Record
     aggregators: list[Aggregator]
+    zone: tzinfo | None = None  # whose calendar a window of days follows, if not UTC's
 
 
 def arrive(scope: Scope) -> None:
@@ -152,9 +154,9 @@ def _window(scope: Scope, form: Window) -> None:
     may_be_empty = form.window.unit == "all" and not by and form.results == "closed"
     aggregators = [aggregates.check(scope, call, may_be_empty) for call in calls]
     values = [each.terms[0] if len(each.terms) == 1 else tuple(each.terms) for each in aggregators]
-    scope.place.plan = Intake(
-        scope.bundle(time, tuple(by.values()), *values), time_type, key, aggregators
-    )
+    zone = (form.zone or scope.zone) if form.is_in_days else None
+    read = scope.bundle(time, tuple(by.values()), *values)
+    scope.place.plan = Intake(read, time_type, key, aggregators, None if zone is UTC else zone)
     results = {str(index): each.result for index, each in enumerate(aggregators)}
     _gather(
         scope, Record({**key.fields, "start": TIME, "end": TIME, **results, PROBLEM: nullable(STR)})
@@ -174,6 +176,8 @@ def _check_window_options(scope: Scope, form: Window) -> None:
         refuse("slide", "a slide longer than the window would drop the events between windows")
     if form.late and (unit != "ms" or not form.time):
         refuse("late", "only a time window with a `time` can have late events")
+    if form.zone and not form.is_in_days:
+        refuse("zone", "only windows that last and slide by whole days follow a zone's calendar")
     if any(frame.role == "branch" for frame in scope.place.frames()):
         hint = "`dispatch` it, or `emit` to a stream that several graphs listen to"
         refuse(

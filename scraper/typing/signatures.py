@@ -6,8 +6,8 @@ import inspect
 import reprlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
-from functools import cached_property
+from datetime import datetime, tzinfo
+from functools import cached_property, partial
 from types import NoneType, UnionType
 from typing import (
     Annotated,
@@ -128,14 +128,15 @@ class Function:
         """Whether it is known to give the same result every time."""
         return self.is_built_in and bool(self.signature[0])
 
-    def checked_call(self, result: Type) -> Callable[..., Any]:
+    def checked_call(self, result: Type, zone: tzinfo | None = None) -> Callable[..., Any]:
         """The function. A plugin's is held to its word, so that its bug shows where it is."""
+        target = partial(self.call, spec_zone=zone) if self._takes_zone else self.call
         if self.is_built_in:
-            return self.call
+            return target
 
         def call(*arguments: Any) -> Any:
             try:
-                value = self.call(*arguments)
+                value = target(*arguments)
             except Failure as failure:
                 if failure.kind in self.fails:
                     raise
@@ -146,6 +147,10 @@ class Function:
             return value
 
         return call
+
+    @cached_property
+    def _takes_zone(self) -> bool:
+        return "spec_zone" in inspect.signature(self.call).parameters
 
     @property
     def summary(self) -> str:
@@ -175,6 +180,7 @@ class Function:
                 parsed=next((m for m in get_args(hints[name]) if isinstance(m, Parsed)), None),
             )
             for name, parameter in inspect.signature(self.call).parameters.items()
+            if name != "spec_zone"
         ]
         return parameters, annotated("return")
 
@@ -222,6 +228,7 @@ def function(
     The name defaults to Python's, less a trailing underscore. `result` computes the type of a call
     where annotations cannot say it. `lazy` stands in for the function where `each` walks its list.
     `thread` is for a slow one: templates that call it are evaluated in a worker thread.
+    A keyword parameter named `spec_zone` is given the spec's `zone`, or None.
     """
     if bare is not None:
         raise DeclarationError("write `@function()`, with the brackets")

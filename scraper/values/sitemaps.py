@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from io import BytesIO
 from typing import NamedTuple
 
@@ -48,12 +48,12 @@ def named_in_robots(page: Page) -> Listing:
     return Listing([_entry(line, page.url) for line in _ROBOTS_LINE.findall(page.text)], True)
 
 
-def read(page: Page, max_size: int) -> Listing:
+def read(page: Page, max_size: int, zone: tzinfo | None = None) -> Listing:
     """Raises a `convert` or `overrun` failure, so that no sitemap is half read."""
     body = _unzipped(page.body, max_size) if page.body.startswith(_GZIP) else page.body
     text = Page(page.url, page.status, page.headers, body).text.lstrip(" \t\r\n\ufeff")
     if text.startswith("<"):
-        return _from_xml(text, page.url)
+        return _from_xml(text, page.url, zone or UTC)
     if not is_web(text[:8].lower()):
         raise _no_sitemap("it is neither XML nor a list of URLs" if text else "it is empty")
     return Listing([_entry(line, None) for line in text.splitlines() if line.strip()], False)
@@ -76,14 +76,14 @@ def _no_sitemap(why: str) -> Failure:
     return Failure("convert", f"this is no sitemap: {why}")
 
 
-def _from_xml(text: str, base: str) -> Listing:
+def _from_xml(text: str, base: str, zone: tzinfo) -> Listing:
     if text[:14].lower() == "<!doctype html":
         raise _no_sitemap("it is a web page")
     if "<!ENTITY" in text:  # They could multiply its size, and no sitemap needs them.
         raise _no_sitemap("it declares entities")
     collector = _Collector(base)
     read_xml(text.encode(), collector.start, collector.end, collector.parts.append)
-    return Listing(list(_entries(collector.records)), collector.entry == "sitemap")
+    return Listing(list(_entries(collector.records, zone)), collector.entry == "sitemap")
 
 
 class _Collector:
@@ -126,14 +126,14 @@ class _Collector:
                 self.records[-1].setdefault(local, (text, base))
 
 
-def _entries(records: list[_Record]) -> Iterator[Entry]:
+def _entries(records: list[_Record], zone: tzinfo) -> Iterator[Entry]:
     for record in records:
         date, _ = next(filter(None, map(record.get, _DATES)), (None, None))
         written, base = record.get("loc") or record.get("link") or (None, None)
-        yield _entry(written, base, date)
+        yield _entry(written, base, date, zone)
 
 
-def _entry(written: str | None, base: str | None, date: str | None = None) -> Entry:
+def _entry(written: str | None, base: str | None, date: str | None = None, zone: tzinfo = UTC) -> Entry:
     url = written and absolute(written.strip(), base)
     if not (url and is_web(url)):
         return Entry(None)
@@ -141,7 +141,7 @@ def _entry(written: str | None, base: str | None, date: str | None = None) -> En
         return Entry(url)
     completion, vagueness = _PERIODS.get(len(date), _INSTANT)
     try:
-        time = read_time(date + completion, zone=UTC)
-    except (ValueError, OverflowError):
+        time = read_time(date + completion, zone=zone)
+    except ValueError:
         return Entry(url)
     return Entry(url, time, vagueness)

@@ -14,6 +14,7 @@ from scraper.typing.options import NAME, Schema
 from scraper.typing.outline import addresses
 from scraper.typing.signatures import Argument, Function
 from scraper.values.types import NEVER, PAGE, PAGE_FIELDS, Record, Type, non_null
+from scraper.values.zones import zone_choices
 
 
 class Offer(NamedTuple):
@@ -74,6 +75,8 @@ def _values(spot: Spot, is_json: bool) -> Iterator[Offer]:
         yield from (Offer(str(choice), Sort.EnumMember) for choice in schema["enum"])
     elif schema.get("type") == "boolean":
         yield from (Offer(word, Sort.Constant) for word in ("true", "false"))
+    elif spot.path[-1] == "zone" and schema.get("type") in ("string", ["string", "number"]):
+        yield from (Offer(zone, Sort.EnumMember) for zone in zone_choices())
     elif "as" in spot.path[2:] or spot.path[0] in ("types", "streams"):
         named = unit.types if unit else {}
         yield from (Offer(name, Sort.TypeParameter, str(named[name])) for name in named)

@@ -29,16 +29,15 @@ class _Calendar(NamedTuple):
 
 
 _BUDDHIST = _Calendar("Buddhist", range(2300, 2700), ("th", "lo", "km", "my"))
-# No site means a Gregorian date in one of these years, whatever its language.
-_FAR_OFF = (
-    _Calendar("Persian or Islamic", range(1250, 1500), ("fa", "ps", "ckb", "lrc", "mzn")),
-    _BUDDHIST,
-    _Calendar("Korean", range(4200, 4400), ()),
-    _Calendar("Hebrew", range(5600, 5900), ()),
-)
-# These years are Gregorian ones in other languages.
-_NEAR = (
-    _Calendar("Nepali", range(2050, 2150), ("ne",)),
+_PERSIAN = _Calendar("Persian", range(1250, 1500), ("fa", "ps", "ckb", "lrc", "mzn"))
+_NEPALI = _Calendar("Nepali", range(2050, 2150), ("ne",))
+# These have months of their own, so a Gregorian month's name rules them out.
+_NOT_READ = (
+    _PERSIAN,
+    _NEPALI,
+    _Calendar("Islamic", range(1250, 1500), ("ar", "ur", "ms", "id")),
+    _Calendar("Hebrew", range(5600, 5900), ("he", "yi")),
+    _Calendar("Korean", range(4200, 4400), ("ko",)),
     _Calendar("Ethiopian", range(1900, 2100), ("am", "ti")),
 )
 _BUDDHIST_TEXT = re.compile(r"[ก-໿ក-៿]|\bb\.? ?e\b")
@@ -68,14 +67,14 @@ def era_before(text: str, position: int) -> re.Match[str] | None:
     return _ERA.search(text, max(0, position - 4), position)
 
 
-def gregorian_year(digits: str, text: str, position: int, words: Words, is_numeric: bool) -> int:
-    """The year that is written at `position`. `is_numeric` says that the month is in digits too."""
+def gregorian_year(digits: str, text: str, position: int, words: Words) -> int:
+    """The year that is written at `position`."""
     year = int(digits)
     if len(digits) < 4 and (era := era_before(text, position)):
         return _ERAS[era[1]] + year
     is_buddhist = words.language == "th" or (not text.isascii() and _BUDDHIST_TEXT.search(text))
     if len(digits) < 3:
-        if is_buddhist or words.language in _FAR_OFF[0].languages + _NEAR[0].languages:
+        if is_buddhist or words.language in _PERSIAN.languages + _NEPALI.languages:
             raise ValueError("its year has two digits, and could be of either of two calendars")
         return year + (1900 if year > 68 else 2000)
     if len(digits) == 3:
@@ -86,10 +85,13 @@ def gregorian_year(digits: str, text: str, position: int, words: Words, is_numer
         if words.language in _BUDDHIST.languages or _BUDDHIST_TEXT.search(text):
             return year - _BUDDHIST_AHEAD
         raise ValueError("its year may be one of the Buddhist calendar")
-    # The other calendars have months of their own, so a Gregorian month's name rules them out.
-    for calendar in (*_FAR_OFF, *_NEAR) if is_numeric else ():
-        if year in calendar.years and (
-            calendar in _FAR_OFF or words.language in calendar.languages
-        ):
-            raise ValueError(f"it may be in the {calendar.name} calendar, which is not read")
     return year
+
+
+def check_numeric_year(year: int, words: Words, *, has_format: bool = False) -> None:
+    """Refuse the year of a date in digits if it may be of a calendar that is not read."""
+    # Many pages are marked English whatever their language.
+    may_be_any = words.language in ("", "en") and not has_format and not 1900 <= year < 2200
+    for calendar in _NOT_READ:
+        if year in calendar.years and (may_be_any or words.language in calendar.languages):
+            raise ValueError(f"it may be in the {calendar.name} calendar, which is not read")

@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from scraper.values.dates.calendars import check_calendar, era_before, gregorian_year
+from scraper.values.dates.calendars import check_calendar, check_numeric_year, era_before, gregorian_year
 from scraper.values.dates.words import (
     DASH,
     DATE_MARK,
@@ -180,7 +180,7 @@ def _likeliest(rivals: list[tuple[str, re.Match[str]]], words: Words) -> Mention
 
 def _real(rivals: list[tuple[str, re.Match[str]]], words: Words) -> Iterator[Mention]:
     for order, found in rivals:
-        year = gregorian_year(found["y"], found.string, found.start("y"), words, False)
+        year = gregorian_year(found["y"], found.string, found.start("y"), words)
         if day := _real_day(year, _month(found, words), int(found["d"])):
             start = min(found.start(part) for part in "dmy")
             yield Mention(start, found.end("y") if order == "dmy" else found.end(), day, order)
@@ -205,7 +205,8 @@ def _readings(found: re.Match[str], words: Words) -> dict[str, date]:
         fits = len(found[y]) in (2, 4) or is_year_first or (len(found[y]) == 3 and y == "d")
         month, day = int(found[m]), int(found[d])
         if fits and len(found[m]) < 3 and len(found[d]) < 3 and _real_day(2000, month, day):
-            year = gregorian_year(found[y], found.string, found.start(y), words, True)
+            year = gregorian_year(found[y], found.string, found.start(y), words)
+            check_numeric_year(year, words)
             if real := _real_day(year, month, day):
                 readings[order] = real
     return readings

@@ -4,7 +4,7 @@ import re
 from datetime import datetime, timedelta
 from functools import lru_cache
 
-from scraper.values.dates.calendars import check_calendar, gregorian_year
+from scraper.values.dates.calendars import check_calendar, check_numeric_year, gregorian_year
 from scraper.values.dates.clocks import clock_at
 from scraper.values.dates.periods import phrase_after
 from scraper.values.dates.words import (
@@ -52,7 +52,9 @@ class Formatted:
                 named = self._words.weekday_names.get(fold(value).rstrip("."))
                 return ("%u", str(min(named) + 1)) if named else None
             case "%y" | "%Y":
-                year = gregorian_year(value, self._folded, start, self._words, "%m" in self._spans)
+                year = gregorian_year(value, self._folded, start, self._words)
+                if "%m" in self._spans:
+                    check_numeric_year(year, self._words, has_format=True)
                 return "%Y", f"{year:04}"
             case "%I":
                 return "%H", value
