@@ -146,7 +146,9 @@ class _Reader:
     def read(self, entries: dict[str, Any]) -> None:
         experiment = self.experiment
         if start := entries.get("start"):
-            time = self.attempt(lambda: converter(TIME, self.program.unit.zone)(start.value, None), start.span)
+            time = self.attempt(
+                lambda: converter(TIME, self.program.unit.zone)(start.value, None), start.span
+            )
             experiment.start = time or EPOCH
         if until := entries.get("until"):
             experiment.until = self.attempt(lambda: _milliseconds(str(until.value)), until.span)

@@ -110,7 +110,9 @@ class _Schedule:
         from cronsim import CronSim, CronSimError
 
         try:
-            ticks = (each.astimezone(UTC) for each in CronSim(self.text, tick.astimezone(self._zone)))
+            ticks = (
+                each.astimezone(UTC) for each in CronSim(self.text, tick.astimezone(self._zone))
+            )
             # In an hour that the clocks show twice, the first answer may be in its first pass.
             return next(each for each in ticks if each > tick)
         except (CronSimError, StopIteration) as error:

@@ -23,7 +23,8 @@ __all__ = ["ORDERS", "check_date_format", "possible_orders", "read_date", "read_
 # `2024-03-15 10:00-12:00` is left out, since it is more likely a range than an offset.
 _ISO = re.compile(
     r"\d{4}-\d\d-\d\d(?:(?! \d\d:\d\d-)[T ]"
-    r"\d\d(?::\d\d|(?<=T\d\d)\d\d)[\d:.,]*(?:Z|[-+]\d\d[\d:]*)?)?",
+    r"\d\d(?::\d\d|(?<=T\d\d)\d\d)[\d:.,]*(?:Z|[-+]\d\d[\d:]*)?)?"
+    r"|\d{8}T\d{4}(?:\d\d)?(?:Z|[-+]\d{4})?",
     re.ASCII,
 )
 _MAX_LENGTH = 1000

@@ -133,7 +133,9 @@ def _entries(records: list[_Record], zone: tzinfo) -> Iterator[Entry]:
         yield _entry(written, base, date, zone)
 
 
-def _entry(written: str | None, base: str | None, date: str | None = None, zone: tzinfo = UTC) -> Entry:
+def _entry(
+    written: str | None, base: str | None, date: str | None = None, zone: tzinfo = UTC
+) -> Entry:
     url = written and absolute(written.strip(), base)
     if not (url and is_web(url)):
         return Entry(None)

@@ -75,6 +75,12 @@ en    | 15 March 2024 10:00-12:00                        | 10:00
 en    | March 15, 2024 2:30 – 3:30 pm                    | 14:30
 en    | March 15, 2024 11:30 – 1:00 pm                   | 11:30
 en    | March 15, 2024, 12:30 to 3:30 pm                 | 12:30
+en    | March 15, 2024 between 7 and 9 pm                | 19:00
+en    | March 15, 2024 7:00 PM, West                     | 19:00
+en    | March 15, 2024 7:00 +2 more                      | 07:00
+zh    | 发布时间：2024-03-15 18:30                          | 18:30
+      | 15/Mar/2024:13:55:00 -0700                       | 20:55
+      | 20240315T180000Z                                 | 18:00
 en    | March 15, 2024, 7-9pm                            | 19:00
 en    | March 15, 2024 from 10 to 5 pm EDT               | 14:00
 en    | March 15, 2024 9:00 am ET - 11:00 am ET          | 13:00
@@ -151,6 +157,10 @@ en | March 15, 2024 19:30-05:00                        | offset or in a second t
 en | March 1, 2024 - March 5, 2024 17:00               | range's end
 en | Published March 1, 2024, updated March 5, 2024    | more than one date
 en | Published 2024-03-01, updated 2024-03-05          | more than one date
+fr | Publié le 08/01/2024 à 18h05 - Mis à jour le 09/01/2024 | more than one date
+en | Jan 8, 2024 at 7 pm, rescheduled to Jan 10        | more than one date
+zh | 2024年3月15日 傍晚6点                                | not beside its time
+en | 2024-03-15+01:00                                  | time of day is not understood
 en | 1 and 3 March 2024                                | more than one date
 en | 14, 15 March 2024                                 | more than one date
 en | Mar 1, 7 pm – Mar 2, 2024                         | more than one date

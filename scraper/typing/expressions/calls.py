@@ -58,7 +58,9 @@ def call(cx: Context, term: syntax.Call, lazily: bool = False) -> Typed:
             function.parameters_for(len(values)) or (), term.arguments, values, strict=True
         )
     ]
-    target = function.lazy if lazily and function.lazy else function.checked_call(result, cx.unit.zone)
+    target = (
+        function.lazy if lazily and function.lazy else function.checked_call(result, cx.unit.zone)
+    )
     if not skips_null:
         # Which signature was meant is unknown while an argument has no type.
         is_moot = any(value.type is NEVER for value in values)

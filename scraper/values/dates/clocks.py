@@ -33,8 +33,12 @@ _SECOND_WORDS = ("s", "giây", "秒", "초")
 _OCLOCK_BEFORE = re.compile(r"\b(?:klo?|klokka|klockan|kello|klock|godz)\.? ?\Z")
 _AT_BEFORE = re.compile(r"(?:\b(?:at|um|om|ore|las|pukul|jam)|@) ?\Z")
 _DATE_BEFORE = re.compile(rf"{DATE_MARK}[^\w$£€¥#]*\Z")
-_IN_WORDS_BEFORE = re.compile(r"\b(?:half|past|quarter \w+|halb|\w*viertel(?: \w+)?|kwart \w+) \Z")
+_IN_WORDS_BEFORE = re.compile(
+    r"\b(?:half|past|halb|\w*viertel(?: \w+)?|(?:quarter|kwart) \w+"
+    r"|(?:five|ten|twenty|minutes?) (?:to|before|after)) \Z"
+)
 _IN_WORDS_AFTER = re.compile(r" ?(?:et (?:quart|demie?)|moins|y (?:media|cuarto)|menos|.?刻)")
+_A_OR_P = re.compile(r"(?:[ap]| p)\b(?!\.? ?m\b)")  # as in `7:30p`
 _DASH_AND_HOUR = re.compile(r"-(?P<hour>\d\d?)(?!\d)(?:[:.]\d\d(?P<second>:\d\d)?)?")
 _MACHINE_TIME = re.compile(r"(?::\d\d:[\d.,]+|t\d\d:\d\d)\Z")
 
@@ -97,7 +101,7 @@ def find_clock(text: str, cased: str, words: Words) -> tuple[Clock | None, str]:
         return _without_digits(text, cased, numbers, words)
     clock = clocks[0]
     index = numbers.index(clock)
-    if index and _begins_range(text, numbers[index - 1], clock, words):
+    if is_range := bool(index) and _begins_range(text, numbers[index - 1], clock, words):
         clock = numbers[index - 1]
         clocks.insert(0, clock)
     elif noon := _noon_before(text, clock, words):
@@ -109,7 +113,8 @@ def find_clock(text: str, cased: str, words: Words) -> tuple[Clock | None, str]:
         rest = overwritten(rest, each.start, each.end, CLOCK_MARK)
     if len(clocks) > 1:
         end = clocks[1]
-        if len(clocks) == 2 and _patterns(words).up_to.fullmatch(text, clock.end, end.start):
+        is_range = is_range or bool(_patterns(words).up_to.fullmatch(text, clock.end, end.start))
+        if len(clocks) == 2 and is_range:
             _share(clock, end, DATE_MARK in text[clock.end : end.start])
         elif any((each.time, each.zone) != (clock.time, clock.zone) for each in clocks):
             raise ValueError(_SEVERAL)
@@ -151,6 +156,8 @@ def _clock(found: re.Match[str], words: Words) -> Clock:
     second = int(found["second"] or found["seconds"] or 0)
     microsecond = int((found["fraction"] or "")[1:7].ljust(6, "0"))
     before = text[max(0, found.start() - 12) : found.start()]
+    if before.endswith(f"{DATE_MARK}+") or (before.endswith(f"{DATE_MARK}-") and hour < 12):
+        raise ValueError(_UNCLEAR)  # It may be the offset of a date, as XML Schema writes it.
     if found["mark"] == ":" or found["word"] or _OCLOCK_BEFORE.search(before):
         is_sure = True
     elif found["mark"]:
@@ -169,10 +176,8 @@ def _clock(found: re.Match[str], words: Words) -> Clock:
 
 
 def _take_period(clock: Clock, text: str, earliest: int, words: Words) -> None:
-    if clock.is_sure and re.match(r"[ap]\b(?!\.? ?m\b)", text[clock.end : clock.end + 6]):
-        text = f"{text[: clock.end + 1]}m"  # `7:30p`
-        clock.phrase = phrase_after(text, clock.end, words)
-        clock.end += 1
+    if clock.is_sure and (letter := _A_OR_P.match(text, clock.end)):
+        clock.phrase, clock.end = phrase_after(f"{letter[0]}m", 0, words), letter.end()
         return
     opening = re.compile(r",? ?\(?" if clock.is_sure else "").match(text, clock.end)
     assert opening
@@ -219,6 +224,8 @@ def _range_follows(clock: Clock, text: str, cased: str, words: Words) -> bool:
 def _begins_range(text: str, number: Clock, end: Clock, words: Words) -> bool:
     """Whether a bare number is the start of a range, as in `7–9 pm`."""
     patterns, between = _patterns(words), text[number.end : end.start]
+    if between == " and " and text.endswith("between ", 0, number.start):
+        return True
     if DATE_MARK in between or not patterns.up_to.fullmatch(between):
         if re.fullmatch(r" ?(?:and|or|und|oder|et|ou|[yeo&/]) ?", between):
             raise ValueError(_SEVERAL)

@@ -10,7 +10,12 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from scraper.values.dates.calendars import check_calendar, check_numeric_year, era_before, gregorian_year
+from scraper.values.dates.calendars import (
+    check_calendar,
+    check_numeric_year,
+    era_before,
+    gregorian_year,
+)
 from scraper.values.dates.words import (
     DASH,
     DATE_MARK,
@@ -29,15 +34,15 @@ _NO_SUCH_DATE = "there is no such date"
 _SEVERAL = "it has more than one date; pick one with `regex`"
 
 _NUMERIC = re.compile(
-    r"(?<![\d:])(?:"
+    r"(?<!\d)(?<!\d:)(?:"
     r"(?P<a>\d{1,4}) ?[年년] ?(?P<b>\d\d?) ?[月월] ?(?P<c>\d\d?)(?!\d)(?: ?[日号號일])?"
     r"|(?<!\d[./])(?P<d>\d{1,4}) ?(?P<mark>[-/.]) ?(?P<e>\d\d?) ?"
     r"(?:(?P=mark)|(?<=/\d)-|(?<=/\d\d)-)"
-    r" ?(?P<f>\d{1,4})(?!\d|:\d|(?<!-\d\d)(?P=mark)\d))"
+    r" ?(?P<f>\d{1,4})(?!\d|(?<!\d{4}):\d|(?<!-\d\d)(?P=mark)\d))"
 )
 # The suffix is that of an ordinal, as in `15th`, `1er` or `15-го`.
-_DAY = rf"(?<![\d:])(?<!\d\.)(?P<d>\d\d?)(?!\d|:\d)(?:[-:]?(?![ap]m?\b|h\b){LETTER}{{1,3}}\b)??"
-_YEAR = r"(?<![\d:+])(?<! -)(?P<y>[1-9]\d{3})(?!\d|:\d)"
+_DAY = rf"(?<!\d)(?<!\d[:.])(?P<d>\d\d?)(?!\d|:\d)(?:[-:]?(?![ap]m?\b|h\b){LETTER}{{1,3}}\b)??"
+_YEAR = r"(?<![\d+])(?<! -)(?P<y>[1-9]\d{3})(?!\d)"
 
 
 class Mention(NamedTuple):
@@ -68,7 +73,10 @@ class _Patterns:
         # These are tried only where the others find nothing.
         self.rarer = [
             ("dmy", re.compile(rf"{_DAY}(?:[-/]|(?= \S+ ')|) ?{month}(?:[-/]|\.? ')(?P<y>\d\d)\b")),
-            ("dmy", re.compile(rf"^(?:{weekday},? )?{_DAY}\.? {month}\.? (?P<y>\d\d)(?:$|,? \d+:)")),
+            (
+                "dmy",
+                re.compile(rf"^(?:{weekday},? )?{_DAY}\.? {month}\.? (?P<y>\d\d)(?:$|,? \d+:)"),
+            ),
             ("ydm", re.compile(f"{_YEAR}{gap}{_DAY}{gap}{month}")),
         ]
         self.ctime = re.compile(rf"{first_month} {_DAY}(?= \d\d:\d\d:\d\d (?:\S+ )?{_YEAR}$)")
@@ -88,7 +96,10 @@ class _Patterns:
             rf"{_DAY}\.?(?: ?[&/+] ?|(?P<comma>, ?)"
             rf"| (?!(?:on|am|pm|h|uhr) |{weekday})[^\W\d]{{1,5}} )\Z"
         )
-        self.between = re.compile(rf"(?:^|\d|[ap]\.?m|t|uhr|h)\W*?{UP_TO}\W*(?:{weekday}\W*)?")
+        # Each end of a range may have a weekday, a time and a zone.
+        time_word = rf"{any_of(words.weekday_names)}|[ap]\.?m|[a-z]{{0,3}}t|z|on|uhr|um|h|à"
+        beside = rf"(?:[\W\d]|(?<![^\W\d])(?:{time_word})(?![^\W\d]))*?"
+        self.between = re.compile(f"{beside}{UP_TO}{beside}")
         self.weekday = re.compile(rf"{weekday}[., ]*(?:(?:the|de[nm]) )?\Z")
 
 
@@ -107,8 +118,7 @@ def find_day(text: str, words: Words, order: str | None) -> Day:
         rest = overwritten(rest, each.start, each.end, DATE_MARK)
     others = [each for each in mentions if each.day != first.day]
     if others:
-        between = text[first.end : others[0].start]
-        is_range = len(between) < 40 and patterns.between.search(between)
+        is_range = _joins_range(text[first.end : others[0].start], words)
         if len(mentions) > 2 or not is_range or others[0].day < first.day:
             raise ValueError(_SEVERAL)
     if opening := _range_start(text, first, words):
@@ -117,7 +127,10 @@ def find_day(text: str, words: Words, order: str | None) -> Day:
     for pattern in patterns.without_year:
         for found in pattern.finditer(rest):
             is_same = (_month(found, words), int(found["d"])) == (first.day.month, first.day.day)
-            if not is_same and found.start() < first.start:
+            is_end = found.start() > first.end and _joins_range(
+                text[first.end : found.start()], words
+            )
+            if not (is_same or is_end):
                 raise ValueError(_SEVERAL)
     if not opening and not re.search(UP_TO, text[max(0, first.start - 14) : first.end + 3]):
         _check_weekday(text, first, words)
@@ -134,6 +147,10 @@ def plain_numeric_day(text: str, words: Words, order: str | None) -> date | None
     """A quick way for a text that is a date in digits and nothing else."""
     found = _NUMERIC.fullmatch(text)
     return _numeric(found, words, order).day if found else None
+
+
+def _joins_range(between: str, words: Words) -> bool:
+    return len(between) < 50 and bool(_patterns(words).between.fullmatch(between))
 
 
 def _mentions(text: str, words: Words, order: str | None) -> list[Mention]:

@@ -111,6 +111,12 @@ def phrases_within(text: str, words: Words) -> Iterator[Phrase]:
             is_inside = len(key) > 4 or (len(key) > 1 and not _IS_LETTER(key))
             if is_inside or (len(key) > 3 and re.search(rf"\b{re.escape(key)}\b", text)):
                 yield Phrase(0, 0, periods, True)
+    # In Chinese and Japanese one character is enough, and CLDR lists few of the words with it.
+    for character in re.findall("[\u4e00-\u9fff]", text):
+        periods = {each for key, some in _own(words).items() if character in key for each in some}
+        kinds = {each.kind for each in periods}
+        if kinds and kinds <= {"evening", "night", "midnight"}:
+            yield Phrase(0, 0, {Period("evening", 18, 24)}, True)
     if re.search(r"\bp\.?m\b", text):
         yield Phrase(0, 0, {_PM}, True)
 

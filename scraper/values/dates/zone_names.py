@@ -38,6 +38,7 @@ _REGIONS = {
     "MT": "America/Denver",
     "PT": "America/Los_Angeles",
 }
+_ALSO_WORDS = ("WEST", "WET")
 _SPELT_OUT = {
     "greenwich mean": "GMT",
     "coordinated universal": "UTC",
@@ -53,8 +54,9 @@ _SPELT_OUT = {
 }
 _OFFSET = r"(?P<sign>[-+])(?P<hours>\d\d?)(?:[:.]?(?P<minutes>\d\d))?(?![\d:])"
 _BARE_OFFSET = re.compile(rf" ?[(\[]?(?=\+|-\d\d){_OFFSET}(?! ?[ap]\.?m\b| \d{{3}}\b)")
+_COUNT = re.compile(r" \+\d\d? [a-z]")  # as in `+2 more`
 _ABBREVIATION = re.compile(r" ?\(?(Z|[A-Z]{1,4}T|UTC|MES?Z|MSK|WIB|WITA)(?![A-Za-z])\)?")
-_IN_WORDS = re.compile(r"[ ,(\[]*([a-z][a-z. ]*?)(?: time)? ?(?=[,;|)\]\d\x01–]|on\b|to\b|- |\Z)")
+_IN_WORDS = re.compile(r"[ ,(\[]*([a-z][a-z. ]*?)(?: time)? ?(?=[,;|()\]\d\x01–]|on\b|to\b|- |\Z)")
 _DATABASE_NAME = re.compile(
     r"[ ,(\[]*((?:Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific|US|Etc)"
     r"(?:/[\w+-]+)+)"
@@ -76,7 +78,7 @@ _UNKNOWN = "its time zone is not one that is understood; leave it out with `rege
 
 def zone_at(text: str, cased: str, position: int, words: Words) -> tuple[Named, int] | None:
     """The zone that is named at a position in a folded text, and where its name ends."""
-    if position == len(text):
+    if position == len(text) or _COUNT.match(text, position):
         return None
     if found := _BARE_OFFSET.match(text, position) or _gmt_offset(words).match(text, position):
         offset = timedelta(hours=int(found["hours"]), minutes=int(found["minutes"] or 0))
@@ -86,12 +88,17 @@ def zone_at(text: str, cased: str, position: int, words: Words) -> tuple[Named, 
     if found := _ABBREVIATION.match(cased, position):
         if re.compile(r" ?\+ ?\d| ?-(?:\d{4}|\d\d?$)").match(cased, found.end()):
             raise ValueError(_UNKNOWN)
+        if found[1] in _ALSO_WORDS and re.match(" [A-Z]{3}", cased[found.end() :]):
+            raise ValueError(_UNKNOWN)
         return found[1], found.end()
     if found := _DATABASE_NAME.match(cased, position):
         return _from_database(found[1]), found.end()
     if found := _IN_WORDS.match(text, position):
         name = _SPELT_OUT.get(found[1]) or found[1].replace(".", "").upper()
-        if name in _ZONE_HOURS or name in _REGIONS:
+        is_word = name in _ALSO_WORDS or (
+            name in ("ET", "EST") and words.language not in ("", "en")
+        )
+        if (name in _ZONE_HOURS or name in _REGIONS) and not is_word:
             return name, found.end()
     return None
 
