@@ -204,6 +204,8 @@ COMPLETIONS = [
     (shop("- log: ${item.¦\n    - log: 'open"), "price", "item"),
     (shop("- log: ${item.¦").replace("\n", "\r\n"), "price", "item"),
     ("gr¦", "graphs", "fetch"),
+    ("zone: Eu¦\ngraphs: {start: [log: a]}", "Europe/Berlin", "fetch"),
+    (shop("- every: 1h\n      zone: ¦"), "Asia/Tokyo", "fetch"),
     ("http:\n  ti¦\ngraphs: {start: [log: a]}", "timeout", "fetch"),
     (json_shop('{"fe¦'), "fetch", "title"),
     (json_shop('{"fe¦"}'), "fetch", "title"),

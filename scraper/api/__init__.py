@@ -4,7 +4,6 @@ The modules of this package add what only some nodes need: `pages`, `web`, `inpu
 `databases` and `live`. They stand apart so that a spec imports only those that it uses.
 """
 
-from datetime import tzinfo
 from typing import Annotated
 
 # Declaring a function, and typing one whose result depends on its arguments.
@@ -12,7 +11,7 @@ from scraper.typing.signatures import Argument, Json, Mismatch, Parsed, function
 
 # Declaring a node and its options. A `Form` is a new sort of option.
 from scraper.typing.registry import node, section
-from scraper.typing.options import Count, Data, Key, Positive, Template, option
+from scraper.typing.options import Count, Data, Key, Positive, Template, Zone, option
 from scraper.typing.options import Form, form_of, parsed
 from scraper.typing.outline import Address, UrlTarget
 
@@ -73,7 +72,6 @@ from scraper.values.sizes import list_of, within_size
 Regex = Annotated[Pattern, parsed("regex", compile_regex, "x")]
 Duration = Annotated[float, parsed("duration", parse_duration, "1s")]
 Size = Annotated[int, parsed("size", parse_size, "1MB")]
-Zone = Annotated[tzinfo, parsed("zone", zone_named, "UTC")]
 
 # A function's parameter that specs give as a regex. The checker compiles a literal one.
 RegexArgument = Annotated[Pattern, Parsed(compile_regex, "bad-regex")]

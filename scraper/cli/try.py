@@ -21,6 +21,7 @@ from scraper.values.page import Page
 from scraper.values.patterns import compile_regex
 from scraper.values.types import Type
 from scraper.values.urls import is_web
+from scraper.values.zones import zone_named
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -32,6 +33,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     sort.add_argument("--label", action="store_true", help="the selector is a value's label")
     add("--as", dest="shape", default="str", help="convert to a shape, such as float, time or url")
     add("--format", help="how the site writes a number or a date")
+    add("--zone", help="the zone of a time that names none, such as Europe/Berlin")
     add("--regex", help="keep its first group, or else its whole match")
     add("--all", action="store_true", help="show every match")
     add("--html", action="store_true", help="show the markup instead of the text")
@@ -42,7 +44,10 @@ def perform(options: argparse.Namespace) -> int:
     try:
         query, regex = _query(options), options.regex and compile_regex(options.regex)
         shape = _shape(options.shape)
-        field = Field(query, regex, shape, options.format, options.all, html=options.html)
+        zone = zone_named(options.zone) if options.zone else None
+        field = Field(
+            query, regex, shape, options.format, options.all, html=options.html, zone=zone
+        )
         extract = extractor({"value": field})
     except Failure as failure:
         raise Refused(_without_name(failure)) from None

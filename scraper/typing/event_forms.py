@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from datetime import tzinfo
 from typing import Annotated, ClassVar, Literal, NamedTuple
 
-from scraper.typing.options import Key, Template, option, parsed
+from scraper.typing.options import Key, Template, Zone, option, parsed
 from scraper.typing.registry import node
 from scraper.values.failures import Failure
 from scraper.values.units import parse_duration
-from scraper.values.zones import zone_named
 
 # Holds a result as it was gathered, until the first step of its flow has made it what specs see.
 RESULT = "(result)"
@@ -44,7 +42,6 @@ def _parse_length(text: str) -> Length:
 
 Milliseconds = Annotated[int, parsed("duration", _parse_milliseconds, "0")]
 WindowLength = Annotated[Length, parsed("duration", _parse_length, "1s")]
-Zone = Annotated[tzinfo, parsed("zone", zone_named, "UTC")]
 
 
 _EMIT_AND_LISTEN = """

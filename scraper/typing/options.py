@@ -8,6 +8,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Callable, Iterable
 from dataclasses import MISSING, dataclass
+from datetime import tzinfo
 from functools import cache
 from types import NoneType, UnionType
 from typing import (
@@ -31,6 +32,7 @@ from scraper.lang.tree import Scalar, Tree
 from scraper.typing.signatures import DeclarationError
 from scraper.values.failures import Failure
 from scraper.values.types import Type
+from scraper.values.zones import zone_named
 
 if TYPE_CHECKING:
     from scraper.typing.outline import Body
@@ -127,6 +129,7 @@ Template = Annotated[
 ]
 Data = Annotated[Any, Form("value", {}, _read_plain)]
 Key = Annotated[str, Form("key", NAME, _read_word)]
+Zone = Annotated[tzinfo, parsed("zone", zone_named, "UTC")]
 Positive = Annotated[int, whole_number(1)]
 Count = Annotated[int, whole_number(0)]
 

@@ -1,14 +1,16 @@
 """A spec's `zone`, wherever a time comes in or goes out."""
 
+from collections import Counter
 from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 import trio
 import trio.testing
 
-from scraper import Spec
+from scraper import Refused, Spec
 from scraper.values.clock import CLOCK
-from tests.support import codes, run, save
+from tests.support import cli, codes, run, save
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -47,6 +49,12 @@ def test_a_printed_time_needs_a_zone(site):
 )
 def test_iso_8601_and_a_date_alone_need_no_zone(site, text, in_utc, in_berlin):
     assert (field(site, text), field(site, text, "Europe/Berlin")) == (in_utc, in_berlin)
+
+
+def test_try_takes_a_zone():
+    page = save("<p>March 15, 2024 7:00 pm", "page.html")
+    result = cli("try", page, "p", "--as", "time", "--zone", "America/Chicago")
+    assert result.stdout == "2024-03-16T00:00:00Z\n"
 
 
 def test_iso_8601_is_read_in_the_zone_wherever_it_enters():
@@ -163,7 +171,8 @@ def windows(zone, options, times):
     lines = (
         f"each: {times}",
         f"""{{{options}, time: "${{parse_time(item)}}", aggregate: {{n: "${{count()}}"}}}}""",
-        "log: ${format_time(item.start, '%d %H:%M')} ${format_time(item.end, '%d %H:%M')} ${item.n}",
+        "log: ${format_time(item.start, '%d %H:%M')} ${format_time(item.end, '%d %H:%M')}"
+        " ${item.n}",
     )
     outcome = run(spec(zone, *lines))
     return outcome.logs + [each.kind for each in outcome.failures]
@@ -189,6 +198,27 @@ def test_a_day_closes_at_the_zones_midnight():
     assert windows("Asia/Kolkata", "window: 1d, late: 1h", times)[0] == "26 00:00 27 00:00 2"
     text = spec("Asia/Kolkata", "every: 7h", "window: 1d", "log: ${now()}")
     assert run_for(30, "2024-10-26T00:00", text) == ["2024-10-26T18:30:00Z"]
+
+
+@pytest.mark.parametrize("zone", ["Europe/Berlin", "America/Santiago", "Pacific/Kiritimati"])
+def test_each_event_is_summed_into_its_local_day(zone):
+    seconds = range(1_704_067_200, 1_735_689_600, 20_011)
+    text = spec(
+        zone,
+        f"each: ${{range({seconds.start}, {seconds.stop}, {seconds.step})}}",
+        """{window: 1d, time: "${from_millis(item * 1000)}", aggregate: {n: "${sum(1)}"}}""",
+        "log: ${format_time(item.start, '%F')} ${item.n}",
+    )
+    days = Counter(datetime.fromtimestamp(each, ZoneInfo(zone)).date() for each in seconds)
+    assert run(text).logs == [f"{day} {count}" for day, count in days.items()]
+
+
+def test_an_open_day_survives_a_restart_and_keeps_its_zone():
+    nodes = ("every: 7h", """{window: 1d, aggregate: {n: "${count()}"}}""", "log: ${item.n}")
+    assert run_for(10, "2024-10-26T00:00", spec("Asia/Kolkata", *nodes)) == []
+    with pytest.raises(Refused, match="other options"):
+        run_for(1, "2024-10-26T10:00", spec("Asia/Tokyo", *nodes))
+    assert run_for(10, "2024-10-26T10:00", spec("Asia/Kolkata", *nodes)) == ["3"]
 
 
 def test_a_window_may_have_its_own_zone():

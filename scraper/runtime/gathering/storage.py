@@ -88,5 +88,7 @@ def _outline(station: Station) -> Any:
     """The options and the types that the stored state depends on, as they read back."""
     intake, gathered = station.intakes[0], station.outlet.before.keys[SOURCE].type
     options = [getattr(station.form, name, None) for name in ("window", "slide", "results", "pair")]
+    if intake.zone:
+        options.append(str(intake.zone))
     aggregators = [(each.name, each.size) for each in intake.aggregators]
     return unpack(pack([options, aggregators, type_to_data(gathered), type_to_data(intake.key)]))

@@ -7,6 +7,7 @@ from heapq import heappop, heappush
 from operator import attrgetter
 from typing import Any
 
+from scraper.runtime.gathering.calendar import QUARTER_HOUR, Calendar
 from scraper.runtime.gathering.series import Pane, Series
 from scraper.runtime.gathering.state import NEVER_DUE, Record, from_millis
 from scraper.runtime.gathering.windows import Windows
@@ -17,11 +18,17 @@ from scraper.values.failures import Failure
 
 
 class TimeWindows(Windows):
-    """A result for each window as it closes. `position` is the start of a series' next one."""
+    """A result for each window as it closes. `position` is the start of a series' next one.
+
+    With a zone's calendar, panes, positions and due times are nominal: every day has 24 hours.
+    """
 
     def __init__(self, form: Window, intakes: list[Intake]) -> None:
         super().__init__(form, intakes)
         self.step, self.late = self.pane_length, form.late
+        self._calendar = Calendar(zone) if (zone := intakes[0].zone) else None
+        if self._calendar:
+            self.step = QUARTER_HOUR
         self._open_from = -NEVER_DUE
         # The series that are due at each time, and a heap of those times.
         self._agenda: dict[int, list[Series]] = {}
@@ -34,9 +41,10 @@ class TimeWindows(Windows):
         if time < self._open_from:
             raise self._late(time)
         series = self._series_of(event[1])
-        pane = self._put(series, time // self.step, event, time)
+        nominal = self._calendar.nominal(time) if self._calendar else time
+        pane = self._put(series, nominal // self.pane_length, event, time)
         # An event can bring forward only what is due after it, and no nearer than a slide.
-        if series.due is None or time < series.due - self.slide:
+        if series.due is None or nominal < series.due - self.slide:
             self._schedule(series)
         return pane
 
@@ -46,7 +54,7 @@ class TimeWindows(Windows):
         Most come to a pane that one just before them came to, and need only be summed into it.
         """
         is_plain = not (self._others or self._hash)
-        sums, length = self._sums if is_plain else None, self.step
+        sums, length = self._sums if is_plain else None, self.pane_length
         start = end = 0
         touched: dict[Any, Pane] = {}
         for event in events:
@@ -60,9 +68,20 @@ class TimeWindows(Windows):
             pane = self._add(event, time)
             if sums is not None:
                 if not start <= time < end:
-                    start, touched = time // length * length, {}
-                    end = start + length
+                    first, touched = self._nominal(time) // length * length, {}
+                    start, end = self._instant(first), self._instant(first + length)
                 touched[event[1]] = pane
+
+    def _nominal(self, time: int) -> int:
+        return self._calendar.nominal(time) if self._calendar else time
+
+    def _instant(self, nominal: int) -> int:
+        return self._calendar.instant(nominal) if self._calendar else nominal
+
+    def _report(self, series: Series, total: Pane, start: int, end: int) -> None:
+        if self._calendar:
+            start, end = self._instant(start), self._instant(end)
+        super()._report(series, total, start, end)
 
     def _late(self, time: int) -> Failure:
         cause = "an event came after its window had closed"
@@ -77,15 +96,15 @@ class TimeWindows(Windows):
         return ((time - self.length) // self.slide + 1) * self.slide
 
     def _earliest_allowed(self, clock: int) -> int:
-        return self._first_window(clock) + self.length - self.slide
+        return self._instant(self._first_window(self._nominal(clock)) + self.length - self.slide)
 
     def _due(self, series: Series) -> int | None:
         """When its next result is, if it has any left."""
         start = series.position
-        pane = series.indexes[0] if start is None else series.first_from(start // self.step)
+        pane = series.indexes[0] if start is None else series.first_from(start // self.pane_length)
         if pane is None:
             return None
-        time = pane * self.step
+        time = pane * self.pane_length
         if start is None or time >= start + self.length:
             start = self._first_window(time)
         return start + self.length
@@ -105,19 +124,19 @@ class TimeWindows(Windows):
             if due not in self._agenda:
                 self._agenda[due] = []
                 heappush(self._dues, due)
-                self.next_due = self._dues[0]
+                self.next_due = self._instant(self._dues[0])
             self._agenda[due].append(series)
 
     def advance(self, clock: float) -> None:
         dues = self._dues
-        while dues and dues[0] <= clock:
+        while dues and self.next_due <= clock:
             due = heappop(dues)
             for series in sorted(self._agenda.pop(due), key=attrgetter("id")):
                 if series.due == due:
                     series.due = None
                     self._close(series, due)
                     self._schedule(series)
-        self.next_due = dues[0] if dues else NEVER_DUE
+            self.next_due = self._instant(dues[0]) if dues else NEVER_DUE
         if self.clock < clock < NEVER_DUE:
             self.clock, self._open_from = clock, self._earliest_allowed(int(clock))
 
@@ -135,14 +154,16 @@ class Running(TimeWindows):
 
     def add(self, event: Any, time: int, side: int) -> None:
         self._add(event, time)
-        series, start = self._series_of(event[1]), self._first_window(time)
+        series, start = self._series_of(event[1]), self._first_window(self._nominal(time))
         self._report(series, self._total(series, start), start, start + self.length)
-        series.drop_before((self.clock - self.length) / self.step - 1)
+        # A zone's day may be a day behind that of UTC.
+        spare = 2 if self._calendar else 1
+        series.drop_before((self.clock - self.length) / self.pane_length - spare)
 
     def _due(self, series: Series) -> int | None:
         if not series.indexes:
             return None
-        return series.indexes[-1] * self.step // self.slide * self.slide + self.length
+        return series.indexes[-1] * self.pane_length // self.slide * self.slide + self.length
 
     def _close(self, series: Series, end: int) -> None:
         if self._due(series) == end:

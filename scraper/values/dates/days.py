@@ -156,8 +156,8 @@ def _joins_range(between: str, words: Words) -> bool:
 def _mentions(text: str, words: Words, order: str | None) -> list[Mention]:
     patterns = _patterns(words)
     found = _named(text, words, patterns.named) or _named(text, words, patterns.rarer)
-    for each in found:
-        text = overwritten(text, each.start, each.end, DATE_MARK)
+    for named in found:
+        text = overwritten(text, named.start, named.end, DATE_MARK)
     # With a year of two digits, it may as well be a reference number or, with dots, a time.
     numeric = sorted(_NUMERIC.finditer(text), key=lambda each: not re.search(r"\d{4}", each[0]))
     for each in numeric:
