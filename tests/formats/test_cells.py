@@ -77,6 +77,8 @@ def test_each_country_s_habits(kind, days, spends):
         ([" $-   ", " -   ", "-"], "float?", ",", [0, 0, None]),
         (["N/A", "NaT", ""], "date?", ",", [None, None, None]),
         (["N/A", "NA"], "str?", ",", ["N/A", "NA"]),
+        (["15-janv.-24"], "date", ",", ["2024-01-15"]),
+        (["5 lip 2024", "6 sty 2024"], "date", ",", ["2024-07-05", "2024-01-06"]),
         (["01.02.2024"], "date", ",", ["2024-02-01"]),
         (["5/5/2024"], "date", ",", ["2024-05-05"]),
         (
@@ -97,6 +99,9 @@ def test_a_column_settles_its_cells(cells, shape, delimiter, values):
         (["3/4/2024", "5/6/2024"], "date", ",", "set `date_order`"),
         (["3/4/2024", "13/4/2024", "4/13/2024"], "date", ",", "day first in some dates"),
         (["15/03/24"], "date", ",", "set `date_order`"),
+        (["24. 8. 26.", "24. 8. 27."], "date", ",", "set `date_order`"),
+        (["22/12/01", "23/12/01", "24/12/01"], "date", ",", "set `date_order`"),
+        (["5 lip 2024"], "date", ",", "different languages"),
         (["31/02/2024"], "date", ",", "no such date"),
         (["45366"], "date", ",", "a count of days"),
         (["2024"], "date", ",", "expected a date"),
