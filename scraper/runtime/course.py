@@ -183,6 +183,9 @@ class Course:
             nursery.start_soon(run.inputs.feed)
             run.observer.started(self.summary)
             await run.scheduler.drive()
+            if run.scheduler.live:
+                # A stop cancels the flows that wait, which must not pass for a spent budget.
+                await trio.lowlevel.checkpoint_if_cancelled()
             self._status = "limited" if run.scheduler.live or run.backlog.waiting else "finished"
             nursery.cancel_scope.cancel()
 

@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 # Nested streams multiply their concurrency. Past this many flows, each makes do with one element.
 CROWD = 10_000
 _NOT_PLAIN = frozenset({Wait, BadElement, Event, type(BREATH)})
+_TICKET = Lineage._fields.index("ticket")
 
 
 def opener(run: Run, op: Op) -> OpStep:
@@ -173,7 +174,8 @@ class Pump:
         shared = {key: flow.map[key] for key in self._carried}
         lineage = flow.lineage
         ticket = reading_ticket(flow) if self._gives_tickets else None
-        heritage, new = lineage[:-1], tuple.__new__
+        # This is `lineage._replace(ticket=…)`, which would be too slow here.
+        head, tail, new = lineage[:_TICKET], lineage[_TICKET + 1 :], tuple.__new__
         child = Flow(self._run, first, {}, lineage)
         child.allowance = join
         unsaved = child.saved
@@ -184,7 +186,7 @@ class Pump:
             slot = cursor.taken
             cursor.taken = slot + 1
             child.map = {**shared, put: element} if is_simple else self._map_of(shared, element)
-            child.lineage = new(Lineage, (*heritage, (*ticket, slot))) if ticket else lineage
+            child.lineage = new(Lineage, (*head, (*ticket, slot), *tail)) if ticket else lineage
             crumb[0] = mark = (slot << 20) + first.number
             op, signal = first, None
             try:
