@@ -21,7 +21,7 @@ _DAY_ZERO = {1900: datetime(1899, 12, 30), 1904: datetime(1904, 1, 1)}
 _MILLISECONDS_A_DAY = 86_400_000
 _LANGUAGES = (
     *("de", "de-AT", "fr", "es", "pt", "it", "nl", "sv", "da", "nb", "fi", "pl", "cs", "sk", "hr"),
-    *("hu", "ro", "el", "tr", "ru", "uk", "id"),
+    *("hu", "ro", "el", "tr", "ru", "uk", "bg", "fr-CA", "id", "vi", "th", "hi", "he"),
 )
 
 
@@ -56,6 +56,7 @@ class DateCells:
             raise Doubt.about(cell, f"{cause}; format the column as dates, and save it again")
         if not re.search(r"\d\D+\d", cell):
             return self._convert(cell, None)  # It fails, and says what a date looks like.
+        cell = cell.replace(".-", "-")  # French Excel writes `15-janv.-24`.
         digits = _YEAR_NOT_FIRST.search(cell)
         order = self._order(cell, digits) if digits else None
         try:
@@ -75,15 +76,24 @@ class DateCells:
         return read_time(cell, None, lambda: language, order=order, zone=self._spelling.zone)
 
     def _in_any_language(self, cell: str) -> Any:
-        """A file does not say its language, so all that can read the cell have to agree."""
+        """A file does not say its language, so all that can read the column have to agree."""
         words = re.sub(r"[\W\d]+", " ", cell)
         values = {}
         for language in self._languages.get(words, _LANGUAGES if words.strip() else ()):
             with suppress(ValueError):
                 values[language] = self._value(cell, None, language)
-        if values:
-            self._languages[words] = tuple(values)
-        return next(iter(values.values())) if len(set(values.values())) == 1 else None
+        if not values:
+            return None
+        self._languages[words] = tuple(values)
+        evidence = self._spelling.evidence
+        shared = evidence.languages.setdefault(self._column, set(values))
+        shared.intersection_update(values)
+        if len(set(values.values())) == 1 or evidence.stage is Stage.SURVEYING:
+            return next(iter(values.values()))
+        evidence.require()
+        if len(agreed := {values[language] for language in shared}) != 1:
+            raise Doubt.about(cell, "the name is that of different months in different languages")
+        return agreed.pop()
 
     def _order(self, cell: str, digits: re.Match[str]) -> str | None:
         """The order of day, month and year in a date that is written in digits."""
@@ -107,9 +117,10 @@ class DateCells:
         evidence.require()
         orders = evidence.orders(self._column)
         # No country writes the month first with points.
-        if len(orders) == 1 or (separator == "." and "dmy" in orders):
+        is_dotted = separator == "." and not evidence.may_have_year_first(self._column)
+        if len(orders) == 1 or (is_dotted and "dmy" in orders):
             return min(orders)
-        cause = "no date in its column shows the order of day and month"
+        cause = "no date in its column shows the order of day, month and year"
         if not orders:
             cause = "its column has the day first in some dates and not in others"
         raise Doubt.about(cell, f"{cause}; set `date_order` to one of {', '.join(ORDERS)}")

@@ -30,6 +30,7 @@ class Evidence:
     def __init__(self, stage: Stage) -> None:
         self.stage = stage
         self.clues: dict[str, set[str]] = defaultdict(set)
+        self.languages: dict[str, set[str]] = {}  # that know all the month names of a column
         self._orders: dict[str, frozenset[str]] = {}
         self._ends: dict[str, tuple[set[str], set[str]]] = defaultdict(lambda: (set(), set()))
 
@@ -54,10 +55,16 @@ class Evidence:
             return _common(filter(None, map(self._own_orders, self._orders))) or own
         return own
 
+    def may_have_year_first(self, column: str) -> bool:
+        """Whether the last number of its dates is more like a day than the first is."""
+        firsts, lasts = self._ends[column]
+        is_monthly = lasts == {"01"} or {"28", "30", "31"} <= lasts
+        return "ymd" in self._orders[column] and (is_monthly or len(lasts) > len(firsts))
+
     def _own_orders(self, column: str) -> frozenset[str]:
         orders, (firsts, lasts) = self._orders[column], self._ends[column]
         # `15/03/24` is a real day with its year at either end, but years vary less than days.
-        if orders != {"ymd"} and len(firsts) > len(lasts):
+        if orders != {"ymd"} and len(firsts) > len(lasts) and not self.may_have_year_first(column):
             return orders - {"ymd"}
         return orders
 

@@ -29,6 +29,8 @@ _TELLING = {
 }
 _ROUND = re.compile(r"[.,]\d\d0")
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+_DIRECTION_MARKS = dict.fromkeys(map(ord, "\u200e\u200f\u061c"))
+_LOOK_ALIKES = _FULL_WIDTH | _DIRECTION_MARKS
 _ADVICE = 'set `decimal: ","` or `decimal: "."`'
 
 
@@ -46,7 +48,7 @@ class NumberCells:
         if self._stated != "," and _PLAIN.fullmatch(cell):
             self._clues.add("." if "." in cell else UNMARKED)
             return self._convert(cell, None)
-        return self._convert(self._digits(cell.translate(_FULL_WIDTH)) or cell, None)
+        return self._convert(self._digits(cell.translate(_LOOK_ALIKES)) or cell, None)
 
     def read_plain(self, cells: Sequence[str]) -> Sequence[Any] | None:
         """The quick way, with no Python call for each cell. It may also raise ValueError."""
