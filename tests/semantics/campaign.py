@@ -1,50 +1,43 @@
-"""Judge many generated specs: `python -m tests.semantics.campaign COUNT [SEED]`."""
+"""Judge the scenarios of a range of seeds, on all cores, and print each that goes wrong.
+
+    python -m tests.semantics.campaign FIRST END
+
+END is left out. The exit code is 1 if any scenario went wrong.
+"""
 
 import gc
 import sys
+import time
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 
-from hypothesis import HealthCheck, Phase, given, seed, settings
-
-from tests.semantics.generator import specs
 from tests.semantics.oracle import verdict
+from tests.semantics.scenarios import scenario
+
+BATCH = 250
 
 
-def judged(text):
-    """Half of the runs are stopped and resumed, up to three times, while their flows wait."""
-    return verdict(text, stops=[0.0015, 0.0025, 0.006] * (len(text) % 2))
-
-
-def for_specs(count, seed_number, judge):
-    @seed(seed_number)
-    @settings(
-        max_examples=count,
-        database=None,
-        deadline=None,
-        phases=[Phase.generate],
-        suppress_health_check=HealthCheck,
-    )
-    @given(specs())
-    def each(text):
-        judge(text)
-
-    each()
-
-
-def main(count, seed_number=0):
-    gc.set_threshold(50_000, 10, 100)
-    tally = Counter()
-
-    def judge(text):
+def judge(seeds):
+    """Count the verdicts, and the runs that were killed."""
+    tally, began = Counter(), time.process_time()
+    for seed in seeds:
         try:
-            tally[judged(text)] += 1
+            tally[verdict(scenario(seed), tally)] += 1
         except Exception as error:
             tally["WRONG"] += 1
-            print(f"{error!r:.600}\n{text}\n", flush=True)
-        if tally.total() % 1000 == 0 or tally.total() == count:
-            print(tally.total(), dict(tally), flush=True)
+            print(f"seed {seed}: {error!r:.2000}\n{scenario(seed)}\n", flush=True)
+    tally["cpu_ms"] += round(1000 * (time.process_time() - began))
+    return tally
 
-    for_specs(count, seed_number, judge)
+
+def main(first, end):
+    batches = [range(start, min(start + BATCH, end)) for start in range(first, end, BATCH)]
+    tally = Counter()
+    with ProcessPoolExecutor(initializer=gc.set_threshold, initargs=(50_000, 10, 100)) as pool:
+        for number, counted in enumerate(pool.map(judge, batches), 1):
+            tally += counted
+            if number % 20 == 0 or number == len(batches):
+                print(f"up to {batches[number - 1].stop}: {dict(tally)}", flush=True)
     return bool(tally["WRONG"])
 
 

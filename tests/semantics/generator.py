@@ -8,11 +8,8 @@ import json
 import re
 from itertools import count
 
-from hypothesis import strategies as st
-
 SCALARS = ["int", "str", "bool", "float"]
 RECORD = ("record", ("a", "int"), ("b", ("?", "str")))
-KEYS = ["a", "b", "c", "d", "item"]
 VOID = "first([{v: v} for v in []])?.v"
 MAP_KEYS = "['x', '7']"
 KINDS = ["user", "index", "arithmetic", "convert"]
@@ -59,11 +56,9 @@ GENERIC_FORMS = {
 }
 
 
-def specs():
-    return st.randoms(use_true_random=True).map(lambda random: Generator(random).spec())
-
-
 class Generator:
+    names = ("a", "b", "c", "d", "item")
+
     def __init__(self, random):
         self.random, self.pick = random, random.choice
         self.slip_rate = random.choice([0, 0.003, 0.015])
@@ -98,7 +93,7 @@ class Generator:
     def expression(self, keys, type_, depth):
         if self.slips():
             near = [wrap("?", type_), "float", self.type()]
-            return self.pick([self.pick(KEYS), self.expression(keys, self.pick(near), depth)])
+            return self.pick([self.pick(self.names), self.expression(keys, self.pick(near), depth)])
         paths = list(paths_in(keys))
         fitting = [path for path, known in paths if type_ in (known, wrap("?", known))]
         if fitting and self.chance(0.4 if depth else 0.8):
@@ -158,7 +153,7 @@ class Generator:
     def comprehension(self, keys, type_, depth):
         clauses = []
         for _ in range(self.pick([1, 1, 2])):
-            name, item = self.pick([*KEYS, "v"]), self.type(1)
+            name, item = self.pick([*self.names, "v"]), self.type(1)
             clauses.append(f"for {name} in {self.expression(keys, ('[', item), depth)}")
             keys = {**keys, name: item}
             if self.chance(0.5):
@@ -226,7 +221,7 @@ class Generator:
         keys.update(agreed)
 
     def let(self, keys, depth):
-        names = self.random.sample(KEYS, self.pick([1, 1, 2]))
+        names = self.random.sample(self.names, self.pick([1, 1, 2]))
         types = {k: keys[k] if k in keys and self.chance(0.6) else self.type() for k in names}
         node = {"let": {name: self.template(keys, type_) for name, type_ in types.items()}}
         rebind(keys, types)
@@ -234,8 +229,12 @@ class Generator:
 
     def write(self, keys, depth):
         type_ = self.pick([*keys.values(), self.type()])
-        row = {"at": next(self.numbers), "value": self.template(keys, type_)}
-        return [{"write": "-", "from": row}]
+        return [self.row(f"value: {self.expression(keys, type_, self.pick(self.depths))}")]
+
+    def row(self, fields):
+        """As text, so that rows of every type can go to one file, which then shows their order."""
+        record = f"{{at: {next(self.numbers)}, {fields}}}"
+        return {"write": "rows.jsonl", "from": f"${{to_json({record})}}"}
 
     def decode(self, keys, depth):
         shape, type_ = self.pick([("json", "json"), ("int?", ("?", "int")), ("str", "str")])
@@ -294,7 +293,7 @@ class Generator:
         keys[turn] = "int"
         body = self.nodes(keys, depth, self.pick([1, 2]))
         # Most turns leave each key with the type that the next turn expects.
-        changed = {k: t for k, t in before.items() if keys.get(k) != t and k in KEYS}
+        changed = {k: t for k, t in before.items() if keys.get(k) != t and k in self.names}
         if changed and not self.chance(10 * self.slip_rate):
             body.append({"let": {k: self.template(keys, t) for k, t in changed.items()}})
             rebind(keys, changed)
@@ -319,7 +318,7 @@ class Generator:
             way = dict(keys)
             branch = self.body(way, depth)
             if isinstance(branch, list) and self.chance(0.7):
-                key = self.pick(KEYS) if self.slips() else f"j{next(self.numbers)}"
+                key = self.pick(self.names) if self.slips() else f"j{next(self.numbers)}"
                 joined[key] = self.type()
                 setting = {"let": {key: self.template(way, joined[key])}}
                 if self.chance(10 * self.slip_rate):
@@ -327,7 +326,7 @@ class Generator:
                 branch.append(setting)
             branches.append(branch)
         if self.chance(5 * self.slip_rate):
-            joined[self.pick(KEYS)] = "int"
+            joined[self.pick(self.names)] = "int"
         rebind(keys, joined)
         return [{"fork": branches, "join": list(joined)}]
 
@@ -342,7 +341,7 @@ class Generator:
         return [node]
 
     def stream(self, keys):
-        put, item = self.pick(KEYS), self.type(1)
+        put, item = self.pick(self.names), self.type(1)
         node = {"each": self.template(keys, ("[", item)), "put": put}
         if self.chance(0.3):
             node["concurrency"] = self.pick([1, 2])
@@ -362,7 +361,7 @@ class Generator:
         node, element = self.stream(keys)
         node["do"] = self.body(element, depth)
         if self.chance(0.6):
-            into, item = self.pick(KEYS), self.type(1)
+            into, item = self.pick(self.names), self.type(1)
             node |= {"collect": self.template(element, item), "into": into}
             rebind(keys, {into: ("[", item)})
         return [node]

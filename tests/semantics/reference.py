@@ -4,12 +4,19 @@ A configuration is a tuple of flows. A flow that waits holds its children, so a 
 `steps` gives every step that a flow can take; capitals in comments name the rules.
 """
 
-from dataclasses import dataclass, replace
+import re
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+from functools import lru_cache
 from typing import NamedTuple
 
-from tests.semantics.reference_expressions import Failed, Frozen, decode, evaluate
+from tests.semantics import reference_windows, site
+from tests.semantics.reference_expressions import EPOCH, Failed, Frozen, decode, evaluate, require
 
 END = None
+# How often a flow that failed behind a lasting mark is run in all. No scenario is long enough to
+# go past this, so the engine's own cap must only be no lower.
+MAX_ATTEMPTS = 3
 
 
 class Frame(NamedTuple):
@@ -23,6 +30,18 @@ class Waiting(NamedTuple):
     children: tuple = ()
     results: tuple = ()
     elements: tuple = ()  # those not begun yet, each with its slot
+    to_retry: tuple = ()  # the `Ended` of each failed element that a `try` will run again
+    to_catch: str = None  # the kind of failure that is kept for a `catch`
+
+
+class Lineage(NamedTuple):
+    """What a flow hands on to each flow that it starts."""
+
+    depth: int = 0  # links from the first page
+    event: object = None  # under `listen`, which has a set of sent URLs for each event
+    is_behind_mark: bool = False
+    # Its outermost source, its element's index there, and whether a further stream lies between.
+    origin: tuple = None
 
 
 @dataclass(frozen=True)
@@ -34,21 +53,51 @@ class Flow:
     slot: object = None
     waiting: Waiting = None
     is_detached_reader: bool = False
+    lineage: Lineage = field(default=Lineage())
+    side: str = None  # of an event on its way into a `pair`
+    carries: int = 0  # how often it has gone on after failing
 
 
 class Ended(NamedTuple):
     how: str  # done, stopped, or the kind of a failure
     flow: Flow
-    # What the flow becomes if a `try` further out grants a retry.
+    # What the flow becomes if it is retried or carried forward.
     again: Flow = None
+
+    @property
+    def is_failure(self):
+        return self.how not in ("done", "stopped")
 
 
 class Effect(NamedTuple):
     row: object = None
-    mark: object = None
-    spawn: Flow = None
-    failure: str = None  # of an element that costs only itself
+    marks: dict = None
+    spawns: tuple = ()
+    failures: tuple = ()  # the `Ended` of an element that costs only itself
     is_contested: bool = False  # another flow's step could change or prevent this one
+
+
+class World(NamedTuple):
+    """All that a step can see beside its own flow."""
+
+    args: Frozen
+    entries: list
+    memory: dict
+    hour: int
+
+    options = staticmethod(lru_cache(maxsize=64)(reference_windows.options))
+
+    def results_of(self, node, change):
+        """The effect of a change in a window or a pair. Results inherit nothing but the args."""
+        if not (change and change.state):
+            return None
+        lineage, stack = Lineage(origin=(node, 0, True)), (Frame("rest", node),)
+        maps = (Frozen({**self.args, **keys}) for keys in change.results)
+        return Effect(
+            marks={reference_windows.key_of(node, self): change.state},
+            spawns=tuple(after(Flow(END, each, stack, lineage=lineage), node) for each in maps),
+            is_contested=change.depends_on_order,
+        )
 
 
 NOTHING = Effect()
@@ -84,49 +133,97 @@ def take_arm(flow, node, body):
     return replace(flow, at=body.entry) if body and body.entry else after(flow, node)
 
 
-def steps(flow, marks):
+def behind_mark(flow):
+    return replace(flow, lineage=flow.lineage._replace(is_behind_mark=True))
+
+
+def steps(flow, world, outer_tries=()):
     """Each `(outcome, effect)` of one step, where the outcome is a flow or `Ended`."""
-    for outcome, effect in wait(flow, marks) if flow.waiting else [move(flow, marks)]:
-        is_failure = isinstance(outcome, Ended) and outcome.how not in ("done", "stopped")
+    for outcome, effect in wait(flow, world, outer_tries) if flow.waiting else move(flow, world):
+        is_failure = isinstance(outcome, Ended) and outcome.is_failure
         yield recover(outcome) if is_failure else outcome, effect
+
+
+def handles(frame, kind):
+    form = frame.node.config
+    takes_kind = frame.role == "try" and (form.kinds is None or kind in form.kinds)
+    return takes_kind and bool(frame.retries or form.catch)
 
 
 def recover(ended):
     flow = ended.flow
     for depth, frame in reversed(list(enumerate(flow.stack))):
-        form = frame.node.config
-        if frame.role != "try" or (form.kinds is not None and ended.how not in form.kinds):
+        if not handles(frame, ended.how):
             continue
         if frame.retries:  # RETRY
-            stack = list(flow.stack)
-            stack[depth] = frame._replace(retries=frame.retries - 1)
-            return replace(ended.again, stack=tuple(stack))
-        if form.catch:  # CATCH
-            values, bound = frame.before
-            caught = Flow(flow.at, values, flow.stack[:depth], bound, flow.slot)
-            return take_arm(bind(caught, {"error": Frozen(kind=ended.how)}), frame.node, form.catch)
+            again = restarted(ended.again)
+            spent = frame._replace(retries=frame.retries - 1)
+            return replace(again, stack=(*flow.stack[:depth], spent, *again.stack[depth + 1 :]))
+        values, bound = frame.before  # CATCH
+        caught = replace(flow, map=values, stack=flow.stack[:depth], bound=bound, waiting=None)
+        caught = bind(caught, {"error": Frozen(kind=ended.how)})
+        return take_arm(caught, frame.node, frame.node.config.catch)
     return ended
 
 
-def move(flow, marks):
+def restarted(flow):
+    """With all its retries back, and with its failed elements under way again."""
+    stack = tuple(
+        frame._replace(retries=frame.node.config.retries) if frame.role == "try" else frame
+        for frame in flow.stack
+    )
+    if waiting := flow.waiting:
+        children = (*waiting.children, *(ended.again for ended in waiting.to_retry))
+        waiting = waiting._replace(children=tuple(map(restarted, children)), to_retry=())
+    return replace(flow, stack=stack, waiting=waiting)
+
+
+def is_carried(failed):
+    """CARRY: no mark is taken back, so a flow that failed behind a lasting one goes on later."""
+
+    def is_behind_mark(flow):
+        children = flow.waiting.children if flow.waiting else ()
+        return flow.lineage.is_behind_mark or any(map(is_behind_mark, children))
+
+    return is_behind_mark(restarted(failed)) and failed.carries + 1 < MAX_ATTEMPTS
+
+
+def move(flow, world):
     if flow.at is END:
         if flow.stack and flow.stack[-1].role != "rest":  # RETURN
-            return after(replace(flow, stack=flow.stack[:-1]), flow.stack[-1].node), NOTHING
-        return Ended("done", flow), NOTHING  # END
+            return [(after(replace(flow, stack=flow.stack[:-1]), flow.stack[-1].node), NOTHING)]
+        return [(Ended("done", flow), NOTHING)]  # END
     try:
-        return run_node(flow, flow.at, flow.at.config, marks)
+        if flow.at.name in ("window", "pair"):
+            return gather(flow, flow.at, world)
+        return [run_node(flow, flow.at, flow.at.config, world)]
     except Failed as failed:  # FAIL
-        return Ended(failed.kind, flow, flow), NOTHING
+        return [(Ended(failed.kind, flow, flow), NOTHING)]
 
 
-def run_node(flow, node, form, marks):
+def gather(flow, node, world):
+    origin = flow.lineage.origin
+    if node.name == "pair":
+        event = flow.map[flow.side]
+        change = reference_windows.arrive_at_pair(node, flow.side, event, origin, world)
+    else:
+        change = reference_windows.arrive_at_window(node, flow.map, origin, world)
+    effect = world.results_of(node, change)
+    taken = [(Ended("stopped", flow), effect)] if effect else []
+    return taken + [(Ended("late", flow, flow), CONTESTED)] * change.may_be_late
+
+
+def run_node(flow, node, form, world):
     def value(term):
         return evaluate(term, flow.map)
 
     def values(terms):
         return {str(key): value(term) for key, term in (terms or {}).items()}
 
-    onward, stopped = after(flow, node), Ended("stopped", flow)
+    def mark(key, value=True):
+        return Effect(marks={key: value}, is_contested=True)
+
+    onward, stopped, memory = after(flow, node), Ended("stopped", flow), world.memory
     match node.name:
         case "let":  # MOD
             return bind(onward, values(form.let)), NOTHING
@@ -135,6 +232,10 @@ def run_node(flow, node, form, marks):
         case "log":  # MOD
             value(form.log)
             return onward, NOTHING
+        case "fetch":  # MOD
+            return fetch(flow, node, value(form.fetch), world)
+        case "extract":  # MOD
+            return bind(onward, {"item": extract(node, flow.map["page"])}), NOTHING
         case "call":  # LOOKUP
             return enter(flow, form.call, Frame("call", node)), NOTHING
         case "goto":  # GOTO
@@ -148,10 +249,19 @@ def run_node(flow, node, form, marks):
             body = form.else_ if chosen is None else form.cases.get(case, form.else_)
             return take_arm(flow, node, body), NOTHING
         case "dispatch":  # DISP
-            sent = Flow(form.dispatch.entry, Frozen({**flow.map, **values(form.with_)}))
-            return onward, Effect(spawn=sent)
+            keys = Frozen({**flow.map, **values(form.with_)})
+            return onward, Effect(spawns=(Flow(form.dispatch.entry, keys, lineage=flow.lineage),))
+        case "visit":  # DISP and MARK
+            return onward, send(flow, form.to, value(form.visit), values(form.with_), 0, memory)
+        case "follow":  # DISP and MARK
+            return onward, send(flow, form.to, links(flow, node), values(form.with_), 1, memory)
+        case "emit":  # DISP
+            return onward, emit(flow, str(form.emit), value(form.from_), world)
         case "fork":  # FORK
-            branches = [Flow(body.entry, flow.map, slot=n) for n, body in enumerate(form.fork)]
+            branches = (
+                Flow(body.entry, flow.map, slot=n, lineage=flow.lineage)
+                for n, body in enumerate(form.fork)
+            )
             return replace(flow, waiting=Waiting(tuple(branches))), NOTHING
         case "keep":  # STOP
             return onward if value(form.keep) else stopped, NOTHING
@@ -168,17 +278,28 @@ def run_node(flow, node, form, marks):
             if form.do:  # MAP-JOIN
                 return replace(flow, waiting=waiting), NOTHING
             reader = Flow(node, flow.map, waiting=waiting, is_detached_reader=True)  # MAP
-            return after(flow, node.siblings[-1]), Effect(spawn=reader)
+            reader = replace(reader, lineage=flow.lineage)
+            return after(flow, node.siblings[-1]), Effect(spawns=(reader,))
+        case "every":  # MAP, of which each hour sees one element
+            keys = Frozen({**flow.map, str(form.put): EPOCH + timedelta(hours=world.hour)})
+            lineage = Lineage(origin=(node, world.hour, False))
+            return after(Flow(END, keys, (Frame("rest", node),), lineage=lineage), node), NOTHING
         case "once":  # MARK
-            mark = node, Frozen(key=value(form.once))
-            if mark in marks:
+            key = "lasting" if form.across_runs else "round", node, Frozen(key=value(form.once))
+            if key in memory:
                 return stopped, NOTHING
-            return onward, Effect(mark=mark, is_contested=True)
+            return behind_mark(onward) if form.across_runs else onward, mark(key)
+        case "changed":  # MARK
+            key = "lasting", node, Frozen(key=form.key and value(form.key))
+            new, old = Frozen(value=value(form.changed)), memory.get(key, Frozen())
+            if new == old:
+                return stopped, CONTESTED
+            return behind_mark(bind(onward, {str(form.put): old.get("value")})), mark(key, new)
         case "limit":  # MARK
-            passed = sum(owner is node for owner, _ in marks)
+            passed = memory.get(("round", node), 0)
             if passed >= value(form.limit):
                 return stopped, NOTHING
-            return onward, Effect(mark=(node, passed), is_contested=True)
+            return onward, mark(("round", node), passed + 1)
         case "write":  # WRITE
             return onward, Effect(row=value(form.from_), is_contested=True)
         case "sleep" | "throttle":  # TIME
@@ -186,46 +307,140 @@ def run_node(flow, node, form, marks):
     raise NotImplementedError(node.name)
 
 
-def wait(flow, marks):
-    node, form, (children, results, elements) = flow.at, flow.at.config, flow.waiting
-    is_fork = node.name == "fork"
-    if not children and not elements:
-        yield join(replace(flow, waiting=None), node, form, dict(results)), NOTHING
-    if elements and len(children) < form.concurrency:  # ELEMENT
-        (slot, element), *later = elements
-        child = Flow(END, Frozen({**flow.map, str(form.put): element}), slot=slot)
-        if form.do:
-            child = replace(child, at=form.do.entry)
+def sent_key(flow, target, url):
+    return "round", target, flow.lineage.event, url
+
+
+def fetch(flow, node, url, world):
+    """Only the first node of a target meets a redirect, which counts as sending the new URL."""
+    url, effect = url.partition("#")[0], NOTHING
+    if site.is_forbidden(url) and node.config.robots is not False:
+        return Ended("stopped", flow), NOTHING
+    if site.destination(url) != url:
+        url = site.destination(url)
+        if (key := sent_key(flow, node, url)) in world.memory:
+            return Ended("stopped", flow), NOTHING
+        effect = Effect(marks={key: True}, is_contested=True)
+    page = site.page_at(url, world.hour)
+    require(page or 404 in (node.config.allow or ()), "http")
+    fields, found = (Frozen(page.fields), tuple(page.links)) if page else (Frozen(), ())
+    value = Frozen(url=url, status=200 if page else 404, fields=fields, links=found)
+    return bind(after(flow, node), {str(node.config.put): value}), effect
+
+
+def extract(node, page):
+    """Each generated field selects by a class, and the site has a field for each class."""
+    item = Frozen()
+    for name, how in node.tree.plain()["extract"].items():
+        found = page["fields"].get(how["css"].removeprefix("."), how.get("default"))
+        require(found is not None or how.get("optional"), "missing")
+        item[name] = found
+    return item
+
+
+def links(flow, node):
+    how, page = node.tree.plain(), flow.map["page"]
+    if flow.lineage.depth >= how.get("depth", 1_000):
+        return []
+    home = page["url"].rsplit("/", 2)[0]
+    urls = [home + link if link.startswith("/") else link for link in page["links"]]
+    urls = [url for url in urls if how.get("offsite") or url.startswith(home)]
+    return [url.partition("#")[0] for url in urls if re.search(how.get("match", ""), url)]
+
+
+def send(flow, target, urls, extras, deeper, memory):
+    lineage = flow.lineage._replace(depth=flow.lineage.depth + deeper)
+    keys = {sent_key(flow, target.entry, url): url for url in urls}
+    new = {key: url for key, url in keys.items() if key not in memory}
+    maps = (Frozen({**flow.map, **extras, "url": url}) for url in new.values())
+    spawns = tuple(Flow(target.entry, each, lineage=lineage) for each in maps)
+    return Effect(marks=dict.fromkeys(new, True), spawns=spawns, is_contested=bool(new))
+
+
+def emit(flow, stream, event, world):
+    # Equal events are told apart by their number.
+    count = world.memory.get(key := ("run", stream, event), 0) + 1
+    lineage, spawns = flow.lineage._replace(event=(stream, event, count)), []
+    for node in world.entries:
+        if node.name == "listen" and str(node.config.listen) == stream:
+            keys = Frozen({**world.args, str(node.config.put): event})
+            spawns.append(after(Flow(END, keys, lineage=lineage), node))
+        elif node.name == "pair" and stream in map(str, node.config.pair):
+            spawns.append(Flow(node, Frozen({stream: event}), lineage=lineage, side=stream))
+    return Effect(marks={key: count}, spawns=tuple(spawns))
+
+
+def wait(flow, world, outer_tries):
+    node, form, waiting = flow.at, flow.at.config, flow.waiting
+    is_fork, children = node.name == "fork", waiting.children
+    tries = (*(frame for frame in reversed(flow.stack) if frame.role == "try"), *outer_tries)
+    if not children and not waiting.elements:
+        if kind := waiting.to_retry[0].how if waiting.to_retry else waiting.to_catch:  # DEFER
+            yield Ended(kind, flow, flow), CONTESTED
         else:
-            child = after(replace(child, stack=(Frame("rest", node),)), node)
-        yield replace(flow, waiting=Waiting((*children, child), results, tuple(later))), NOTHING
+            yield join(replace(flow, waiting=None), node, form, dict(waiting.results)), NOTHING
+    if waiting.elements and len(children) < form.concurrency:
+        yield begin_element(flow, node, form), NOTHING
 
     for index, child in enumerate(children):
 
-        def with_child(*new, results=results, index=index):
+        def with_child(*new, index=index, **changes):
             others = (*children[:index], *new, *children[index + 1 :])
-            return replace(flow, waiting=Waiting(others, results, elements))
+            return replace(flow, waiting=waiting._replace(children=others, **changes))
 
-        for outcome, effect in steps(child, marks):  # CHILD
-            if (effect.spawn or effect.failure) and not flow.is_detached_reader:
+        for outcome, effect in steps(child, world, tries):  # CHILD
+            if (effect.spawns or effect.marks) and not flow.is_detached_reader:
                 # This flow may yet be cancelled, and then that would not have happened.
                 effect = effect._replace(is_contested=True)
             if isinstance(outcome, Flow):
                 yield with_child(outcome), effect
                 continue
-            how, last, again = outcome
-            if how == "done":  # REPORT
+            if outcome.how == "done":  # REPORT
+                last = outcome.flow
                 try:
-                    yield with_child(results=(*results, *report(form, last, is_fork))), effect
-                    continue
+                    parent = with_child(results=(*waiting.results, *report(form, last, is_fork)))
                 except Failed as failed:
-                    how, again = failed.kind, last
+                    outcome = Ended(failed.kind, last, last)
+                else:
+                    takes_mark = last.lineage.is_behind_mark and (is_fork or form.collect)
+                    yield behind_mark(parent) if takes_mark else parent, effect
+                    continue
+            how, contested = outcome.how, effect._replace(is_contested=True)
             if how == "stopped":  # ABORT, or DROP for an element
-                yield (Ended(how, flow), CONTESTED) if is_fork else (with_child(), effect)
+                yield (Ended(how, flow), contested) if is_fork else (with_child(), effect)
             elif is_fork or form.collect:  # ABORT
-                yield Ended(how, flow, with_child(again)), CONTESTED
-            else:  # DROP
-                yield with_child(), Effect(failure=how, is_contested=True)
+                yield Ended(how, flow, with_child(outcome.again)), contested
+            elif not (handler := next((each for each in tries if handles(each, how)), None)):
+                # DROP. Whether a plain stream's element fails is up to that element alone.
+                dropped = effect if flow.is_detached_reader else contested
+                yield with_child(), dropped._replace(failures=(*effect.failures, outcome))
+            elif handler.retries:  # DEFER
+                yield with_child(to_retry=(*waiting.to_retry, outcome)), contested
+            else:  # DEFER
+                yield with_child(to_catch=furthest_out(waiting.to_catch, how, tries)), contested
+
+
+def furthest_out(kept, new, tries):
+    """Of two kinds of failure, the one whose `catch` is further out, or else the kept one."""
+
+    def distance(kind):
+        catches = (n for n, f in enumerate(tries) if handles(f, kind) and f.node.config.catch)
+        return next(catches)
+
+    return new if not kept or distance(new) > distance(kept) else kept
+
+
+def begin_element(flow, node, form):  # ELEMENT
+    (slot, element), *later = flow.waiting.elements
+    outer = flow.lineage.origin
+    lineage = flow.lineage._replace(origin=(*outer[:2], True) if outer else (node, slot, False))
+    child = Flow(END, Frozen({**flow.map, str(form.put): element}), slot=slot, lineage=lineage)
+    if form.do:
+        child = replace(child, at=form.do.entry)
+    else:
+        child = after(replace(child, stack=(Frame("rest", node),)), node)
+    children = (*flow.waiting.children, child)
+    return replace(flow, waiting=flow.waiting._replace(children=children, elements=tuple(later)))
 
 
 def report(form, child, is_fork):

@@ -34,6 +34,9 @@ class Frozen(dict):
     def __eq__(self, other):
         return equal(self, other)
 
+    def __ne__(self, other):
+        return not equal(self, other)
+
 
 def freeze(value):
     if isinstance(value, dict):
@@ -123,6 +126,8 @@ def evaluate(term, keys):
         case syntax.Comprehension():
             turns = loops(term.clauses, keys)
             return Frozen((evaluate(term.key, k), evaluate(term.value, k)) for k in turns)
+        case syntax.Call() if term in keys:  # An aggregator, whose window has worked it out.
+            return keys[term]
         case syntax.Call():
             first = value(term.arguments[0])
             if term.optional and first is None:
@@ -226,6 +231,15 @@ def fits_int(digits):
     return -(2**63) <= int(digits) < 2**63
 
 
+def as_data(value):
+    """Only rows are made with `to_json`, and they are compared as the data that the text holds."""
+    if isinstance(value, dict):
+        return Frozen({key: as_data(part) for key, part in value.items()})
+    if isinstance(value, tuple):
+        return tuple(map(as_data, value))
+    return text(value) if isinstance(value, datetime) else value
+
+
 def length(value):
     require(isinstance(value, str | tuple | dict), "convert")
     return len(value)
@@ -278,6 +292,7 @@ FUNCTIONS = {
     "int": lambda x: int(x) if isinstance(x, int | float) else convert(x, "int"),
     "float": lambda x: float(x) if isinstance(x, bool) else convert(x, "float"),
     "from_json": from_json,
+    "to_json": as_data,
     "sha256": lambda s: hashlib.sha256(s.encode()).hexdigest(),
     "upper": str.upper,
     "trim": str.strip,
@@ -305,5 +320,6 @@ FUNCTIONS = {
     "values": lambda entries: tuple(entries.values()),
     "entries": lambda entries: tuple(Frozen(key=k, value=v) for k, v in entries.items()),
     "from_seconds": from_seconds,
+    "from_millis": lambda count: EPOCH + timedelta(milliseconds=count),
     "to_millis": lambda time: (time - EPOCH) // timedelta(milliseconds=1),
 }

@@ -1,0 +1,68 @@
+"""The site that generated specs crawl: as data for the reference, and as HTTP for the engine.
+
+It changes on the hour. Each run and each round of a scenario has an hour of its own.
+"""
+
+import zlib
+from typing import NamedTuple
+
+import httpx
+import trio
+
+URL = "http://shop.test"
+HOUR = 3600
+# For each item, its price in each hour.
+PRICES = [(100, 80, 100), (5, 5, 5), (7, 7, 9), (1, 2, 3)]
+LINKS = [
+    ["/page/1", "/page/2", "/page/0#top"],
+    ["/page/2", "/moved/0", "/flaky/1"],
+    ["/moved/3", "/page/3", "/private/1", "http://other.test/page/1"],
+    ["/page/0", "/gone/1"],
+]
+
+
+class Page(NamedTuple):
+    url: str
+    fields: dict
+    links: list
+
+
+def is_forbidden(url):
+    return "/private/" in url
+
+
+def destination(url):
+    """Where a URL leads, after a permanent redirect if there is one."""
+    return url.replace("/moved/", "/page/")
+
+
+def page_at(url, hour):
+    """None is a 404. `/flaky/N` answers from hour N on, and only `/price/N` changes."""
+    *_, folder, name = url.split("/")
+    number = int(name)
+    if folder == "gone" or (folder == "flaky" and hour < number):
+        return None
+    fields = {"number": PRICES[number % 4][hour] if folder == "price" else number}
+    if number % 2:
+        fields["odd"] = number
+    return Page(url, fields, LINKS[number % 4])
+
+
+class Transport(httpx.AsyncBaseTransport):
+    async def handle_async_request(self, request):
+        url = str(request.url)
+        if url.endswith("/robots.txt"):
+            return httpx.Response(200, text="User-agent: *\nDisallow: /private/")
+        await trio.sleep((0, 0.001, 0.003, 0.3)[zlib.crc32(url.encode()) % 4])
+        if destination(url) != url:
+            return httpx.Response(301, headers={"Location": destination(url)})
+        if not (page := page_at(url, hour_now())):
+            return httpx.Response(404)
+        fields = "".join(f'<p class="{name}">{value}</p>' for name, value in page.fields.items())
+        links = "".join(f'<a href="{link}">link</a>' for link in page.links)
+        return httpx.Response(200, html=fields + links)
+
+
+def hour_now():
+    # A timer that is set for the full hour may be a rounding error early.
+    return int((trio.current_time() + 0.001) // HOUR)
