@@ -22,7 +22,10 @@ from tests.support import ROOT, require, save
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 OFFLINE = ["--quiet", "--no-index", "--no-build-isolation", "--no-cache-dir"]
 # The modules that import an extra's packages as soon as they are imported themselves.
-NEED_AN_EXTRA = r"daemon|notebook|lsp\.|browser\.|\.(xlsx|parquet|postgres\w*|lease|kafka|zeromq)$"
+NEED_AN_EXTRA = (
+    r"daemon|notebook|lsp\.|browser\."
+    r"|\.(xlsx|workbook|sheet_design|parquet|postgres\w*|lease|kafka\w*|zeromq)$"
+)
 
 pytestmark = pytest.mark.usefixtures("folder")
 
