@@ -105,10 +105,7 @@ def parse_time(
     *,
     spec_zone: tzinfo | None = None,
 ) -> datetime:
-    """The time in a text with this `strptime` format.
-
-    A time of day that names no zone needs this `zone` or the spec's.
-    """
+    """The time in a text with this `strptime` format, by default in this `zone` or the spec's."""
     from scraper.api.times import read_time  # It is slow to load, and few specs need it.
 
     try:

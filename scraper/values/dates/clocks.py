@@ -38,7 +38,7 @@ _IN_WORDS_BEFORE = re.compile(
     r"|(?:five|ten|twenty|minutes?) (?:to|before|after)) \Z"
 )
 _IN_WORDS_AFTER = re.compile(r" ?(?:et (?:quart|demie?)|moins|y (?:media|cuarto)|menos|.?刻)")
-_A_OR_P = re.compile(r"(?:[ap]| p)\b(?!\.? ?m\b)")  # as in `7:30p`
+_A_OR_P = re.compile(r"(?:[ap]| p)\b(?!\.? ?m\b|\.\w)")  # as in `7:30p`
 _DASH_AND_HOUR = re.compile(r"-(?P<hour>\d\d?)(?!\d)(?:[:.]\d\d(?P<second>:\d\d)?)?")
 _MACHINE_TIME = re.compile(r"(?::\d\d:[\d.,]+|t\d\d:\d\d)\Z")
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _FILE = Path(__file__).with_suffix(".json")
 _LONGEST = 40
 # Each is also `am` or `pm` in some language.
-_ENGLISH = ("in", "to", "at", "on", "by")
+_ENGLISH = ("in", "to", "at", "on", "by", "an", "too")
 _IS_LETTER = re.compile(LETTER).match
 
 
@@ -196,8 +196,9 @@ def _write_file() -> None:
             for period in periods:
                 # A short word is too often an everyday one in another language.
                 is_short = len(key) < 4 and _IS_LETTER(key)
-                is_major = name.partition("_")[0] in official and key not in _ENGLISH
-                if not is_short or (is_major and (period in (_AM, _PM) or not key.isascii())):
+                is_distinct = name.partition("_")[0] in official and not key.isascii()
+                is_half = period in (_AM, _PM) and len(key) > 1 and key not in _ENGLISH
+                if not is_short or is_distinct or is_half:
                     keys.setdefault(period, set()).add(key)
     stored = {
         "source": f"Unicode CLDR {get_cldr_version()}, © Unicode, Inc., Unicode License v3",

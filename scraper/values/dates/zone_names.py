@@ -64,7 +64,7 @@ _DATABASE_NAME = re.compile(
 # Before the clock, the word for "time" is usually a label, as in "Start time: 9:30".
 _ZONE_WORD = re.compile(
     r"\b(?:time|eastern|pacific|heure|hora|horário|ora|czasu|tijd|tid|времени|мск)\b|zeit\b"
-    r"|时间|時間|시간"
+    r"|(?:normal|somm?[ae]r|zomer|winter)t(?:id|ijd|yd)|时间|時間|시간"
 )
 _ABBREVIATION_ANYWHERE = re.compile(
     rf"\b(?:{'|'.join(each for each in (*_ZONE_HOURS, *_REGIONS) if each != 'Z')}|IST)(?![A-Za-z])"
