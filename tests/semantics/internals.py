@@ -98,8 +98,9 @@ class Probe:
                 op.shortcut = None
 
     def _watched(self, place, step):
+        types = {key: t for key, t in place.before.readable().items() if key != SOURCE}
+
         def watched(flow):
-            types = {key: t for key, t in place.before.readable().items() if key != SOURCE}
             self._on_step(place.node, flow.map, types, place.live)
             return step(flow)
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from tests.semantics import internals, reference_windows
 from tests.semantics.harness import Harness, Unsound
-from tests.semantics.reference import Ended, Flow, World, is_carried, restarted, steps
+from tests.semantics.reference import Ended, Flow, World, is_carried, restarted, sent_key, steps
 from tests.semantics.reference_expressions import TYPES_OF, Frozen, Undecided, freeze
 
 # How many steps the search may try.
-MAX_STEPS = 3_000
+MAX_STEPS = 2_000
 
 
 class Configuration(NamedTuple):
@@ -126,6 +126,8 @@ class Search:
             return [Configuration(flows, now.memory, now.hour + 1)]
         kept = ("lasting", "run") if is_endless else ("lasting",)
         memory = frozenset(mark for mark in now.memory if mark[0][0] in kept)
+        # The new round does not send a URL that a carried flow is about to fetch.
+        memory |= {(sent_key(flow, *flow.sent), True) for flow in flows if flow.sent}
         return [Configuration((*flows, *self.first_flows), memory, now.hour + 1)]
 
 

@@ -14,9 +14,10 @@ from tests.semantics import reference_windows, site
 from tests.semantics.reference_expressions import EPOCH, Failed, Frozen, decode, evaluate, require
 
 END = None
-# How often a flow that failed behind a lasting mark is run in all. No scenario is long enough to
-# go past this, so the engine's own cap must only be no lower.
-MAX_ATTEMPTS = 3
+# No scenario is long enough to reach this cap.
+MAX_CARRIES = 10
+# After these a flow has a new save point, so it will not fetch the URL that it was sent again.
+EFFECTS = {"write", "dispatch", "emit", "once", "limit", "changed", "each", "fork"}
 
 
 class Frame(NamedTuple):
@@ -55,6 +56,7 @@ class Flow:
     is_detached_reader: bool = False
     lineage: Lineage = field(default=Lineage())
     side: str = None  # of an event on its way into a `pair`
+    sent: tuple = None  # the target and the URL that it was sent, until its first effect
     carries: int = 0  # how often it has gone on after failing
 
 
@@ -185,7 +187,7 @@ def is_carried(failed):
         children = flow.waiting.children if flow.waiting else ()
         return flow.lineage.is_behind_mark or any(map(is_behind_mark, children))
 
-    return is_behind_mark(restarted(failed)) and failed.carries + 1 < MAX_ATTEMPTS
+    return is_behind_mark(restarted(failed)) and failed.carries < MAX_CARRIES
 
 
 def move(flow, world):
@@ -196,7 +198,8 @@ def move(flow, world):
     try:
         if flow.at.name in ("window", "pair"):
             return gather(flow, flow.at, world)
-        return [run_node(flow, flow.at, flow.at.config, world)]
+        moving = replace(flow, sent=None) if flow.sent and flow.at.name in EFFECTS else flow
+        return [run_node(moving, flow.at, flow.at.config, world)]
     except Failed as failed:  # FAIL
         return [(Ended(failed.kind, flow, flow), NOTHING)]
 
@@ -353,14 +356,15 @@ def send(flow, target, urls, extras, deeper, memory):
     keys = {sent_key(flow, target.entry, url): url for url in urls}
     new = {key: url for key, url in keys.items() if key not in memory}
     maps = (Frozen({**flow.map, **extras, "url": url}) for url in new.values())
-    spawns = tuple(Flow(target.entry, each, lineage=lineage) for each in maps)
+    entry = target.entry
+    spawns = tuple(Flow(entry, each, lineage=lineage, sent=(entry, each["url"])) for each in maps)
     return Effect(marks=dict.fromkeys(new, True), spawns=spawns, is_contested=bool(new))
 
 
 def emit(flow, stream, event, world):
     # Equal events are told apart by their number.
     count = world.memory.get(key := ("run", stream, event), 0) + 1
-    lineage, spawns = flow.lineage._replace(event=(stream, event, count)), []
+    lineage, spawns = flow.lineage._replace(event=(world.hour, stream, event, count)), []
     for node in world.entries:
         if node.name == "listen" and str(node.config.listen) == stream:
             keys = Frozen({**world.args, str(node.config.put): event})

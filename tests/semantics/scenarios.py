@@ -12,8 +12,7 @@ from tests.semantics.harness import Scenario
 from tests.semantics.site import URL
 
 # Whether a flow may fail behind `changed` or `across_runs` when a new run or round follows.
-# The reference carries such a flow forward. The engine takes its mark back, so they would differ.
-FAILURES_BEHIND_LASTING_MARKS = False
+FAILURES_BEHIND_LASTING_MARKS = True
 
 LISTS = ["[1, 2, 3]", "[0, 1]", "[2, 0, 2]", "[3, 1, 0, 2]", "range(3)", "[1, 1]", "[0, 3, 1]"]
 NUMBERS = ["@", "@", "@", "@ % 2", "@ + 1", "3 - @"]
@@ -44,10 +43,11 @@ def scenario(seed):
         text, repeat, hours = Generator(random).spec(), "run", 1
     else:
         repeat, hours = random.choice(
-            [("run", 1)] * 9 + [("run", 2), ("run", 3), ("round", 2), ("round", 3), ("retry", 2)]
+            [("run", 1)] * 12 + [("run", 2), ("run", 3), ("round", 2), ("round", 3), ("retry", 2)]
         )
         # Flows multiply with each node, and the time to judge them grows faster still.
-        while len(text := EffectsGenerator(random, repeat, hours).spec()) > MAX_LENGTH:
+        generator = EffectsGenerator(random, repeat, hours)
+        while len(text := generator.spec()) > MAX_LENGTH:
             pass
     checkpoints, interruptions = 0, []
     if random.random() < 0.3:
@@ -67,7 +67,7 @@ class EffectsGenerator(Generator):
     def __init__(self, random, repeat, hours):
         super().__init__(random)
         self.slip_rate, self.repeat = 0, repeat
-        self.has_web = self.chance(0.9 if repeat == "retry" else 0.5)
+        self.has_web = self.chance(0.8 if hours > 1 else 0.4)
         self.has_marks = self.chance(0.7 if hours > 1 else 0.15)
         # A retry is refused if its flows feed a window, and no rule says what a window's
         # result owes to the marks of its events.
@@ -77,12 +77,13 @@ class EffectsGenerator(Generator):
         self.goes_on_later = repeat == "retry" or (self.has_marks and starts_anew and may_carry)
         self.has_windows = not self.goes_on_later and self.chance(0.5)
         self.may_append = hours > 1 or self.chance(0.3)
-        # An event goes only to a later stream, so that none goes round for ever.
-        self.wants_pair = self.has_windows and self.chance(0.25)
-        self.open_streams = STREAMS if self.wants_pair or self.chance(0.3) else []
-        self.emitted, self.size = set(), 0
+        self.wants_pair = self.has_windows and self.chance(0.15)
+        self.has_streams = self.wants_pair or self.chance(0.15)
 
     def spec(self):
+        # An event goes only to a later stream, so that none goes round for ever.
+        self.open_streams = STREAMS if self.has_streams else []
+        self.graphs, self.emitted, self.size = {}, set(), 0
         keys, start = {"a": "int"}, []
         if self.repeat == "round":
             start = [{"every": "1h"}, {"let": {"d": "${to_millis(item) // 3600000}"}}]
@@ -96,7 +97,11 @@ class EffectsGenerator(Generator):
                 self.graphs[f"g{next(self.numbers)}"] = [{"listen": stream, "put": "m"}, *nodes]
         if self.has_windows and len(self.emitted) == 2:
             self.graphs["pairs"] = self.pair()
-        streams = {"streams": {name: {"v": "int"} for name in self.emitted}} if self.emitted else {}
+        streams = (
+            {"streams": {name: {"v": "int"} for name in sorted(self.emitted)}}
+            if self.emitted
+            else {}
+        )
         return json.dumps({"args": {"a": 2}, **streams, "graphs": {"start": start, **self.graphs}})
 
     def type(self, depth=2):
@@ -122,12 +127,14 @@ class EffectsGenerator(Generator):
         if has_source:
             source, keys = self.stream(keys)
             nodes = [source]
-        nodes += self.some_nodes(keys, depth, self.pick([0, 1, 1, 2, 2, 3]))
+        if has_source and self.has_marks and self.chance(0.5):
+            nodes += self.lasting_mark(keys, 0)
+        nodes += self.some_nodes(keys, depth, self.pick([0, 0, 1, 1, 2, 3]))
         if self.open_streams and self.chance(0.7):
             streams = self.open_streams if self.wants_pair else [self.pick(self.open_streams)]
             return [*nodes, *(node for each in streams for node in self.emit(keys, 0, each))]
         if self.has_windows and self.chance(0.8):
-            return [*nodes, *self.sleep(keys, 0) * self.chance(0.3), *self.window(keys)]
+            return [*nodes, *self.window(keys)]
         return [*nodes, *self.write(keys, 0)]
 
     def nodes(self, keys, depth, length=None):
@@ -203,9 +210,26 @@ class EffectsGenerator(Generator):
             nodes = [self.request(f"{URL}/price/{key}"), self.extract(keys, "number")]
         value = "${item.n}" if nodes else self.template(keys, "int")
         if self.chance(0.4):
-            return [*nodes, {"once": value, "across_runs": True}]
-        keys["previous"] = ("?", "int")
-        return [*nodes, {"changed": value} | ({"key": key} if self.chance(0.7) else {})]
+            nodes.append({"once": value, "across_runs": True})
+        else:
+            keys["previous"] = ("?", "int")
+            nodes.append({"changed": value} | ({"key": key} if self.chance(0.7) else {}))
+        return nodes + (self.setback(keys) if self.goes_on_later and self.chance(0.7) else [])
+
+    def setback(self, keys):
+        """A request that fails for an hour or two, in this flow or in one that it starts."""
+        url = f"{URL}/flaky/{self.pick([1, 2, self.template(keys, 'int')])}"
+        alert = {"fetch": url, "json": 1}
+        later = [self.request("${url}"), self.row("v0: url")]
+        return self.write(keys, 0) * self.chance(0.5) + self.pick(
+            [
+                [alert],
+                [alert],
+                [{"dispatch": [alert, *self.write(keys, 0)]}],
+                [{"fork": [[alert], self.write(keys, 0)]}],
+                [{"visit": [url], "to": later}],
+            ]
+        )
 
     def request(self, url):
         # Most skip robots.txt, which costs a request in each process.
@@ -263,9 +287,12 @@ class EffectsGenerator(Generator):
 
     def window(self, keys):
         node, fields = dict(self.pick(WINDOWS)), ["item.x"]
+        number = self.safe_number(keys)
+        # Early events that are slow must not be taken for late ones.
+        slow = [{"if": f"${{{number} < 2}}", "then": [{"sleep": "5ms"}]}] * self.chance(0.4)
         if "time" in node:
             hour = " + 3 * d" if keys.get("d") == "int" else ""
-            node["time"] = self.time(self.safe_number(keys) + hour)
+            node["time"] = self.time(number + hour)
             node |= {} if self.may_fail else {"late": "1h"}
         if str(node["window"]).endswith(("m", "ms")):
             fields.append(f"to_millis(item.{self.pick(['start', 'end'])})")
@@ -278,8 +305,8 @@ class EffectsGenerator(Generator):
         node["aggregate"] = {"x": f"${{{aggregate.replace('@', self.expression(keys, 'int', 0))}}}"}
         row = self.row(", ".join(f"v{n}: {field}" for n, field in enumerate(fields)))
         if not aggregate.startswith(("count", "sum")):
-            return [node, row]
-        return [node, *self.after_results({"a": "int", "item.x": "int"}, row)]
+            return [*slow, node, row]
+        return [*slow, node, *self.after_results({"a": "int", "item.x": "int"}, row)]
 
     def pair(self):
         node = {"pair": STREAMS, "on": {name: f"${{{name}.v % 2}}" for name in STREAMS}}

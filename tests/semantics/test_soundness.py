@@ -17,8 +17,12 @@ LANGUAGE = """fetch extract follow visit once across_runs changed limit every wi
 # Seeds that show up the rarer breakages. The search goes on from there if a generator has changed.
 FIRST_SEEDS = {
     "a key set on one way is readable": 64,
-    "a kill loses open windows": 186,
-    "the clock waits for no slow element": 138,
+    "`try` misses an element's failure": 51,
+    "a new round keeps the last one's marks": 133,
+    "an effect moves no save point": 72,
+    "a kill loses open windows": 125,
+    "the clock waits for no slow element": 323,
+    "a shortcut skips the filters": 84,
 }
 
 
