@@ -9,14 +9,14 @@ from IPython.core.error import UsageError
 from IPython.core.magic_arguments import MagicArgumentParser
 from IPython.display import display
 
-from scraper.experiments.comparison import differences, mishaps
-from scraper.experiments.experiment import KEYS, Experiment, entries_of
-from scraper.experiments.trial import Timed, perform
 from scraper.lang.diagnostics import Diagnostic
 from scraper.lang.reader import read_text
 from scraper.lang.render import render
 from scraper.lang.tree import Mapping, Tree
 from scraper.spec import Spec
+from scraper.testing.comparison import differences, mishaps
+from scraper.testing.experiment import KEYS, Experiment, entries_of
+from scraper.testing.trial import Timed, perform
 from scraper.values.extras import how_to_install
 from scraper.values.failures import Refused
 

@@ -14,7 +14,7 @@ from scraper.lang.reader import read_file, read_text
 from scraper.lang.render import render
 from scraper.lang.tree import Tree
 from scraper.load import DISK, Files, load
-from scraper.runtime.plans import Observer, Orders
+from scraper.runtime.facts import Observer, Orders
 from scraper.typing.checker import Program
 from scraper.values.extras import require_extra
 from scraper.values.failures import Refused
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     import httpx
     import trio
 
-    from scraper.runtime.inputs import Inputs
+    from scraper.runtime.core.events import Inputs
     from scraper.runtime.report import FailureGroup, Summary
 
 Mode = Literal["run", "fresh", "retry"]
@@ -156,7 +156,7 @@ class Spec:
         self, *, state: str | os.PathLike[str] | None = None, env: Mapping[str, str] | None = None
     ) -> list[str]:
         """Make the last run the last good one. Gives the paths that its held-back rows now have."""
-        from scraper.runtime.course import accept
+        from scraper.runtime.lifecycle import accept
         from scraper.store.location import Location
 
         location = Location.of(self.program.name, state)
@@ -186,7 +186,7 @@ class Spec:
         program, keeper = self.program, _Keeper()
         if options.get("cluster"):
             require_extra("a cluster", "cluster", "distributed", "psycopg")
-        from scraper.runtime.course import execute
+        from scraper.runtime.lifecycle import execute
         from scraper.store.location import Location
 
         orders = Orders(

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 
-from scraper.runtime.crew.bundle import Bundle
-from scraper.runtime.crew.hand import lend_a_hand
+from scraper.runtime.cluster.bundle import Bundle
+from scraper.runtime.cluster.worker import lend_a_hand
 from scraper.spec import Spec
 from scraper.store.location import Location
 from scraper.typing.checker import Program

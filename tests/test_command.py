@@ -143,7 +143,7 @@ def test_checking_a_crawl_imports_nothing_that_only_other_work_needs():
     imported = set(re.findall(r"^import '(\S+)'", done.stderr, re.M))
     assert "scraper.nodes.extract" in imported
     libraries = {"trio", "httpx", "pycurl", "lxml", "babel", "sqlite3"}
-    own = {"scraper.ports", "scraper.formats.reading", "scraper.runtime.readers"}
+    own = {"scraper.connectors", "scraper.formats.reading", "scraper.runtime.core.streams"}
     assert not imported & (libraries | own)
 
 

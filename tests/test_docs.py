@@ -18,10 +18,10 @@ import trio
 from scraper import Observer, Spec, Summary
 from scraper.cli.demo.shop import serve_shop, shop_pages
 from scraper.cli.main import COMMANDS
-from scraper.experiments.experiment import Experiment
-from scraper.experiments.trial import perform
 from scraper.lang.render import render
 from scraper.spec import RunOptions
+from scraper.testing.experiment import Experiment
+from scraper.testing.trial import perform
 from tests.manual import PAGES, SHOP, blocks_of, lay_out_files, prose_of, stand_in_web
 from tests.support import ROOT, cli, read_csv, require, spec_text
 

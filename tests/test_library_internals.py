@@ -12,10 +12,10 @@ import trio
 from lxml import etree
 from packaging.requirements import Requirement
 
-from scraper.experiments.virtual_time import VirtualTime
+from scraper.extraction.xpath_limit import Limited
+from scraper.testing.virtual_time import VirtualTime
 from scraper.values.failures import Failure
 from scraper.values.html_tree import parse_html
-from scraper.values.xpath_limit import Limited
 from tests.support import ROOT
 
 

@@ -1,5 +1,5 @@
 """For nodes that query databases."""
 
-from scraper.formats.querying.opening import open_databases
-from scraper.formats.querying.statement import Statement
-from scraper.runtime.plans import Queries
+from scraper.runtime.facts import Queries
+from scraper.sql.opening import open_databases
+from scraper.sql.statement import Statement

@@ -1,6 +1,6 @@
 """For nodes that write rows, or need to know where others do."""
 
-from scraper.formats.address import SCHEMES
-from scraper.formats.address import Address as ServerAddress
 from scraper.formats.layout import FORMATS, Layout, layout_for
-from scraper.runtime.plans import Destination
+from scraper.outputs.address import SCHEMES
+from scraper.outputs.address import Address as ServerAddress
+from scraper.runtime.facts import Destination

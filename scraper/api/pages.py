@@ -1,4 +1,4 @@
 """For nodes that select parts of a page."""
 
-from scraper.runtime.plans import Expectation
-from scraper.values import extraction
+from scraper.extraction import records as extraction
+from scraper.runtime.facts import Expectation

@@ -1,3 +1,3 @@
 """For nodes and functions that read times as people print them."""
 
-from scraper.values.printed_dates import read_date, read_time
+from scraper.extraction.printed_dates import read_date, read_time

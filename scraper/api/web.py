@@ -1,7 +1,7 @@
 """For nodes that make requests."""
 
-from scraper.runtime.flow import Link
-from scraper.runtime.http import Freshness, Handling, HttpSettings, Web
-from scraper.runtime.plans import Expectation, Requests
+from scraper.runtime.core.flow import Link
+from scraper.runtime.facts import Expectation, Requests
+from scraper.runtime.services.web import Freshness, Handling, HttpSettings, Web
 from scraper.web.failures import RequestFailure
 from scraper.web.settings import Policy, Request, Skipped

@@ -69,7 +69,7 @@ def perform(options: argparse.Namespace, args: dict[str, str], mode: Mode) -> in
 
     import trio
 
-    from scraper.formats.trouble import PipeClosed
+    from scraper.outputs.errors import PipeClosed
 
     async def run() -> tuple[Outcome, Callable[[], None]]:
         stop = trio.Event()

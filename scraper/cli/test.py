@@ -5,12 +5,12 @@ from collections import Counter
 from pathlib import Path
 
 from scraper.cli.terminal import counted, harmless, say
-from scraper.experiments.comparison import differences, expectation, mishaps
-from scraper.experiments.experiment import Experiment
-from scraper.experiments.notation import block, rewrite
-from scraper.experiments.trial import perform as perform_trial
 from scraper.lang.reader import SPEC_SUFFIXES, read_file
 from scraper.lang.tree import Mapping, Scalar
+from scraper.testing.comparison import differences, expectation, mishaps
+from scraper.testing.experiment import Experiment
+from scraper.testing.notation import block, rewrite
+from scraper.testing.trial import perform as perform_trial
 from scraper.tools.linting import find_files
 from scraper.values.failures import Refused
 
@@ -55,7 +55,7 @@ def _is_experiment(path: Path) -> bool:
 
 def _test(path: Path, options: argparse.Namespace, is_alone: bool) -> int:
     if options.record:
-        from scraper.experiments.recording import record
+        from scraper.testing.recording import record
 
         saved = record(Experiment.load(path, with_pages=False), path, options.max_requests)
         say(f"{path}: saved {counted(saved, 'page')}")

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from scraper.cli.terminal import counted, harmless, say
+from scraper.extraction.css import looks_like_xpath
+from scraper.extraction.records import Field, Labelled, Query, Selector, XPath, extractor
 from scraper.lang.diagnostics import Diagnostic
 from scraper.lang.shapes import parse_shape
 from scraper.lang.source import Source, Span
@@ -14,8 +16,6 @@ from scraper.lang.tree import Scalar
 from scraper.spec import Spec
 from scraper.tools.near_misses import near_misses
 from scraper.values.conversions import to_json, to_text
-from scraper.values.css import looks_like_xpath
-from scraper.values.extraction import Field, Labelled, Query, Selector, XPath, extractor
 from scraper.values.failures import Failure, Refused
 from scraper.values.page import Page
 from scraper.values.patterns import compile_regex

@@ -11,8 +11,8 @@ import time
 import trio
 
 from scraper.cli.terminal import say
-from scraper.runtime.crew.hiring import STATE_VARIABLE
-from scraper.store.board import LEASE_SECONDS
+from scraper.runtime.cluster.launcher import STATE_VARIABLE
+from scraper.store.coordination import LEASE_SECONDS
 from scraper.store.location import Location, is_database
 from scraper.values.failures import Refused, StorageError, alone
 from scraper.worker import join_run

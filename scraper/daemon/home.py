@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from scraper.formats import disk
 from scraper.lang.reader import SPEC_SUFFIXES
+from scraper.outputs import disk
 from scraper.values.failures import Refused
 
 

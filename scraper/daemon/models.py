@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal
 
-from scraper.formats.address import Address
+from scraper.outputs.address import Address
 from scraper.runtime.report import Summary
 from scraper.tools.graph import Arrow, Box
 

@@ -15,8 +15,8 @@ import orjson
 import trio
 from pydantic import TypeAdapter, ValidationError
 
+from scraper.connectors.groups import process_group
 from scraper.daemon.protocol import Answer, Ending, Message, News, Rejected, Unavailable, refusal
-from scraper.ports.groups import process_group
 from scraper.runtime.report import MAX_MESSAGE
 
 STOP_WITHIN_SECONDS = 10

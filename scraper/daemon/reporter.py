@@ -16,8 +16,8 @@ import trio
 from scraper.daemon.home import save
 from scraper.daemon.models import HostView, ProxyView, Traffic
 from scraper.daemon.protocol import News, Report, Rows
+from scraper.runtime.facts import Observer
 from scraper.runtime.meter import Meter
-from scraper.runtime.plans import Observer
 from scraper.runtime.report import MAX_MESSAGE, FailureRecord, Summary
 
 if TYPE_CHECKING:

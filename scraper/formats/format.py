@@ -65,7 +65,7 @@ class Format:
 
 def implementation(layout: Layout) -> Any:
     module, name = layout.traits.code.split(":")
-    return getattr(import_module(f"{__package__}.{module}"), name)
+    return getattr(import_module(f"scraper.{module}"), name)
 
 
 def format_for(layout: Layout, dialect: Dialect | None = None) -> Format:

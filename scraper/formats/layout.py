@@ -22,7 +22,7 @@ _SYSTEM_COLUMNS = ("tableoid", "xmin", "cmin", "xmax", "cmax", "ctid")
 
 class Traits(NamedTuple):
     extensions: tuple[str, ...]
-    code: str  # `module:Class` in this package, imported when a run first needs it
+    code: str  # `package.module:Class`, imported when a run first needs it
     records: bool = False  # whether a row must be a record
     scalars: bool = False  # whether a row must be a scalar
     grows: bool = False  # whether rows can be added to the end of a finished file
@@ -31,17 +31,23 @@ class Traits(NamedTuple):
 
 
 FORMATS = {
-    "csv": Traits((".csv",), "delimited:Csv", records=True, grows=True),
-    "tsv": Traits((".tsv",), "delimited:Tsv", records=True, grows=True),
-    "jsonl": Traits((".jsonl", ".ndjson"), "jsons:JsonLines", grows=True),
-    "json": Traits((".json",), "jsons:JsonArray"),
-    "text": Traits((".txt",), "text:Text", scalars=True, grows=True),
-    "lines": Traits((), "text:Lines", scalars=True, grows=True),
-    "xlsx": Traits((".xlsx",), "xlsx:Xlsx", records=True, extra=("openpyxl xlsxwriter", "xlsx")),
-    "parquet": Traits((".parquet",), "parquet:Parquet", records=True, extra=("pyarrow", "parquet")),
-    "sqlite": Traits((".db", ".sqlite", ".sqlite3"), "sqlite:Table", records=True, tables=True),
+    "csv": Traits((".csv",), "formats.delimited:Csv", records=True, grows=True),
+    "tsv": Traits((".tsv",), "formats.delimited:Tsv", records=True, grows=True),
+    "jsonl": Traits((".jsonl", ".ndjson"), "formats.jsons:JsonLines", grows=True),
+    "json": Traits((".json",), "formats.jsons:JsonArray"),
+    "text": Traits((".txt",), "formats.text:Text", scalars=True, grows=True),
+    "lines": Traits((), "formats.text:Lines", scalars=True, grows=True),
+    "xlsx": Traits(
+        (".xlsx",), "formats.xlsx:Xlsx", records=True, extra=("openpyxl xlsxwriter", "xlsx")
+    ),
+    "parquet": Traits(
+        (".parquet",), "formats.parquet:Parquet", records=True, extra=("pyarrow", "parquet")
+    ),
+    "sqlite": Traits(
+        (".db", ".sqlite", ".sqlite3"), "outputs.sqlite:Table", records=True, tables=True
+    ),
     "postgres": Traits(
-        (), "postgres:Table", records=True, tables=True, extra=("psycopg", "postgres")
+        (), "outputs.postgres:Table", records=True, tables=True, extra=("psycopg", "postgres")
     ),
 }
 

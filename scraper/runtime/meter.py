@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
-from scraper.runtime.flow import Flow, OpStep
-from scraper.runtime.http import Web
+from scraper.runtime.core.flow import Flow, OpStep
+from scraper.runtime.services.web import Web
 from scraper.typing.event_forms import Listen
 
 if TYPE_CHECKING:

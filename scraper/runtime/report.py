@@ -12,7 +12,7 @@ from scraper.values.failures import Failure
 from scraper.values.page import Page
 
 if TYPE_CHECKING:
-    from scraper.runtime.flow import Flow
+    from scraper.runtime.core.flow import Flow
     from scraper.typing.outline import Node
     from scraper.values.secrets import Vault
 

@@ -9,29 +9,29 @@ from typing import Any
 import trio
 
 from scraper.formats.layout import Layout
-from scraper.formats.outputs import Outputs, Stored
-from scraper.runtime.anchors import Anchors, Names
-from scraper.runtime.backlog import Backlog
-from scraper.runtime.book import Book
-from scraper.runtime.carrying import Carrier
-from scraper.runtime.copies import Copies
-from scraper.runtime.echoes import masked
-from scraper.runtime.endings import Endings
-from scraper.runtime.flow import Errand, Flow, Lineage, Op
-from scraper.runtime.gathering.network import Network
-from scraper.runtime.inputs import Inputs
-from scraper.runtime.journal import Journal
-from scraper.runtime.marks import Memory
-from scraper.runtime.opening import Opening, RunRecord
-from scraper.runtime.plans import Observer, Orders, Queries, Requests
-from scraper.runtime.receipts import Receipts
+from scraper.outputs.outputs import Outputs, Stored
+from scraper.runtime.context import Service
+from scraper.runtime.core.endings import Endings
+from scraper.runtime.core.events import Inputs
+from scraper.runtime.core.flow import Errand, Flow, Lineage, Op
+from scraper.runtime.core.rounds import Rounds
+from scraper.runtime.core.scheduler import Scheduler
+from scraper.runtime.durability.carrying import Carrier
+from scraper.runtime.durability.codec import Book
+from scraper.runtime.durability.format_1_receipts import Receipts
+from scraper.runtime.durability.frontier import Backlog
+from scraper.runtime.durability.journal import Journal
+from scraper.runtime.durability.keyed_state import Memory
+from scraper.runtime.durability.node_ids import Anchors, Names
+from scraper.runtime.durability.poison import Watch
+from scraper.runtime.durability.redaction import masked
+from scraper.runtime.durability.schemas import Shelving
+from scraper.runtime.facts import Observer, Orders, Queries, Requests
 from scraper.runtime.report import FailureRecord
-from scraper.runtime.rounds import Rounds
-from scraper.runtime.scheduler import Scheduler
-from scraper.runtime.services import Service
-from scraper.runtime.shelves import Shelving
+from scraper.runtime.resume import Opening, RunRecord
+from scraper.runtime.services.copies import Copies
 from scraper.runtime.verdicts import Verdicts, collects_beside
-from scraper.runtime.watch import Watch
+from scraper.runtime.windows.graph import Network
 from scraper.store.interface import Checkpoint, Store
 from scraper.typing.checker import Program
 from scraper.typing.forms import Source

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from scraper.runtime.plans import Destination, Expectation
+from scraper.runtime.facts import Destination, Expectation
 from scraper.typing.places import Place, in_flow_order
 
 _OFFSITE = "If that is no captcha or login page, give the `follow` `offsite: true`, or a `match`"

@@ -8,11 +8,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from scraper.formats.outputs import Outputs
+from scraper.outputs.outputs import Outputs
 from scraper.runtime import troubles
-from scraper.runtime.opening import RunRecord
-from scraper.runtime.plans import Destination
-from scraper.runtime.trial import Inlet
+from scraper.runtime.facts import Destination
+from scraper.runtime.resume import RunRecord
+from scraper.runtime.services.trial import Inlet
 from scraper.typing.checker import Program
 from scraper.typing.forms import Source
 from scraper.typing.places import Place

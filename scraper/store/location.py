@@ -12,7 +12,7 @@ from scraper.values.extras import require_extra
 from scraper.values.failures import Refused, StorageError
 
 if TYPE_CHECKING:
-    from scraper.store.board import Board
+    from scraper.store.coordination import Board
     from scraper.store.interface import Store
 
 
@@ -86,7 +86,8 @@ class Location:
         self._ending.unlink(missing_ok=True)
 
     def board(self, *, as_lead: bool) -> Board:
-        from scraper.store import board, sqlite
+        from scraper.store import coordination as board
+        from scraper.store import sqlite
 
         if not self.url:
             return board.Board(sqlite.board(self.folder, anew=as_lead))

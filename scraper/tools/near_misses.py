@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from itertools import islice
 
-from scraper.values.element_text import visible_text
+from scraper.extraction.element_text import visible_text
+from scraper.extraction.labels import Labelled
+from scraper.extraction.selectors import Query
 from scraper.values.failures import Failure
-from scraper.values.labels import Labelled
 from scraper.values.page import Page
-from scraper.values.selectors import Query
 
 _SUGGESTIONS = 3
 _WORD = re.compile(r"[^\W\d][\w-]*")

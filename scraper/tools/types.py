@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from scraper.lang.tree import Mapping
-from scraper.runtime.plans import Destination
+from scraper.runtime.facts import Destination
 from scraper.tools.graph import caption
 from scraper.typing.checker import Program
 from scraper.typing.event_forms import Gatherer

@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from scraper.values import lazy
 from scraper.values.html_tree import parse_html
-from scraper.values.mirror import Mirror
+from scraper.values.lxml_copy import Mirror
 from scraper.values.urls import absolute, is_web
 from scraper.values.xml_tree import Tags, is_xml, parse_xml
 

@@ -16,11 +16,11 @@ from scraper.web import addresses, retries
 from scraper.web.curl import Curl
 from scraper.web.encodings import decoded
 from scraper.web.failures import BadStatus, RequestFailure, located, status_phrase
-from scraper.web.journey import BadRedirect, Journey
 from scraper.web.limits import SLOW_SECONDS, Limits
 from scraper.web.proxies import Pool
 from scraper.web.proxy_variables import ProxyVariables
 from scraper.web.rate_limits import effective_status, requested_pause
+from scraper.web.redirects import BadRedirect, Journey
 from scraper.web.refresh import refresh_target
 from scraper.web.robots import Robots
 from scraper.web.sessions import Sessions

@@ -8,9 +8,9 @@ from http import HTTPStatus
 
 import orjson
 
+from scraper.extraction.element_text import visible_text
 from scraper.values.failures import Failure, Kind
 from scraper.values.page import Page
-from scraper.values.element_text import visible_text
 
 MAX_EXCERPT = 300
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}

@@ -12,8 +12,9 @@ from pathlib import Path
 from unittest.mock import patch
 
 from scraper import Spec
-from scraper.formats import disk
-from scraper.runtime import journal, scheduler
+from scraper.outputs import disk
+from scraper.runtime.core import scheduler
+from scraper.runtime.durability import journal
 from scraper.store.sql import SqlStore
 from tests.support import spec_text
 

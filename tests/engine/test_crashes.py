@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from scraper.runtime import linker
+from scraper.runtime.core import linker
 from tests.engine.crashing import crash_everywhere
 from tests.engine.generated import OUTPUTS, random_spec
 from tests.support import SCRAPER, cli, read_csv, read_jsonl, save, spec_text

@@ -3,7 +3,9 @@
 import pytest
 import trio
 
-from scraper.runtime import backlog, inputs, scheduler
+from scraper.runtime.core import events as inputs
+from scraper.runtime.core import scheduler
+from scraper.runtime.durability import frontier as backlog
 from tests.engine.crashing import crash_everywhere
 from tests.support import read_jsonl, run
 

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from scraper import Observer, Refused, Spec
-from scraper.runtime.gathering import ledger
+from scraper.runtime.windows import changelog as ledger
 from tests.engine.crashing import crash_everywhere
 from tests.support import codes, read_jsonl, run, spec_text
 

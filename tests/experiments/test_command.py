@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from scraper.experiments.notation import block
 from scraper.lang.reader import read_text
+from scraper.testing.notation import block
 from tests.support import cli, save
 
 ECHO = """
@@ -84,7 +84,7 @@ def test_a_day_of_ticks_ends_at_until(scraper_test):
 
 
 def test_a_spec_that_never_ends_is_refused(scraper_test, monkeypatch):
-    monkeypatch.setattr("scraper.experiments.trial.MAX_IDLE_MOVES", 50)
+    monkeypatch.setattr("scraper.testing.trial.MAX_IDLE_MOVES", 50)
     for spec in ("- every: 1m\n- log: tick", "- sleep: 1m\n- goto: start"):
         code, _, err = scraper_test(spec, "")
         assert (code, "`until`" in err) == (2, True)

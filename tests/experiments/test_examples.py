@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from scraper.experiments.experiment import Experiment
-from scraper.experiments.trial import perform
+from scraper.testing.experiment import Experiment
+from scraper.testing.trial import perform
 from tests.support import ROOT, cli
 
 EVENTS = ROOT / "specs" / "events"

@@ -10,7 +10,7 @@ import openpyxl
 import pyarrow.parquet
 
 from scraper.formats.layout import layout_for
-from scraper.formats.outputs import Outputs
+from scraper.outputs.outputs import Outputs
 from scraper.values.secrets import Vault
 from scraper.values.types import INT, STR, Record
 from tests.support import sql

@@ -146,7 +146,7 @@ def test_a_retried_row_is_settled_only_by_the_file_that_it_came_from():
 @pytest.mark.parametrize("kind", ["csv", "csv.gz", "jsonl", "xlsx"])
 @pytest.mark.parametrize("telling", [0, 2999])
 def test_one_telling_row_settles_all_the_others_through_resumes(kind, telling, monkeypatch):
-    monkeypatch.setattr("scraper.runtime.scheduler.SLICE_SECONDS", 0.0002)
+    monkeypatch.setattr("scraper.runtime.core.scheduler.SLICE_SECONDS", 0.0002)
     monkeypatch.setattr(text, "_BLOCK", 1000)
     rows = [{"n": n, "day": "3/4/2024", "spend": "1.234"} for n in range(3000)]
     rows[telling] |= {"day": "3/15/2024", "spend": "0,5"}

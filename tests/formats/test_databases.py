@@ -9,7 +9,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from scraper.formats.address import Address
+from scraper.outputs.address import Address
 from scraper.values.failures import Refused, StorageError
 from scraper.values.types import INT, STR, Nullable, Record
 from tests.formats.runs import Run, book, snapshot
@@ -66,7 +66,7 @@ def test_a_restart_is_waited_out_and_a_long_outage_stops_the_run(postgres, datab
     (starter := threading.Timer(0.1, postgres.start)).start()
     attempt.checkpoint(book(2))
     starter.join()
-    monkeypatch.setattr("scraper.formats.postgres.RECONNECT_SECONDS", 0)
+    monkeypatch.setattr("scraper.outputs.postgres.RECONNECT_SECONDS", 0)
     postgres.stop()
     with pytest.raises(StorageError):
         attempt.checkpoint(book(3))

@@ -174,7 +174,7 @@ def test_null_keys_are_equal_and_so_are_1_and_1_point_0(path):
 
 @pytest.mark.parametrize("room", [0, 1000, 10**6])
 def test_rows_are_merged_alike_in_memory_and_on_the_disk(monkeypatch, room):
-    monkeypatch.setattr("scraper.formats.unique.MEMORY_BYTES", room)
+    monkeypatch.setattr("scraper.outputs.unique.MEMORY_BYTES", room)
     write("a.csv", [book(n % 20, f"two\nlines {n}") for n in range(50)], unique=["id"])
     last = [*range(40, 50), *range(30, 40)]
     assert books_in("a.csv") == [book(n % 20, f"two\nlines {n}") for n in last]

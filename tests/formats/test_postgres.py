@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import psycopg
 import pytest
 
-from scraper.formats.address import Address
+from scraper.outputs.address import Address
 from scraper.values.failures import Refused
 from tests.formats.runs import book
 from tests.formats.test_databases import books_at, to_table

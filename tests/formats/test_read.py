@@ -243,7 +243,7 @@ def test_parquet_columns():
 
 def run_for_a_while(spec, rows):
     """Stop, as Ctrl-C does, soon after some rows."""
-    from scraper.runtime.plans import Observer
+    from scraper.runtime.facts import Observer
 
     stop, seen = trio.Event(), []
 
@@ -261,7 +261,7 @@ def run_for_a_while(spec, rows):
 
 @pytest.fixture
 def short_slices(monkeypatch):
-    monkeypatch.setattr("scraper.runtime.scheduler.SLICE_SECONDS", 0.0002)
+    monkeypatch.setattr("scraper.runtime.core.scheduler.SLICE_SECONDS", 0.0002)
     monkeypatch.setattr("scraper.formats.parquet._GROUP_BYTES", 25_000)
     monkeypatch.setattr(text, "_BLOCK", 1000)
 

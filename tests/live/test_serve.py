@@ -11,9 +11,9 @@ from pathlib import Path
 import httpx
 import pytest
 
-from scraper.ports import http as server
-from scraper.runtime.plans import Observer
-from scraper.runtime.trial import TrialEvents
+from scraper.connectors import http as server
+from scraper.runtime.facts import Observer
+from scraper.runtime.services.trial import TrialEvents
 from scraper.values.failures import Refused
 from tests.live.support import Live, doomed, served_at
 from tests.support import ROOT, codes, read_jsonl, require, run, save, sql, until

@@ -11,9 +11,9 @@ import trio
 
 from scraper import Spec
 from scraper.api import EPOCH, NEVER
-from scraper.runtime import scheduler
-from scraper.runtime.endings import Endings
-from scraper.runtime.journal import Journal
+from scraper.runtime.core import scheduler
+from scraper.runtime.core.endings import Endings
+from scraper.runtime.durability.journal import Journal
 from scraper.runtime.run import Run
 from scraper.typing.expressions.context import Context
 from scraper.typing.transfer import SOURCE

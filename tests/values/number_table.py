@@ -15,7 +15,7 @@ from babel.core import get_global
 from babel.languages import get_official_languages
 from babel.numbers import get_currency_precision, get_territory_currencies
 
-from scraper.values.number_words import TABLE
+from scraper.extraction.number_words import TABLE
 
 
 def locales_of(territory):

@@ -1,6 +1,6 @@
 import pytest
 
-from scraper.values.extraction import Field, Selector, extractor
+from scraper.extraction.records import Field, Selector, extractor
 from scraper.values.failures import Failure
 from scraper.values.page import Page
 from tests.support import SHARED_DATA

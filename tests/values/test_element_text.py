@@ -1,6 +1,6 @@
 import pytest
 
-from scraper.values.extraction import Labelled, XPath
+from scraper.extraction.records import Labelled, XPath
 from tests.values.support import get
 
 CODE = "def total(xs):\n    return sum(xs)"

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from scraper.values.extraction import Selector, XPath, extractor
+from scraper.extraction.records import Selector, XPath, extractor
 from scraper.values.patterns import compile_regex
 from scraper.values.types import FLOAT, INT, JSON, STR, URL, ListOf, Record, nullable
 from tests.values.support import failure, field, get, page, public

@@ -6,11 +6,11 @@ import babel
 import pytest
 from babel import numbers
 
-from scraper.values.extraction import Labelled, XPath, extractor
+from scraper.extraction.number_words import TABLE
+from scraper.extraction.printed_numbers import read_number
+from scraper.extraction.records import Labelled, XPath, extractor
 from scraper.values.failures import Failure
-from scraper.values.number_words import TABLE
 from scraper.values.patterns import compile_regex
-from scraper.values.printed_numbers import read_number
 from scraper.values.types import FLOAT, INT
 from tests.values import number_table
 from tests.values.support import field, get, page, public

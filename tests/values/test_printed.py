@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 from babel import dates, numbers
 
-from scraper.values.printed import check_format
+from scraper.extraction.printed import check_format
 from scraper.values.types import DATE, FLOAT, INT, STR, TIME
 from tests.values.support import failure, get
 

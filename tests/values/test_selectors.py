@@ -1,6 +1,6 @@
 import pytest
 
-from scraper.values.extraction import Selector, XPath, extractor
+from scraper.extraction.records import Selector, XPath, extractor
 from tests.values.support import failure, field, get, page
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from scraper.values import sitemaps
-from scraper.values.extraction import Selector, XPath, extractor
+from scraper.extraction import sitemaps
+from scraper.extraction.records import Selector, XPath, extractor
 from scraper.values.types import URL
 from tests.values.support import field, page
 

@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from scraper import Refused
-from scraper.store import board
+from scraper.store import coordination as board
 from scraper.store.interface import MAIN_ROUND_BITS, Checkpoint, FlowCount, FlowRow, Partition
 from scraper.store.location import Location
 from tests.postgres import query

@@ -69,7 +69,7 @@ class DateCells:
 
     def _value(self, cell: str, order: str | None, language: str | None) -> Any:
         # Imported here, since it is slow to load and a file in ISO 8601 has no need of it.
-        from scraper.values.printed_dates import read_date, read_time
+        from scraper.extraction.printed_dates import read_date, read_time
 
         if self._shape is DATE:
             return read_date(cell, None, lambda: language, order=order).isoformat()
@@ -97,7 +97,7 @@ class DateCells:
 
     def _order(self, cell: str, digits: re.Match[str]) -> str | None:
         """The order of day, month and year in a date that is written in digits."""
-        from scraper.values.printed_dates import ORDERS, possible_orders, read_date
+        from scraper.extraction.printed_dates import ORDERS, possible_orders, read_date
 
         days = set()
         for order in (possible := possible_orders(cell)):

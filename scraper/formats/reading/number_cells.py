@@ -6,13 +6,13 @@ from contextlib import suppress
 from math import isfinite
 from typing import Any
 
+from scraper.extraction.number_marks import OTHER_MARK, evident_mark
+from scraper.extraction.number_words import is_currency
+from scraper.extraction.printed_numbers import read_number
 from scraper.formats.reading.evidence import ROUND, UNEVEN, UNMARKED, Stage
 from scraper.formats.reading.habits import Doubt, Number, Spelling
 from scraper.values import lazy
 from scraper.values.conversions import converter
-from scraper.values.number_marks import OTHER_MARK, evident_mark
-from scraper.values.number_words import is_currency
-from scraper.values.printed_numbers import read_number
 from scraper.values.types import INT, INT_MAX, INT_MIN, Shape
 
 _PLAIN = re.compile(r"[-+]?[0-9]+(?:\.(?![0-9]{3}\Z)[0-9]+)?")

@@ -6,10 +6,10 @@ from contextlib import contextmanager, suppress
 
 import trio
 
+from scraper.extraction.selectors import Selector
 from scraper.values import urls
 from scraper.values.failures import Failure, Kind, first_in
 from scraper.values.page import Page
-from scraper.values.selectors import Selector
 from scraper.web.browser.chromium import Declined, Tab
 from scraper.web.browser.loading import Loader
 from scraper.web.client import Client

@@ -15,7 +15,7 @@ from scraper.web.browser.chromium import Crashed, Declined, Message, Tab
 from scraper.web.browser.cookies import SharedCookies
 from scraper.web.client import Client
 from scraper.web.cookies import site_of
-from scraper.web.journey import REDIRECTS, is_stranger
+from scraper.web.redirects import REDIRECTS, is_stranger
 from scraper.web.retries import IDEMPOTENT, is_transient
 from scraper.web.settings import Request, Skipped
 

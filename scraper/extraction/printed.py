@@ -1,0 +1,80 @@
+"""From the text on a page to the value of a shape."""
+
+from collections.abc import Callable
+from datetime import tzinfo
+from functools import partial
+from typing import Any
+
+from scraper.extraction.elements import resolved
+from scraper.extraction.number_fields import number_in
+from scraper.extraction.printed_numbers import decimal_mark_of
+from scraper.extraction.selectors import Match
+from scraper.values.conversions import converter, describe
+from scraper.values.failures import Failure
+from scraper.values.json_numbers import json_parser
+from scraper.values.page import Page
+from scraper.values.types import BOOL, DATE, FLOAT, INT, STR, TIME, URL, Type, non_null
+
+Reader = Callable[[str, Match, Page], Any]
+
+
+def check_format(shape: Type, format_: str) -> None:
+    """Raise a `convert` failure if the format is no format for this shape."""
+    shape = non_null(shape)
+    try:
+        if shape in (INT, FLOAT):
+            decimal_mark_of(format_)
+        elif shape in (DATE, TIME):
+            from scraper.extraction.printed_dates import check_date_format
+
+            check_date_format(format_)
+        else:
+            raise ValueError("`format` goes with `as: int`, `float`, `date` or `time`")
+    except ValueError as error:
+        raise Failure("convert", str(error)) from None
+
+
+def reader(shape: Type, format_: str | None = None, zone: tzinfo | None = None) -> Reader:
+    """A function from a text, its match and its page to a value or a `convert` failure."""
+    shape = non_null(shape)
+    if format_ is not None:
+        check_format(shape, format_)
+    convert = converter(shape, zone)
+    if shape is STR:
+        return lambda text, match, page: text
+    if shape is BOOL:
+        return lambda text, match, page: convert(text, None)
+    if shape is URL:
+        return lambda text, match, page: resolved(text, match, page) or convert(text, page.base_url)
+    if shape in (INT, FLOAT):
+        mark = decimal_mark_of(format_) if format_ else None
+        return _printed(shape, partial(number_in, mark))
+    if shape in (DATE, TIME):
+        from scraper.extraction.printed_dates import read_date, read_time
+
+        read = read_date if shape is DATE else partial(read_time, zone=zone)
+        return _printed(shape, lambda text, _, page: read(text, format_, lambda: page.language))
+    has_urls, parse = shape.holds(URL), json_parser(shape)
+    return lambda text, match, page: convert(parse(text), page.base_url if has_urls else None)
+
+
+def _printed(shape: Type, read: Reader) -> Reader:
+    convert = converter(shape)
+
+    def read_printed(text: str, match: Match, page: Page) -> Any:
+        try:
+            plain = text.replace("\N{ZERO WIDTH SPACE}", "").strip()
+            return convert(read(plain, match, page), None)
+        except (ValueError, OverflowError) as error:
+            why = str(error)
+        except Failure as failure:
+            if failure.kind != "convert":
+                raise
+            why = failure.cause
+        raise Failure(
+            "convert",
+            f"cannot read {describe(text)} as {shape}: {why}",
+            cause=f"cannot read the text as {shape}: {why}",
+        )
+
+    return read_printed

@@ -1,0 +1,191 @@
+"""Records from pages. The fields are prepared once, into one function of a page."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from scraper.extraction.fields import (
+    ABSENT,
+    NO_DEFAULT,
+    Field,
+    Getter,
+    Row,
+    value_getter,
+    why_missing,
+)
+from scraper.extraction.labels import Labelled
+from scraper.extraction.selectors import Match, Query, Selector
+from scraper.extraction.xpath import XPath
+from scraper.values.conversions import converter, describe
+from scraper.values.failures import Failure
+from scraper.values.page import Page
+from scraper.values.types import (
+    STR,
+)
+
+if TYPE_CHECKING:
+    from selectolax.lexbor import LexborNode
+
+__all__ = ["NO_DEFAULT", "Field", "Labelled", "Query", "Selector", "Tally", "XPath", "extractor"]
+
+
+class Tally:
+    """How the fields of records have fared. A record with nothing amiss costs one addition."""
+
+    def __init__(self, names: list[str]) -> None:
+        self.names = names
+        self.records = 0
+        self.amiss: Counter[tuple[str, str]] = Counter()
+
+    def outcomes(self) -> Counter[tuple[str, str]]:
+        """By field and outcome: `found`, `default`, `missing` or `unreadable`."""
+        found = Counter({(name, "found"): self.records for name in self.names})
+        for (name, _), count in self.amiss.items():
+            found[name, "found"] -= count
+        return found + self.amiss
+
+
+def extractor(
+    fields: Mapping[str, Field],
+    rows: Selector | XPath | None = None,
+    rows_optional: bool = False,
+    *,
+    tallies: list[Tally] | None = None,
+) -> Callable[[Page], dict[str, Any] | list[dict[str, Any]]]:
+    """A function from a page to its record or, with `rows`, to a record for each row.
+
+    Fields that cannot work raise a `convert` failure here, before any page is read. `tallies` gains
+    one for the record, and one for each record nested in it.
+    """
+    record = _record(fields, "", [] if tallies is None else tallies)
+    if rows is None:
+        return lambda page: record(page, None)
+    if not rows.gives_elements:
+        raise Failure("convert", f"`rows` must select elements, and `{rows.text}` gives text")
+
+    def records(page: Page) -> list[dict[str, Any]]:
+        found: list[dict[str, Any]] = []
+        matches = rows.matches(page)
+        if not matches and not rows_optional:
+            raise Failure("missing", f"`rows`: nothing matches `{rows.text}`")
+        try:
+            for row in matches:
+                found.append(record(page, _element(row)))
+        except Failure as failure:
+            message = f"row {len(found) + 1} of {len(matches)}: {failure.message}"
+            raise Failure(failure.kind, message, cause=failure.cause) from None
+        return found
+
+    return records
+
+
+def _record(
+    fields: Mapping[str, Field], prefix: str, tallies: list[Tally]
+) -> Callable[[Page, Row], dict[str, Any]]:
+    tallies.append(tally := Tally([prefix + name for name in fields]))
+    getters = [(name, _getter(f, prefix + name, tally, tallies)) for name, f in fields.items()]
+
+    def record(page: Page, row: Row) -> dict[str, Any]:
+        tally.records += 1
+        values = {}
+        failure = None
+        # The fields after a failed one are read too, so that one run shows all that has changed.
+        for name, get in getters:
+            if failure and failure.kind == "overrun":
+                tally.amiss[prefix + name, "unreadable"] += 1
+                continue
+            try:
+                values[name] = get(page, row)
+            except Failure as raised:
+                failure = raised if not failure or raised.kind == "overrun" else failure
+        if failure:
+            raise failure
+        return values
+
+    return record
+
+
+class _Nested(Failure):
+    """A failure that names its field already."""
+
+
+def _getter(field: Field, name: str, tally: Tally, tallies: list[Tally]) -> Getter:
+    label = f"field `{name}`" + (f" (`{field.selector.text}`)" if field.selector else "")
+
+    def named(failure: Failure) -> Failure:
+        if isinstance(failure, _Nested):
+            return failure
+        message, cause = f"{label}: {failure.message}", f"{label}: {failure.cause}"
+        return _Nested(failure.kind, message, cause=cause)
+
+    try:
+        _check(field)
+        fallback = field.fallback
+        if fallback is not NO_DEFAULT:
+            fallback = _checked_default(fallback, field)
+        if field.fields is None:
+            find = value_getter(field)
+        else:
+            find = _records(field, _record(field.fields, f"{name}.", tallies))
+    except Failure as failure:
+        raise named(failure) from None
+
+    def get(page: Page, row: Row) -> Any:
+        try:
+            value = find(page, row)
+        except Failure as failure:
+            if not isinstance(failure, _Nested):
+                tally.amiss[name, "unreadable"] += 1
+            raise named(failure) from None
+        if value is not ABSENT:
+            return value
+        if fallback is NO_DEFAULT:
+            tally.amiss[name, "missing"] += 1
+            raise named(why_missing(field, page, row))
+        tally.amiss[name, "default"] += 1
+        return fallback
+
+    return get
+
+
+def _check(field: Field) -> None:
+    gives_text = field.selector is not None and not field.selector.gives_elements
+    if field.fields is not None:
+        if field.regex or field.format or field.html or field.shape is not STR:
+            raise Failure("convert", "`fields` does not go with `regex`, `as`, `format` or `html`")
+        if field.all and field.selector is None:
+            raise Failure("convert", "`fields` with `all` needs a selector")
+    if gives_text and (field.html or field.fields is not None):
+        option = "html" if field.html else "fields"
+        raise Failure("convert", f"`{option}` needs elements, and this selector gives text")
+
+
+def _checked_default(default: Any, field: Field) -> Any:
+    try:
+        return converter(field.type, field.zone)(default, None)
+    except Failure as failure:
+        raise Failure("convert", f"its `default` does not fit: {failure.message}") from None
+
+
+def _records(field: Field, record: Getter) -> Getter:
+    query = field.selector
+    if query is None:
+        return record
+
+    def first(page: Page, row: Row) -> Any:
+        match = query.first(page, row)
+        return ABSENT if match is None else record(page, _element(match))
+
+    def every(page: Page, row: Row) -> Any:
+        return [record(page, _element(match)) for match in query.matches(page, row)] or ABSENT
+
+    return every if field.all else first
+
+
+def _element(match: Match) -> LexborNode:
+    if isinstance(match, str):
+        cause = "the selector must give elements"
+        raise Failure("convert", f"{cause}, and it gave {describe(match)}", cause=cause)
+    return match

@@ -1,0 +1,1 @@
+"""Writing rows to files, tables and streams, each row once whatever crashes."""

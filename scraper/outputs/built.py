@@ -1,0 +1,122 @@
+"""A file that is built whole: JSON, and any file with `unique`."""
+
+from __future__ import annotations
+
+import json
+import os
+from contextlib import ExitStack
+from itertools import chain
+
+from scraper.formats.format import Unfit
+from scraper.outputs import disk, paths
+from scraper.outputs.disk import Extent
+from scraper.outputs.files import File
+from scraper.outputs.output import Output, State, Steps, changed_by_hand
+from scraper.outputs.unique import latest
+
+
+class BuiltFile(File):
+    """Rows collect in a spool. Publishing merges it with the file into a draft, and renames that.
+
+    The journal learns of a rename only at the next checkpoint. Until then a receipt tells: it is
+    written once the draft is whole, so a receipt without a draft means that the rename happened.
+    """
+
+    _spooled = Extent()
+    _base: Extent | None = None  # the file whose rows the next build starts from
+    _published = 0  # rows
+
+    def state(self) -> State:
+        return super().state() | {
+            "spooled": self._spooled,
+            "base": self._base,
+            "published": self._published,
+        }
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self._spooled, self._published = Extent(*state["spooled"]), state["published"]
+        self._base = state["base"] and Extent(*state["base"])
+        try:
+            with open(self._receipt, "rb") as file:
+                rows, built = json.load(file)
+        except FileNotFoundError:
+            return
+        if rows == self.committed and not os.path.exists(self._draft):
+            self._settle(Extent(*built))
+            self.context.changed[self] = None
+
+    def inspect(self, forerunner: Output | None) -> None:
+        if self._adopt(forerunner):
+            self._base = disk.extent(self.path)
+
+    def _has_rows_at(self, path: str) -> bool:
+        return self._base is not None and not disk.difference(path, self._base)
+
+    def verify(self) -> None:
+        super().verify()
+        paths.require_writable(self.path, in_place=False)
+        self._verify_base()
+        how = self._spooled.length and disk.difference(self._spool, self._spooled, self.pending)
+        if how:
+            raise Unfit(f"its rows were waiting in {self._spool}, which was {how}")
+
+    def _verify_base(self) -> None:
+        if self._base is None:
+            if self.layout.extends and not self._is_blank(self.path):
+                raise changed_by_hand("written by something else")
+        elif how := disk.difference(self.path, self._base):
+            raise changed_by_hand(how)
+
+    @property
+    def _spool(self) -> str:
+        return os.path.join(self.context.folder, "spool", self.context.token, self.key)
+
+    @property
+    def _receipt(self) -> str:
+        return f"{self._spool}.receipt"
+
+    def apply(self) -> Steps:
+        folder = os.path.dirname(self._spool)
+        made = []
+        if not self._spooled.length:
+            made = [*disk.make_folder(folder), folder]
+            disk.remove(self._spool)
+        disk.write_at(self._spool, self._spooled.length, self.pending)
+        self._spooled = self._spooled.plus(self.pending)
+        yield [self._spool, *made]
+
+    def publish(self) -> Steps:
+        yield from super().publish()
+        if self._published == self.committed:
+            return
+        self._verify_base()
+        spools, unfinished = os.path.dirname(self._receipt), f"{self._receipt}.tmp"
+        disk.remove(self._receipt)
+        yield [spools]
+        self._merge()
+        built = disk.extent(self._draft)
+        with open(unfinished, "w", encoding="ascii") as file:
+            json.dump([self.committed, built], file)
+        kept = [] if self._published else self._keep(self.path)
+        yield [self._draft, self.folder, unfinished, *kept]
+        os.replace(unfinished, self._receipt)
+        yield [spools]
+        os.replace(self._draft, self.path)
+        yield [self.folder]
+        self._settle(built)
+        os.unlink(self._spool)
+
+    def _merge(self) -> None:
+        with ExitStack() as stack:
+            entries = self._format.spooled(stack.enter_context(open(self._spool, "rb")))
+            if self._base:
+                earlier = stack.enter_context(self._reading(self.path))
+                entries = chain(self._format.entries(earlier), entries)
+            layout = self.layout
+            rows = latest(entries, layout) if layout.unique else (row for _, row in entries)
+            self._draft_from(rows)
+
+    def _settle(self, built: Extent) -> None:
+        self._base, self._published = built, self.committed
+        self._spooled, self.pending = Extent(), b""

@@ -1,0 +1,298 @@
+"""All the outputs of a run, kept in step with its journal.
+
+A checkpoint is `cut`, the journal's commit, then `apply`. The journal goes first, so an output
+holds only committed rows, and all that a resumed run has to do is write the last batch again.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from scraper.formats.format import Unfit, implementation
+from scraper.formats.layout import DISCARD, Layout
+from scraper.outputs import disk, paths
+from scraper.outputs.address import Address
+from scraper.outputs.built import BuiltFile
+from scraper.outputs.errors import TROUBLE, explain, is_fault_of_storage
+from scraper.outputs.files import NEW, File
+from scraper.outputs.growing import GrowingFile
+from scraper.outputs.output import Context, Output, State
+from scraper.outputs.replaced import Replaced
+from scraper.outputs.streams import Discard, Stream
+from scraper.outputs.tables import DatabaseTable
+from scraper.outputs.writer import Writer
+from scraper.values.failures import Failure, Refused, StorageError
+from scraper.values.secrets import Vault
+from scraper.values.types import NEVER
+
+_START_OVER = "or start over with --fresh"
+
+# A file, and a table in it.
+Identity = tuple[str, bytes]
+
+
+class Stored(NamedTuple):
+    """An output in the journal."""
+
+    key: str
+    state: bytes
+    pending: bytes
+
+
+class Outputs:
+    """`apply`, `publish` and `replace_earlier` block, and may run in a thread.
+
+    Rows can be opened and added meanwhile. They never run together with each other or with `cut`.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        run: int,
+        token: str,
+        stored: Iterable[Stored],
+        vault: Vault,
+        collects_beside: Callable[[str], bool] = lambda path: True,
+    ) -> None:
+        folder = Path(os.path.realpath(folder))
+        self._context = Context(folder, token, Replaced(folder, run), vault, collects_beside)
+        self._stored = list(stored)
+        self._outputs: dict[Identity, Output] = {}
+        self._files: dict[str, Output] = {}
+        self._names: set[str] = set()  # of the files, without their folders
+        # Outputs from before a resume that have no rows, and so bind the run to nothing.
+        self._forerunners: dict[Identity, Output] = {}
+        # Outputs that have been inspected, but that no node has opened yet.
+        self._planned: set[Output] = set()
+        # The layout is held too, which keeps its id from being reused.
+        self._opened: dict[tuple[str, int], tuple[Output, Layout]] = {}
+        self._new_folders: list[str] = []
+        self._inputs: set[str] = set()
+        self._tables: list[DatabaseTable] = []
+        self._writer = Writer()
+
+    @property
+    def buffered(self) -> int:
+        """The bytes added since the last cut."""
+        return self._context.buffered
+
+    @property
+    def replaced(self) -> list[Path]:
+        """Where the files that this run replaced are kept."""
+        return self._context.replaced.files()
+
+    def written(self) -> dict[str, int]:
+        """The rows of this run, by path as the user wrote it."""
+        return self._count(lambda output: output.added - output.rejected)
+
+    def rejected(self) -> dict[str, int]:
+        """The rows that a table refused, which are in `_scraper_rejected` beside it."""
+        return {name: n for name, n in self._count(lambda output: output.rejected).items() if n}
+
+    def _count(self, rows: Callable[[Output], int]) -> dict[str, int]:
+        counts: Counter[str] = Counter()
+        for output in self._outputs.values():
+            if output not in self._planned:
+                counts[output.name] += rows(output)
+        return dict(counts)
+
+    def verify(self, planned: Iterable[tuple[str, Layout]]) -> None:
+        """Raise `Refused` unless the run can begin or go on. Touches nothing."""
+        self._restore()
+        for path, layout in planned:
+            try:
+                if layout.row is not NEVER:
+                    self._find(path, layout)
+            except TROUBLE as error:
+                raise Refused(explain(path, error)) from None
+
+    def recover(self) -> None:
+        """Write what was committed before a crash, and clear away the spools of other runs."""
+        self._restore()
+        self.apply()
+        for spool in self._context.folder.glob("spool/*"):
+            if spool.name != self._context.token:
+                shutil.rmtree(spool, ignore_errors=True)
+
+    def open(self, path: str, layout: Layout) -> Output:
+        """The output at a path. A `Failure` if it is the path that is wrong, not the disk."""
+        if opened := self._opened.get((path, id(layout))):
+            return opened[0]
+        if layout.row is NEVER:  # No row can come, and nothing says what the columns are.
+            return Discard(self._context, path, paths.Place(DISCARD, is_stream=True), layout)
+        self._restore()
+        try:
+            identity, output = self._find(path, layout)
+            if output in self._planned:
+                if not layout.is_remote:
+                    self._new_folders += disk.make_folder(output.folder)
+                forerunner = self._forerunners.pop(identity, None)
+                if forerunner and str(forerunner.layout) != str(output.layout):
+                    forerunner.retract()
+                self._planned.remove(output)
+        except TROUBLE as error:
+            if is_fault_of_storage(error):
+                raise StorageError(explain(path, error)) from error
+            cause = f"cannot write a file: {getattr(error, 'strerror', None) or error}"
+            raise Failure("io", explain(path, error), cause=cause) from None
+        self._context.changed[output] = None
+        self._opened[path, id(layout)] = output, layout
+        return output
+
+    def tables_in(self, database: str) -> list[DatabaseTable]:
+        """The run's tables in an SQLite file, or on any server: two URLs may lead to one."""
+        if isinstance(database, Address) or not self._tables:
+            return [table for table in self._tables if table.layout.is_remote]
+        real = "\0" not in database and os.path.realpath(database)
+        return [table for table in self._tables if table.place.real == real]
+
+    def named_by(self, words: Iterable[str]) -> list[Output]:
+        """The files and databases of this run that some of these words are paths of."""
+        named = (word for word in words if os.path.basename(word) in self._names)
+        found = (self._files.get(paths.identity(os.path.realpath(word))) for word in named)
+        return [output for output in found if output and not output.place.is_stream]
+
+    def keep_off(self, inputs: Iterable[str]) -> None:
+        """Write to none of these files, which the run reads. A `Failure` if it does already."""
+        found = {paths.identity(os.path.realpath(p)) for p in inputs if os.path.isfile(p)}
+        clashes = found & self._files.keys()
+        if files := [self._files[f].name for f in clashes if not self._files[f].place.is_stream]:
+            cause = "this run writes it too; write to another path"
+            raise Failure("io", f"cannot read {min(files)}: {cause}", cause=cause)
+        self._inputs |= found
+
+    def cut(self) -> list[Stored]:
+        """What the journal must commit before the next `apply`."""
+        changed = self._writer.cut(self._context.changed, self._new_folders)
+        self._context.changed, self._context.buffered, self._new_folders = {}, 0, []
+        return [Stored(output.key, self._state(output), output.pending) for output in changed]
+
+    def apply(self) -> None:
+        """Write and sync the rows of the last cut."""
+        self._writer.apply()
+
+    def publish(self) -> None:
+        """Bring every output into its finished form, with the rows applied so far."""
+        self._writer.publish()
+
+    def waiting(self) -> list[File]:
+        """The files that have yet to take the place of an earlier run's."""
+        opened = (each for each in self._outputs.values() if each not in self._planned)
+        return [each for each in opened if isinstance(each, File) and each.is_waiting]
+
+    def replace_earlier(self, files: list[File], is_troubled: bool) -> None:
+        """After `publish`. A troubled run keeps back a file with under half the earlier rows."""
+        self._writer.replace_earlier(
+            [file for file in files if not is_troubled or file.has_half_the_earlier_rows()]
+        )
+
+    def _find(self, path: str, layout: Layout) -> tuple[Identity, Output]:
+        """The output that a path leads to, planned now if it is new."""
+        place = _locate(path, layout)
+        if layout.traits.tables and layout.table is None:
+            layout = replace(layout, table=Path(path).stem)
+        identity = _identity(place, layout)
+        output = self._outputs.get(identity)
+        if output is None:
+            self._check_clash(identity[0], layout)
+            output = self._make(path, place, layout)
+            output.inspect(self._forerunners.get(identity))
+            self._register(identity, output)
+            self._planned.add(output)
+        elif not output.take(layout):
+            advice = f"; write to another path, {_START_OVER}" if output.added else ""
+            raise Unfit(f"this run gives it {output.layout}, so it cannot take {layout}{advice}")
+        return identity, output
+
+    def _check_clash(self, file: str, layout: Layout) -> None:
+        if file in self._inputs:
+            raise Unfit("this run reads it too; write to another path")
+        other = self._files.get(file)
+        if other and other.layout.format != layout.format:
+            raise Unfit(f"this run gives it {other.layout}, so it cannot take {layout}")
+        for other_name in {file + NEW, file.removesuffix(NEW)} - {file}:
+            if other := self._files.get(other_name):
+                raise Unfit(f"this run writes {other.name} too, and needs `{NEW}` for new rows")
+        # A file that has no committed row yet is not on the disk to be in the way.
+        while file := file.rpartition(os.sep)[0]:
+            if file in self._files:
+                raise Unfit(f"{self._files[file].name} is a file, not a folder")
+
+    def _make(self, name: str, place: paths.Place, layout: Layout) -> Output:
+        kind: type[Output]
+        if place.is_stream:
+            kind = Discard if place.real == DISCARD else Stream
+        elif layout.traits.tables:
+            kind = implementation(layout)
+        else:
+            kind = GrowingFile if layout.grows else BuiltFile
+        return kind(self._context, name, place, layout)
+
+    def _register(self, identity: Identity, output: Output) -> None:
+        self._outputs[identity] = self._files[identity[0]] = output
+        self._names |= {os.path.basename(output.name), os.path.basename(output.place.real)}
+        if isinstance(output, DatabaseTable):
+            self._tables.append(output)
+
+    def _state(self, output: Output) -> bytes:
+        state = {
+            "name": output.name,
+            "place": output.place,
+            "folder": str(self._context.folder),
+            "layout": output.layout.to_data(),
+            "rows": output.committed,
+            **output.state(),
+        }
+        return json.dumps(state).encode()
+
+    def _restore(self) -> None:
+        for stored in self._stored:
+            state = json.loads(stored.state)
+            try:
+                self._restore_one(stored, state)
+            except TROUBLE as error:
+                advice = f"; put that right, {_START_OVER}"
+                raise Refused(explain(state["name"], error, "go on with") + advice) from None
+        self._stored = []
+
+    def _restore_one(self, stored: Stored, state: State) -> None:
+        name, layout = state["name"], Layout.from_data(state["layout"])
+        was = paths.Place(*state["place"])
+        if not state["rows"]:
+            forerunner = self._forerunners[_identity(was, layout)] = self._make(name, was, layout)
+            forerunner.restore(state)
+            return
+        place = _locate(name, layout)
+        # A project may be moved, if its state folder moves with it.
+        moved = os.path.join(self._context.folder, os.path.relpath(was.real, state["folder"]))
+        if place.real not in (was.real, os.path.normpath(moved)):
+            raise Unfit(
+                f"its rows so far are in {was.real}, but from this working directory "
+                f"the path leads to {place.real}"
+            )
+        output = self._make(name, place, layout)
+        output.key, output.pending = stored.key, stored.pending
+        output.added = output.committed = state["rows"]
+        output.restore(state)
+        output.verify()
+        self._register(_identity(place, layout), output)
+        self._writer.track(output)
+
+
+def _locate(path: str, layout: Layout) -> paths.Place:
+    return paths.Place(str(path)) if layout.is_remote else paths.locate(path)
+
+
+def _identity(place: paths.Place, layout: Layout) -> Identity:
+    if layout.is_remote:
+        return place.real, (layout.table or "").encode()
+    if place.is_stream:
+        return place.real, b""
+    return paths.identity(place.real), (layout.table or "").encode().lower()

@@ -1,0 +1,266 @@
+"""A table in a PostgreSQL database."""
+
+from __future__ import annotations
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from typing import NamedTuple
+
+import orjson
+import psycopg
+from psycopg import errors
+
+from scraper.formats.format import Unfit
+from scraper.formats.jsons import as_array
+from scraper.outputs.address import Address
+from scraper.outputs.output import Output, State, Steps
+from scraper.outputs.postgres_connection import (
+    Connection,
+    Unreachable,
+    cause_of,
+    connect,
+    transaction,
+)
+from scraper.outputs.postgres_index import drop_btree, ensure_index
+from scraper.outputs.tables import BATCHES, REJECTED, DatabaseTable, quoted
+from scraper.outputs.unique import key_maker
+from scraper.values.stored import decoder, encoder
+from scraper.values.types import BOOL, FLOAT, INT, NEVER, SECRET, STR, TIME, Type, non_null
+
+RECONNECT_SECONDS = 30
+_COLUMN_TYPES: dict[Type, str] = {
+    STR: "text",
+    INT: "bigint",
+    FLOAT: "double precision",
+    BOOL: "boolean",
+    TIME: "timestamptz",
+    NEVER: "text",
+}
+_ROW_FAULTS = (
+    errors.DataError,
+    errors.IntegrityError,
+    errors.RaiseException,
+    errors.ProgramLimitExceeded,
+)
+# Writers take turns. So a resumed run also waits for the last commit of the one that was killed.
+_TAKE_TURNS = (
+    "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET CONSTRAINTS ALL IMMEDIATE; "
+    "SELECT pg_advisory_xact_lock(hashtext('scraper'))"
+)
+# A domain inherits the default of the domain that it is based on, but does not show its NOT NULL.
+_COLUMNS = """
+    WITH RECURSIVE never_null AS (
+        SELECT oid FROM pg_type WHERE typnotnull
+        UNION SELECT pg_type.oid FROM pg_type JOIN never_null ON typbasetype = never_null.oid)
+    SELECT attname, format_type(atttypid, atttypmod),
+        (attnotnull OR atttypid IN (TABLE never_null))
+            AND NOT atthasdef AND typdefault IS NULL AND attidentity = '',
+        attgenerated != '' OR attidentity = 'a'
+    FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
+    WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped"""
+
+
+class _Column(NamedTuple):
+    type: str
+    is_needed: bool
+    is_generated: bool
+
+
+class Table(DatabaseTable):
+    name: Address
+    _database: Connection | None = None
+
+    def state(self) -> State:
+        return super().state() | {"url": encoder(SECRET)(self.name.url)}
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self.name = Address(decoder(SECRET)(state["url"]))
+
+    def inspect(self, forerunner: Output | None) -> None:
+        with self._visit() as database:
+            self._check_columns(database)
+
+    def verify(self) -> None:
+        with self._visit() as database:
+            self._check_progress(database)
+            self._check_columns(database)
+
+    def create(self) -> None:
+        with self._visit() as database:
+            self._make_table(database)
+
+    def publish(self) -> Steps:
+        self._disconnect()
+        if not self.committed:
+            self.create()
+        return ()
+
+    def apply(self) -> Steps:
+        """A batch is safe to send again, so a restart of the server is waited out."""
+        give_up = time.monotonic() + RECONNECT_SECONDS
+        while True:
+            try:
+                self._database = self._database or connect(self.name, self.context.vault)
+                with self._turn(self._database):
+                    rejected = self._apply(self._database)
+                break
+            except Unfit as error:
+                self._disconnect()
+                if not isinstance(error, Unreachable) or time.monotonic() > give_up:
+                    raise
+                time.sleep(0.2)
+        self.applied, self.rejected = self.committed, rejected
+        return ()
+
+    def _disconnect(self) -> None:
+        if self._database:
+            self._database.close()
+        self._database = None
+
+    @contextmanager
+    def _visit(self) -> Iterator[Connection]:
+        with closing(connect(self.name, self.context.vault)) as database, self._turn(database):
+            yield database
+
+    @contextmanager
+    def _turn(self, database: Connection) -> Iterator[None]:
+        try:
+            with transaction(database, _TAKE_TURNS):
+                yield
+        except psycopg.Error as error:
+            may_pass = database.broken or isinstance(error, errors.DeadlockDetected)
+            raise (Unreachable if may_pass else Unfit)(cause_of(error)) from None
+
+    def _beside(self, table: str | None = None) -> str:
+        """The quoted name of this table, or of another in its schema."""
+        *schema, own = self._table.split(".", 1)
+        return ".".join(map(quoted, [*schema, table or own]))
+
+    def _check_progress(self, database: Connection) -> int:
+        mark = None
+        if _exists(database, batches := self._beside(BATCHES)):
+            query = f"SELECT rows, rejected FROM {batches} WHERE run = $1 AND output = $2"
+            mark = database.execute(query, (self.context.token, self.key)).fetchone()
+        return self._accept_progress(mark, _exists(database, self._beside()))
+
+    def _check_columns(self, database: Connection) -> dict[str, _Column]:
+        """Gives the table's columns, or none if it is missing."""
+        rows = database.execute(_COLUMNS, [self._beside()])
+        columns = {name: _Column(*traits) for name, *traits in rows}
+        if not (columns or _exists(database, self._beside())):
+            return {}
+        fields = self.layout.fields
+        if missing := ", ".join(f"`{name}`" for name in fields if name not in columns):
+            raise Unfit(f"table `{self._table}` has no column for {missing}")
+        for name, column in columns.items():
+            if column.is_needed and name not in fields:
+                raise Unfit(f"table `{self._table}` needs `{name}`, which the rows lack")
+            if column.is_generated and name in fields:
+                raise Unfit(f"table `{self._table}` generates `{name}`, so the rows cannot have it")
+        return columns
+
+    def _given(self, database: Connection) -> str:
+        """The rows in `$1` as a table. The server reads each value as the type of its column."""
+        columns = self._check_columns(database)
+        types = ", ".join(f"{quoted(name)} {columns[name].type}" for name in self.layout.fields)
+        return f"json_to_recordset($1::json) AS new ({types})"
+
+    def _make_table(self, database: Connection) -> None:
+        table, unique = self._beside(), self.layout.unique
+        columns = (
+            f"{quoted(name)} {_COLUMN_TYPES.get(non_null(type_), 'jsonb')}"
+            for name, type_ in self.layout.fields.items()
+        )
+        _ensure(database, table, ", ".join(columns))
+        if unique:
+            ensure_index(database, table, unique)
+
+    def _apply(self, database: Connection) -> int:
+        """Gives the number of this run's rows that have been rejected."""
+        if self._check_progress(database) == self.committed:
+            return self.rejected
+        self._make_table(database)
+        given, lines = self._given(database), self.pending.splitlines()
+        if faults := list(self._write_or_split(database, given, lines)):
+            rejects = self._beside(REJECTED)
+            _ensure(database, rejects, 'at timestamptz, "table" text, "row" text, reason text')
+            database.cursor().executemany(
+                f"INSERT INTO {rejects} VALUES (now(), $1, $2, $3)",
+                [(self._table, line.decode(), reason) for line, reason in faults],
+            )
+        batches, rejected = self._beside(BATCHES), self.rejected + len(faults)
+        columns = "run text, output text, rows bigint, rejected bigint, PRIMARY KEY (run, output)"
+        _ensure(database, batches, columns)
+        database.execute(
+            f"INSERT INTO {batches} VALUES ($1, $2, $3, $4) "
+            "ON CONFLICT (run, output) DO UPDATE SET rows = $3, rejected = $4",
+            (self.context.token, self.key, self.committed, rejected),
+        )
+        return rejected
+
+    def _write_or_split(
+        self, database: Connection, given: str, lines: Sequence[bytes]
+    ) -> Iterator[tuple[bytes, str]]:
+        """Write rows together, and halve them until each one that is refused stands alone."""
+        try:
+            with database.transaction():
+                self._write(database, given, lines)
+            return
+        except _ROW_FAULTS as error:
+            reason, is_too_long = cause_of(error), isinstance(error, errors.ProgramLimitExceeded)
+        if half := len(lines) // 2:
+            yield from self._write_or_split(database, given, lines[:half])
+            yield from self._write_or_split(database, given, lines[half:])
+        elif not (
+            is_too_long and self.layout.unique and self._write_long_key(database, given, lines)
+        ):
+            yield lines[0], reason
+
+    def _write_long_key(self, database: Connection, given: str, lines: Sequence[bytes]) -> bool:
+        """Write a row and index the table anew, or change nothing if our index is not the cause."""
+        with suppress(*_ROW_FAULTS, errors.InsufficientPrivilege), database.transaction():
+            drop_btree(database, self._beside(), self.layout.unique)
+            self._write(database, given, lines)
+            ensure_index(database, self._beside(), self.layout.unique)
+            return True
+        return False
+
+    def _write(self, database: Connection, given: str, lines: Sequence[bytes]) -> None:
+        table, names = self._beside(), [quoted(name) for name in self.layout.fields]
+        insert = f"INSERT INTO {table} ({', '.join(names)}) SELECT {', '.join(names)} FROM {given}"
+        if not self.layout.unique:
+            database.execute(insert, [as_array(lines).decode()])
+            return
+        changes = ", ".join(f"{name} = new.{name}" for name in names)
+        for same_key, rows in self._by_comparison(lines).items():
+            update = f"UPDATE {table} AS old SET {changes} FROM {given} WHERE {same_key}"
+            absent = f"NOT EXISTS (SELECT FROM {table} AS old WHERE {same_key})"
+            for statement in (update, f"{insert} WHERE {absent}"):
+                database.execute(statement, [as_array(rows.values()).decode()])
+
+    def _by_comparison(self, lines: Sequence[bytes]) -> dict[str, dict[str, bytes]]:
+        """The last row with each key. `IS NOT DISTINCT FROM` would serve all, but uses no index."""
+        groups: defaultdict[str, dict[str, bytes]] = defaultdict(dict)
+        key_of = key_maker(self.layout)
+        for line in lines:
+            row = orjson.loads(line)
+            same_key = " AND ".join(
+                f"old.{quoted(name)} "
+                + ("IS NULL" if row[name] is None else f"= new.{quoted(name)}")
+                for name in self.layout.unique
+            )
+            groups[same_key][key_of([row[name] for name in self.layout.unique])] = line
+        return groups
+
+
+def _exists(database: Connection, table: str) -> bool:
+    return database.execute("SELECT to_regclass($1)", [table]).fetchall() != [(None,)]
+
+
+def _ensure(database: Connection, table: str, columns: str) -> None:
+    # `IF NOT EXISTS` needs the right to create, even where the table exists.
+    if not _exists(database, table):
+        database.execute(f"CREATE TABLE {table} ({columns})")

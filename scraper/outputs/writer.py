@@ -1,0 +1,87 @@
+"""Taking a run's outputs through each checkpoint together, so that they share their waits."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from operator import methodcaller
+
+from scraper.outputs import disk
+from scraper.outputs.errors import TROUBLE, PipeClosed, explain
+from scraper.outputs.files import File
+from scraper.outputs.output import Output, Steps
+from scraper.values.failures import StorageError
+
+
+class Writer:
+    """`cut` runs in the event loop, `apply` and `publish` in a thread, and they take turns."""
+
+    def __init__(self) -> None:
+        self._unsynced: list[str] = []
+        self._unapplied: dict[Output, None] = {}
+        self._unpublished: dict[Output, None] = {}
+        self._advanced: dict[Output, None] = {}  # past the state that the journal has
+        # After a failed write only the journal knows where things stand, so nothing may follow.
+        self._error: StorageError | None = None
+
+    def cut(self, changed: dict[Output, None], new_folders: list[str]) -> Iterable[Output]:
+        """Gives the outputs that the journal has to store."""
+        if self._error:
+            raise self._error
+        changed, self._advanced = self._advanced | changed, {}
+        self._unsynced += new_folders
+        for output in changed:
+            output.cut()
+            self.track(output)
+        return changed
+
+    def apply(self) -> None:
+        self._perform(self._unapplied, methodcaller("apply"))
+        for output in self._unapplied:
+            output.pending = b""
+        self._advanced |= self._unapplied
+        self._unapplied = {}
+
+    def publish(self) -> None:
+        if self._unapplied:
+            raise self._error or RuntimeError("the last cut has not been applied")
+        before = {output: output.state() for output in self._unpublished}
+        self._perform(self._unpublished, methodcaller("publish"))
+        self._advanced |= {output: None for output in before if output.state() != before[output]}
+        self._unpublished = {}
+
+    def replace_earlier(self, files: list[File]) -> None:
+        self._perform(files, methodcaller("replace_earlier"))
+        self._advanced |= dict.fromkeys(files)
+
+    def _perform(self, outputs: Iterable[Output], work: Callable[[Output], Steps]) -> None:
+        """Take each step for all the outputs, then sync once for all of them."""
+        if self._error:
+            raise self._error
+        working = {}
+        for output in outputs:
+            with self._writing(output.name):
+                working[output] = iter(work(output))
+        while working:
+            for output, steps in list(working.items()):
+                with self._writing(output.name):
+                    if (touched := next(steps, None)) is None:
+                        del working[output]
+                    self._unsynced += touched or ()
+            with self._writing("an output"):
+                disk.sync(self._unsynced)
+            self._unsynced = []
+
+    @contextmanager
+    def _writing(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except BrokenPipeError:
+            self._error = PipeClosed(f"cannot write {name}: its reader has closed the pipe")
+            raise self._error from None
+        except TROUBLE as error:
+            self._error = StorageError(explain(name, error))
+            raise self._error from error
+
+    def track(self, output: Output) -> None:
+        self._unpublished[output] = None
+        if output.pending:
+            self._unapplied[output] = None

@@ -1,0 +1,109 @@
+"""Flows and their effects on the way between processes, which have the same program."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from scraper.runtime.core.flow import Lineage, Link, Op
+from scraper.runtime.durability.schemas import MapCoder, pinned_args
+from scraper.runtime.facts import Destination
+from scraper.typing.scope import Map
+from scraper.values.stored import decoder, encoder
+from scraper.web.cookies import Cookie
+from scraper.web.sealing import Seal
+from scraper.web.settings import DEFAULT_SESSION
+
+if TYPE_CHECKING:
+    from scraper.runtime.run import Run
+    from scraper.runtime.services.web import Web
+
+
+class Packing:
+    def __init__(self, run: Run) -> None:
+        self.ops = {op.number: op for op in run.ops.values()}
+        self.op_at = {p.node: op for p, op in run.ops.items() if p.stage == "node"}
+        self.destinations = run.program.facts(Destination)
+        self._numbers = {id(each.layout): n for n, each in enumerate(self.destinations)}
+        self._args = run.args
+        pinned = pinned_args(run.program.places)
+        self._coder = cache(lambda op: MapCoder.at(op.place, pinned=pinned))
+        self._row_encoder = cache(lambda n: encoder(self.destinations[n].layout.row))
+        self._row_decoder = cache(lambda n: decoder(self.destinations[n].layout.row))
+
+    def pack(self, op: Op, values: Map, lineage: Lineage) -> list[Any]:
+        return [
+            op.number,
+            self._coder(op).encode(values),
+            lineage.depth,
+            lineage.home,
+            lineage.is_public,
+            lineage.link and [*lineage.link],
+        ]
+
+    def unpack(self, packed: list[Any], base: Lineage) -> tuple[Op, Map, Lineage]:
+        """The rest of the lineage never leaves the lead, and comes from `base`."""
+        number, data, depth, home, is_public, link = packed
+        op = self.ops[number]
+        lineage = base._replace(
+            depth=depth, home=home, is_public=is_public, errand=None, link=link and Link(*link)
+        )
+        return op, self._coder(op).decode(data, self._args), lineage
+
+    def pack_rows(self, layout: object, rows: list[Any]) -> tuple[int, list[Any]]:
+        number = self._numbers[id(layout)]
+        return number, list(map(self._row_encoder(number), rows))
+
+    def unpack_rows(self, number: int, rows: list[Any]) -> list[Any]:
+        return list(map(self._row_decoder(number), rows))
+
+
+class SharedJar:
+    """Keeps the default session alike in all processes, by passing on what has changed."""
+
+    def __init__(self, web: Web) -> None:
+        self._sessions, self._seal = web.client.sessions, Seal(web.run.vault)
+        self._known: dict[tuple[str, str, str], Cookie] = {}
+        self._version: object = None
+
+    def changes(self) -> list[Any]:
+        """What this process has set or removed since the last call."""
+        jar = self._sessions[DEFAULT_SESSION].jar
+        if self._version == (jar, jar.version):
+            return []
+        before, self._known = self._known, {_key(cookie): cookie for cookie in jar}
+        self._version = jar, jar.version
+        removed = [c._replace(expires=0) for key, c in before.items() if key not in self._known]
+        return self._packed(removed + [c for key, c in self._known.items() if before.get(key) != c])
+
+    def whole(self) -> list[Any]:
+        return self._packed(list(self._known.values()))
+
+    def take_changes(self, packed: list[Any]) -> None:
+        for cookie in self._unpacked(packed):
+            self._sessions[DEFAULT_SESSION].jar.store(cookie)
+
+    def take_whole(self, packed: list[Any]) -> None:
+        """Adopt the lead's jar, except where this one has changed since it last reported."""
+        jar, theirs = self._sessions[DEFAULT_SESSION].jar, self._unpacked(packed)
+        ours, known = {_key(cookie): cookie for cookie in jar}, self._known
+        self._known = {_key(cookie): cookie for cookie in theirs}
+        for key in known.keys() | self._known.keys():
+            if ours.get(key) == known.get(key):
+                jar.store(self._known.get(key) or known[key]._replace(expires=0))
+
+    def _packed(self, cookies: list[Cookie]) -> list[Any]:
+        close = self._seal.close
+        return [
+            [*c._replace(value=close(c.value.encode("latin-1")).decode("latin-1"))] for c in cookies
+        ]
+
+    def _unpacked(self, packed: list[Any]) -> list[Cookie]:
+        open = self._seal.open
+        return [
+            Cookie(n, open(v.encode("latin-1")).decode("latin-1"), *rest) for n, v, *rest in packed
+        ]
+
+
+def _key(cookie: Cookie) -> tuple[str, str, str]:
+    return cookie.domain, cookie.path, cookie.name

@@ -1,0 +1,1 @@
+"""Moving flows along, in memory. It is the same in a run's own process and in a worker."""

@@ -1,0 +1,243 @@
+"""How flows end, stop and fail, and what that does to the flows around them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from scraper.runtime.core.flow import Attempt, Flow, Join, Op
+from scraper.runtime.report import FailureRecord
+from scraper.typing.forms import Fork, Stream
+from scraper.typing.scope import Map
+
+if TYPE_CHECKING:
+    from scraper.runtime.run import Run
+
+
+class Endings:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+
+    def finish(self, flow: Flow) -> None:
+        run = self._run
+        if flow.id:
+            run.journal.forget(flow)
+        if flow.is_first:
+            run.journal.keep_result(flow)
+        self._retire(flow)
+        if not self._ends_errand(flow, flow.map if flow.op.place.stage == "exit" else None):
+            self._leave_family(flow)
+
+    def cancel(self, flow: Flow) -> None:
+        self.close_join(flow)
+        self._retire(flow)
+
+    def _ends_errand(self, flow: Flow, outcome: Map | BaseException | None) -> bool:
+        errand = flow.lineage.errand
+        if not errand or errand.flow is not flow:
+            return False
+        errand.outcome = outcome
+        errand.done.set()
+        return True
+
+    def stop(self, flow: Flow) -> None:
+        while (join := flow.parent) and isinstance(join.flow.op.place.node.config, Fork):
+            flow = join.flow
+        self.close_join(flow)
+        self.finish(flow)
+
+    def fail(self, flow: Flow, op: Op, error: BaseException) -> None:
+        self.fail_with(flow, FailureRecord.of(error, op.place.node, flow, self._run.vault), error)
+
+    def fail_with(
+        self, flow: Flow, failure: FailureRecord, error: BaseException | None = None
+    ) -> None:
+        while True:
+            self._hold_children(flow)
+            if self._recover(flow, failure):
+                return
+            self._retire(flow)
+            if not (flow.parent and flow.parent.shares_failure):
+                break
+            # It stays with its parent, at its save point, for a retry to go on from.
+            flow = flow.parent.flow
+        if not self._ends_errand(flow, error) and not self._defer(flow, failure):
+            self._run.keep_failure(flow, failure)
+            self._leave_family(flow)
+
+    def _defer(self, element: Flow, failure: FailureRecord) -> bool:
+        """Keep an element's failure for a `try` around its stream, if one takes it."""
+        if not (join := element.parent):
+            return False
+        handler = next(_handlers_around(join.flow, failure), None)
+        if handler and handler.retries < handler.form.retries:
+            join.to_retry[element] = failure
+            for flow in _family(element):
+                # The journal stores live flows, and so a resume runs the element again.
+                self._run.scheduler.live[flow] = None
+                flow.map, flow.stored = {}, None
+            self._run.scheduler.wake(join.flow)
+        elif handler and self.defer_to_catch(join, failure):
+            self.close_join(element)
+            self._run.journal.forget(element)
+            self._leave_family(element)
+        return bool(handler)
+
+    def defer_to_catch(self, join: Join, failure: FailureRecord) -> bool:
+        """Keep a failure for a `catch` around the stream, and say whether there is one for it."""
+
+        def catches(failure: FailureRecord) -> list[Attempt]:
+            return [each for each in _handlers_around(join.flow, failure) if each.form.catch]
+
+        if not (new := catches(failure)):
+            return False
+        # Only one failure can be raised. It is the one that goes furthest out, so that an inner
+        # `catch` never hides a kind of failure which it does not take.
+        kept = catches(join.to_catch) if join.to_catch else []
+        around = list(_attempts_around(join.flow))
+        self._run.counts["caught"] += bool(kept)
+        if not kept or around.index(new[0]) > around.index(kept[0]):
+            join.to_catch, join.flow.stored = failure, None
+        return True
+
+    def run_again(self, join: Join, child: Flow) -> None:
+        """Start a child that was adopted after a retry or a resume, or queue it."""
+        form = join.flow.op.place.node.config
+        if isinstance(form, Stream) and join.running > form.concurrency and not child.join:
+            self._run.scheduler.live[child] = None
+            join.queued.append(child)
+        else:
+            self._run.scheduler.wake(child)
+
+    def close_join(self, flow: Flow) -> None:
+        """Cancel and forget whatever a flow was waiting for."""
+        if join := flow.join:
+            for child in join.children:
+                self._retire(child)
+                self.close_join(child)
+                self._run.journal.forget(child)
+            self._run.journal.forget_results(flow)
+            flow.join = None
+
+    def _retire(self, flow: Flow) -> None:
+        flow.is_over = True
+        self._run.scheduler.live.pop(flow, None)
+        if flow.waiting:
+            self._interrupt(flow)
+
+    def _interrupt(self, flow: Flow) -> None:
+        if flow.waiting:
+            flow.waiting.cancel()
+            flow.waiting = None
+
+    def _leave_family(self, flow: Flow) -> None:
+        if join := flow.parent:
+            del join.children[flow]
+            flow.parent = None
+        else:
+            self._run.rounds.leave(flow.lineage.round)
+        if flow.allowance:
+            flow.leave_starting()
+            flow.allowance.release()
+
+    def _hold_children(self, flow: Flow) -> None:
+        """Cancel the children of a failing flow, but keep them. Independent ones go their way."""
+        self._interrupt(flow)
+        if join := flow.join:
+            for child in list(join.children):
+                if join.shares_failure or child in join.to_retry:
+                    for held in _family(child):
+                        self._retire(held)
+                else:
+                    del join.children[child]
+                    child.parent = child.stored = None
+                    self._run.rounds.enter(child.lineage.round)
+            while join.queued:
+                self._run.scheduler.wake(join.queued.popleft())
+
+    def _recover(self, flow: Flow, failure: FailureRecord) -> bool:
+        """Hand a failure to the innermost `try` that takes it."""
+        attempts = flow.attempt.outwards() if flow.attempt else ()
+        attempt = next((each for each in attempts if _handles(each, failure)), None)
+        if attempt is None:
+            return False
+        if attempt.retries < attempt.form.retries:
+            attempt.retries += 1
+            self._retry(flow, attempt)
+        else:
+            assert attempt.form.catch
+            self._run.counts["caught"] += 1
+            flow.op = self._run.ops[attempt.op.place.bodies[attempt.form.catch]]
+            flow.map = {**attempt.before, "error": failure.as_value()}
+            flow.attempt = attempt.outer
+            if flow.join:
+                self.close_join(flow)
+                flow.save(flow.op)
+        self._run.scheduler.push(flow)
+        return True
+
+    def _retry(self, flow: Flow, attempt: Attempt) -> None:
+        innermost = flow.saved[2]
+        around = list(innermost.outwards()) if innermost else []
+        if attempt not in around:
+            flow.op = self._run.ops[attempt.op.place.bodies[attempt.form.try_]]
+            flow.map, flow.attempt = attempt.before.copy(), attempt
+            return
+        for inner in around[: around.index(attempt)]:
+            inner.retries = 0
+        flow.rewind()
+        flow.stored = None
+        if flow.join:
+            self._restart_children(flow.join)
+
+    def _restart_children(self, join: Join) -> None:
+        # As new objects: a cancelled step that had just finished may yet write to the old map.
+        held, join.children, join.elements = join.children, {}, None
+        join.live -= len(held)
+        join.to_retry.clear()
+        join.queued.clear()
+        for old in held:
+            new = Flow(self._run, old.op, {}, old.lineage)
+            new.id, new.saved, new.claims, new.join = old.id, old.saved, old.claims, old.join
+            new.rewind()
+            for attempt in new.attempt.outwards() if new.attempt else ():
+                attempt.retries = 0
+            adopt(join, new, old.slot)
+            if new.join:
+                new.join.flow = new
+                self._restart_children(new.join)
+            self.run_again(join, new)
+
+
+def _family(flow: Flow) -> Iterator[Flow]:
+    yield flow
+    for child in flow.join.children if flow.join else ():
+        yield from _family(child)
+
+
+def _attempts_around(flow: Flow) -> Iterator[Attempt]:
+    """Each `try` around a flow or around the flows that wait for it, innermost first."""
+    if flow.attempt:
+        yield from flow.attempt.outwards()
+    if flow.parent:
+        yield from _attempts_around(flow.parent.flow)
+
+
+def _handlers_around(flow: Flow, failure: FailureRecord) -> Iterator[Attempt]:
+    return (attempt for attempt in _attempts_around(flow) if _handles(attempt, failure))
+
+
+def _handles(attempt: Attempt, failure: FailureRecord) -> bool:
+    form = attempt.form
+    takes_kind = failure.kind != "internal" and (form.kinds is None or failure.kind in form.kinds)
+    return takes_kind and bool(form.catch or attempt.retries < form.retries)
+
+
+def adopt(join: Join, child: Flow, slot: int) -> None:
+    child.parent = child.allowance = join
+    child.slot = slot
+    child.fingerprint = slot << 20
+    join.children[child] = None
+    join.live += 1
+    if child.lineage.is_marked:
+        child.note_marked()

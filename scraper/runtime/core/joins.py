@@ -1,0 +1,89 @@
+"""Joins: a flow starts children, waits for them, and takes their results.
+
+All of it is held in `Join` records rather than in tasks, so that it can be stored and restored.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from scraper.runtime.core.endings import adopt
+from scraper.runtime.core.flow import PARKED, Flow, Join, Op, OpStep
+from scraper.typing.bindings import SOURCE
+from scraper.typing.forms import Fork, Stream
+from scraper.values.limits import check_items
+from scraper.values.sizes import check_size, size_of
+
+if TYPE_CHECKING:
+    from scraper.runtime.run import Run
+
+
+def begin_join(flow: Flow, wait: Op) -> Join:
+    form = wait.place.node.config
+    flow.op = wait
+    shares_failure = isinstance(form, Fork) or bool(form.collect or flow.lineage.errand)
+    flow.join = Join(flow, shares_failure)
+    return flow.join
+
+
+def fork(run: Run, op: Op) -> OpStep:
+    wait, push = op.next, run.scheduler.push
+    branches = [run.ops[place] for place in wait.place.bodies.values()]
+
+    def start(flow: Flow) -> Any:
+        join = begin_join(flow, wait)
+        flow.save(wait)
+        push(flow)
+        for slot, branch in reversed(list(enumerate(branches))):
+            child = Flow(run, branch, flow.saved[1], flow.lineage)
+            adopt(join, child, slot)
+            child.claims, child.fingerprint = flow.claims, flow.fingerprint
+            push(child)
+        return PARKED
+
+    return start
+
+
+def await_branches(flow: Flow) -> Any:
+    return PARKED if flow.join and flow.join.children else None
+
+
+def report_back(run: Run, op: Op) -> OpStep:
+    """The last step of a branch or of an element that its stream waits for."""
+    plan, finish = op.place.plan, run.endings.finish
+
+    def evaluate(values: dict[str, Any]) -> Any:
+        return {k: e(values) for k, e in plan.items()} if isinstance(plan, dict) else plan(values)
+
+    def report(flow: Flow) -> Any:
+        join = flow.parent
+        if join and plan is not None:
+            check_items(len(join.results) + 1)
+            result = evaluate(flow.map)
+            if not isinstance(plan, dict):
+                join.size = check_size(join.size + size_of(result))
+            join.results[flow.slot] = result
+            join.unstored_slots.append(flow.slot)
+            if (lineage := flow.lineage) is not join.flow.lineage and lineage.home:
+                join.flow.heed(lineage.home, lineage.is_public)
+        finish(flow)
+        return PARKED
+
+    return report
+
+
+def take_results(run: Run, op: Op, form: Fork | Stream) -> OpStep:
+    def take(flow: Flow) -> None:
+        join = flow.join
+        assert join
+        if isinstance(form, Fork):
+            for values in join.results.values():
+                flow.map.update(values)
+        else:
+            del flow.map[SOURCE]
+            if form.collect:
+                flow.map[str(form.into)] = [join.results[slot] for slot in sorted(join.results)]
+        run.endings.close_join(flow)
+        flow.save(op.next)
+
+    return take

@@ -1,0 +1,1 @@
+"""What the built-in nodes keep open for the length of a run."""

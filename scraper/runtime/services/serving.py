@@ -1,0 +1,205 @@
+"""Between requests and flows: each request is an event, answered once its effects are durable."""
+
+from __future__ import annotations
+
+import errno
+import hmac
+from collections import defaultdict, deque
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
+from http import HTTPStatus
+from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
+
+import trio
+
+from scraper.connectors.contents import content_of
+from scraper.connectors.forgery import suspicion
+from scraper.connectors.http import Answer, Rejection, Request, Server
+from scraper.runtime.core.flow import Event, Flow, Wait
+from scraper.runtime.report import FailureRecord
+from scraper.runtime.services.live import Endpoint
+from scraper.runtime.services.trial import Sent, TrialEvents
+from scraper.values.conversions import to_json
+from scraper.values.failures import Failure, Refused
+
+if TYPE_CHECKING:
+    from scraper.runtime.run import Run
+
+Routes = dict[str, dict[str, Endpoint]]  # by path, then method
+
+_DONE = Answer(HTTPStatus.NO_CONTENT)
+_FAILED = Rejection(HTTPStatus.INTERNAL_SERVER_ERROR, "the request's flow failed").answer
+
+
+class _Call:
+    """A request that has been taken in."""
+
+    round = 0  # given when its flow starts
+    answer = _DONE
+
+    def __init__(self, endpoint: Endpoint, element: Any) -> None:
+        self.endpoint, self.element = endpoint, element
+        self.answered = trio.Event()
+
+
+class Desk:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._queues: defaultdict[Endpoint, deque[_Call]] = defaultdict(deque)
+        self._readers: defaultdict[Endpoint, trio.Event] = defaultdict(trio.Event)
+        self._under_way: dict[int, _Call] = {}  # by round
+        self._unstored: list[_Call] = []
+        self._has_unstored = trio.Event()
+        self._tokens: dict[Endpoint, bytes] = {}
+        self._suspicions: set[str] = set()
+
+    @asynccontextmanager
+    async def opened(self) -> AsyncIterator[None]:
+        async with AsyncExitStack() as stack:
+            ports = {} if self._run.orders.is_trial else self._routes()
+            servers = [
+                (
+                    Server(partial(self._handle, routes), self._run.log),
+                    await self._listen(stack, *address, routes),
+                )
+                for address, routes in ports.items()
+            ]
+            async with trio.open_nursery() as nursery:
+                for server, listeners in servers:
+                    nursery.start_soon(trio.serve_listeners, server.attend, listeners)
+                nursery.start_soon(self._acknowledge)
+                yield
+                nursery.cancel_scope.cancel()
+
+    def events(self, endpoint: Endpoint, reader: Flow) -> Iterator[Event | Wait]:
+        for call in self._calls(endpoint):
+            if isinstance(call, Wait):
+                yield call
+                continue
+            call.round = self._run.rounds.new_event(reader.lineage.round, partial(self._end, call))
+            self._under_way[call.round] = call
+            yield Event(call.element, call.round)
+
+    def respond(self, flow: Flow, value: Any) -> None:
+        """Nobody waits if the request has its answer, or came before a crash."""
+        run, round = self._run, flow.lineage.round
+        if call := self._under_way.get(round):
+            value = run.masked(value)
+            has_failed = round in run.journal.failed_by_round
+            self._settle(call, _FAILED if has_failed else Answer(HTTPStatus.OK, to_json(value)))
+            if run.orders.is_trial and not has_failed:
+                TrialEvents.of(run).report(Sent("respond", call.endpoint.inlet.name, value))
+
+    def _routes(self) -> dict[tuple[str, int], Routes]:
+        run = self._run
+        ports: dict[tuple[str, int], Routes] = {}
+        for endpoint in run.program.facts(Endpoint):
+            path, at = endpoint.inlet.name, endpoint.port.term.span
+            try:
+                address = endpoint.host(run.args), endpoint.port(run.args)
+                token = endpoint.token and run.vault.reveal(endpoint.token(run.args))
+            except Failure as failure:
+                raise Refused(f"{at}: {failure.message}") from None
+            if not address[0] or not 0 <= address[1] <= 65535:
+                raise Refused(f"{at}: `{address[0]}:{address[1]}` is not a host and a port")
+            if token == "":
+                raise Refused(f"the `token` of {path} is empty")
+            if token:
+                self._tokens[endpoint] = token.encode()
+            methods = ports.setdefault(address, {}).setdefault(unquote(path), {})
+            if methods.keys() & endpoint.methods:
+                raise Refused(f"{path} is served twice on port {address[1]}")
+            methods |= dict.fromkeys(endpoint.methods, endpoint)
+        return ports
+
+    async def _listen(
+        self, stack: AsyncExitStack, host: str, port: int, routes: Routes
+    ) -> list[trio.SocketListener]:
+        try:
+            listeners = await trio.open_tcp_listeners(port, host=host)
+        except (OSError, UnicodeError) as error:
+            cause = getattr(error, "strerror", None) or error
+            if getattr(error, "errno", None) == errno.EADDRINUSE:
+                cause = "the port is in use. Stop the program that has it, or set another `port`"
+            raise Refused(f"cannot serve on {host}:{port}: {cause}") from None
+        for listener in listeners:
+            await stack.enter_async_context(listener)
+            host, port = listener.socket.getsockname()[:2]
+            for path in routes:
+                self._run.log(f"serving http://{f'[{host}]' if ':' in host else host}:{port}{path}")
+        return listeners
+
+    async def _handle(self, routes: Routes, request: Request) -> Answer:
+        methods = routes.get(unquote(request.path))
+        if not methods:
+            raise Rejection(HTTPStatus.NOT_FOUND, "nothing is served at this path")
+        endpoint = methods.get(request.method)
+        if not endpoint:
+            cause, allow = f"this path takes {' or '.join(methods)}", ", ".join(methods)
+            raise Rejection(HTTPStatus.METHOD_NOT_ALLOWED, cause, f"allow: {allow}")
+        self._admit(endpoint, request)
+        body = await request.body(endpoint.max_size)
+        try:
+            element = endpoint.inlet.convert(content_of(request, body, endpoint.shape), None)
+        except Failure as failure:
+            raise Rejection(HTTPStatus.BAD_REQUEST, failure.message) from None
+        return await self._answer_to(_Call(endpoint, element))
+
+    def _admit(self, endpoint: Endpoint, request: Request) -> None:
+        if token := self._tokens.get(endpoint):
+            scheme, _, given = request.headers.get(b"authorization", b"").partition(b" ")
+            if scheme.lower() != b"bearer" or not hmac.compare_digest(given, token):
+                cause = "this path needs its token, as `Authorization: Bearer TOKEN`"
+                raise Rejection(HTTPStatus.UNAUTHORIZED, cause, "www-authenticate: Bearer")
+        elif reason := suspicion(request.headers, endpoint.hosts):
+            cause = f"refused a request for {endpoint.inlet.name}: {reason}"
+            if cause not in self._suspicions:
+                self._suspicions.add(cause)
+                self._run.log(cause)
+            raise Rejection(HTTPStatus.FORBIDDEN, cause)
+
+    async def _answer_to(self, call: _Call) -> Answer:
+        endpoint = call.endpoint
+        self._queues[endpoint].append(call)
+        if endpoint in self._readers:
+            self._readers.pop(endpoint).set()
+        with trio.move_on_after(endpoint.timeout):
+            await call.answered.wait()
+            return call.answer
+        if call.round:
+            cause = f"there is no answer after {endpoint.timeout:g}s; the request's flow goes on"
+            raise Rejection(HTTPStatus.GATEWAY_TIMEOUT, cause)
+        self._queues[endpoint].remove(call)
+        cause = "too many requests are under way; this one has had no effect"
+        raise Rejection(HTTPStatus.SERVICE_UNAVAILABLE, cause, "retry-after: 1")
+
+    def _calls(self, endpoint: Endpoint) -> Iterator[_Call | Wait]:
+        if self._run.orders.is_trial:
+            for each in TrialEvents.of(self._run).take(endpoint.inlet):
+                yield each if isinstance(each, Wait) else _Call(endpoint, each)
+            return
+        queue = self._queues[endpoint]
+        while True:
+            yield queue.popleft() if queue else Wait(self._readers[endpoint].wait)
+
+    def _end(self, call: _Call, failure: FailureRecord | None) -> None:
+        if call.round in self._under_way:
+            self._settle(call, _FAILED if failure else _DONE)
+
+    def _settle(self, call: _Call, answer: Answer) -> None:
+        del self._under_way[call.round]
+        call.answer = answer
+        if not self._run.orders.is_trial:
+            self._unstored.append(call)
+            self._has_unstored.set()
+
+    async def _acknowledge(self) -> None:
+        """Release answers in batches, each after one checkpoint that began when they were ready."""
+        while True:
+            await self._has_unstored.wait()
+            calls, self._unstored, self._has_unstored = self._unstored, [], trio.Event()
+            await self._run.journal.checkpoint()
+            for call in calls:
+                call.answered.set()

@@ -1,0 +1,263 @@
+"""The web, as a service of a run: the client, and the cache, login and browser around it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from weakref import WeakKeyDictionary
+
+from scraper.runtime.context import Service
+from scraper.runtime.facts import Requests
+from scraper.typing.scope import Expr, Map, Route
+from scraper.values.failures import Failure, Refused
+from scraper.values.page import Page
+from scraper.values.secrets import Secret, Variable
+from scraper.web.failures import BadStatus, RequestFailure, excerpt
+from scraper.web.login_forms import SentForm
+from scraper.web.settings import DEFAULT_SESSION, Request
+
+if TYPE_CHECKING:
+    from scraper.runtime.core.flow import Flow
+    from scraper.runtime.run import Run
+    from scraper.runtime.services.login import Login
+    from scraper.web.browser import Browser
+    from scraper.web.cache import Cache
+    from scraper.web.client import Client
+    from scraper.web.downloads import Download
+    from scraper.web.wire import Proxy
+
+Freshness = Literal["round", False] | float
+Send = Callable[[Request], Awaitable[Page]]
+Headers = Callable[[Map], dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class HttpSettings:
+    """The `http` section, checked."""
+
+    policy: dict[str, Any] = field(default_factory=dict)
+    headers: Headers | None = None
+    cache: Freshness = False
+    login: Route | None = None
+    logged_out: Expr | None = None
+    proxies: list[Expr] | None = None
+    proxy_auth: tuple[Expr, Expr] | None = None
+    browser: Expr | None = None
+
+
+class Handling(NamedTuple):
+    """What a node says is to happen around its request. None leaves it to `http`."""
+
+    render: bool | str
+    cache: Freshness | None
+    logged_out: Expr | None
+
+
+_UNHANDLED = Handling(False, None, None)
+
+
+class Web(Service):
+    is_portable = True
+    client: Client
+    _browser: Browser
+    _login: Login | None = None
+
+    def __init__(self, run: Run) -> None:
+        from scraper.web.sealing import Seal
+
+        super().__init__(run)
+        self.settings: HttpSettings = run.program.sections.get("http") or HttpSettings()
+        self.true_urls: WeakKeyDictionary[Page, str] = WeakKeyDictionary()
+        """Of the pages whose `url` is masked."""
+        self._is_bare = self.settings.cache is False and not self.settings.login
+        self._seal = Seal(run.vault)
+        self._opened = AsyncExitStack()
+        # A trial on saved pages needs no proxy and no browser: they are saved as they were built.
+        self._replays = run.orders.is_trial and run.orders.transport is not None
+        try:
+            self._proxies = self._read_proxies()
+        except Failure as failure:
+            raise Refused(f"`proxies`: {failure.message}") from None
+
+    @asynccontextmanager
+    async def running(self, stored: bytes | None) -> AsyncIterator[None]:
+        from scraper.web.client import open_client
+
+        run, settings = self.run, self.settings
+        needs = run.program.facts(Requests)
+        concurrency = next((each.in_all for each in needs if each.in_all), 256)
+        async with self._opened as opened:
+            self.client = await opened.enter_async_context(
+                open_client(
+                    concurrency,
+                    run.orders.max_requests,
+                    run.orders.transport,
+                    proxies=self._proxies,
+                )
+            )
+            if run.orders.is_trial and not self._replays:
+                self.client.on_reply = run.observer.answered
+            if stored:
+                self.client.sessions.restore(stored, self._seal)
+            if settings.login:
+                from scraper.runtime.services.login import Login
+
+                self._login = Login(run, settings.login, self.client.sessions)
+            if any(each.renders for each in needs) and not self._replays:
+                from scraper.web.browser import open_browser
+
+                path = settings.browser(run.args) if settings.browser else None
+                self._browser = await opened.enter_async_context(open_browser(path))
+            yield
+
+    def changes(self) -> bytes | None:
+        return self.client.sessions.changed(self._seal)
+
+    def counts(self) -> Mapping[str, int]:
+        hits = self._cache.hits if "_cache" in vars(self) else 0
+        return {**asdict(self.client.counts), "cached": hits}
+
+    def session_of(self, flow: Flow) -> str:
+        """The session of a request that names none."""
+        return (flow.lineage.errand and self._login and self._login.under_way) or DEFAULT_SESSION
+
+    def download_to(self, path: str) -> Download:
+        from scraper.web.downloads import Download
+
+        if self.run.orders.is_trial:
+            path = str(self.run.folder / "download")
+        return Download(path)
+
+    def get(self, flow: Flow, request: Request, handling: Handling) -> Awaitable[Page]:
+        """Raises what `Client.fetch` raises."""
+        is_plain = request.method == "GET" and not request.form_fields
+        if self._is_bare and is_plain and handling == _UNHANDLED:
+            return self.client.fetch(request)
+        return self._handle(flow, request, handling)
+
+    async def _handle(self, flow: Flow, request: Request, handling: Handling) -> Page:
+        send: Send = self.client.fetch
+        request.is_rendered = bool(render := handling.render)
+        if render and not self._replays:
+            send = partial(self._render, wait_for=None if render is True else render)
+        cache = self.settings.cache if handling.cache is None else handling.cache
+        if flow.lineage.errand:
+            cache = False
+        if self._login and not (flow.lineage.errand or request.is_foreign):
+            is_logged_out = self._test_for_logged_out(flow, request, handling)
+            send = partial(
+                self._login.send, send=send, is_logged_out=is_logged_out, round=flow.lineage.round
+            )
+        elif request.form_fields or handling.logged_out:
+            send = partial(self._send_expecting_login, flow, handling, send)
+        session = self.client.sessions[request.session]
+        if request.method not in ("GET", "HEAD"):
+            page = await send(request)
+            if not flow.lineage.errand:
+                session.has_posted = True
+                if request.form_fields:
+                    session.choose(request.form_fields, self.run.vault.mask)
+        elif cache is False or request.sink:
+            page = await send(request)
+        else:
+            variant = render, self._identity, session.has_posted, *sorted(session.choices.items())
+            round, seconds = (flow.lineage.round, math.inf) if cache == "round" else (None, cache)
+            page = await self._cache.get(request, send, variant, round, seconds)
+        return page
+
+    async def _send_expecting_login(
+        self, flow: Flow, handling: Handling, send: Send, request: Request
+    ) -> Page:
+        """For a request that is itself the login, or that has no `login` to fall back on."""
+        page = await send(request)
+        if handling.logged_out:
+            cause = "`logged_out` holds for the answer"
+            is_logged_out = self._test_for_logged_out(flow, request, handling)(page)
+        else:
+            cause = "the site shows the login form again; is the password wrong?"
+            fields = (request.form_fields or {}).items()
+            typed = {name for name, value in fields if not isinstance(value, bool | None)}
+            form = SentForm(request.url, typed)
+            is_logged_out = page.status < 400 and form.is_asked_for_by(page)
+            if flow.lineage.errand:
+                self.client.sessions[request.session].login_forms.append(form)
+        if is_logged_out:
+            raise Failure("http", f"{page.url}: {cause}", cause=cause)
+        return page
+
+    def explained(self, failure: RequestFailure, linked_from: str | None) -> RequestFailure:
+        """With the site's own reason, and the page that has the link."""
+        reason = isinstance(failure, BadStatus) and excerpt(failure.page, self.run.vault.mask)
+        more = f": {reason}" if reason else ""
+        return failure.followed_by(f"{more} (linked from {linked_from})" if linked_from else more)
+
+    async def _render(self, request: Request, wait_for: str | None) -> Page:
+        page = await self._browser.render(self.client, request, wait_for)
+        if self.run.orders.is_trial:
+            self.run.observer.rendered(request.url, page)
+        return page
+
+    def _test_for_logged_out(
+        self, flow: Flow, request: Request, handling: Handling
+    ) -> Callable[[Page], bool]:
+        if test := handling.logged_out or self.settings.logged_out:
+            values = flow.map if handling.logged_out else self.run.args
+            return lambda page: test({**values, "page": page})
+        session = self.client.sessions[request.session]
+        return lambda page: (
+            401 not in request.allow
+            if page.status == 401
+            else any(form.is_asked_for_by(page) for form in session.login_forms)
+        )
+
+    @cached_property
+    def _cache(self) -> Cache:
+        from scraper.web.cache import Cache
+
+        cache = Cache(self.run.folder / "cache.sqlite", self._seal)
+        self._opened.callback(cache.close)
+        return cache
+
+    @cached_property
+    def _identity(self) -> list[Any]:
+        """The args that the login reads, since another user is shown other pages."""
+        login, args = self.settings.login, self.run.args
+        return [args.get(key) for key in sorted(login.place.live)] if login else []
+
+    def _read_proxies(self) -> list[Proxy]:
+        from scraper.web.proxy_lists import proxies_in, with_login
+        from scraper.web.proxy_variables import ProxyVariables
+
+        settings, args, vault = self.settings, self.run.args, self.run.vault
+        if self._replays:
+            return []
+        if settings.proxies is None:
+            ProxyVariables()  # A bad value refuses the run now, before anything is stored.
+            return []
+        proxies = []
+        for given in settings.proxies:
+            value = given(args)
+            for each in value if isinstance(value, list) else [value]:
+                text = vault.reveal(_with_login_escaped(each) if isinstance(each, Secret) else each)
+                proxies += proxies_in(text, str(given.term.span), isinstance(each, Secret))
+        if not proxies:
+            raise Refused("`proxies` has no proxy in it, and no request may go out without one")
+        if settings.proxy_auth:
+            proxies = with_login(
+                proxies, *(vault.reveal(each(args)) for each in settings.proxy_auth)
+            )
+        return proxies
+
+
+def _with_login_escaped(url: Secret) -> Secret:
+    """In `http://${env.USER}:${env.PASSWORD}@host`, the values may hold any character."""
+    ats = [n for n, part in enumerate(url.parts) if isinstance(part, str) and "@" in part]
+    escaped = (
+        replace(part, percent_encodings=1) if isinstance(part, Variable) else part
+        for part in url.parts[: max(ats, default=0)]
+    )
+    return Secret((*escaped, *url.parts[max(ats, default=0) :]))

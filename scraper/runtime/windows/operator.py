@@ -1,0 +1,251 @@
+"""One window or pair in a run: taking flows in, keeping its clock, and sending results on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+
+from scraper.runtime.core.flow import STOP, Flow, Lineage
+from scraper.runtime.core.shortcuts import shortcuts_from
+from scraper.runtime.core.streams import start_reader
+from scraper.runtime.facts import Shortcut
+from scraper.runtime.windows.count_windows import CountWindows
+from scraper.runtime.windows.pairs import Pairs
+from scraper.runtime.windows.state import NEVER_DUE, State, to_millis
+from scraper.runtime.windows.storage import Storage
+from scraper.runtime.windows.time_windows import Intervals, Running, TimeWindows
+from scraper.runtime.windows.watermark import Progress
+from scraper.store.interface import Store, main_round
+from scraper.typing.bindings import SOURCE
+from scraper.typing.event_forms import Pair
+from scraper.typing.events import Intake
+from scraper.typing.places import Place
+from scraper.values.clock import now
+from scraper.values.failures import Failure, Refused
+from scraper.values.types import INT
+
+if TYPE_CHECKING:
+    from scraper.runtime.run import Run
+    from scraper.runtime.windows.graph import Network
+
+# A shortcut takes no more events once it has so many results to send.
+MOST_RESULTS = 4096
+_FIRST_TIME = to_millis(datetime.min.replace(tzinfo=UTC))
+_LAST_TIME = to_millis(datetime.max.replace(tzinfo=UTC))
+_TIME_WINDOWS = {"closed": TimeWindows, "running": Running, "intervals": Intervals}
+
+
+class Station:
+    """`all` has a state for each round. Any other spans rounds, with one state under round 0."""
+
+    def __init__(self, run: Run, network: Network, inlets: list[Place]) -> None:
+        assert inlets[0].detached
+        self.node, self.inlets, self.outlet = inlets[0].node, inlets, inlets[0].detached
+        self.form: Any = self.node.config
+        self.intakes: list[Intake] = [place.plan for place in inlets]
+        self.name = run.memory.names.of_node(self.node)
+        # As the source of its results' tickets. Readings have positive numbers.
+        self.number = -1 - self.name
+        self._is_pair = isinstance(self.form, Pair)
+        self.is_per_round = not self._is_pair and self.form.window.unit == "all"
+        has_clock = self.form.within is not None if self._is_pair else self.form.window.unit == "ms"
+        self.has_event_time = has_clock and bool(self.form.time)
+        self.has_wall_clock = has_clock and not self.form.time
+        self.upstream: set[Place] = set()  # from where flows get here, with no gatherer between
+        # Whether a clock upstream may send it events when their round seemed to be over.
+        self.may_reopen = False
+        self.states: dict[int, State] = {}
+        self.progress = Progress()
+        # Results are trusted no more than any event, and are in the round of the latest.
+        self.origin = Lineage()
+        self.unmarked_sides: set[int] = set()  # those that had an event from behind no lasting mark
+        self.storage = Storage(self)
+        self._run, self._network = run, network
+        self._fed_rounds = {0}
+        self._surveyed_at = -1
+
+    def state(self, round: int) -> State:
+        if round not in self.states:
+            self.states[round] = self._new_state()
+        return self.states[round]
+
+    def _new_state(self) -> State:
+        if self._is_pair:
+            return Pairs(self.form, self.intakes, self._run.counts)
+        is_timed = self.form.window.unit == "ms"
+        kind = _TIME_WINDOWS[self.form.results] if is_timed else CountWindows
+        return kind(self.form, self.intakes)
+
+    def step(self, place: Place) -> Callable[[Flow], Any]:
+        intake: Intake = place.plan
+        read, is_millis, has_time = intake.read, intake.time is INT, intake.time is not None
+        progress, is_clocked, side = self.progress, self.has_event_time, _side(place)
+        late = 0 if self.is_per_round else self.state(0).late
+
+        def gather(flow: Flow) -> Any:
+            event = read(flow.map)
+            state = self._admit(flow.lineage, side)
+            if not has_time:
+                time = _time_of_arrival(state)
+            else:
+                time = event[0] if is_millis else to_millis(event[0])
+                if not is_clocked or time - late >= progress.known_until:
+                    self._keep_time(state, flow, time)
+            try:
+                state.add(event, time, side)
+            finally:
+                if state.results:
+                    self._send(state, self.origin.round, flow)
+            return STOP
+
+        return gather
+
+    def shortcut(self, place: Place) -> Shortcut | None:
+        """Ask for it once the places after this station have theirs."""
+        intake, side = place.plan, _side(place)
+
+        def drain_timed(reader: Flow, events: Iterator[Any]) -> None:
+            """Those that tell the clock nothing new."""
+            state = self._admit(reader.lineage, side)
+            assert isinstance(state, TimeWindows)
+            if intake.time is not INT:
+                events = ((to_millis(time), *rest) for time, *rest in events)
+            state.add_all(events, before=self.progress.known_until + state.late)
+
+        def drain(reader: Flow, events: Iterator[Any]) -> None:
+            state = None
+            try:
+                for event in events:
+                    if state is None:
+                        state = self._admit(reader.lineage, side)
+                        time = _time_of_arrival(state)
+                    elif len(state.results) >= MOST_RESULTS:
+                        raise OverflowError
+                    state.add(event, time, side)
+            finally:
+                if state and state.results:
+                    self._send(state, self.origin.round, reader)
+
+        if intake.time:
+            is_quiet = self.has_event_time and not self._is_pair and self.form.results != "running"
+            return Shortcut(intake.read, drain=drain_timed) if is_quiet else None
+        # Results that may wait have to hold their source back, event by event.
+        assert self.outlet.elements
+        is_quick = shortcuts_from(self._run.ops[self.outlet.elements]) is not None
+        is_quiet = self.is_per_round and self.form.results == "closed"
+        return Shortcut(intake.read, drain=drain) if is_quick or is_quiet else None
+
+    def _admit(self, lineage: Lineage, side: int) -> State:
+        """Note where an event comes from, and give the state that is to take it."""
+        round, origin = main_round(lineage.round), self.origin
+        if round != origin.round or lineage.home or lineage.is_marked > origin.is_marked:
+            self.origin = Lineage(
+                round,
+                home=origin.home or lineage.home,
+                is_public=origin.is_public or lineage.is_public,
+                is_marked=origin.is_marked or lineage.is_marked,
+            )
+        if not lineage.is_marked:
+            self.unmarked_sides.add(side)
+        return self.open_round(round) if self.is_per_round else self.states[0]
+
+    def _keep_time(self, state: State, flow: Flow, time: int) -> None:
+        if not _FIRST_TIME <= time <= _LAST_TIME:
+            cause = "a time is outside the years 1 to 9999"
+            raise Failure("convert", f"{cause}: {time} ms", cause=cause)
+        if not self.has_event_time or not (ticket := flow.lineage.ticket):
+            return
+        epoch = self._run.scheduler.epoch
+        if self._surveyed_at != epoch and self._network.may_survey():
+            self.progress.survey(self._network.work_for(self), ticket)
+            self._surveyed_at = epoch
+        if self._surveyed_at == epoch:
+            state.advance(self.progress.reached(state.step, ticket))
+        self.progress.note(ticket, (time - state.late) // state.step * state.step)
+
+    def carry(self, store: Store) -> None:
+        """Keep the events from behind lasting marks that a run which is given up has left here."""
+        try:
+            self.storage.restore(store, for_new_run=True)
+        except Refused:
+            self._run.log(f"{self.node.span}: its options have changed, so its events are dropped")
+        for round, state in self.states.items():
+            for side in self.unmarked_sides:
+                state.give_up(side)
+            self._send(state, round)
+        self.origin = self.origin._replace(round=0)
+
+    def review(self) -> None:
+        """Between slices: close what the clock has passed, and all if the input has ended."""
+        if any(f.is_scheduled and f.op.place is self.outlet for f in self._run.scheduler.live):
+            return  # New results would overtake those that are on their way out.
+        work = list(self._network.work_for(self))
+        self._fed_rounds = {main_round(each.round) for each in work}
+        if self._network.may_be_pushed(self):
+            self._fed_rounds.add(0)
+        if self.is_per_round:
+            for round in self.open_rounds():
+                if round not in self._fed_rounds:
+                    self.states[round].flush()
+                    self._send(self.states[round], round)
+                    self._run.rounds.leave(round)
+            return
+        state = self.states[0]
+        if not self._fed_rounds:
+            state.flush()
+        elif self.has_wall_clock:
+            state.advance(to_millis(now()))
+        elif self.has_event_time:
+            self.progress.survey(work)
+            self._surveyed_at = -1
+            state.advance(self.progress.reached(state.step))
+        self._send(state, self.origin.round)
+
+    def open_round(self, round: int) -> State:
+        """`all` has a result for a round even if no flow comes, and the round waits for it."""
+        state = self.states.get(round)
+        if state is None or (state.has_closed and round and self.may_reopen):
+            self._run.rounds.enter(round)
+            state = self.state(round)
+            state.has_closed = False
+        return state
+
+    def has_closed_for(self, round: int) -> bool:
+        """Whether results are out that a flow of this round, or a result of it, could belong in."""
+        states = map(self.states.get, (0, main_round(round)))
+        return any(state and state.has_closed for state in states)
+
+    def open_rounds(self) -> list[int]:
+        """Those in which it may yet have results, without the help of the wall clock."""
+        if self.is_per_round:
+            return [round for round, state in self.states.items() if not state.has_closed]
+        return list(self._fed_rounds)
+
+    def replace_round(self, last: int, new: int) -> None:
+        self.states.pop(last, None)
+        self.storage.forget_round(last)
+        if self.origin.round == last:
+            self.origin = self.origin._replace(round=new)
+
+    def seconds_to_next(self) -> float:
+        due = self.states[0].next_due if self.has_wall_clock else NEVER_DUE
+        return due if due == NEVER_DUE else max(0.0, (due - to_millis(now())) / 1000)
+
+    def _send(self, state: State, round: int, cause: Flow | None = None) -> None:
+        if not state.results:
+            return
+        run, results, state.results = self._run, state.results, []
+        run.rounds.reopen(round)
+        lineage = self.origin._replace(round=round, ticket=(self.number,))
+        start_reader(run, run.ops[self.outlet], {**run.args, SOURCE: results}, lineage, cause)
+
+
+def _side(place: Place) -> int:
+    return int(place.stage == "other")
+
+
+def _time_of_arrival(state: State) -> int:
+    time = int(max(to_millis(now()), state.clock))
+    state.advance(time)
+    return time

@@ -1,0 +1,96 @@
+"""How far event time has come, counting only each source's finished prefix.
+
+A flow's ticket says where it comes in its source: the number of the reading and the element's
+index, and so on for each stream inside that. Tickets sort as the elements would run one by one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from heapq import heappop, heappush
+from typing import Any, NamedTuple
+
+from scraper.runtime.core.flow import Ticket
+from scraper.runtime.windows.state import NEVER_DUE
+
+_PAST_ALL: Any = (NEVER_DUE,)
+
+
+class Work(NamedTuple):
+    """Something that may yet give events. A reader's elements from `taken` on are still to come."""
+
+    ticket: Ticket
+    round: int = 0
+    taken: float | None = None
+
+
+@dataclass
+class _Track:
+    passed: float = -NEVER_DUE
+    # The times of events whose elements, or earlier ones, are not finished.
+    pending: list[tuple[Ticket, float]] = field(default_factory=list)
+
+
+class Progress:
+    def __init__(self) -> None:
+        # An event before this time tells nothing new.
+        self.known_until = -NEVER_DUE
+        self._tracks: dict[int, _Track] = {}
+        self._unfinished: dict[int, Ticket] | None = None
+
+    def has_source(self, number: int) -> bool:
+        return number in self._tracks
+
+    def note(self, ticket: Ticket, time: float) -> None:
+        track = self._tracks.get(ticket[0]) or self._tracks.setdefault(ticket[0], _Track())
+        if time > track.passed:
+            heappush(track.pending, (ticket, time))
+            self.known_until = -NEVER_DUE
+
+    def survey(self, work: Iterable[Work], current: Ticket = ()) -> None:
+        """Find each source's first unfinished ticket, apart from the flow that is running."""
+        unfinished = {current[0]: _PAST_ALL} if current else {}
+        for ticket, _, taken in work:
+            if not ticket:
+                # It belongs to no source, so it could come up with any time at all.
+                self._unfinished = None
+                return
+            first: Any = ticket
+            if taken is not None:
+                is_ahead = current[: len(ticket)] == ticket or taken == NEVER_DUE
+                first = _PAST_ALL if is_ahead else (*ticket, taken)
+            unfinished[ticket[0]] = min(first, unfinished.get(ticket[0], first))
+        self._unfinished = unfinished
+
+    def reached(self, step: int, current: Ticket = ()) -> float:
+        """The time that all unfinished sources have passed, as of the last survey."""
+        if self._unfinished is None:
+            return -NEVER_DUE
+        if self._tracks.keys() != self._unfinished.keys():
+            self._tracks = {n: self._tracks.get(n) or _Track() for n in self._unfinished}
+        least, is_settled = NEVER_DUE, True
+        for number, track in self._tracks.items():
+            first, pending = self._unfinished[number], track.pending
+            if current and current[0] == number and current < first:
+                first = current
+            while pending and pending[0][0] < first:
+                track.passed = max(track.passed, heappop(pending)[1])
+            least, is_settled = min(least, track.passed), is_settled and not pending
+        if least == NEVER_DUE:
+            return -NEVER_DUE
+        self.known_until = least + step if is_settled else -NEVER_DUE
+        return least
+
+    def to_data(self) -> list[Any]:
+        # One entry stands for all that is pending. It is passed later than they would be, no more.
+        return [
+            [n, t.passed, t.pending and [max(t.pending)[0], max(time for _, time in t.pending)]]
+            for n, t in self._tracks.items()
+        ]
+
+    def restore(self, data: list[Any]) -> None:
+        for number, passed, pending in data:
+            self._tracks[number] = _Track(
+                passed, [(tuple(pending[0]), pending[1])] if pending else []
+            )
