@@ -14,7 +14,7 @@ from scraper.lang.reader import read_file, read_text
 from scraper.lang.render import render
 from scraper.lang.tree import Tree
 from scraper.load import DISK, Files, load
-from scraper.runtime.facts import Observer, Orders
+from scraper.runtime.facts import Observer, RunConfig
 from scraper.typing.checker import Program
 from scraper.values.extras import require_extra
 from scraper.values.failures import Refused
@@ -160,7 +160,7 @@ class Spec:
         from scraper.store.location import Location
 
         location = Location.of(self.program.name, state)
-        return accept(self.program, Orders(self.path, location, mode="accept", environment=env))
+        return accept(self.program, RunConfig(self.path, location, mode="accept", environment=env))
 
     async def run_async(
         self,
@@ -189,7 +189,7 @@ class Spec:
         from scraper.runtime.lifecycle import execute
         from scraper.store.location import Location
 
-        orders = Orders(
+        config = RunConfig(
             self.path,
             Location.of(program.name, options.get("state")),
             args or {},
@@ -203,7 +203,7 @@ class Spec:
             options.get("workers"),
             options.get("cluster"),
         )
-        if orders.cluster and not orders.state.url:
+        if config.cluster and not config.state.url:
             raise Refused("a cluster shares its state through PostgreSQL: give `--state` its URL")
-        summary, result = await execute(program, orders, stop)
-        return Outcome(summary, result, keeper.rows, keeper.logs), orders.state.end
+        summary, result = await execute(program, config, stop)
+        return Outcome(summary, result, keeper.rows, keeper.logs), config.state.end

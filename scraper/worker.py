@@ -10,7 +10,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from scraper.runtime.cluster.bundle import Bundle
-from scraper.runtime.cluster.worker import lend_a_hand
+from scraper.runtime.cluster.worker import work_for_run
 from scraper.spec import Spec
 from scraper.store.location import Location
 from scraper.typing.checker import Program
@@ -19,7 +19,7 @@ from scraper.values.failures import StorageError, alone
 
 async def join_run(location: Location, on_renewal: Callable[[], object]) -> bool:
     """Work for a run until it is over, and say whether there was one. Raises `StorageError`."""
-    with closing(location.board(as_lead=False)) as board, alone():
+    with closing(location.board(as_coordinator=False)) as board, alone():
         if not (notice := board.run_notice()):
             return False
         version, data = notice
@@ -28,7 +28,7 @@ async def join_run(location: Location, on_renewal: Callable[[], object]) -> bool
             program = _load(bundle, Path(scratch, "files"))
             board.join(f"{socket.gethostname()}:{os.getpid()}")
             try:
-                await lend_a_hand(program, bundle, board, version, Path(scratch), on_renewal)
+                await work_for_run(program, bundle, board, version, Path(scratch), on_renewal)
             finally:
                 with suppress(StorageError):
                     board.leave()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal
 
-from scraper.outputs.address import Address
+from scraper.outputs.address import DatabaseUrl
 from scraper.runtime.report import Summary
 from scraper.tools.graph import Arrow, Box
 
@@ -25,7 +25,7 @@ class Settings(Described):
     """Where the journal is, as for `--state`. Default: `.scraper/NAME`. No password is shown."""
 
     def without_password(self) -> Settings:
-        return replace(self, state=self.state and str(Address(self.state)))
+        return replace(self, state=self.state and str(DatabaseUrl(self.state)))
 
 
 @dataclass(frozen=True)

@@ -128,7 +128,7 @@ class Subscribe(Stream, _Connected):
     ) -> Iterator[Any]:
         """`kept` is a bad message, when that is retried."""
         run = flow.run
-        if run.orders.is_trial:
+        if run.config.is_trial:
             elements = TrialEvents.of(run).take(inlet)
         else:
             messages = _received(link, flow, cursor) if kept is None else _again(kept, cursor)
@@ -219,7 +219,7 @@ class Publish(_Connected):
 
         async def step(flow: Flow) -> None:
             sent, known_by = flow.run.masked([value(flow.map), key(flow.map) if key else None])
-            if flow.run.orders.is_trial:
+            if flow.run.config.is_trial:
                 TrialEvents.of(flow.run).report(Sent("publish", name, sent))
                 return
             await Messaging.of(flow.run).senders[link](

@@ -98,7 +98,7 @@ class Exec:
         async def step(flow: Flow) -> None:
             run, values = flow.run, flow.map
             argv, given = _argv(words, values), stdin(values) if stdin else ""
-            if run.orders.is_trial:
+            if run.config.is_trial:
                 sent = {"argv": argv, "stdin": given if stdin else None}
                 TrialEvents.of(run).report(Sent("exec", argv[0], sent))
                 values[put] = {"stdout": "", "stderr": "", "code": 0}

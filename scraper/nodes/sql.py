@@ -90,7 +90,7 @@ class Sql:
         names_a_file = "ATTACH" in words[:1] or ("VACUUM" in words[:1] and "INTO" in words)
 
         def step(flow: Flow) -> Awaitable[None] | None:
-            if names_a_file and flow.run.orders.is_trial:
+            if names_a_file and flow.run.config.is_trial:
                 raise Failure("io", "a test lets no statement reach another file")
             name = flow.run.database_at(database(flow.map))
             parameters = [value(flow.map) for value in in_order]

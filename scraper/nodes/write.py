@@ -26,7 +26,7 @@ from scraper.api import (
     option,
     syntax,
 )
-from scraper.api.outputs import FORMATS, SCHEMES, Destination, ServerAddress, layout_for
+from scraper.api.outputs import FORMATS, SCHEMES, DatabaseUrl, Destination, layout_for
 from scraper.nodes.terms import as_written, literal_end
 
 Format = Annotated[str, Form(" | ".join(FORMATS), {"enum": list(FORMATS)}, lambda t, _: t.value)]
@@ -127,7 +127,7 @@ def server_address(scope: Scope, term: syntax.Syntax) -> Expr:
     url = scope.expr(term, STR, SECRET)
     if not url.is_static and url.type is not NEVER:
         scope.error("bad-value", "the URL of a database can only depend on args and `env`", term)
-    named = lru_cache(maxsize=1)(ServerAddress)
+    named = lru_cache(maxsize=1)(DatabaseUrl)
     address = cast(Expr, lambda values: named(url(values)))
     vars(address).update(vars(url))
     return address

@@ -11,12 +11,12 @@ SCHEMES = ("postgresql://", "postgres://")
 _PASSWORD = re.compile(r"(?<=://)([^:/@]*):(?!\d+/[^?@]*\?).*(?=@)|(password\s*=)[^&]*", re.DOTALL)
 
 
-class Address(str):
+class DatabaseUrl(str):
     """As text it is fit to be shown: it names variables, and lacks any password."""
 
     url: Secret
 
-    def __new__(cls, url: str | Secret) -> Address:
+    def __new__(cls, url: str | Secret) -> DatabaseUrl:
         url = url if isinstance(url, Secret) else Secret((url,))
         text = "".join(p if isinstance(p, str) else f"${{env.{p.name}}}" for p in url.parts)
         address = super().__new__(cls, _PASSWORD.sub(r"\1\2", text))

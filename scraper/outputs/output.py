@@ -11,7 +11,7 @@ from typing import Any
 
 from scraper.formats.format import Dialect, Unfit, format_for
 from scraper.formats.layout import Layout
-from scraper.outputs.paths import Place
+from scraper.outputs.paths import Target
 from scraper.outputs.replaced import Replaced
 from scraper.values.secrets import Vault
 
@@ -43,7 +43,7 @@ class Output:
 
     _encode: Callable[[Sequence[Any]], bytes | bytearray]
 
-    def __init__(self, context: Context, name: str, place: Place, layout: Layout) -> None:
+    def __init__(self, context: Context, name: str, place: Target, layout: Layout) -> None:
         self.context = context
         self.name = name  # as the user wrote it
         self.place = place

@@ -18,7 +18,7 @@ from typing import NamedTuple
 from scraper.formats.format import Unfit, implementation
 from scraper.formats.layout import DISCARD, Layout
 from scraper.outputs import disk, paths
-from scraper.outputs.address import Address
+from scraper.outputs.address import DatabaseUrl
 from scraper.outputs.built import BuiltFile
 from scraper.outputs.errors import TROUBLE, explain, is_fault_of_storage
 from scraper.outputs.files import NEW, File
@@ -126,7 +126,7 @@ class Outputs:
         if opened := self._opened.get((path, id(layout))):
             return opened[0]
         if layout.row is NEVER:  # No row can come, and nothing says what the columns are.
-            return Discard(self._context, path, paths.Place(DISCARD, is_stream=True), layout)
+            return Discard(self._context, path, paths.Target(DISCARD, is_stream=True), layout)
         self._restore()
         try:
             identity, output = self._find(path, layout)
@@ -148,7 +148,7 @@ class Outputs:
 
     def tables_in(self, database: str) -> list[DatabaseTable]:
         """The run's tables in an SQLite file, or on any server: two URLs may lead to one."""
-        if isinstance(database, Address) or not self._tables:
+        if isinstance(database, DatabaseUrl) or not self._tables:
             return [table for table in self._tables if table.layout.is_remote]
         real = "\0" not in database and os.path.realpath(database)
         return [table for table in self._tables if table.place.real == real]
@@ -225,7 +225,7 @@ class Outputs:
             if file in self._files:
                 raise Unfit(f"{self._files[file].name} is a file, not a folder")
 
-    def _make(self, name: str, place: paths.Place, layout: Layout) -> Output:
+    def _make(self, name: str, place: paths.Target, layout: Layout) -> Output:
         kind: type[Output]
         if place.is_stream:
             kind = Discard if place.real == DISCARD else Stream
@@ -264,7 +264,7 @@ class Outputs:
 
     def _restore_one(self, stored: Stored, state: State) -> None:
         name, layout = state["name"], Layout.from_data(state["layout"])
-        was = paths.Place(*state["place"])
+        was = paths.Target(*state["place"])
         if not state["rows"]:
             forerunner = self._forerunners[_identity(was, layout)] = self._make(name, was, layout)
             forerunner.restore(state)
@@ -286,11 +286,11 @@ class Outputs:
         self._writer.track(output)
 
 
-def _locate(path: str, layout: Layout) -> paths.Place:
-    return paths.Place(str(path)) if layout.is_remote else paths.locate(path)
+def _locate(path: str, layout: Layout) -> paths.Target:
+    return paths.Target(str(path)) if layout.is_remote else paths.locate(path)
 
 
-def _identity(place: paths.Place, layout: Layout) -> Identity:
+def _identity(place: paths.Target, layout: Layout) -> Identity:
     if layout.is_remote:
         return place.real, (layout.table or "").encode()
     if place.is_stream:

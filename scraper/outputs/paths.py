@@ -14,13 +14,13 @@ _DESCRIPTOR = re.compile(r"/(?:dev|proc/self)/fd/(\d+)|/dev/(stdout|stderr)")
 _MAX_LINKS = 40
 
 
-class Place(NamedTuple):
+class Target(NamedTuple):
     real: str  # absolute, with links resolved
     is_stream: bool = False
     descriptor: int | None = None  # of a stream that the process was started with
 
 
-def locate(path: str) -> Place:
+def locate(path: str) -> Target:
     if path == STDOUT:
         return _inherited(1)
     if "\0" in path or os.path.basename(path) in ("", os.curdir, os.pardir):
@@ -39,18 +39,18 @@ def locate(path: str) -> Place:
     try:
         mode = os.stat(real).st_mode
     except FileNotFoundError:
-        return Place(real)
+        return Target(real)
     except NotADirectoryError:
         raise Unfit(f"{_nearest_existing(real)} is a file, not a folder") from None
     if stat.S_ISDIR(mode):
         raise Unfit("it is a folder")
     if not (stat.S_ISREG(mode) or stat.S_ISCHR(mode) or stat.S_ISFIFO(mode)):
         raise Unfit("it is neither a file nor a pipe")
-    return Place(real, is_stream=not stat.S_ISREG(mode))
+    return Target(real, is_stream=not stat.S_ISREG(mode))
 
 
-def _inherited(descriptor: int) -> Place:
-    return Place(f"/dev/fd/{descriptor}", True, descriptor)
+def _inherited(descriptor: int) -> Target:
+    return Target(f"/dev/fd/{descriptor}", True, descriptor)
 
 
 def identity(real: str) -> str:

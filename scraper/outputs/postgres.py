@@ -14,7 +14,7 @@ from psycopg import errors
 
 from scraper.formats.format import Unfit
 from scraper.formats.jsons import as_array
-from scraper.outputs.address import Address
+from scraper.outputs.address import DatabaseUrl
 from scraper.outputs.output import Output, State, Steps
 from scraper.outputs.postgres_connection import (
     Connection,
@@ -69,7 +69,7 @@ class _Column(NamedTuple):
 
 
 class Table(DatabaseTable):
-    name: Address
+    name: DatabaseUrl
     _database: Connection | None = None
 
     def state(self) -> State:
@@ -77,7 +77,7 @@ class Table(DatabaseTable):
 
     def restore(self, state: State) -> None:
         super().restore(state)
-        self.name = Address(decoder(SECRET)(state["url"]))
+        self.name = DatabaseUrl(decoder(SECRET)(state["url"]))
 
     def inspect(self, forerunner: Output | None) -> None:
         with self._visit() as database:

@@ -13,7 +13,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from scraper.formats.format import Unfit
-from scraper.outputs.address import Address
+from scraper.outputs.address import DatabaseUrl
 from scraper.outputs.tables import LOCK_SECONDS
 from scraper.values.secrets import MASK, Vault
 
@@ -38,7 +38,7 @@ class Unreachable(Unfit):
     """The server cannot be reached, for now."""
 
 
-def connect(address: Address, vault: Vault) -> Connection:
+def connect(address: DatabaseUrl, vault: Vault) -> Connection:
     """A connection that commits each statement, and takes parameters as `$1`."""
     try:
         given = conninfo_to_dict(vault.reveal(address.url))

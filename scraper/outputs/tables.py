@@ -6,7 +6,7 @@ from scraper.formats.format import Unfit
 from scraper.formats.jsons import as_lines
 from scraper.formats.layout import OWN_TABLES, Layout
 from scraper.outputs.output import Context, Output, State, changed_by_hand
-from scraper.outputs.paths import Place
+from scraper.outputs.paths import Target
 
 BATCHES = f"{OWN_TABLES}batches"
 REJECTED = f"{OWN_TABLES}rejected"
@@ -25,7 +25,7 @@ class DatabaseTable(Output):
 
     applied = 0  # rows
 
-    def __init__(self, context: Context, name: str, place: Place, layout: Layout) -> None:
+    def __init__(self, context: Context, name: str, place: Target, layout: Layout) -> None:
         super().__init__(context, name, place, layout)
         self._table = layout.table or ""
         self._encode = as_lines

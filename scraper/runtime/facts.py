@@ -141,14 +141,14 @@ class Observer:
         """In a trial: what would have gone to a caller, a broker or a program."""
 
     def answered(self, exchange: Exchange, reply: Reply) -> None:
-        """In a trial on the real network: a reply, with any secrets that it holds."""
+        """In a trial on the real windows: a reply, with any secrets that it holds."""
 
     def rendered(self, url: str, page: Page) -> None:
         """Likewise: what the browser has built."""
 
 
 @dataclass(frozen=True)
-class Orders:
+class RunConfig:
     spec_path: Path
     state: Location
     args: Mapping[str, Any] = field(default_factory=dict)
@@ -168,7 +168,7 @@ class Orders:
         return self.mode in ("retry", "accept")
 
     @property
-    def has_crew(self) -> bool:
+    def has_workers(self) -> bool:
         """A budget of requests, and a transport, exist in this process only."""
         is_asked_for = bool(self.state.url or (self.workers or 1) > 1)
         return is_asked_for and self.max_requests is None and not (self.transport or self.is_trial)

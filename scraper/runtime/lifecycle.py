@@ -14,9 +14,9 @@ from scraper.formats.layout import Layout
 from scraper.runtime.core.flow import Flow, Lineage
 from scraper.runtime.core.linker import link
 from scraper.runtime.core.scheduler import Scheduler
-from scraper.runtime.durability.redaction import guarded
+from scraper.runtime.durability.redaction import redacting
 from scraper.runtime.durability.schemas import MapCoder
-from scraper.runtime.facts import Destination, Orders
+from scraper.runtime.facts import Destination, RunConfig
 from scraper.runtime.report import FailureRecord, Status, Summary, group_failures
 from scraper.runtime.resume import choose_run, open_vault
 from scraper.runtime.run import Run
@@ -32,7 +32,7 @@ from scraper.values.failures import Failure, Refused, alone
 from scraper.values.secrets import Vault
 
 if TYPE_CHECKING:
-    from scraper.runtime.cluster.coordinator import Lead
+    from scraper.runtime.cluster.coordinator import Coordinator
 
 OUTAGE_SECONDS = 120
 
@@ -55,58 +55,58 @@ _LINKS_LEFT = ("offsite", "redirected_offsite", "too_deep", "invalid")
 
 
 async def execute(
-    program: Program, orders: Orders, stop: trio.Event | None
+    program: Program, config: RunConfig, stop: trio.Event | None
 ) -> tuple[Summary, Map | None]:
     """Run to the end, or until `stop` is set. Gives the summary and the first flow's last map."""
-    vault = open_vault(program, orders)
-    if orders.mode != "retry":
-        bind_args(program.args, orders.args)  # Refuse bad args before making a state folder.
-    store = orders.state.for_run(replace_damaged=orders.mode == "fresh")
+    vault = open_vault(program, config)
+    if config.mode != "retry":
+        bind_args(program.args, config.args)  # Refuse bad args before making a state folder.
+    store = config.state.for_run(replace_damaged=config.mode == "fresh")
     token = None
     while True:
         with closing(store), suppress(Unavailable), alone():
-            course = Course(program, orders, _guarded(store, program, vault), vault, token)
+            course = Lifecycle(program, config, _redacting(store, program, vault), vault, token)
             token = course.run.record.token
             return await course.carry_out(stop), course.run.result
         # It is as if the process had died: the run goes on from what the database has.
-        orders.observer.logged("The database has gone away. Waiting for it to come back.")
-        store = await _reopened(orders)
+        config.observer.logged("The database has gone away. Waiting for it to come back.")
+        store = await _reopened(config)
 
 
-def accept(program: Program, orders: Orders) -> list[str]:
-    vault = open_vault(program, orders)
-    with closing(orders.state.for_run()) as store, alone():
-        return Course(program, orders, _guarded(store, program, vault), vault, None).accept()
+def accept(program: Program, config: RunConfig) -> list[str]:
+    vault = open_vault(program, config)
+    with closing(config.state.for_run()) as store, alone():
+        return Lifecycle(program, config, _redacting(store, program, vault), vault, None).accept()
 
 
-def _guarded(store: Store, program: Program, vault: Vault) -> Store:
-    return guarded(store, vault, bool(getattr(program.sections.get("http"), "login", None)))
+def _redacting(store: Store, program: Program, vault: Vault) -> Store:
+    return redacting(store, vault, bool(getattr(program.sections.get("http"), "login", None)))
 
 
-async def _reopened(orders: Orders) -> Store:
+async def _reopened(config: RunConfig) -> Store:
     give_up = trio.current_time() + OUTAGE_SECONDS
     while True:
         await trio.sleep(0.25)
         try:
-            return await trio.to_thread.run_sync(orders.state.for_run)
+            return await trio.to_thread.run_sync(config.state.for_run)
         except (Unavailable, Refused):  # The server may not have noticed yet that we were cut off.
             if trio.current_time() > give_up:
                 raise
 
 
-class Course:
+class Lifecycle:
     def __init__(
-        self, program: Program, orders: Orders, store: Store, vault: Vault, token: str | None
+        self, program: Program, config: RunConfig, store: Store, vault: Vault, token: str | None
     ) -> None:
         """Raises `Refused` if the run cannot go ahead, and writes nothing to the journal yet."""
         facts = store.named("facts")
-        self._opening = choose_run(program, orders, facts.get("run"), token)
+        self._opening = choose_run(program, config, facts.get("run"), token)
         self._facts = facts if self._opening.is_resumed else {}
         self._services = store.named("services") if self._opening.is_resumed else {}
-        self._lead: Lead | None = None
+        self._coordinator: Coordinator | None = None
         self._status: Status = "running"
         self._started = monotonic()
-        self.run = Run(program, orders, store, vault, self._opening)
+        self.run = Run(program, config, store, vault, self._opening)
         if self._opening.is_resumed:
             self._take_stock()
         self.run.outputs.verify(self._planned_outputs())
@@ -117,7 +117,7 @@ class Course:
         needed: Counter[int] = Counter()
         retried = []
         for tally in journal.store.flow_counts():
-            if tally.is_failed and run.orders.mode != "retry":
+            if tally.is_failed and run.config.mode != "retry":
                 journal.failed_by_round[tally.round] += tally.flows
                 continue
             needed[tally.schema_id] += tally.flows
@@ -131,12 +131,14 @@ class Course:
                 del run.counts[key]
         try:
             for number, flows in needed.items():
-                journal.book.fit(number, flows)
+                journal.codec.fit(number, flows)
         except Refused as misfit:
             advice = "Nothing was changed. Undo that edit, or begin again with `--fresh`"
             raise Refused(f"{misfit}. {advice}") from None
-        run.network.restore((journal.book.place_of(each.schema_id), each.round) for each in retried)
-        run.memory.refuse_losses()
+        run.windows.restore(
+            (journal.codec.place_of(each.schema_id), each.round) for each in retried
+        )
+        run.keyed.refuse_losses()
         if result := self._facts.get("result"):
             types, values = json.loads(result)
             run.result = MapCoder.from_data(types).decode(values, run.args)
@@ -144,7 +146,7 @@ class Course:
     def _planned_outputs(self) -> list[tuple[str, Layout]]:
         planned = []
         for destination in self.run.program.facts(Destination):
-            if destination.path.is_static and not self.run.orders.is_trial:
+            if destination.path.is_static and not self.run.config.is_trial:
                 try:
                     planned.append((destination.path(self.run.args), destination.layout))
                 except Failure as failure:
@@ -171,13 +173,13 @@ class Course:
             run.scheduler = Scheduler(run, nursery)
             link(run)
             await self._begin()
-            if not run.orders.is_trial:
+            if not run.config.is_trial:
                 nursery.start_soon(run.journal.tick)
-            if run.orders.has_crew:
-                from scraper.runtime.cluster.coordinator import Lead
+            if run.config.has_workers:
+                from scraper.runtime.cluster.coordinator import Coordinator
 
-                self._lead = Lead(run)
-                await nursery.start(self._lead.work)
+                self._coordinator = Coordinator(run)
+                await nursery.start(self._coordinator.work)
             if stop is not None:
                 nursery.start_soon(_cancel_when_set, stop, nursery.cancel_scope)
             nursery.start_soon(run.inputs.feed)
@@ -186,20 +188,20 @@ class Course:
             if run.scheduler.live:
                 # A stop cancels the flows that wait, which must not pass for a spent budget.
                 await trio.lowlevel.checkpoint_if_cancelled()
-            self._status = "limited" if run.scheduler.live or run.backlog.waiting else "finished"
+            self._status = "limited" if run.scheduler.live or run.frontier.waiting else "finished"
             nursery.cancel_scope.cancel()
 
     async def _begin(self) -> None:
         run, journal, is_resumed = self.run, self.run.journal, self._opening.is_resumed
         if is_resumed:
-            journal.next.revive_failures = run.orders.mode == "retry"
+            journal.next.revive_failures = run.config.mode == "retry"
         else:
             self._replace_last_run()
         self._open_outputs()
         with trio.CancelScope(shield=True):
             await journal.checkpoint()
         if is_resumed:
-            run.backlog.resume(journal.store.queues())
+            run.frontier.resume(journal.store.queues())
             for row in journal.store.under_way():
                 run.scheduler.wake(journal.restore(row))
         run.scheduler.restack(json.loads(self._facts.get("stacks", b"[]")))
@@ -249,15 +251,15 @@ class Course:
             run.outputs = run.outputs_of(run.record, with_stored=False)
         run.journal.carry(None, 0)
         if last and not last.is_finished:
-            run.network.carry()
+            run.windows.carry()
         run.journal.next.forget_run = True
-        run.network.open_round(0, run.program.entries)
+        run.windows.open_round(0, run.program.entries)
         for entry in run.program.entries:
             if not isinstance(entry.node.config, Listen | Pair):
                 flow = Flow(run, run.ops[entry], run.args, Lineage())
                 flow.is_first = entry.node.graph.name == "start"
                 run.rounds.enter(0)
-                if not run.backlog.hold_for_carried(flow):
+                if not run.frontier.hold_for_carried(flow):
                     run.scheduler.wake(flow)
 
     async def _wind_up(self) -> None:
@@ -269,7 +271,7 @@ class Course:
                 if replace := run.verdicts.end_run(failed, run.outputs):
                     await run.journal.checkpoint()
                     await run.journal.checkpoint(then=replace)
-                run.orders.state.begin_ending(run.record.token)
+                run.config.state.begin_ending(run.record.token)
             # Only now: a run that says it is finished has nothing left to redo.
             run.record.is_finished = self._status == "finished"
             await run.journal.checkpoint()
@@ -286,7 +288,7 @@ class Course:
             seconds=round(monotonic() - self._started, 3),
             rows=sum(written.values()),
             failed=run.journal.failed_by_round.total(),
-            waiting=run.backlog.waiting + len(run.scheduler.live),
+            waiting=run.frontier.waiting + len(run.scheduler.live),
             links_left={why: counts[why] for why in _LINKS_LEFT if counts[why]},
             fruitless_follows=[
                 selector
@@ -300,7 +302,7 @@ class Course:
             failures=group_failures(failures),
             troubles=run.record.troubles,
             held_back=held_back(run.outputs, self._status == "finished") if is_over else {},
-            workers=self._lead.statuses() if self._lead else [],
+            workers=self._coordinator.statuses() if self._coordinator else [],
             **{name: counts[name] for name in _COUNTED},
         )
 

@@ -49,7 +49,7 @@ class Meter:
     def is_idle(self) -> bool:
         """Whether nothing is left but sources that wait for a tick or an event."""
         run = self._run
-        return not run.backlog.waiting and all(
+        return not run.frontier.waiting and all(
             flow.op.place.stage == "wait" and not flow.is_scheduled for flow in run.scheduler.live
         )
 

@@ -7,7 +7,7 @@ import os
 from dataclasses import dataclass, field
 from typing import Any
 
-from scraper.runtime.facts import Orders
+from scraper.runtime.facts import RunConfig
 from scraper.typing.args import bind_args
 from scraper.typing.checker import Program
 from scraper.values.conversions import to_json
@@ -40,7 +40,7 @@ class RunRecord:
 
 
 @dataclass(frozen=True)
-class Opening:
+class Resumption:
     record: RunRecord
     args: dict[str, Any]
     last: RunRecord | None
@@ -50,8 +50,8 @@ class Opening:
         return self.record is self.last
 
 
-def open_vault(program: Program, orders: Orders) -> Vault:
-    environment = os.environ if orders.environment is None else orders.environment
+def open_vault(program: Program, config: RunConfig) -> Vault:
+    environment = os.environ if config.environment is None else config.environment
     wanted = {name: at for unit in program.unit.with_imports() for name, at in unit.env.items()}
     if missing := [f"{at}: `{name}`" for name, at in wanted.items() if name not in environment]:
         raise Refused("\n".join(f"{each} is not set in the environment" for each in missing))
@@ -59,43 +59,43 @@ def open_vault(program: Program, orders: Orders) -> Vault:
 
 
 def choose_run(
-    program: Program, orders: Orders, stored: bytes | None, token: str | None
-) -> Opening:
+    program: Program, config: RunConfig, stored: bytes | None, token: str | None
+) -> Resumption:
     """`token` is that of the run that this process was in when it lost its database."""
     last = RunRecord(**json.loads(stored)) if stored else None
     # Relative, so that a project can be moved or copied together with its state.
-    spec = os.path.relpath(orders.spec_path.resolve(), orders.state.folder.resolve())
-    if orders.reopens and not last:
-        raise Refused(f"there is no run to {orders.mode} in {orders.state}")
-    is_over = not last or (last.is_finished and not orders.state.is_ending(last.token))
-    goes_on = orders.reopens or (orders.mode == "run" and not is_over)
+    spec = os.path.relpath(config.spec_path.resolve(), config.state.folder.resolve())
+    if config.reopens and not last:
+        raise Refused(f"there is no run to {config.mode} in {config.state}")
+    is_over = not last or (last.is_finished and not config.state.is_ending(last.token))
+    goes_on = config.reopens or (config.mode == "run" and not is_over)
     if not last or not (goes_on or last.token == token):
-        args = bind_args(program.args, orders.args)
+        args = bind_args(program.args, config.args)
         number = last.number + 1 if last else 1
         record = RunRecord(number, os.urandom(8).hex(), spec, json.loads(to_json(args)))
         if last:
             # Flows and windows may be carried forward, with their numbers.
             record.last_id, record.last_round = last.last_id, last.last_round
             record.usual_fields = last.usual_fields
-        return Opening(record, args, last)
+        return Resumption(record, args, last)
 
-    if last.spec != spec and (other := (orders.state.folder / last.spec).resolve()).exists():
+    if last.spec != spec and (other := (config.state.folder / last.spec).resolve()).exists():
         raise Refused(
-            f"the run in {orders.state} belongs to another spec, {other}. Give this one a "
+            f"the run in {config.state} belongs to another spec, {other}. Give this one a "
             "`name` or a `--state` of its own, or give up that run with `--fresh`"
         )
     earlier = {name: value for name, value in last.args.items() if name in program.args}
-    args = bind_args(program.args, earlier if orders.reopens else orders.args)
+    args = bind_args(program.args, earlier if config.reopens else config.args)
     given = json.loads(to_json(args))
     if changed := [name for name in earlier if earlier[name] != given[name]]:
         were = " ".join(f"{name}={_as_typed(earlier[name])}" for name in changed)
         raise Refused(
-            f"the unfinished run in {orders.state} was begun with {were}. Nothing was changed. "
+            f"the unfinished run in {config.state} was begun with {were}. Nothing was changed. "
             "Give the same args to resume it, or begin again with `--fresh`"
         )
     last.spec, last.args = spec, given
-    last.is_finished &= orders.mode == "accept"
-    return Opening(last, args, last)
+    last.is_finished &= config.mode == "accept"
+    return Resumption(last, args, last)
 
 
 def _as_typed(value: Any) -> str:

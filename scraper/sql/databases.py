@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 import trio
 from outcome import capture
 
-from scraper.outputs.address import Address
+from scraper.outputs.address import DatabaseUrl
 from scraper.outputs.errors import TROUBLE, explain
 from scraper.outputs.tables import DatabaseTable
 from scraper.sql.sqlite import QuickReader, Sqlite
@@ -34,7 +34,7 @@ class Databases:
         self, database: str, statement: Statement, values: Sequence[Any]
     ) -> list[Any] | None:
         """The rows of a quick SELECT on SQLite, with no wait. None if it takes `query`."""
-        if isinstance(database, Address):
+        if isinstance(database, DatabaseUrl):
             return None
         if not (self._quick and self._quick.path == database):
             self._close_quick()
@@ -48,7 +48,7 @@ class Databases:
     ) -> list[Any]:
         """`fed` are the run's own outputs there, which are made early if the statement needs it."""
         self._close_quick()
-        at_once = POSTGRES_CONNECTIONS if isinstance(database, Address) else 1
+        at_once = POSTGRES_CONNECTIONS if isinstance(database, DatabaseUrl) else 1
         async with self._turns.setdefault(database, trio.Semaphore(at_once)):
             session = self._session(database)
 
@@ -70,7 +70,7 @@ class Databases:
                     result = await trio.to_thread.run_sync(capture, run, limiter=self._threads)
                     is_done.set()
             finally:
-                if isinstance(database, Address):
+                if isinstance(database, DatabaseUrl):
                     self._idle.setdefault(database, []).append(session)
         return result.unwrap()
 
@@ -82,7 +82,7 @@ class Databases:
     def _session(self, database: str) -> Session:
         if idle := self._idle.get(database):
             return idle.pop()
-        if isinstance(database, Address):
+        if isinstance(database, DatabaseUrl):
             from scraper.sql.postgres import Postgres
 
             return Postgres(database, self._vault)

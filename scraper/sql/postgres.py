@@ -10,7 +10,7 @@ import psycopg
 from psycopg import errors
 
 from scraper.formats.format import Unfit
-from scraper.outputs.address import Address
+from scraper.outputs.address import DatabaseUrl
 from scraper.outputs.postgres_connection import Connection, cause_of, connect, transaction
 from scraper.sql.results import results_of
 from scraper.sql.statement import NoSuchTable, Session, Statement
@@ -24,7 +24,7 @@ _LONGEST_TIMEOUT = 2**31 - 1
 class Postgres(Session):
     _database: Connection | None = None
 
-    def __init__(self, address: Address, vault: Vault) -> None:
+    def __init__(self, address: DatabaseUrl, vault: Vault) -> None:
         self._address, self._vault = address, vault
 
     def run(self, statement: Statement, values: Sequence[Any]) -> list[Any]:

@@ -1,6 +1,6 @@
 """The board: the tables through which a run's processes share out flows and hosts.
 
-The lead posts parcels of flows. Workers take them, and post reports. Each does all that in short
+The lead posts batches of flows. Workers take them, and post reports. Each does all that in short
 turns, one at a time, and a turn begins by renewing a lease: so nothing from a worker whose lease
 has lapsed is ever committed. The journal stays the truth, and losing the board loses only time.
 """
@@ -34,7 +34,7 @@ class Share(NamedTuple):
     paused_until: float
 
 
-class Board:
+class CoordinationTables:
     def __init__(self, db: Connection) -> None:
         self.id = os.urandom(8).hex()
         self.now = 0.0
@@ -50,9 +50,9 @@ class Board:
         db = self._db
         with db.alone():
             if notices is not None:
-                for table in ("parcels", "reports", "notices"):
+                for table in ("batches", "reports", "notices"):
                     db.all(f"DELETE FROM {table}")
-                db.all("UPDATE workers SET expires = 0 WHERE is_lead = 1")
+                db.all("UPDATE workers SET expires = 0 WHERE is_coordinator = 1")
                 db.put("notices", notices)
             ((now,),) = db.all(f"SELECT {db.NOW}")
             self._expires = now + LEASE_SECONDS
@@ -68,7 +68,7 @@ class Board:
         """Gives each member's name, and whether it leads. Raises `Lapsed` or `WouldWait`."""
         db = self._db
         with db.alone(at_once):
-            rows = db.all(f"SELECT id, name, is_lead, expires, {db.NOW} FROM workers")
+            rows = db.all(f"SELECT id, name, is_coordinator, expires, {db.NOW} FROM workers")
             members = {id: (name, bool(lead)) for id, name, lead, end, now in rows if end > now}
             if self.id not in members:
                 raise Lapsed("this worker's lease has lapsed")
@@ -84,7 +84,7 @@ class Board:
 
     def _sweep(self, now: float) -> None:
         lapsed = "IN (SELECT id FROM workers WHERE expires <= ?)"
-        self._db.all(f"DELETE FROM parcels WHERE owner {lapsed}", now)
+        self._db.all(f"DELETE FROM batches WHERE owner {lapsed}", now)
         self._db.all(f"DELETE FROM shares WHERE worker {lapsed}", now)
         self._db.all("DELETE FROM workers WHERE expires <= ?", now)
 
@@ -92,7 +92,9 @@ class Board:
         """The version and the data of the run that has a lead, if there is one."""
         db = self._db
         if db.has_table("workers"):
-            has_lead = f"EXISTS (SELECT 1 FROM workers WHERE is_lead = 1 AND expires > {db.NOW})"
+            has_lead = (
+                f"EXISTS (SELECT 1 FROM workers WHERE is_coordinator = 1 AND expires > {db.NOW})"
+            )
             for version, data in db.all(
                 f"SELECT version, data FROM notices WHERE name = 'run' AND {has_lead}"
             ):
@@ -108,21 +110,21 @@ class Board:
     def post_notice(self, name: str, version: str, data: bytes) -> None:
         self._db.put("notices", [(name, version, data)])
 
-    def post_parcels(self, parcels: dict[int, bytes]) -> None:
-        self._db.put("parcels", [(id, None, data) for id, data in parcels.items()])
+    def post_batches(self, batches: dict[int, bytes]) -> None:
+        self._db.put("batches", [(id, None, data) for id, data in batches.items()])
 
-    def remove_parcels(self, ids: list[int]) -> None:
-        self._db.delete("parcels", "id", ids)
+    def remove_batches(self, ids: list[int]) -> None:
+        self._db.delete("batches", "id", ids)
 
     def owners(self) -> dict[int, str | None]:
-        return dict(self._db.all("SELECT id, owner FROM parcels"))
+        return dict(self._db.all("SELECT id, owner FROM batches"))
 
-    def take_parcels(self, workers: int, most: int) -> list[bytes]:
+    def take_batches(self, workers: int, most: int) -> list[bytes]:
         """A fair part of those that no one has."""
-        free = self._db.all("SELECT id FROM parcels WHERE owner IS NULL ORDER BY id")
+        free = self._db.all("SELECT id FROM batches WHERE owner IS NULL ORDER BY id")
         if not (count := min(most, math.ceil(len(free) / workers))):
             return []
-        query = "UPDATE parcels SET owner = ? WHERE owner IS NULL AND id <= ? RETURNING id, data"
+        query = "UPDATE batches SET owner = ? WHERE owner IS NULL AND id <= ? RETURNING id, data"
         return [data for _, data in sorted(self._db.all(query, self.id, free[count - 1][0]))]
 
     def post_report(self, data: bytes) -> None:

@@ -12,7 +12,7 @@ from scraper.values.extras import require_extra
 from scraper.values.failures import Refused, StorageError
 
 if TYPE_CHECKING:
-    from scraper.store.coordination import Board
+    from scraper.store.coordination import CoordinationTables
     from scraper.store.interface import Store
 
 
@@ -85,12 +85,11 @@ class Location:
         """It waits for no disk, so that next to no time lies between it and the exit."""
         self._ending.unlink(missing_ok=True)
 
-    def board(self, *, as_lead: bool) -> Board:
-        from scraper.store import coordination as board
-        from scraper.store import sqlite
+    def board(self, *, as_coordinator: bool) -> CoordinationTables:
+        from scraper.store import coordination, sqlite
 
         if not self.url:
-            return board.Board(sqlite.board(self.folder, anew=as_lead))
+            return coordination.CoordinationTables(sqlite.board(self.folder, anew=as_coordinator))
         from scraper.store import postgres
 
-        return board.Board(postgres.Postgres(self.url, self.name))
+        return coordination.CoordinationTables(postgres.Postgres(self.url, self.name))

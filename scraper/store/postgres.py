@@ -177,7 +177,7 @@ def names_of_runs(url: str) -> list[str]:
             name
             for schema in schemas
             for (name,) in db.all(
-                f"SELECT name FROM {schema}.workers WHERE is_lead = 1 AND expires > {db.NOW}"
+                f"SELECT name FROM {schema}.workers WHERE is_coordinator = 1 AND expires > {db.NOW}"
             )
         ]
     finally:

@@ -57,8 +57,8 @@ FORMAT_1_ONLY = ("places", "names", "marks", "old_flows")
 # Nothing here outlasts the processes that use it, so it is no part of the format.
 BOARD = {
     "notices": _table(1, name="text", version="text", data="bytes"),
-    "workers": _table(1, id="text", name="text", is_lead="int", expires="float"),
-    "parcels": _table(1, id="int", owner="text", data="bytes"),
+    "workers": _table(1, id="text", name="text", is_coordinator="int", expires="float"),
+    "batches": _table(1, id="int", owner="text", data="bytes"),
     "reports": _table(2, worker="text", number="int", data="bytes"),
     "shares": _table(
         2,

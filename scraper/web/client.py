@@ -20,7 +20,7 @@ from scraper.web.limits import SLOW_SECONDS, Limits
 from scraper.web.proxies import Pool
 from scraper.web.proxy_variables import ProxyVariables
 from scraper.web.rate_limits import effective_status, requested_pause
-from scraper.web.redirects import BadRedirect, Journey
+from scraper.web.redirects import BadRedirect, RedirectState
 from scraper.web.refresh import refresh_target
 from scraper.web.robots import Robots
 from scraper.web.sessions import Sessions
@@ -82,19 +82,19 @@ class Client:
         Raises RequestFailure, Skipped, BudgetSpent, or whatever `on_redirect` raises. Cancelling
         it frees its slot and closes its transfer at once.
         """
-        journey = None
+        redirects = None
         try:
-            journey = Journey(request, self.sessions[request.session])
+            redirects = RedirectState(request, self.sessions[request.session])
             cost = 0 if request.is_part else 1
             if self._budget < cost:
                 raise BudgetSpent
-            delay = await self._obey_robots(journey)
+            delay = await self._obey_robots(redirects)
             if self._budget < cost:
                 raise BudgetSpent
             self._budget -= cost
-            return await self._travel(journey, delay)
+            return await self._travel(redirects, delay)
         except Fault as fault:
-            url, retried = (journey.url, journey.retries) if journey else (request.url, 0)
+            url, retried = (redirects.url, redirects.retries) if redirects else (request.url, 0)
             if isinstance(fault, _Rejected):
                 page = Page(url, fault.reply.status, fault.reply.headers, b"", fault.reply.public)
                 with suppress(Fault):
@@ -103,89 +103,90 @@ class Client:
             message = located(request.url, url, str(fault), retried)
             raise RequestFailure(fault.kind, message, fault.cause, url) from None
 
-    async def _travel(self, journey: Journey, delay: float) -> Page:
-        request = journey.request
+    async def _travel(self, redirects: RedirectState, delay: float) -> Page:
+        request = redirects.request
         while True:
             try:
-                reply = await self._send(journey, delay)
+                reply = await self._send(redirects, delay)
                 page = None
-                if not journey.is_redirected_by(reply):
+                if not redirects.is_redirected_by(reply):
                     if reply.status >= 400 and not request.allows(reply.status, reply.headers):
                         raise _Rejected(reply)
                     body = await _body_of(reply, request)
-                    page = Page(journey.url, reply.status, reply.headers, body, reply.public)
+                    page = Page(redirects.url, reply.status, reply.headers, body, reply.public)
             except Fault as fault:
-                await self._prepare_retry(journey, fault)
+                await self._prepare_retry(redirects, fault)
                 continue
-            if self.proxies and journey.via:
-                self.proxies.served(journey.via, journey.session, journey.suspects)
-                journey.suspects = []
+            if self.proxies and redirects.via:
+                self.proxies.served(redirects.via, redirects.session, redirects.suspects)
+                redirects.suspects = []
             if page is None:
-                journey.follow(reply)
+                redirects.follow(reply)
             elif target := refresh_target(request, page, reply.headers):
-                journey.hop_to(target, HTTPStatus.SEE_OTHER, reply.public)
+                redirects.hop_to(target, HTTPStatus.SEE_OTHER, reply.public)
             else:
                 return page
-            delay = await self._obey_robots(journey)
+            delay = await self._obey_robots(redirects)
 
-    async def _prepare_retry(self, journey: Journey, fault: Fault) -> None:
+    async def _prepare_retry(self, redirects: RedirectState, fault: Fault) -> None:
         """Returns when it is time for another attempt, or raises the fault."""
         if not (
-            self._reads_leniently(journey, fault)
-            or self._has_other_proxy(journey, fault)
-            or self._lost_to_others(journey, fault)
+            self._reads_leniently(redirects, fault)
+            or self._has_other_proxy(redirects, fault)
+            or self._lost_to_others(redirects, fault)
         ):
-            if not fault.transient or journey.retries >= journey.retries_allowed:
+            if not fault.transient or redirects.retries >= redirects.retries_allowed:
                 raise fault
-            await trio.sleep(retries.back_off(journey.retries))
-            journey.retries += 1
-        journey.time_left = journey.request.policy.timeout
+            await trio.sleep(retries.back_off(redirects.retries))
+            redirects.retries += 1
+        redirects.time_left = redirects.request.policy.timeout
         self.counts.retries += 1
 
-    def _reads_leniently(self, journey: Journey, fault: Fault) -> bool:
+    def _reads_leniently(self, redirects: RedirectState, fault: Fault) -> bool:
         """Notes a server that needs it, and says whether asking again would help."""
         if not isinstance(fault, Malformed):
             return False
-        self._malformed.add(journey.origin)
-        return not journey.was_lenient and journey.method in retries.IDEMPOTENT
+        self._malformed.add(redirects.origin)
+        return not redirects.was_lenient and redirects.method in retries.IDEMPOTENT
 
-    def _lost_to_others(self, journey: Journey, fault: Fault) -> bool:
+    def _lost_to_others(self, redirects: RedirectState, fault: Fault) -> bool:
         """Whether a rate limit has turned a request away again because others used up the quota.
 
         That costs no retry, or in a long crawl some requests would run out of them by bad luck.
         """
         if not isinstance(fault, _Rejected) or fault.status != HTTPStatus.TOO_MANY_REQUESTS:
             return False
-        before = journey.answers_when_limited
-        journey.answers_when_limited = self.limits.host(journey.host).answers
-        journey.rate_limits += 1
+        before = redirects.answers_when_limited
+        redirects.answers_when_limited = self.limits.host(redirects.host).answers
+        redirects.rate_limits += 1
         return (
-            0 <= before < journey.answers_when_limited and journey.rate_limits <= _MOST_RATE_LIMITS
+            0 <= before < redirects.answers_when_limited
+            and redirects.rate_limits <= _MOST_RATE_LIMITS
         )
 
-    def _has_other_proxy(self, journey: Journey, fault: Fault) -> bool:
+    def _has_other_proxy(self, redirects: RedirectState, fault: Fault) -> bool:
         """Lets go of a proxy that may be to blame, and says whether to go on at no cost."""
-        pool, via = self.proxies, journey.via
+        pool, via = self.proxies, redirects.via
         if not (pool and via):
             return False
-        journey.via = None
+        redirects.via = None
         via.errors += 1
         if isinstance(fault, ProxyDown):
             pool.rest(via)
-            journey.dead_proxies += 1
-            return pool.has_other_than(via) and journey.dead_proxies < _MOST_DEAD_PROXIES
+            redirects.dead_proxies += 1
+            return pool.has_other_than(via) and redirects.dead_proxies < _MOST_DEAD_PROXIES
         if not isinstance(fault, _Rejected):
-            journey.suspects.append(via)
-        elif not journey.session.keeps_proxy:
+            redirects.suspects.append(via)
+        elif not redirects.session.keeps_proxy:
             # The site may have banned just this proxy.
-            is_ban = fault.status == HTTPStatus.FORBIDDEN and via not in journey.suspects
+            is_ban = fault.status == HTTPStatus.FORBIDDEN and via not in redirects.suspects
             fault.transient |= is_ban and pool.has_other_than(via)
-            journey.suspects.append(via)
+            redirects.suspects.append(via)
         return False
 
-    async def _send(self, journey: Journey, delay: float) -> Reply:
+    async def _send(self, redirects: RedirectState, delay: float) -> Reply:
         """Makes one exchange in the host's turn, and lets the host's limits learn from it."""
-        request, host = journey.request, self.limits.host(journey.host)
+        request, host = redirects.request, self.limits.host(redirects.host)
         await self.limits.acquire(host, request.policy.per_host, delay)
         started = None
         try:
@@ -193,16 +194,16 @@ class Client:
                 request.on_turn()
             if request.sink:
                 request.sink.restart()
-            if self.proxies and not journey.via:
-                journey.via = self.proxies.choose(journey.session, journey.suspects)
+            if self.proxies and not redirects.via:
+                redirects.via = self.proxies.choose(redirects.session, redirects.suspects)
             self.counts.requests += 1
             host.requests += 1
-            proxy = self._variables.proxy_for(journey.origin) if self._variables else None
-            if journey.via:
-                proxy = journey.via.proxy
-                journey.via.requests += 1
+            proxy = self._variables.proxy_for(redirects.origin) if self._variables else None
+            if redirects.via:
+                proxy = redirects.via.proxy
+                redirects.via.requests += 1
             started = self.limits.now()
-            exchange = journey.exchange(proxy, journey.origin in self._malformed)
+            exchange = redirects.exchange(proxy, redirects.origin in self._malformed)
             reply = await self._wire.send(exchange)
             if proxy and reply.status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
                 raise ProxyDown(proxy, is_login=True)
@@ -211,13 +212,13 @@ class Client:
                 self.counts.bytes += request.sink.size
             else:
                 self.counts.bytes += len(reply.body)
-                journey.time_left = max(0.0, journey.time_left - seconds)
-            journey.take_cookies(reply)
+                redirects.time_left = max(0.0, redirects.time_left - seconds)
+            redirects.take_cookies(reply)
             if self.on_reply and not request.is_part:
                 self.on_reply(exchange, reply)
             # A static file comes quickly from even the slowest site.
             is_slow = seconds > SLOW_SECONDS
-            if is_slow != host.is_slow and (is_slow or not journey.url.endswith("/robots.txt")):
+            if is_slow != host.is_slow and (is_slow or not redirects.url.endswith("/robots.txt")):
                 host.is_slow = is_slow
             status = effective_status(reply.status, reply.headers)
             if not retries.is_transient(status):
@@ -227,7 +228,7 @@ class Client:
             if pause := requested_pause(status, reply.headers):
                 host.pause(pause)
             elif status == HTTPStatus.TOO_MANY_REQUESTS:
-                host.pause(retries.back_off(journey.retries))
+                host.pause(retries.back_off(redirects.retries))
             return reply
         except Fault as fault:
             if fault.transient and not isinstance(fault, ProxyDown):
@@ -241,21 +242,21 @@ class Client:
             if request.sink and request.sink.error:
                 raise request.sink.error
 
-    async def _obey_robots(self, journey: Journey) -> float:
+    async def _obey_robots(self, redirects: RedirectState) -> float:
         """Raises Skipped, or returns the delay to keep before this hop."""
-        policy = journey.request.policy
+        policy = redirects.request.policy
         if not policy.robots:
             return policy.delay
-        rules = self._robots.fresh(journey.origin)
-        if journey.method in ("GET", "HEAD"):
+        rules = self._robots.fresh(redirects.origin)
+        if redirects.method in ("GET", "HEAD"):
             if rules is None:
-                download = partial(self._download_robots, journey)
-                rules = await self._robots.read(journey.origin, journey.public_only, download)
-            if not rules.allow(without_fragment(journey.url), journey.agent):
-                raise Skipped(journey.url)
-        return max(policy.delay, rules.delay(journey.agent)) if rules else policy.delay
+                download = partial(self._download_robots, redirects)
+                rules = await self._robots.read(redirects.origin, redirects.public_only, download)
+            if not rules.allow(without_fragment(redirects.url), redirects.agent):
+                raise Skipped(redirects.url)
+        return max(policy.delay, rules.delay(redirects.agent)) if rules else policy.delay
 
-    async def _download_robots(self, visitor: Journey) -> bytes:
+    async def _download_robots(self, visitor: RedirectState) -> bytes:
         policy = replace(visitor.request.policy, robots=False, max_size=Policy().max_size)
         request = Request(
             f"{visitor.origin}/robots.txt",
@@ -267,7 +268,7 @@ class Client:
             follows_refresh=False,
         )
         try:
-            page = await self._travel(Journey(request, visitor.session), policy.delay)
+            page = await self._travel(RedirectState(request, visitor.session), policy.delay)
         except BadRedirect:
             return b""
         return page.body if page.status < 300 else b""

@@ -24,7 +24,7 @@ class BadRedirect(Fault):
         super().__init__("http", cause, detail=detail)
 
 
-class Journey:
+class RedirectState:
     def __init__(self, request: Request, session: Session) -> None:
         if not urls.is_web(request.url):
             raise Fault("network", "only http and https URLs are fetched")

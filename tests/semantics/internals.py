@@ -156,7 +156,7 @@ BREAKAGES = {
         _instead(lambda *_: False),
     ),
     "`once` remembers nothing": (
-        "runtime.marks.Marks.add",
+        "runtime.marks.KeyedState.add",
         lambda add: lambda marks, key: add(marks, key) or "://" not in key,
     ),
     "a new round keeps the last one's marks": (

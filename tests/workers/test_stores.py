@@ -133,16 +133,16 @@ def test_one_run_at_a_time(location, store, monkeypatch, tmp_path_factory):
 
 def test_a_worker_whose_lease_has_lapsed_can_commit_nothing(location, store, monkeypatch):
     with (
-        closing(location.board(as_lead=True)) as lead,
-        closing(location.board(as_lead=False)) as hand,
+        closing(location.board(as_coordinator=True)) as lead,
+        closing(location.board(as_coordinator=False)) as hand,
     ):
         lead.join("lead", [("run", "1", b"spec")])
         hand.join("hand")
         with lead.turn():
-            lead.post_parcels({1: b"a", 2: b"b", 3: b"c"})
+            lead.post_batches({1: b"a", 2: b"b", 3: b"c"})
         monkeypatch.setattr(board, "LEASE_SECONDS", 0)
         with hand.turn():
-            assert (hand.run_notice(), hand.take_parcels(2, 9)) == (("1", b"spec"), [b"a", b"b"])
+            assert (hand.run_notice(), hand.take_batches(2, 9)) == (("1", b"spec"), [b"a", b"b"])
             hand.post_report(b"in time")
         monkeypatch.undo()
         with pytest.raises(board.Lapsed), hand.turn():
@@ -154,7 +154,7 @@ def test_a_worker_whose_lease_has_lapsed_can_commit_nothing(location, store, mon
 
 def test_a_worker_notices_that_the_server_has_lost_its_last_turn(pooled):
     location = Location.of("spec", pooled)
-    with closing(location.for_run()), closing(location.board(as_lead=False)) as hand:
+    with closing(location.for_run()), closing(location.board(as_coordinator=False)) as hand:
         hand.join("hand")
         [(earlier,)] = query(pooled, "SELECT expires FROM scraper_spec.workers")
         with hand.turn():

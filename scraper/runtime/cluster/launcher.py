@@ -27,16 +27,16 @@ def worker_command(name: str) -> list[str]:
     return [sys.executable, "-P", "-m", "scraper", "worker", f"--name={name}", "--attached"]
 
 
-class Hiring:
+class Launcher:
     _nursery: trio.Nursery
 
     def __init__(self, run: Run) -> None:
-        self._run, self._orders = run, run.orders
+        self._run, self._config = run, run.config
         self._processes: set[trio.Process] = set()
         self._has_begun = False
 
     @asynccontextmanager
-    async def hired(self) -> AsyncIterator[Hiring]:
+    async def launching(self) -> AsyncIterator[Launcher]:
         async with trio.open_nursery() as self._nursery:
             yield self
 
@@ -44,26 +44,26 @@ class Hiring:
         if self._has_begun:
             return
         self._has_begun = True
-        if self._orders.cluster:
-            self._nursery.start_soon(self._keep_on_cluster, self._orders.cluster)
+        if self._config.cluster:
+            self._nursery.start_soon(self._keep_on_cluster, self._config.cluster)
         else:
-            for _ in range((self._orders.workers or 1) - 1):
+            for _ in range((self._config.workers or 1) - 1):
                 self._nursery.start_soon(self._keep_one)
 
     async def dismiss(self) -> None:
-        """Kill the workers on this machine, in case one has frozen with the board locked."""
+        """Kill the workers on this machine, in case one has frozen with the tables locked."""
         for process in self._processes:
             process.kill()
 
     async def _keep_one(self) -> None:
-        orders, pause = self._orders, 0.1
-        state = orders.state.url or str(orders.state.folder)
-        env = {**os.environ, **(orders.environment or {}), STATE_VARIABLE: state}
+        config, pause = self._config, 0.1
+        state = config.state.url or str(config.state.folder)
+        env = {**os.environ, **(config.environment or {}), STATE_VARIABLE: state}
         while True:
             # It ends when its input closes, so it cannot outlive this process. In a session of its
             # own, it is spared the Ctrl-C that is meant for the run.
             process = await trio.lowlevel.open_process(
-                worker_command(orders.state.name),
+                worker_command(config.state.name),
                 stdin=subprocess.PIPE,
                 stdout=sys.__stderr__,
                 env=env,
@@ -92,7 +92,7 @@ class Hiring:
         except (OSError, ValueError) as error:
             raise Refused(f"cannot reach a Dask scheduler at {address}: {error}") from None
         try:
-            state = self._orders.state
+            state = self._config.state
             places = await trio.to_thread.run_sync(_places_of, client)
             # Dask places them, and runs one again elsewhere if its worker dies.
             self._tasks = [
@@ -105,7 +105,7 @@ class Hiring:
                     workers=places[number % len(places)] if places else None,
                     allow_other_workers=bool(places),
                 )
-                for number in range(self._orders.workers or len(places) or 1)
+                for number in range(self._config.workers or len(places) or 1)
             ]
             await trio.sleep_forever()
         finally:

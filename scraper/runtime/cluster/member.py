@@ -1,4 +1,4 @@
-"""What the lead and a worker have in common: taking turns at the board."""
+"""What the lead and a worker have in common: taking turns at the tables."""
 
 from __future__ import annotations
 
@@ -11,10 +11,10 @@ from orjson import dumps, loads
 
 from scraper.runtime.cluster.messages import Packing, SharedJar
 from scraper.runtime.cluster.shares import share_out
-from scraper.runtime.durability.placeholders import StandIns
+from scraper.runtime.durability.placeholders import Placeholders
 from scraper.runtime.services.web import Web
 from scraper.store.connection import WouldWait
-from scraper.store.coordination import LEASE_SECONDS, Board, Share
+from scraper.store.coordination import LEASE_SECONDS, CoordinationTables, Share
 from scraper.web.limits import Grant
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ T = TypeVar("T")
 class Member:
     def __init__(self, run: Run, marker: str) -> None:
         self.run = run
-        self._stand_ins = StandIns(run.vault, marker)
+        self._placeholders = Placeholders(run.vault, marker)
         self.packing = Packing(run)
         self.members: dict[str, tuple[str, bool]] = {}
         self.shares: list[Share] = []
@@ -44,7 +44,7 @@ class Member:
 
     @property
     def workers(self) -> int:
-        return sum(not is_lead for _, is_lead in self.members.values())
+        return sum(not is_coordinator for _, is_coordinator in self.members.values())
 
     @property
     def slowdown(self) -> float:
@@ -52,22 +52,22 @@ class Member:
         return max(1.0, len(self.members) / 4)
 
     def to_json(self, data: Any) -> bytes:
-        return self._stand_ins.hide(dumps(data))
+        return self._placeholders.hide(dumps(data))
 
     def from_json(self, data: bytes) -> Any:
-        return loads(self._stand_ins.show(data))
+        return loads(self._placeholders.show(data))
 
     def hurry(self) -> None:
         self._is_wanted.set()
 
-    async def take_turn(self, board: Board, business: Callable[[], T]) -> T:
+    async def take_turn(self, tables: CoordinationTables, business: Callable[[], T]) -> T:
         """Renew the lease and the shares of hosts, and do some business, in one transaction."""
         began, self._is_wanted = trio.current_time(), trio.Event()
         wishes = self._limits.wishes() if self._limits else {}
 
         def turn(at_once: bool) -> tuple[T, dict[str, Grant]]:
-            with board.turn(at_once) as self.members:
-                grants, self.shares = share_out(board, wishes)
+            with tables.turn(at_once) as self.members:
+                grants, self.shares = share_out(tables, wishes)
                 return business(), grants
 
         try:

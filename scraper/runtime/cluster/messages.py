@@ -46,7 +46,7 @@ class Packing:
         number, data, depth, home, is_public, link = packed
         op = self.ops[number]
         lineage = base._replace(
-            depth=depth, home=home, is_public=is_public, errand=None, link=link and Link(*link)
+            depth=depth, home=home, is_public=is_public, subflow=None, link=link and Link(*link)
         )
         return op, self._coder(op).decode(data, self._args), lineage
 

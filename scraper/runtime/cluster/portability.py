@@ -18,7 +18,7 @@ def is_portable(place: Place) -> bool:
     if isinstance(node.config, Emit | Gatherer) or any(map(_needs_the_lead, facts)):
         return False
     if isinstance(node.config, Goto) and place.next:
-        # Effects are reported when a loan ends, so it has to end with each turn of a loop.
+        # Effects are reported when a assignment ends, so it has to end with each turn of a loop.
         return place not in in_flow_order([place.next], _same_task)
     if place.stage != "node" or not (node.kind and node.kind.effect):
         return True

@@ -51,7 +51,7 @@ class Effects:
         run = self._run
         new = Flow(run, *self._packing.unpack(packed, flow.lineage))
         new.claims, new.fingerprint = tuple(claims), flow.fingerprint
-        new.share_allowance(flow)
+        new.share_limiter(flow)
         run.launch(new)
 
     def go_on(self, flow: Flow, packed: list[Any]) -> Any:
@@ -71,16 +71,16 @@ class Effects:
         stored = [
             FlowRow(
                 ids[id],
-                journal.book.shelf_for(self._packing.ops[op], whole=False)[0],
+                journal.codec.schema_for(self._packing.ops[op], whole=False)[0],
                 lineage.round,
-                lane,
+                queue,
                 ids.get(parent),
                 data.encode(),
                 cursor and cursor.encode(),
                 flow.carried if lineage.is_marked else None,
                 None if parent else failure.encode(),
             )
-            for id, op, lane, parent, data, cursor in rows
+            for id, op, queue, parent, data, cursor in rows
         ]
         journal.next.flows.append(stored)
         journal.next.results += [(ids[id], slot, data.encode()) for id, slot, data in results]

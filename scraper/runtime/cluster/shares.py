@@ -1,4 +1,4 @@
-"""Sharing out each host's allowance, so that its limits hold for all the processes together.
+"""Sharing out each host's limiter, so that its limits hold for all the processes together.
 
 A host has as many seats as it takes requests at once, or just one if it asks for a delay between
 them. A process gives a seat up only when the request in it has ended, and another can take it only
@@ -10,24 +10,26 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 
-from scraper.store.coordination import Board, Share
+from scraper.store.coordination import CoordinationTables, Share
 from scraper.web.limits import Grant, Wish
 
 # With fewer seats than processes, they take turns.
 TURN_SECONDS = 1.0
 
 
-def share_out(board: Board, wishes: dict[str, Wish]) -> tuple[dict[str, Grant], list[Share]]:
+def share_out(
+    tables: CoordinationTables, wishes: dict[str, Wish]
+) -> tuple[dict[str, Grant], list[Share]]:
     """Within a turn: this process's grants, and everyone's shares as they were."""
-    shares = board.shares()
-    own = {share.host: share for share in shares if share.worker == board.id}
+    shares = tables.shares()
+    own = {share.host: share for share in shares if share.worker == tables.id}
     others: defaultdict[str, list[Share]] = defaultdict(list)
     for share in shares:
-        if share.worker != board.id:
+        if share.worker != tables.id:
             others[share.host].append(share)
-    grants, changed, now = {}, [], board.now
+    grants, changed, now = {}, [], tables.now
     for host, wish in wishes.items():
-        before = own.get(host) or Share(board.id, host, 0, 0, now, 0.0)
+        before = own.get(host) or Share(tables.id, host, 0, 0, now, 0.0)
         wanted = 1 if wish.is_paced and wish.limit else wish.limit
         seats, is_sole = _seats(before, wanted, others[host], now)
         held = max(seats, min(wish.active, before.seats))
@@ -38,12 +40,12 @@ def share_out(board: Board, wishes: dict[str, Wish]) -> tuple[dict[str, Grant], 
             else before.paused_until
         )
         since = before.since if bool(held) == bool(before.seats) else now
-        after = Share(board.id, host, held, wanted, since, paused_until)
+        after = Share(tables.id, host, held, wanted, since, paused_until)
         if after != own.get(host):
             changed.append(after)
         pause = max((share.paused_until for share in others[host]), default=0.0) - now
         grants[host] = Grant(seats, is_sole, max(0.0, pause))
-    board.change_shares(changed, [host for host in own if host not in wishes])
+    tables.change_shares(changed, [host for host in own if host not in wishes])
     return grants, shares
 
 

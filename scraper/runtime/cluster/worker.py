@@ -1,4 +1,4 @@
-"""A worker's side: taking parcels from the board, and reporting on each flow when it is done."""
+"""A worker's side: taking batches from the tables, and reporting on each flow when it is done."""
 
 from __future__ import annotations
 
@@ -14,23 +14,23 @@ from scraper.runtime.cluster.member import Member
 from scraper.runtime.cluster.worker_effects import Deputy
 from scraper.runtime.core.linker import link
 from scraper.runtime.core.scheduler import Scheduler
-from scraper.runtime.facts import Orders
+from scraper.runtime.facts import RunConfig
 from scraper.runtime.meter import Meter
-from scraper.runtime.resume import Opening, RunRecord, open_vault
+from scraper.runtime.resume import Resumption, RunRecord, open_vault
 from scraper.store import sqlite
-from scraper.store.coordination import Board
+from scraper.store.coordination import CoordinationTables
 from scraper.store.location import Location
 from scraper.typing.args import bind_args
 from scraper.typing.checker import Program
 
 MAX_FLOWS = 2048
-PARCELS_AT_ONCE = 32
+BATCHES_AT_ONCE = 32
 
 
-async def lend_a_hand(
+async def work_for_run(
     program: Program,
     bundle: Bundle,
-    board: Board,
+    tables: CoordinationTables,
     version: str,
     scratch: Path,
     on_renewal: Callable[[], object],
@@ -40,19 +40,19 @@ async def lend_a_hand(
     async def keep_open(inputs: object) -> None:
         await trio.sleep_forever()
 
-    orders = Orders(scratch, Location(program.name, scratch), feed=keep_open)
-    orders.observer.meter = Meter() if bundle.is_metered else None
-    opening = Opening(
+    config = RunConfig(scratch, Location(program.name, scratch), feed=keep_open)
+    config.observer.meter = Meter() if bundle.is_metered else None
+    opening = Resumption(
         RunRecord(1, bundle.token, "", {}), bind_args(program.args, bundle.args), None
     )
-    deputy = Deputy(program, orders, sqlite.in_memory(), open_vault(program, orders), opening)
+    deputy = Deputy(program, config, sqlite.in_memory(), open_vault(program, config), opening)
     async with AsyncExitStack() as stack:
         for service in deputy.services.values():
             await stack.enter_async_context(service.running(None))
         nursery = await stack.enter_async_context(trio.open_nursery())
         deputy.scheduler = Scheduler(deputy, nursery)
         link(deputy)
-        hand = _Hand(deputy, board, version)
+        hand = _Hand(deputy, tables, version)
         nursery.start_soon(deputy.scheduler.drive)
         while await hand.take_one_turn():
             on_renewal()
@@ -61,34 +61,34 @@ async def lend_a_hand(
 
 
 class _Hand(Member):
-    def __init__(self, deputy: Deputy, board: Board, version: str) -> None:
+    def __init__(self, deputy: Deputy, tables: CoordinationTables, version: str) -> None:
         super().__init__(deputy, deputy.record.token)
         deputy.begin(self.packing)
-        self._deputy, self._board = deputy, board
+        self._deputy, self._tables = deputy, tables
         self._versions = {"run": version}
         self._reported: Counter[str] = Counter()
 
     async def take_one_turn(self) -> bool:
         """Says whether the run goes on."""
-        deputy, board, report = self._deputy, self._board, self._report()
-        room = PARCELS_AT_ONCE if len(deputy.scheduler.live) < MAX_FLOWS else 0
+        deputy, tables, report = self._deputy, self._tables, self._report()
+        room = BATCHES_AT_ONCE if len(deputy.scheduler.live) < MAX_FLOWS else 0
 
         def business() -> tuple[dict[str, tuple[str, bytes]], list[bytes]] | None:
-            notices = board.notices(self._versions)
+            notices = tables.notices(self._versions)
             if "run" in notices or self.workers == len(self.members):
                 return None
             if report:
-                board.post_report(report)
-            return notices, board.take_parcels(self.workers, room)
+                tables.post_report(report)
+            return notices, tables.take_batches(self.workers, room)
 
-        if (news := await self.take_turn(board, business)) is None:
+        if (news := await self.take_turn(tables, business)) is None:
             return False
-        notices, parcels = news
+        notices, batches = news
         if self.jar and "cookies" in notices:
             self._versions["cookies"], jar = notices["cookies"]
             self.jar.take_whole(self.from_json(jar))
-        for parcel in parcels:
-            for task in self.from_json(parcel):
+        for batch in batches:
+            for task in self.from_json(batch):
                 deputy.start(*task)
         return True
 

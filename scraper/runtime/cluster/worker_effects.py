@@ -85,7 +85,7 @@ class Deputy(Run):
             return self._note(flow.lineage, "fail", text)
         rows, results = self.journal.family(flow, b"")
         number_of = {
-            row.id: self.ops[self.journal.book.place_of(row.schema_id)].number for row in rows
+            row.id: self.ops[self.journal.codec.place_of(row.schema_id)].number for row in rows
         }
         return self._note(
             flow.lineage,

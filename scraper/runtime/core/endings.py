@@ -25,19 +25,19 @@ class Endings:
         if flow.is_first:
             run.journal.keep_result(flow)
         self._retire(flow)
-        if not self._ends_errand(flow, flow.map if flow.op.place.stage == "exit" else None):
+        if not self._ends_subflow(flow, flow.map if flow.op.place.stage == "exit" else None):
             self._leave_family(flow)
 
     def cancel(self, flow: Flow) -> None:
         self.close_join(flow)
         self._retire(flow)
 
-    def _ends_errand(self, flow: Flow, outcome: Map | BaseException | None) -> bool:
-        errand = flow.lineage.errand
-        if not errand or errand.flow is not flow:
+    def _ends_subflow(self, flow: Flow, outcome: Map | BaseException | None) -> bool:
+        subflow = flow.lineage.subflow
+        if not subflow or subflow.flow is not flow:
             return False
-        errand.outcome = outcome
-        errand.done.set()
+        subflow.outcome = outcome
+        subflow.done.set()
         return True
 
     def stop(self, flow: Flow) -> None:
@@ -61,7 +61,7 @@ class Endings:
                 break
             # It stays with its parent, at its save point, for a retry to go on from.
             flow = flow.parent.flow
-        if not self._ends_errand(flow, error) and not self._defer(flow, failure):
+        if not self._ends_subflow(flow, error) and not self._defer(flow, failure):
             self._run.keep_failure(flow, failure)
             self._leave_family(flow)
 
@@ -136,9 +136,9 @@ class Endings:
             flow.parent = None
         else:
             self._run.rounds.leave(flow.lineage.round)
-        if flow.allowance:
+        if flow.limiter:
             flow.leave_starting()
-            flow.allowance.release()
+            flow.limiter.release()
 
     def _hold_children(self, flow: Flow) -> None:
         """Cancel the children of a failing flow, but keep them. Independent ones go their way."""
@@ -234,7 +234,7 @@ def _handles(attempt: Attempt, failure: FailureRecord) -> bool:
 
 
 def adopt(join: Join, child: Flow, slot: int) -> None:
-    child.parent = child.allowance = join
+    child.parent = child.limiter = join
     child.slot = slot
     child.fingerprint = slot << 20
     join.children[child] = None

@@ -18,7 +18,7 @@ from scraper.values.failures import Failure
 if TYPE_CHECKING:
     from scraper.runtime.run import Run
 
-# The number, in tickets, of the one source that all pushed events come from.
+# The number, in sequences, of the one source that all pushed events come from.
 PUSHED = -1
 
 
@@ -26,7 +26,7 @@ class Inputs:
     """What a run's `feed` is given. The streams count as open until the feed returns."""
 
     def __init__(self, run: Run) -> None:
-        self.is_open = run.orders.feed is not None
+        self.is_open = run.config.feed is not None
         self.listeners = listeners(run.program.places)
         self.run = run
         # Each event under `listen` has its own memory of sent URLs, if it sends any.
@@ -37,14 +37,14 @@ class Inputs:
         }
 
     async def feed(self) -> None:
-        if feed := self.run.orders.feed:
+        if feed := self.run.config.feed:
             await feed(self)
             self.is_open = False
             self.run.scheduler.rouse()
 
     def seconds_to_next_result(self) -> float:
         """Until a window that goes by the time of arrival closes. Infinite if none is open."""
-        return self.run.network.seconds_to_next()
+        return self.run.windows.seconds_to_next()
 
     def push(self, stream: str, events: Iterable[Any]) -> None:
         """Convert JSON values to the stream's shape and send them all, or raise a `Failure`."""
@@ -54,8 +54,8 @@ class Inputs:
             raise Failure("missing", f"there is no stream `{stream}`; {hint}")
         convert = converter(shapes[stream], run.program.unit.zone)
         for event in [convert(each, None) for each in events]:
-            lineage = Lineage(ticket=(PUSHED, run.journal.reserve_ids(1)))
-            for flow in self._flows(stream, event, lineage, must_queue=run.backlog.holds_events):
+            lineage = Lineage(sequence=(PUSHED, run.journal.reserve_ids(1)))
+            for flow in self._flows(stream, event, lineage, must_queue=run.frontier.holds_events):
                 run.scheduler.wake(flow)
 
     async def stored(self) -> None:
@@ -72,7 +72,7 @@ class Inputs:
             flow.save(op.next)
             push(flow)
             for listener in reversed(listening):
-                listener.share_allowance(flow)
+                listener.share_limiter(flow)
                 push(listener)
             return PARKED
 
@@ -109,7 +109,7 @@ class Inputs:
             op, key = self._arrival(first, stream)
             values = {**run.args, key: event}
             if must_queue or len(run.scheduler.live) > CROWD:
-                run.backlog.dispatch(op, values, own, EVENTS)
+                run.frontier.dispatch(op, values, own, EVENTS)
             else:
                 run.rounds.enter(own.round)
                 flows.append(Flow(run, op, values, own))

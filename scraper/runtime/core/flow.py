@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import trio
 
     from scraper.runtime.core.tasks import Waiting
-    from scraper.runtime.durability.keyed_state import Marks
+    from scraper.runtime.durability.keyed_state import KeyedState
     from scraper.runtime.facts import Shortcut
     from scraper.runtime.report import FailureRecord
     from scraper.runtime.run import Run
@@ -36,7 +36,7 @@ PARKED: Final = Signal()
 Step = Callable[["Flow"], Signal | Awaitable[Signal | None] | None]
 
 OpStep = Callable[["Flow"], Any]
-Ticket = tuple[int, ...]
+SequenceNumber = tuple[int, ...]
 
 
 class Op:
@@ -101,7 +101,7 @@ class BadElement:
 
 
 @dataclass(eq=False)
-class Errand:
+class SubFlow:
     """Ties a flow that is never stored, and its children, to the step that waits for it."""
 
     done: trio.Event
@@ -124,13 +124,13 @@ class Lineage(NamedTuple):
     home: str | None = None  # the host of the first page that it, or a forebear, fetched
     is_public: bool = False  # a page from a public address has had a say in where it goes
     is_marked: bool = False  # it has passed a lasting mark, so it is carried forward if it fails
-    errand: Errand | None = None
+    subflow: SubFlow | None = None
     link: Link | None = None
-    ticket: Ticket = ()  # its place in its source's order, where a window needs to know
+    sequence: SequenceNumber = ()  # its place in its source's order, where a window needs to know
 
     def detached(self, deeper: int = 0, link: Link | None = None) -> Lineage:
-        round, depth, home, is_public, is_marked, _, _, ticket = self
-        return Lineage(round, depth + deeper, home, is_public, is_marked, None, link, ticket)
+        round, depth, home, is_public, is_marked, _, _, sequence = self
+        return Lineage(round, depth + deeper, home, is_public, is_marked, None, link, sequence)
 
 
 class Attempt:
@@ -156,8 +156,8 @@ class Attempt:
 SavePoint = tuple[Op, Map, Attempt | None]
 
 
-class Allowance:
-    """Counts the flows under way from one lane or stream, so that it can hold back the rest."""
+class Limiter:
+    """Counts the flows under way from one queue or stream, so that it can hold back the rest."""
 
     live = 0
 
@@ -168,7 +168,7 @@ class Allowance:
         self.live -= 1
 
 
-class Join(Allowance):
+class Join(Limiter):
     """The record of a flow that waits for branches or for a stream's elements."""
 
     def __init__(self, flow: Flow, shares_failure: bool) -> None:
@@ -207,7 +207,7 @@ class Flow:
     parent: Join | None = None
     slot = 0
     join: Join | None = None
-    allowance: Allowance | None = None
+    limiter: Limiter | None = None
     waiting: Waiting | None = None
     fingerprint = 0
     carried = 0  # how often it has been carried forward
@@ -216,7 +216,7 @@ class Flow:
     was_lost = False  # with a worker that it had been lent to
     is_scheduled = False
     is_over = False
-    is_starting = False  # holds one of its lane's places for flows that are yet to fetch
+    is_starting = False  # holds one of its queue's places for flows that are yet to fetch
     has_fetched = False  # since its save point
     # Of a flow that `follow` or `visit` started: the URLs that it alone has marked as sent.
     claims: tuple[str, ...] = ()
@@ -280,7 +280,7 @@ class Flow:
         """The link that started this flow, if it leads to this URL."""
         return self.lineage.link if self.claims and self.claims[0] == url else None
 
-    def heed(self, host: str, is_public: bool) -> None:
+    def note_page(self, host: str, is_public: bool) -> None:
         """Note that from now on, a page from this host may have a say in where the flow goes."""
         lineage = self.lineage
         if not lineage.home or is_public > lineage.is_public:
@@ -289,16 +289,16 @@ class Flow:
             if self.join:
                 self.stored = None
 
-    def marks(self, node: Node) -> Marks:
+    def marks(self, node: Node) -> KeyedState:
         """A node's memory of this round."""
-        return self.run.memory.of(node, main_round(self.lineage.round))
+        return self.run.keyed.of(node, main_round(self.lineage.round))
 
     def lasting_mark(self, node: Node, key: str) -> str | None:
-        return self.run.memory.lasting(node).get(key)
+        return self.run.keyed.lasting(node).get(key)
 
     def set_lasting_mark(self, node: Node, key: str, value: str) -> None:
         """Set a mark that outlasts the run. If this flow then fails, it is carried forward."""
-        marks = self.run.memory.lasting(node)
+        marks = self.run.keyed.lasting(node)
         marks.set(key, value)
         if self.run.receipts:
             self.run.receipts.passed(marks.partition.node, key, value)
@@ -316,13 +316,13 @@ class Flow:
         self.leave_starting()
         await self.run.pause(seconds, may_stop=not self.has_fetched)
 
-    def share_allowance(self, starter: Flow) -> None:
+    def share_limiter(self, starter: Flow) -> None:
         """Count against whatever holds back the starter, or it could pile up flows without end."""
-        if starter.allowance:
-            self.allowance = starter.allowance
-            starter.allowance.live += 1
+        if starter.limiter:
+            self.limiter = starter.limiter
+            starter.limiter.live += 1
 
     def leave_starting(self) -> None:
-        if self.is_starting and self.allowance:
+        if self.is_starting and self.limiter:
             self.is_starting = False
-            self.allowance.begun()
+            self.limiter.begun()

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 def begin_join(flow: Flow, wait: Op) -> Join:
     form = wait.place.node.config
     flow.op = wait
-    shares_failure = isinstance(form, Fork) or bool(form.collect or flow.lineage.errand)
+    shares_failure = isinstance(form, Fork) or bool(form.collect or flow.lineage.subflow)
     flow.join = Join(flow, shares_failure)
     return flow.join
 
@@ -65,7 +65,7 @@ def report_back(run: Run, op: Op) -> OpStep:
             join.results[flow.slot] = result
             join.unstored_slots.append(flow.slot)
             if (lineage := flow.lineage) is not join.flow.lineage and lineage.home:
-                join.flow.heed(lineage.home, lineage.is_public)
+                join.flow.note_page(lineage.home, lineage.is_public)
         finish(flow)
         return PARKED
 

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import trio
 
-from scraper.runtime.core import joins
-from scraper.runtime.core import streams as readers
+from scraper.runtime.core import joins, streams
 from scraper.runtime.core.flow import PARKED, STOP, Attempt, Flow, Op, OpStep
 from scraper.runtime.facts import Shortcut
 from scraper.typing.event_forms import RESULT, Emit, Gatherer, Listen, Pair
@@ -37,7 +36,7 @@ def link(run: Run) -> None:
         op.shortcut = _shortcut(op.place)
         if op.place.slow:
             _put_threads_first(run, op)
-    run.network.add_shortcuts()
+    run.windows.add_shortcuts()
     if run.observer.meter:
         run.observer.meter.attach(run)
 
@@ -57,7 +56,7 @@ def _plain_step(run: Run, op: Op) -> OpStep | None:
             take = _take_result(place)
             return lambda flow: None if take(flow.map) else STOP
         case Gatherer() if place.stage != "wait":
-            return run.network.stations[place.node].step(place)
+            return run.windows.operators[place.node].step(place)
         case Fork() | Stream() | Gatherer() | Goto() | Try() | Emit():
             return None
     assert place.node.kind
@@ -86,7 +85,7 @@ def _control_step(run: Run, op: Op) -> OpStep:
             return _enter_try(op, run.ops[op.place.bodies[form.try_]])
         case Emit():
             return run.inputs.emitter(op)
-    return readers.opener(run, op) if stage == "node" else readers.Pump(run, op).step
+    return streams.opener(run, op) if stage == "node" else streams.StreamReader(run, op).step
 
 
 def _put_threads_first(run: Run, op: Op) -> None:

@@ -59,7 +59,7 @@ class Rounds:
     def _end_event(self, round: int) -> None:
         journal = self._run.journal
         # A failed flow may be retried, and then needs to know what its event had sent.
-        if round not in journal.failed_by_round and self._run.memory.forget_round(round):
+        if round not in journal.failed_by_round and self._run.keyed.forget_round(round):
             journal.next.forgotten_events.append(round)
         if watch := self._watched.pop(round, None):
             watch[0](watch[1])
@@ -84,12 +84,12 @@ class Rounds:
 
     async def _conclude(self, round: int, first: Place) -> None:
         run, journal = self._run, self._run.journal
-        if run.orders.is_trial and not journal.failed_by_round:
+        if run.config.is_trial and not journal.failed_by_round:
             return
         await journal.publish()
         failed = sum(n for each, n in journal.failed_by_round.items() if main_round(each) == round)
         replace = run.verdicts.end_round(round, first, failed, run.outputs)
-        for trouble in run.record.troubles if not run.orders.is_trial else ():
+        for trouble in run.record.troubles if not run.config.is_trial else ():
             run.log(f"This round is troubled: {trouble}")
         if replace:
             await journal.checkpoint(then=replace)
@@ -103,10 +103,10 @@ class Rounds:
         if cursor.round is not None:
             self._settled.remove(cursor.round)
             self._run.journal.replace_round(cursor.round, self.last)
-            self._run.network.replace_round(cursor.round, self.last)
+            self._run.windows.replace_round(cursor.round, self.last)
         self._run.verdicts.begin_round(self.last, cursor.round, self._run.outputs)
         cursor.round = self.last
         self._run.counts["rounds"] += 1
         self._run.observer.ticked()
-        self._run.network.open_round(self.last, [first])
+        self._run.windows.open_round(self.last, [first])
         return self.last

@@ -79,26 +79,26 @@ class Scheduler:
 
     async def drive(self) -> None:
         """Run until no flow can move any more."""
-        run, network = self._run, self._run.network
+        run, windows = self._run, self._run.windows
         while True:
             self._slice()
-            if network.stations:
-                network.review(is_idle=not self._ready and not self._waits)
+            if windows.operators:
+                windows.review(is_idle=not self._ready and not self._waits)
             if self._ready:
                 await run.journal.keep_up()
             elif not self._waits and not run.inputs.is_open:
                 return
-            elif network.stations:
-                with trio.move_on_after(network.seconds_to_next()):
+            elif windows.operators:
+                with trio.move_on_after(windows.seconds_to_next()):
                     await self._rest()
             else:
                 await self._rest()
 
     def _slice(self) -> None:
         # In a trial, the order of flows must not depend on the speed of the machine.
-        self.deadline = inf if self._run.orders.is_trial else monotonic() + SLICE_SECONDS
+        self.deadline = inf if self._run.config.is_trial else monotonic() + SLICE_SECONDS
         self._run.journal.notice_work()
-        ready, admit = self._ready, self._run.backlog.admit
+        ready, admit = self._ready, self._run.frontier.admit
         admit()
         first = ready[0] if ready else None
         while ready:
@@ -185,8 +185,8 @@ class Scheduler:
                 return step.close()
             signal = await step
         except BudgetSpent as spent:
-            # It stays at its save point, and keeps its place in its lane so that no more follow.
-            if not flow.lineage.errand:
+            # It stays at its save point, and keeps its place in its queue so that no more follow.
+            if not flow.lineage.subflow:
                 return self._run.spend_budget()
             error = spent
         except (StorageError, Refused):

@@ -19,7 +19,7 @@ from scraper.typing.scope import Map
 from scraper.values.failures import Failure
 
 # Yielded between two chunks of elements, to let the scheduler look at the time.
-BREATH: Final = type("Breath", (), {})()
+END_OF_CHUNK: Final = type("Breath", (), {})()
 CHUNK_SECONDS = 0.002
 FIRST_CHUNK, LONGEST_CHUNK = 16, 2048
 
@@ -37,7 +37,7 @@ def shortcuts_from(op: Op) -> list[Shortcut] | None:
     return found
 
 
-class Skimmer:
+class ShortcutRunner:
     """Takes the elements of one reader in chunks, which grow while they are quick."""
 
     def __init__(
@@ -48,19 +48,19 @@ class Skimmer:
         self._reader, self._cursor, self._shared, self._put = reader, cursor, shared, put
         self._length = FIRST_CHUNK
 
-    def skim(self, elements: Iterable[Any]) -> Iterator[Any]:
+    def run(self, elements: Iterable[Any]) -> Iterator[Any]:
         """See to the elements that can take the shortcuts, and yield the others."""
         elements = iter(elements)
         while chunk := list(islice(elements, self._length)):
             began = monotonic()
-            yield from self._skim_chunk(chunk)
+            yield from self._run_chunk(chunk)
             if monotonic() - began > CHUNK_SECONDS:
                 self._length = len(chunk) // 2 + 1
             elif len(chunk) == self._length:
                 self._length = min(2 * self._length, LONGEST_CHUNK)
-            yield BREATH
+            yield END_OF_CHUNK
 
-    def _skim_chunk(self, chunk: list[Any]) -> Iterator[Any]:
+    def _run_chunk(self, chunk: list[Any]) -> Iterator[Any]:
         last, rest = self._last, iter(chunk)
         while (start := len(chunk) - length_hint(rest)) < len(chunk):
             gathered: list[Any] = []
@@ -81,7 +81,7 @@ class Skimmer:
             except Failure:
                 first_left = start
             if last.drain and unusual:
-                yield BREATH  # The flows that it has started go first.
+                yield END_OF_CHUNK  # The flows that it has started go first.
             yield from chunk[first_left:end]
 
     def _taken(self, elements: Iterator[Any]) -> Iterator[Any]:

@@ -22,12 +22,12 @@ from scraper.runtime.core.flow import (
     Lineage,
     Op,
     OpStep,
-    Ticket,
+    SequenceNumber,
     Wait,
     listed,
 )
 from scraper.runtime.core.joins import begin_join
-from scraper.runtime.core.shortcuts import BREATH, Skimmer, shortcuts_from
+from scraper.runtime.core.shortcuts import END_OF_CHUNK, ShortcutRunner, shortcuts_from
 from scraper.runtime.report import FailureRecord
 from scraper.typing.bindings import SOURCE
 from scraper.typing.forms import Source
@@ -38,8 +38,8 @@ if TYPE_CHECKING:
 
 # Nested streams multiply their concurrency. Past this many flows, each makes do with one element.
 CROWD = 10_000
-_NOT_PLAIN = frozenset({Wait, BadElement, Event, type(BREATH)})
-_TICKET = Lineage._fields.index("ticket")
+_NOT_PLAIN = frozenset({Wait, BadElement, Event, type(END_OF_CHUNK)})
+_TICKET = Lineage._fields.index("sequence")
 
 
 def opener(run: Run, op: Op) -> OpStep:
@@ -74,11 +74,11 @@ def start_reader(
     run: Run, wait: Op, values: Map, lineage: Lineage, starter: Flow | None, held: bool = True
 ) -> None:
     """It runs next, before the flows whose elements or events come later, and unless it never
-    ends it is `held` by its starter's allowance.
+    ends it is `held` by its starter's limiter.
     """
     reader = _detached_reader(run, wait, values, lineage)
     if starter and held:
-        reader.share_allowance(starter)
+        reader.share_limiter(starter)
     # Between slices, the stack that was cut off is still there. An empty one is gone.
     (run.scheduler.push if starter or run.scheduler.stack else run.scheduler.wake)(reader)
 
@@ -90,15 +90,15 @@ def _detached_reader(run: Run, wait: Op, values: Map, lineage: Lineage) -> Flow:
     return reader
 
 
-def reading_ticket(reader: Flow) -> Ticket:
-    """What the tickets of a reader's elements begin with."""
+def reader_sequence(reader: Flow) -> SequenceNumber:
+    """What the sequences of a reader's elements begin with."""
     assert reader.join
     cursor = reader.join.cursor
     cursor.number = cursor.number or reader.run.journal.reserve_ids(1)
-    return (*reader.lineage.ticket, cursor.number)
+    return (*reader.lineage.sequence, cursor.number)
 
 
-class Pump:
+class StreamReader:
     """The step of a reader."""
 
     def __init__(self, run: Run, op: Op) -> None:
@@ -111,7 +111,7 @@ class Pump:
         self._put = str(self._form.put)
         self._also: dict[str, str] = getattr(self._form, "also", {})
         self._carried = self._first.place.live - {self._put, *self._also}
-        self._gives_tickets = run.network.needs_tickets(self._first.place)
+        self._numbers_elements = run.windows.needs_sequence(self._first.place)
 
     def step(self, flow: Flow) -> Any:
         scheduler, join = self._run.scheduler, flow.join
@@ -145,15 +145,15 @@ class Pump:
 
     def _unbatched(self, flow: Flow, join: Join, yielded: Iterator[Any]) -> Iterator[Iterable[Any]]:
         # A window has to learn of a page's say in its events, which only a flow can tell it.
-        needs_flows = self._also or (flow.lineage.home and self._run.network.stations)
+        needs_flows = self._also or (flow.lineage.home and self._run.windows.operators)
         shortcuts = None if needs_flows else shortcuts_from(self._first)
         shared = {key: flow.map[key] for key in self._carried}
-        skimmer = shortcuts and Skimmer(shortcuts, flow, join.cursor, shared, self._put)
+        runner = shortcuts and ShortcutRunner(shortcuts, flow, join.cursor, shared, self._put)
         for each in yielded:
             if each.__class__ is not Batch:
                 yield (each,)
-            elif skimmer:
-                yield skimmer.skim(each.elements)
+            elif runner:
+                yield runner.run(each.elements)
             else:
                 yield each.elements
 
@@ -173,11 +173,11 @@ class Pump:
         height = len(stack)
         shared = {key: flow.map[key] for key in self._carried}
         lineage = flow.lineage
-        ticket = reading_ticket(flow) if self._gives_tickets else None
-        # This is `lineage._replace(ticket=…)`, which would be too slow here.
+        sequence = reader_sequence(flow) if self._numbers_elements else None
+        # This is `lineage._replace(sequence=…)`, which would be too slow here.
         head, tail, new = lineage[:_TICKET], lineage[_TICKET + 1 :], tuple.__new__
         child = Flow(self._run, first, {}, lineage)
-        child.allowance = join
+        child.limiter = join
         unsaved = child.saved
         for element in elements:
             if element.__class__ in _NOT_PLAIN or self._starts_rounds:
@@ -186,7 +186,7 @@ class Pump:
             slot = cursor.taken
             cursor.taken = slot + 1
             child.map = {**shared, put: element} if is_simple else self._map_of(shared, element)
-            child.lineage = new(Lineage, (*head, (*ticket, slot), *tail)) if ticket else lineage
+            child.lineage = new(Lineage, (*head, (*sequence, slot), *tail)) if sequence else lineage
             crumb[0] = mark = (slot << 20) + first.number
             op, signal = first, None
             try:
@@ -223,7 +223,7 @@ class Pump:
 
     def _start_unusual(self, reader: Flow, join: Join, shared: Map, yielded: Any) -> None:
         run, cursor = self._run, join.cursor
-        if yielded is BREATH:
+        if yielded is END_OF_CHUNK:
             return
         if isinstance(yielded, Wait):
             self._step_off(reader)
@@ -231,7 +231,7 @@ class Pump:
             return
         if isinstance(yielded, BadElement) and join.shares_failure:
             raise yielded.failure
-        ticket = (*reading_ticket(reader), cursor.taken) if self._gives_tickets else ()
+        sequence = (*reader_sequence(reader), cursor.taken) if self._numbers_elements else ()
         cursor.taken += 1
         if isinstance(yielded, BadElement):
             failure = FailureRecord.of(yielded.failure, self._op.place.node, reader, run.vault)
@@ -247,10 +247,12 @@ class Pump:
             element, round = yielded.element, yielded.round
         else:
             element, round = yielded, run.rounds.begin(cursor, self._first.place)
-        lineage = reader.lineage._replace(round=round, is_marked=False, errand=None, ticket=ticket)
+        lineage = reader.lineage._replace(
+            round=round, is_marked=False, subflow=None, sequence=sequence
+        )
         flow = Flow(run, self._first, self._map_of(shared, element), lineage)
         run.rounds.enter(round)
-        flow.allowance = join
+        flow.limiter = join
         join.live += 1
-        if not (self._starts_rounds and run.backlog.hold_for_carried(flow)):
+        if not (self._starts_rounds and run.frontier.hold_for_carried(flow)):
             run.scheduler.push(flow)

@@ -18,8 +18,8 @@ from scraper.typing.outline import Node
 from scraper.values.failures import Refused
 
 if TYPE_CHECKING:
-    from scraper.runtime.durability.codec import Book
-    from scraper.runtime.durability.keyed_state import Memory
+    from scraper.runtime.durability.codec import FlowCodec
+    from scraper.runtime.durability.keyed_state import KeyedStates
 
 MAX_CARRIES = 10
 # The count of a flow that is carried no further. It stays as a failure, in round 0.
@@ -27,8 +27,8 @@ GIVEN_UP = MAX_CARRIES + 1
 
 
 class Carrier:
-    def __init__(self, store: Store, book: Book, memory: Memory) -> None:
-        self._store, self._book, self._memory = store, book, memory
+    def __init__(self, store: Store, codec: FlowCodec, keyed: KeyedStates) -> None:
+        self._store, self._book, self._keyed = store, codec, keyed
 
     def carry(self, from_round: int | None, to_round: int) -> list[FlowRow]:
         """The rows to store for the flows of one round, or of a whole run, and for their children.
@@ -74,7 +74,7 @@ class Carrier:
         return None
 
     def _unfinished(self, row: FlowRow, misfit: str | None) -> FailureRecord:
-        at = self._book.anchor_of(row.schema_id)
+        at = self._book.node_id_of(row.schema_id)
         cause = "its run was given up, and the flow cannot be carried forward"
         message = f"{cause}: {misfit}" if misfit else cause
         return FailureRecord("overrun", message, cause, at.kind, f"{at.graph}:{at.line}")
@@ -85,10 +85,10 @@ class Carrier:
             if row.cursor and (source := (place.node, main_round(row.round))) not in self._copied:
                 # A source such as `sitemap` keeps part of its position in its round's state.
                 self._copied.add(source)
-                self._memory.copy_stored(*source, round)
+                self._keyed.copy_stored(*source, round)
             elif url := self._book.url_to_fetch(row):
                 # The new round must not fetch it a second time.
-                self._memory.sent_to(place.node, _moved_round(row.round, round)).set(url, "")
+                self._keyed.sent_to(place.node, _moved_round(row.round, round)).set(url, "")
 
 
 def _moved_round(old: int, main: int) -> int:

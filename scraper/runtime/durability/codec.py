@@ -10,9 +10,9 @@ from orjson import dumps, loads
 from scraper.runtime.core.endings import adopt
 from scraper.runtime.core.flow import Attempt, Flow, Join, Lineage, Link, Op
 from scraper.runtime.core.joins import begin_join
-from scraper.runtime.durability.frontier import fingerprint, lane_of
-from scraper.runtime.durability.node_ids import Anchor
-from scraper.runtime.durability.schemas import Misfit, Shelf, Shelving
+from scraper.runtime.durability.frontier import fingerprint, host_of
+from scraper.runtime.durability.node_ids import NodeId
+from scraper.runtime.durability.schemas import Misfit, Schema, Schemas
 from scraper.runtime.report import FailureRecord
 from scraper.store.interface import FlowRow
 from scraper.typing.forms import Cursor, Fork
@@ -25,15 +25,15 @@ if TYPE_CHECKING:
     from scraper.runtime.run import Run
 
 
-class Book:
-    def __init__(self, run: Run, shelving: Shelving, stored: dict[int, bytes]) -> None:
+class FlowCodec:
+    def __init__(self, run: Run, schemas: Schemas, stored: dict[int, bytes]) -> None:
         self.unstored: list[tuple[int, bytes]] = []
         self._run = run
-        self._shelving = shelving
+        self._schemas = schemas
         self._stored = stored
         self._numbers = {data: number for number, data in stored.items()}
-        self._current: dict[tuple[Op, bool], tuple[int, Shelf]] = {}
-        self._found: dict[int, Shelf] = {}
+        self._current: dict[tuple[Op, bool], tuple[int, Schema]] = {}
+        self._found: dict[int, Schema] = {}
         bodies = (body for place in run.program.places for body in place.bodies)
         self._targets = {body.entry for body in bodies if body.receives_urls}
 
@@ -43,20 +43,20 @@ class Book:
             return
         try:
             data = loads(self._stored[number])
-            self._found[number] = self._shelving.from_data(data, self._run.args)
+            self._found[number] = self._schemas.from_data(data, self._run.args)
         except Misfit as misfit:
-            at = self.anchor_of(number)
+            at = self.node_id_of(number)
             raise Refused(
                 f"the edited spec does not fit the run: {flows:,} stored "
                 f"flow{'s are' if flows > 1 else ' is'} at the `{at.kind}` that was at line "
                 f"{at.line} in `{at.graph}`, and {misfit}"
             ) from None
 
-    def anchor_of(self, number: int) -> Anchor:
-        return Anchor(*loads(self._stored[number])["node"])
+    def node_id_of(self, number: int) -> NodeId:
+        return NodeId(*loads(self._stored[number])["node"])
 
     def keep_only(self, numbers: set[int]) -> None:
-        """A new run drops the other stored shelves."""
+        """A new run drops the other stored schemas."""
         self._numbers = {data: n for data, n in self._numbers.items() if n in numbers}
 
     def url_to_fetch(self, row: FlowRow) -> str | None:
@@ -67,42 +67,42 @@ class Book:
         is_at_start = place.node in self._targets and not place.frame and "claims" in data
         return data["claims"][0] if is_at_start else None
 
-    def shelf_for(self, op: Op, whole: bool) -> tuple[int, Shelf]:
+    def schema_for(self, op: Op, whole: bool) -> tuple[int, Schema]:
         known = self._current.get((op, whole))
         if known is None:
-            shelf = self._shelving.new(op.place, whole)
-            data = dumps(self._shelving.to_data(shelf))
+            schema = self._schemas.new(op.place, whole)
+            data = dumps(self._schemas.to_data(schema))
             number = self._numbers.get(data)
             if number is None:
                 number = self._numbers[data] = max(self._numbers.values(), default=0) + 1
                 self.unstored.append((number, data))
                 self._stored[number] = data
-            known = self._current[op, whole] = number, shelf
-            self._found.setdefault(number, shelf)
+            known = self._current[op, whole] = number, schema
+            self._found.setdefault(number, schema)
         return known
 
     def waiting_row(
-        self, id: int, lane: str, op: Op, values: Map, lineage: Lineage, url: str | None
+        self, id: int, queue: str, op: Op, values: Map, lineage: Lineage, url: str | None
     ) -> FlowRow:
-        number, shelf = self._current[op, False]
+        number, schema = self._current[op, False]
         data = _lineage_to_data(lineage, url or "")
-        data["map"] = shelf.values.encode(values)
+        data["map"] = schema.values.encode(values)
         if url:
             data["map"].pop("url", None)
             data["sent"] = url
         carried = 0 if lineage.is_marked else None
-        return FlowRow(id, number, lineage.round, lane, None, dumps(data), None, carried)
+        return FlowRow(id, number, lineage.round, queue, None, dumps(data), None, carried)
 
     def row(self, flow: Flow, failure: bytes | None = None) -> FlowRow:
         op, values, innermost = flow.saved
         # The first flow's whole map is the run's result, so it keeps its dead keys too.
-        number, shelf = self.shelf_for(op, whole=flow.is_first)
+        number, schema = self.schema_for(op, whole=flow.is_first)
         data = _lineage_to_data(flow.lineage)
-        data["map"] = shelf.values.encode(values)
+        data["map"] = schema.values.encode(values)
         if innermost:
             data["attempts"] = [
                 [0 if flow.is_over else attempt.retries, coder.encode(attempt.before)]
-                for attempt, coder in zip(innermost.outwards(), shelf.attempts, strict=True)
+                for attempt, coder in zip(innermost.outwards(), schema.attempts, strict=True)
             ]
         for name in ("slot", "claims", "is_first", "is_stray"):
             if value := getattr(flow, name):
@@ -112,17 +112,17 @@ class Book:
             cursor = join.stored_cursor = self.cursor(join)
             if join.to_catch:
                 data["to_catch"] = vars(join.to_catch)
-        lane = None if failure is None else lane_of(values)
+        queue = None if failure is None else host_of(values)
         parent = flow.parent.flow.id if flow.parent else None
         round = flow.lineage.round
-        return FlowRow(flow.id, number, round, lane, parent, dumps(data), cursor, carried, failure)
+        return FlowRow(flow.id, number, round, queue, parent, dumps(data), cursor, carried, failure)
 
     def cursor(self, join: Join) -> bytes:
         return dumps([*vars(join.cursor).values()])
 
     def results(self, join: Join, slots: Iterable[int]) -> Iterator[tuple[int, int, bytes]]:
         wait = join.flow.saved[0]
-        coder = self.shelf_for(wait, whole=join.flow.is_first)[1].result_values
+        coder = self.schema_for(wait, whole=join.flow.is_first)[1].result_values
         is_fork = isinstance(wait.place.node.config, Fork)
         for slot in slots:
             values = join.results[slot] if is_fork else {"": join.results[slot]}
@@ -136,35 +136,35 @@ class Book:
 
     def restore(self, row: FlowRow) -> Flow:
         """A stored flow. Its children are restored with it, and set running."""
-        run, shelf, data = self._run, self._found[row.schema_id], loads(row.data)
-        values = shelf.values.decode(data["map"], run.args)
+        run, schema, data = self._run, self._found[row.schema_id], loads(row.data)
+        values = schema.values.decode(data["map"], run.args)
         if url := data.get("sent"):
-            values["url"], data["claims"] = url, [run.page_of(shelf.place.node)(url)]
+            values["url"], data["claims"] = url, [run.page_of(schema.place.node)(url)]
         lineage = _lineage_from(row, data)
-        flow = Flow(run, run.ops[shelf.place], values, lineage)
+        flow = Flow(run, run.ops[schema.place], values, lineage)
         flow.id, flow.fingerprint = row.id, fingerprint(values)
         flow.slot, flow.is_first = data.get("slot", 0), "is_first" in data
         flow.is_stray, flow.carried = "is_stray" in data, row.carried or 0
         flow.claims = tuple(data.get("claims", ()))
         if "attempts" in data:
-            openers = self._shelving.tries_around(shelf.place)
-            stack = zip(data["attempts"], shelf.attempts, openers, strict=True)
+            openers = self._schemas.tries_around(schema.place)
+            stack = zip(data["attempts"], schema.attempts, openers, strict=True)
             for (retries, before), coder, opener in reversed(list(stack)):
                 before = coder.decode(before, run.args)
                 flow.attempt = Attempt(run.ops[opener], before, flow.attempt, retries)
             flow.saved = flow.op, values, flow.attempt
         flow.stored = flow.saved
         if row.cursor:
-            join = self._restore_join(flow, shelf, row.cursor)
+            join = self._restore_join(flow, schema, row.cursor)
             join.to_catch = data.get("to_catch") and FailureRecord(**data["to_catch"])
         return flow
 
-    def _restore_join(self, flow: Flow, shelf: Shelf, cursor: bytes) -> Join:
+    def _restore_join(self, flow: Flow, schema: Schema, cursor: bytes) -> Join:
         store = self._run.journal.store
         join = begin_join(flow, flow.op)
         join.cursor, join.stored_cursor = Cursor(*loads(cursor)), cursor
         for slot, stored in store.results(flow.id):
-            values = shelf.result_values.decode(loads(stored), {})
+            values = schema.result_values.decode(loads(stored), {})
             join.results[slot] = values.get("", values)
             join.size += size_of(values.get(""))
         # A flow that was just carried forward has moved on before its children's rows have.
@@ -177,7 +177,7 @@ class Book:
 
 def _lineage_to_data(lineage: Lineage, sent: str = "") -> dict[str, Any]:
     data: dict[str, Any] = {
-        "from": (lineage.depth, lineage.home, lineage.is_public, *lineage.ticket)
+        "from": (lineage.depth, lineage.home, lineage.is_public, *lineage.sequence)
     }
     if link := lineage.link:
         # Millions of links may wait, so a page on the link's own origin is stored as its path.
@@ -192,9 +192,9 @@ def _root_of(url: str) -> str:
 
 
 def _lineage_from(row: FlowRow, data: dict[str, Any]) -> Lineage:
-    depth, home, is_public, *ticket = data["from"]
+    depth, home, is_public, *sequence = data["from"]
     link = None
     if page := data.get("on") or data.get("off"):
         link = Link(_root_of(data["sent"]) + page[1:] if page[0] == "/" else page, "on" in data)
     is_marked = row.carried is not None
-    return Lineage(row.round, depth, home, is_public, is_marked, None, link, tuple(ticket))
+    return Lineage(row.round, depth, home, is_public, is_marked, None, link, tuple(sequence))

@@ -1,7 +1,7 @@
-"""Flows that wait for their turn, in one lane for each host, and for each target of its links.
+"""Flows that wait for their turn, in one queue for each host, and for each target of its links.
 
-Each lane admits only a few flows at a time, so a slow host never holds up another, and a next page
-does not wait behind thousands of products. All but the front of a lane lives on disk.
+Each queue admits only a few flows at a time, so a slow host never holds up another, and a next page
+does not wait behind thousands of products. All but the front of a queue lives on disk.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from zlib import crc32
 
 import trio
 
-from scraper.runtime.core.flow import Allowance, Flow, Lineage, Op, Ticket
+from scraper.runtime.core.flow import Flow, Limiter, Lineage, Op, SequenceNumber
 from scraper.store.interface import Checkpoint, FlowRow
 from scraper.typing.scope import Map
 
@@ -21,11 +21,11 @@ if TYPE_CHECKING:
     from scraper.runtime.run import Run
 
 MAX_LIVE = 4096
-MAX_LIVE_PER_LANE = 512
+MAX_LIVE_PER_QUEUE = 512
 MAX_IN_MEMORY = 10_000
 CARRIED_HEAD_START = 60.0  # seconds
 NO_HOST = ""
-# The lane of the events for which there was no room.
+# The queue of the events for which there was no room.
 EVENTS = "(events)"
 
 
@@ -41,16 +41,16 @@ class Sending(NamedTuple):
 Entry = tuple[Sending, str | None, int]
 
 
-def lane_of(values: Map) -> str:
+def host_of(values: Map) -> str:
     url = values.get("url")
     parts = url.split("/", 3) if isinstance(url, str) else ()
     return parts[2] if len(parts) > 2 and parts[0] in ("http:", "https:") else NO_HOST
 
 
-class Lane(Allowance):
+class HostQueue(Limiter):
     """In order: the `front`, then `on_disk` flows with ids above `last_id`, then the `back`."""
 
-    def __init__(self, backlog: Backlog, name: str, last_id: int, on_disk: int = 0) -> None:
+    def __init__(self, frontier: Frontier, name: str, last_id: int, on_disk: int = 0) -> None:
         self.name = name
         self.has_host = name.partition(" ")[0] not in (NO_HOST, EVENTS)
         self.front: deque[Entry | FlowRow] = deque()
@@ -58,7 +58,7 @@ class Lane(Allowance):
         self.last_id = last_id
         self.back: deque[Entry] = deque()
         self.starting = 0
-        self._backlog = backlog
+        self._frontier = frontier
 
     @property
     def waiting(self) -> int:
@@ -66,57 +66,59 @@ class Lane(Allowance):
 
     def begun(self) -> None:
         self.starting -= 1
-        self._backlog.look_at(self)
+        self._frontier.look_at(self)
 
     def release(self) -> None:
         self.live -= 1
-        self._backlog.look_at(self)
+        self._frontier.look_at(self)
 
 
-class Backlog:
-    def __init__(self, run: Run, per_host: int, has_crew: bool) -> None:
+class Frontier:
+    def __init__(self, run: Run, per_host: int, has_workers: bool) -> None:
         # Flows that are lent to workers are under way too, but take no room here.
-        self._most = MAX_LIVE * (4 if has_crew else 1)
-        self._most_per_lane = MAX_LIVE_PER_LANE * (8 if has_crew else 1)
+        self._most = MAX_LIVE * (4 if has_workers else 1)
+        self._most_per_queue = MAX_LIVE_PER_QUEUE * (8 if has_workers else 1)
         self.waiting = 0
         self._run = run
         # Enough flows that are yet to fetch to keep a host's connections busy.
         self._window = 2 * max(8, per_host)
-        self._lanes: dict[str, Lane] = {}
+        self._queues: dict[str, HostQueue] = {}
         # Finding the first key of a plain dict takes longer with each one that is removed.
-        self._promising: OrderedDict[Lane, None] = OrderedDict()
-        self._unstored: dict[Lane, None] = {}
+        self._promising: OrderedDict[HostQueue, None] = OrderedDict()
+        self._unstored: dict[HostQueue, None] = {}
         self._in_fronts = 0
-        self._carried: list[Lane] = []
+        self._carried: list[HostQueue] = []
         # Where the waiting flows are and come from. Kept only if some window has to know.
-        self.census: Counter[tuple[Op, int, Ticket]] | None = (
-            Counter() if run.network.stations else None
+        self.census: Counter[tuple[Op, int, SequenceNumber]] | None = (
+            Counter() if run.windows.operators else None
         )
 
     def resume(self, on_disk: dict[str, int]) -> None:
         self.waiting = sum(on_disk.values())
-        self._lanes = {name: Lane(self, name, 0, count) for name, count in on_disk.items()}
-        self._promising = OrderedDict.fromkeys(self._lanes.values())
+        self._queues = {name: HostQueue(self, name, 0, count) for name, count in on_disk.items()}
+        self._promising = OrderedDict.fromkeys(self._queues.values())
         if self.census is not None:
             journal = self._run.journal
             for name in on_disk:
                 rows = journal.store.waiting(name, 0, MAX_IN_MEMORY)
                 while rows:
                     for row in rows:
-                        self._count(*journal.book.glance(row), 1)
+                        self._count(*journal.codec.glance(row), 1)
                     rows = journal.store.waiting(name, rows[-1].id, MAX_IN_MEMORY)
 
     def requeue(self, rows: list[FlowRow]) -> None:
         """Take flows that are carried forward."""
         for row in rows:
             assert row.queue
-            if row.queue not in self._lanes:
-                lane = self._lanes[row.queue] = Lane(self, row.queue, self._run.journal.last_id)
-                self._carried.append(lane)
-                self._promising[lane] = None
-            self._lanes[row.queue].front.append(row)
+            if row.queue not in self._queues:
+                queue = self._queues[row.queue] = HostQueue(
+                    self, row.queue, self._run.journal.last_id
+                )
+                self._carried.append(queue)
+                self._promising[queue] = None
+            self._queues[row.queue].front.append(row)
             self._run.rounds.enter(row.round)
-            self._count(*self._run.journal.book.glance(row), 1)
+            self._count(*self._run.journal.codec.glance(row), 1)
         self.waiting += len(rows)
         self._in_fronts += len(rows)
 
@@ -124,7 +126,7 @@ class Backlog:
         """Let carried flows go first, so that an old alert does not come after a newer one."""
 
         def are_left() -> bool:
-            self._carried = [lane for lane in self._carried if lane.waiting or lane.live]
+            self._carried = [queue for queue in self._carried if queue.waiting or queue.live]
             return bool(self._carried)
 
         async def wait() -> None:
@@ -140,17 +142,17 @@ class Backlog:
     def _count(self, op: Op, lineage: Lineage, change: int) -> None:
         if self.census is not None:
             self._run.scheduler.epoch += 1
-            key = op, lineage.round, lineage.ticket
+            key = op, lineage.round, lineage.sequence
             self.census[key] += change
             if not self.census[key]:
                 del self.census[key]
 
     @property
     def holds_events(self) -> bool:
-        return EVENTS in self._lanes and self._lanes[EVENTS].waiting > 0
+        return EVENTS in self._queues and self._queues[EVENTS].waiting > 0
 
-    def dispatch(self, op: Op, values: Map, lineage: Lineage, lane: str | None = None) -> None:
-        self._add(lane or lane_of(values), (Sending(op, values, lineage), None, 0))
+    def dispatch(self, op: Op, values: Map, lineage: Lineage, queue: str | None = None) -> None:
+        self._add(queue or host_of(values), (Sending(op, values, lineage), None, 0))
         self._run.rounds.enter(lineage.round)
         self._count(op, lineage, 1)
 
@@ -162,46 +164,46 @@ class Backlog:
         self._count(op, lineage, len(urls))
 
     def _add(self, name: str, entry: Entry) -> None:
-        lane = self._lanes.get(name)
-        if lane is None:
-            lane = self._lanes[name] = Lane(self, name, self._run.journal.last_id)
-        lane.back.append(entry)
+        queue = self._queues.get(name)
+        if queue is None:
+            queue = self._queues[name] = HostQueue(self, name, self._run.journal.last_id)
+        queue.back.append(entry)
         self.waiting += 1
-        self._promising[lane] = self._unstored[lane] = None
+        self._promising[queue] = self._unstored[queue] = None
 
-    def look_at(self, lane: Lane) -> None:
-        self._promising[lane] = None
+    def look_at(self, queue: HostQueue) -> None:
+        self._promising[queue] = None
         self._run.scheduler.rouse()
 
     def admit(self) -> None:
-        """Start flows from the lanes that have room, taking them in turn."""
+        """Start flows from the queues that have room, taking them in turn."""
         promising, scheduler = self._promising, self._run.scheduler
         while promising and len(scheduler.live) < self._most:
-            lane, _ = promising.popitem(last=False)
-            if not lane.waiting:
-                if not lane.live:
-                    self._lanes.pop(lane.name, None)
-            elif lane.live < self._most_per_lane and lane.starting < self._window:
-                flow = self._take(lane)
+            queue, _ = promising.popitem(last=False)
+            if not queue.waiting:
+                if not queue.live:
+                    self._queues.pop(queue.name, None)
+            elif queue.live < self._most_per_queue and queue.starting < self._window:
+                flow = self._take(queue)
                 self._count(flow.op, flow.lineage, -1)
-                flow.allowance, flow.is_starting = lane, lane.has_host
-                lane.live += 1
-                lane.starting += flow.is_starting
+                flow.limiter, flow.is_starting = queue, queue.has_host
+                queue.live += 1
+                queue.starting += flow.is_starting
                 scheduler.wake(flow)
-                promising[lane] = None
+                promising[queue] = None
 
-    def _take(self, lane: Lane) -> Flow:
+    def _take(self, queue: HostQueue) -> Flow:
         journal = self._run.journal
-        if not lane.front and lane.on_disk:
-            share = min(256, max(8, MAX_IN_MEMORY // len(self._lanes)), lane.on_disk)
-            rows = journal.store.waiting(lane.name, lane.last_id, share)
-            lane.front.extend(rows)
-            lane.last_id = rows[-1].id
-            lane.on_disk -= len(rows)
+        if not queue.front and queue.on_disk:
+            share = min(256, max(8, MAX_IN_MEMORY // len(self._queues)), queue.on_disk)
+            rows = journal.store.waiting(queue.name, queue.last_id, share)
+            queue.front.extend(rows)
+            queue.last_id = rows[-1].id
+            queue.on_disk -= len(rows)
             self._in_fronts += len(rows)
         self.waiting -= 1
-        self._in_fronts -= bool(lane.front)
-        entry = (lane.front or lane.back).popleft()
+        self._in_fronts -= bool(queue.front)
+        entry = (queue.front or queue.back).popleft()
         if isinstance(entry, FlowRow):
             return journal.restore(entry)
         flow = self._flow_of(entry)
@@ -218,28 +220,28 @@ class Backlog:
         return flow
 
     def add_to(self, checkpoint: Checkpoint) -> None:
-        """Store the back of each lane, and keep in memory only what fits in its front."""
+        """Store the back of each queue, and keep in memory only what fits in its front."""
         journal = self._run.journal
-        for lane in self._unstored:
-            entries, lane.back = lane.back, deque()
+        for queue in self._unstored:
+            entries, queue.back = queue.back, deque()
             first_id = journal.reserve_ids(len(entries))
-            room = 0 if lane.on_disk else max(0, MAX_IN_MEMORY - self._in_fronts)
+            room = 0 if queue.on_disk else max(0, MAX_IN_MEMORY - self._in_fronts)
             for id, (sending, url, _) in zip(
                 range(first_id, first_id + room), entries, strict=False
             ):
-                lane.front.append((sending, url, id))
-                lane.last_id = id
+                queue.front.append((sending, url, id))
+                queue.last_id = id
             self._in_fronts += min(room, len(entries))
-            lane.on_disk += max(0, len(entries) - room)
+            queue.on_disk += max(0, len(entries) - room)
             for op in {sending.op for sending, _, _ in entries}:
-                journal.book.shelf_for(op, whole=False)
-            checkpoint.flows.append(self._rows(lane.name, entries, first_id))
+                journal.codec.schema_for(op, whole=False)
+            checkpoint.flows.append(self._rows(queue.name, entries, first_id))
         self._unstored = {}
 
-    def _rows(self, lane: str, entries: deque[Entry], first_id: int) -> Iterator[FlowRow]:
-        book = self._run.journal.book
+    def _rows(self, queue: str, entries: deque[Entry], first_id: int) -> Iterator[FlowRow]:
+        codec = self._run.journal.codec
         for id, ((op, values, lineage), url, _) in enumerate(entries, first_id):
-            yield book.waiting_row(id, lane, op, values, lineage, url)
+            yield codec.waiting_row(id, queue, op, values, lineage, url)
 
 
 def fingerprint(values: Map) -> int:

@@ -14,7 +14,7 @@ import trio
 from orjson import dumps
 
 from scraper.runtime.core.flow import Flow
-from scraper.runtime.durability.codec import Book
+from scraper.runtime.durability.codec import FlowCodec
 from scraper.runtime.durability.schemas import MapCoder
 from scraper.runtime.report import FailureRecord
 from scraper.store.interface import Checkpoint, Damaged, FlowRow, Store, main_round
@@ -28,9 +28,9 @@ MAX_UNSTORED_FAILURES = 5_000
 
 
 class Journal:
-    def __init__(self, run: Run, store: Store, book: Book, last_id: int) -> None:
+    def __init__(self, run: Run, store: Store, codec: FlowCodec, last_id: int) -> None:
         self.store = store
-        self.book = book
+        self.codec = codec
         self.last_id = last_id
         self.next = Checkpoint()
         self.failed_by_round: Counter[int] = Counter()
@@ -47,7 +47,7 @@ class Journal:
 
     def restore(self, row: FlowRow) -> Flow:
         try:
-            return self.book.restore(row)
+            return self.codec.restore(row)
         except (ValueError, LookupError, TypeError) as error:
             raise Damaged(f"in {self._run.folder}", f"flow {row.id} cannot be read") from error
 
@@ -64,7 +64,7 @@ class Journal:
         failed = [each for each in self.failed_by_round if main_round(each) == last]
         for each in {last, *failed}:
             self._run.counts["failed_earlier"] += self.failed_by_round.pop(each, 0)
-            self._run.memory.forget_round(each)
+            self._run.keyed.forget_round(each)
         self.next.forgotten_rounds.append(last)
         if failed:
             self._run.counts["failed_earlier"] -= self.carry(last, new)
@@ -74,9 +74,9 @@ class Journal:
         rows = self._run.carrier.carry(from_round, to_round)
         self.next.carried += rows
         if from_round is None:
-            self.book.keep_only({row.schema_id for row in rows})
+            self.codec.keep_only({row.schema_id for row in rows})
         queued = [row for row in rows if row.queue and not row.failure]
-        self._run.backlog.requeue(queued)
+        self._run.frontier.requeue(queued)
         self._run.counts["carried"] += len(queued)
         self.failed_by_round.update(given_up := [row.round for row in rows if row.failure])
         return len(given_up)
@@ -138,7 +138,7 @@ class Journal:
             try:
                 self.store.stage(self._cut())
                 self._run.observer.committing()
-                if self._run.orders.is_trial:
+                if self._run.config.is_trial:
                     return complete()  # A virtual clock would take the wait for idleness.
                 with trio.CancelScope(shield=True):
                     await trio.to_thread.run_sync(complete)
@@ -151,13 +151,13 @@ class Journal:
         run, checkpoint = self._run, self.next
         self.next = Checkpoint()
         rows: list[FlowRow] = []
-        live = [flow for flow in run.scheduler.live if not flow.lineage.errand]
+        live = [flow for flow in run.scheduler.live if not flow.lineage.subflow]
         for flow in live:
             self._give_id(flow)
         for flow in live:
             if flow.stored is not flow.saved:
                 flow.stored = flow.saved
-                rows.append(self.book.row(flow))
+                rows.append(self.codec.row(flow))
             self._add_progress(flow, checkpoint)
         for flow, failure in self._failed:
             self._add_family(flow, failure.to_json(), rows, checkpoint)
@@ -165,10 +165,10 @@ class Journal:
         checkpoint.flows.append(rows)
         if live:  # There are none yet at the first checkpoint of a resume, which needs the last.
             checkpoint.named["facts", "stacks"] = dumps(run.scheduler.stacks())
-        run.backlog.add_to(checkpoint)
-        run.memory.add_to(checkpoint)
-        run.network.add_to(checkpoint)
-        checkpoint.schemas, self.book.unstored = self.book.unstored, []
+        run.frontier.add_to(checkpoint)
+        run.keyed.add_to(checkpoint)
+        run.windows.add_to(checkpoint)
+        checkpoint.schemas, self.codec.unstored = self.codec.unstored, []
         checkpoint.outputs = run.outputs.cut()
         run.add_to(checkpoint)
         return checkpoint
@@ -186,17 +186,17 @@ class Journal:
 
     def _add_progress(self, flow: Flow, checkpoint: Checkpoint) -> None:
         if join := flow.join:
-            if (cursor := self.book.cursor(join)) != join.stored_cursor:
+            if (cursor := self.codec.cursor(join)) != join.stored_cursor:
                 join.stored_cursor = cursor
                 checkpoint.cursors.append((cursor, flow.id))
-            checkpoint.results += self.book.results(join, join.unstored_slots)
+            checkpoint.results += self.codec.results(join, join.unstored_slots)
             join.unstored_slots = []
 
     def _add_family(
         self, flow: Flow, failure: bytes | None, rows: list[FlowRow], checkpoint: Checkpoint
     ) -> None:
         self._give_id(flow)
-        rows.append(self.book.row(flow, failure))
+        rows.append(self.codec.row(flow, failure))
         self._add_progress(flow, checkpoint)
         for child in flow.join.children if flow.join else ():
             self._add_family(child, None, rows, checkpoint)

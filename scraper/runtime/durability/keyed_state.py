@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from scraper.runtime.durability.node_ids import Names
+from scraper.runtime.durability.node_ids import NodeNumbers
 from scraper.store.interface import Checkpoint, KeyedTable, Partition, Store
 from scraper.typing.outline import Node
 from scraper.values.failures import Refused
@@ -12,7 +12,7 @@ from scraper.values.failures import Refused
 CACHE_GENERATION = 25_000
 
 
-class Marks:
+class KeyedState:
     """Text keys with text values, of one node in one round: exact, and in bounded memory.
 
     The cache has two generations. When the younger is full, the older is dropped.
@@ -64,28 +64,30 @@ class Marks:
         self._young[key] = value
 
 
-class Memory:
+class KeyedStates:
     """The keyed state of all nodes."""
 
-    def __init__(self, store: Store, names: Names) -> None:
+    def __init__(self, store: Store, names: NodeNumbers) -> None:
         self.names = names
         self._store = store
-        self._by_round: defaultdict[int, dict[int, Marks]] = defaultdict(dict)
-        self._lasting: dict[int, Marks] = {}
+        self._by_round: defaultdict[int, dict[int, KeyedState]] = defaultdict(dict)
+        self._lasting: dict[int, KeyedState] = {}
 
-    def sent_to(self, target: Node, round: int) -> Marks:
+    def sent_to(self, target: Node, round: int) -> KeyedState:
         return self._open(self._by_round[round], "sent_urls", round, self.names.of_target(target))
 
-    def of(self, node: Node, round: int) -> Marks:
+    def of(self, node: Node, round: int) -> KeyedState:
         return self._open(self._by_round[round], "round_state", round, self.names.of_node(node))
 
-    def lasting(self, node: Node) -> Marks:
+    def lasting(self, node: Node) -> KeyedState:
         return self._open(self._lasting, "lasting_state", 0, self.names.of_node(node))
 
-    def _open(self, known: dict[int, Marks], table: KeyedTable, round: int, id: int) -> Marks:
+    def _open(
+        self, known: dict[int, KeyedState], table: KeyedTable, round: int, id: int
+    ) -> KeyedState:
         marks = known.get(id)
         if marks is None:
-            marks = known[id] = Marks(self._store, Partition(table, round, id))
+            marks = known[id] = KeyedState(self._store, Partition(table, round, id))
         return marks
 
     def copy_stored(self, node: Node, from_round: int, to_round: int) -> None:

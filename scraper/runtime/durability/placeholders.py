@@ -37,7 +37,7 @@ class ValueChanged(Refused):
         )
 
 
-class StandIns:
+class Placeholders:
     def __init__(self, vault: Vault, marker: str) -> None:
         self.short_ones_used: dict[str, str] = {}  # the digest of each, by name
         self._vault, self._marker = vault, marker
@@ -47,22 +47,22 @@ class StandIns:
             for number, form in enumerate(() if _is_setting(vault.values[name]) else forms):
                 self._sources.setdefault(form, (name, number))
         self._long = [form for form, (name, _) in self._sources.items() if not self._is_short(name)]
-        self._stand_in = re.compile(rf"{marker}-(\w+)(?:-(\d+)(?:-(\w+))?)?~".encode())
+        self._placeholder = re.compile(rf"{marker}-(\w+)(?:-(\d+)(?:-(\w+))?)?~".encode())
         self._digest = cache(self._slow_digest)
 
     def hide(self, data: bytes, short_too: bool = True) -> bytes:
         """In the strings of JSON, which stays valid."""
-        stand_ins = self._stand_ins_for(data, short_too)
-        if not stand_ins:
+        placeholders = self._placeholders_for(data, short_too)
+        if not placeholders:
             return data
-        swap = _swapper(stand_ins, passing=rb"|\\u....|\\.")
+        swap = _swapper(placeholders, passing=rb"|\\u....|\\.")
         return _STRING.sub(lambda string: b'"%b"' % swap(string[1]), data)
 
     def hide_anywhere(self, data: bytes, short_too: bool = True) -> bytes:
-        stand_ins = self._stand_ins_for(data, short_too)
-        return _swapper(stand_ins)(data) if stand_ins else data
+        placeholders = self._placeholders_for(data, short_too)
+        return _swapper(placeholders)(data) if placeholders else data
 
-    def _stand_ins_for(self, data: bytes, short_too: bool) -> dict[bytes, str]:
+    def _placeholders_for(self, data: bytes, short_too: bool) -> dict[bytes, str]:
         tokens, forms = self._vault.tokens, self._sources if short_too else self._long
         return {_in_json(t): self._for_token(t) for t in tokens if _in_json(t) in data} | {
             form: self._for_value(*self._sources[form]) for form in forms if form in data
@@ -70,7 +70,7 @@ class StandIns:
 
     def show(self, data: bytes) -> bytes:
         """Raises `ValueChanged`."""
-        return self._stand_in.sub(self._original, data)
+        return self._placeholder.sub(self._original, data)
 
     def verify(self, digests: Mapping[str, str]) -> None:
         for name, digest in digests.items():
@@ -92,14 +92,18 @@ class StandIns:
         plain = json.dumps([token, spellings_of(token).index(spelling)]).encode()
         return f"{self._marker}-{self._cipher.encrypt(plain, None).hex()}~"
 
-    def _original(self, stand_in: re.Match[bytes]) -> bytes:
-        content, number, digest = bytes.fromhex(stand_in[1].decode()), stand_in[2], stand_in[3]
+    def _original(self, placeholder: re.Match[bytes]) -> bytes:
+        content, number, digest = (
+            bytes.fromhex(placeholder[1].decode()),
+            placeholder[2],
+            placeholder[3],
+        )
         if number is None:
             return self._token(content)
         name = content.decode()
         if digest:
             self.verify({name: digest.decode()})
-        return self._forms[name][int(number)] if name in self._forms else stand_in[0]
+        return self._forms[name][int(number)] if name in self._forms else placeholder[0]
 
     def _token(self, encrypted: bytes) -> bytes:
         from cryptography.exceptions import InvalidTag
@@ -132,10 +136,10 @@ def _is_setting(value: str) -> bool:
     return len(value) <= 2 or value.lower() in ("true", "false")
 
 
-def _swapper(stand_ins: dict[bytes, str], passing: bytes = b"") -> Callable[[bytes], bytes]:
-    longest_first = b"|".join(map(re.escape, sorted(stand_ins, key=len, reverse=True)))
+def _swapper(placeholders: dict[bytes, str], passing: bytes = b"") -> Callable[[bytes], bytes]:
+    longest_first = b"|".join(map(re.escape, sorted(placeholders, key=len, reverse=True)))
     swap = re.compile(longest_first + passing).sub
-    return partial(swap, lambda found: stand_ins.get(found[0], "").encode() or found[0])
+    return partial(swap, lambda found: placeholders.get(found[0], "").encode() or found[0])
 
 
 def _forms_of(value: str) -> list[bytes]:

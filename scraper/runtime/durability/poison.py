@@ -32,7 +32,7 @@ LATEST, MAX_TRIALS, FEW_TRIALS = 2, 200, 2
 TRIAL_SECONDS = 120
 
 
-class Watch:
+class PoisonDetector:
     def __init__(self, folder: Path, suspects: Iterable[int]) -> None:
         try:
             descriptor = os.open(folder / "crumb", os.O_RDWR | os.O_CREAT, 0o600)

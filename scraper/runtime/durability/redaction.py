@@ -14,7 +14,7 @@ from typing import Any
 from orjson import dumps, loads
 
 from scraper.runtime.durability.carrying import GIVEN_UP
-from scraper.runtime.durability.placeholders import StandIns, ValueChanged
+from scraper.runtime.durability.placeholders import Placeholders, ValueChanged
 from scraper.store.interface import (
     Checkpoint,
     FlowCount,
@@ -38,14 +38,14 @@ def masked(value: Any, vault: Vault) -> Any:
     return [masked(part, vault) for part in value] if isinstance(value, list) else value
 
 
-def guarded(store: Store, vault: Vault, logs_in: bool) -> Store:
+def redacting(store: Store, vault: Vault, logs_in: bool) -> Store:
     marker = store.named("lasting_facts").get("marker")
     if not (vault or logs_in or marker):
         return store
-    return _Guarded(store, vault, marker or os.urandom(12).hex().encode())
+    return RedactingStore(store, vault, marker or os.urandom(12).hex().encode())
 
 
-class _Guarded:
+class RedactingStore:
     """A store that is given stand-ins only. Rows and failures are masked before they get here.
 
     A short value is left in what a new run has to read whatever `env` is by then: the run's own
@@ -53,14 +53,14 @@ class _Guarded:
     """
 
     def __init__(self, store: Store, vault: Vault, marker: bytes) -> None:
-        self._store, self._stand_ins = store, StandIns(vault, marker.decode())
+        self._store, self._placeholders = store, Placeholders(vault, marker.decode())
         self._marker = marker
-        self._hide, self._show = self._stand_ins.hide_anywhere, self._stand_ins.show
+        self._hide, self._show = self._placeholders.hide_anywhere, self._placeholders.show
         self._hide_long = partial(self._hide, short_too=False)
         self._stored_queues: dict[str, int] = {}
 
     def stage(self, checkpoint: Checkpoint) -> None:
-        in_json = self._stand_ins.hide
+        in_json = self._placeholders.hide
         hidden = Checkpoint(
             carried=self._hidden(checkpoint.carried),
             forget_run=checkpoint.forget_run,
@@ -82,7 +82,7 @@ class _Guarded:
             },
         )
         hidden.named["lasting_facts", "marker"] = self._marker
-        hidden.named["facts", _SHORT_ONES] = dumps(self._stand_ins.short_ones_used)
+        hidden.named["facts", _SHORT_ONES] = dumps(self._placeholders.short_ones_used)
         self._store.stage(hidden)
 
     def commit(self) -> None:
@@ -107,8 +107,8 @@ class _Guarded:
     def flow_counts(self) -> list[FlowCount]:
         """A resume begins with this, so here it is refused if it could not read its flows."""
         digests = loads(self._store.named("facts").get(_SHORT_ONES, b"{}"))
-        self._stand_ins.verify(digests)
-        self._stand_ins.short_ones_used |= digests
+        self._placeholders.verify(digests)
+        self._placeholders.short_ones_used |= digests
         return self._store.flow_counts()
 
     def queues(self) -> dict[str, int]:
@@ -162,7 +162,7 @@ class _Guarded:
         return {self._hidden_key(partition, k): v and self._hide(v) for k, v in values.items()}
 
     def _hidden(self, rows: Iterable[FlowRow]) -> list[FlowRow]:
-        hide = self._stand_ins.hide
+        hide = self._placeholders.hide
         return [_swapped(row, hide, row.queue and self._queue(row.queue)) for row in rows]
 
     def _shown(self, rows: Iterable[FlowRow]) -> list[FlowRow]:

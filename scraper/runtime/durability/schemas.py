@@ -1,7 +1,7 @@
 """What the journal knows about a place: how to find it again, and the types that flows have there.
 
-Stored flows only name their shelf. So after an edit, a million of them are checked against the new
-spec by checking a handful of shelves.
+Stored flows only name their schema. So after an edit, a million of them are checked against the new
+spec by checking a handful of schemas.
 """
 
 from __future__ import annotations
@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Container, Iterable
 from typing import Any
 
-from scraper.runtime.durability.node_ids import Anchor, Anchors, body_name
+from scraper.runtime.durability.node_ids import NodeId, NodeIds, body_name
 from scraper.runtime.facts import LastingMark
 from scraper.typing.bindings import SOURCE
 from scraper.typing.event_forms import Gatherer
@@ -108,7 +108,7 @@ def _decode_source(data: list[Any], decode_list: Any) -> Any:
     return decode_list(content[0]) if form == "list" else content[0]
 
 
-class Shelf:
+class Schema:
     def __init__(
         self, place: Place, values: MapCoder, attempts: list[MapCoder], results: dict[str, Type]
     ) -> None:
@@ -116,19 +116,21 @@ class Shelf:
         self.result_values = MapCoder(results, [])
 
 
-class Shelving:
-    """Makes shelves for one program's places, and finds those places for stored shelves."""
+class Schemas:
+    """Makes schemas for one program's places, and finds those places for stored schemas."""
 
-    def __init__(self, places: list[Place], anchors: Anchors) -> None:
-        self._anchors = anchors
+    def __init__(self, places: list[Place], node_ids: NodeIds) -> None:
+        self._node_ids = node_ids
         self._pinned = pinned_args(places)
         self._listing = {p.node for p in places if isinstance(p.plan, Source) and p.plan.is_list}
         self._listing |= {p.node for p in places if isinstance(p.node.config, Gatherer)}
         self._places = {(place.frame, place.node, place.stage): place for place in places}
 
-    def new(self, place: Place, whole: bool) -> Shelf:
+    def new(self, place: Place, whole: bool) -> Schema:
         attempts = [MapCoder.at(opener, whole, self._pinned) for opener in self.tries_around(place)]
-        return Shelf(place, MapCoder.at(place, whole, self._pinned), attempts, _result_types(place))
+        return Schema(
+            place, MapCoder.at(place, whole, self._pinned), attempts, _result_types(place)
+        )
 
     def tries_around(self, place: Place) -> list[Place]:
         """From the inside out, as far as they belong to the flow itself and not to its parent."""
@@ -140,18 +142,18 @@ class Shelving:
                 openers.append(self._places[frame.parent, frame.opener, "node"])
         return openers
 
-    def to_data(self, shelf: Shelf) -> dict[str, Any]:
-        place, anchor = shelf.place, self._anchors.of
+    def to_data(self, schema: Schema) -> dict[str, Any]:
+        place, node_id = schema.place, self._node_ids.of
         return {
-            "node": list(anchor(place.node)),
+            "node": list(node_id(place.node)),
             "stage": place.stage,
-            "frames": [[f.role, list(anchor(f.opener)), _body_of(f)] for f in place.frames()],
-            "values": shelf.values.to_data(),
-            "attempts": [coder.to_data() for coder in shelf.attempts],
-            "results": type_to_data(Record(shelf.results)),
+            "frames": [[f.role, list(node_id(f.opener)), _body_of(f)] for f in place.frames()],
+            "values": schema.values.to_data(),
+            "attempts": [coder.to_data() for coder in schema.attempts],
+            "results": type_to_data(Record(schema.results)),
         }
 
-    def from_data(self, data: dict[str, Any], args: Iterable[str]) -> Shelf:
+    def from_data(self, data: dict[str, Any], args: Iterable[str]) -> Schema:
         place = self._find(data)
         values = MapCoder.from_data(data["values"])
         values.fit_to(place, args, self._pinned, place.node in self._listing)
@@ -162,14 +164,14 @@ class Shelving:
         wanted = _result_types(place)
         if not fits(Record(results), Record(wanted)):
             raise Misfit(f"they have gathered {Record(results)}, not {Record(wanted)}")
-        return Shelf(place, values, attempts, results)
+        return Schema(place, values, attempts, results)
 
     def _find(self, data: dict[str, Any]) -> Place:
-        anchors, anchor, stage = self._anchors, Anchor(*data["node"]), data["stage"]
-        node = anchors.same_spot(anchor) if stage == "node" else anchors.same_node(anchor)
-        path = [(role, anchors.same_node(Anchor(*at)), body) for role, at, body in data["frames"]]
+        node_ids, node_id, stage = self._node_ids, NodeId(*data["node"]), data["stage"]
+        node = node_ids.same_spot(node_id) if stage == "node" else node_ids.same_node(node_id)
+        path = [(role, node_ids.same_node(NodeId(*at)), body) for role, at, body in data["frames"]]
         is_at_fork = node and stage == "wait" and isinstance(node.config, Fork)
-        if node and is_at_fork and anchors.of(node).text != anchor.text:
+        if node and is_at_fork and node_ids.of(node).text != node_id.text:
             raise Misfit("that `fork` has other branches or another `join` now")
         for place in self._places.values():
             if (place.node, place.stage) == (node, stage) and path == [

@@ -5,7 +5,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from scraper.outputs.address import Address
+from scraper.outputs.address import DatabaseUrl
 from scraper.values.failures import Failure
 
 
@@ -15,7 +15,7 @@ class Copies:
         self._made: dict[str, str] = {}
 
     def of(self, path: str) -> str:
-        if isinstance(path, Address):
+        if isinstance(path, DatabaseUrl):
             raise Failure("io", "a test reaches no PostgreSQL server")
         try:
             real = os.path.realpath(path)

@@ -157,7 +157,7 @@ class Login:
         session, self.under_way = self._sessions[name], name
         try:
             with session.logging_in():
-                values = await self._run.errand(self._route, Lineage(round), session=name)
+                values = await self._run.subflow(self._route, Lineage(round), session=name)
         finally:
             self.under_way = None
             for cookie in session.jar:

@@ -1,4 +1,4 @@
-"""Opening the connections of `subscribe` and `publish`, before any flow starts."""
+"""Resumption the connections of `subscribe` and `publish`, before any flow starts."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ async def connected(run: Run) -> AsyncIterator[tuple[dict[Link, Receiver], dict[
     senders: dict[Link, Send] = {}
     clients: dict[object, Any] = {}
     try:
-        for link in () if run.orders.is_trial else run.program.facts(Link):
+        for link in () if run.config.is_trial else run.program.facts(Link):
             try:
                 url, channel = _resolve(run, link)
                 key = _sender_key(url, channel) if channel.sends else link

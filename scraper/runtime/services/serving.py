@@ -58,7 +58,7 @@ class Desk:
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:
         async with AsyncExitStack() as stack:
-            ports = {} if self._run.orders.is_trial else self._routes()
+            ports = {} if self._run.config.is_trial else self._routes()
             servers = [
                 (
                     Server(partial(self._handle, routes), self._run.log),
@@ -89,7 +89,7 @@ class Desk:
             value = run.masked(value)
             has_failed = round in run.journal.failed_by_round
             self._settle(call, _FAILED if has_failed else Answer(HTTPStatus.OK, to_json(value)))
-            if run.orders.is_trial and not has_failed:
+            if run.config.is_trial and not has_failed:
                 TrialEvents.of(run).report(Sent("respond", call.endpoint.inlet.name, value))
 
     def _routes(self) -> dict[tuple[str, int], Routes]:
@@ -176,7 +176,7 @@ class Desk:
         raise Rejection(HTTPStatus.SERVICE_UNAVAILABLE, cause, "retry-after: 1")
 
     def _calls(self, endpoint: Endpoint) -> Iterator[_Call | Wait]:
-        if self._run.orders.is_trial:
+        if self._run.config.is_trial:
             for each in TrialEvents.of(self._run).take(endpoint.inlet):
                 yield each if isinstance(each, Wait) else _Call(endpoint, each)
             return
@@ -191,7 +191,7 @@ class Desk:
     def _settle(self, call: _Call, answer: Answer) -> None:
         del self._under_way[call.round]
         call.answer = answer
-        if not self._run.orders.is_trial:
+        if not self._run.config.is_trial:
             self._unstored.append(call)
             self._has_unstored.set()
 

@@ -77,7 +77,7 @@ class Web(Service):
         self._seal = Seal(run.vault)
         self._opened = AsyncExitStack()
         # A trial on saved pages needs no proxy and no browser: they are saved as they were built.
-        self._replays = run.orders.is_trial and run.orders.transport is not None
+        self._replays = run.config.is_trial and run.config.transport is not None
         try:
             self._proxies = self._read_proxies()
         except Failure as failure:
@@ -94,12 +94,12 @@ class Web(Service):
             self.client = await opened.enter_async_context(
                 open_client(
                     concurrency,
-                    run.orders.max_requests,
-                    run.orders.transport,
+                    run.config.max_requests,
+                    run.config.transport,
                     proxies=self._proxies,
                 )
             )
-            if run.orders.is_trial and not self._replays:
+            if run.config.is_trial and not self._replays:
                 self.client.on_reply = run.observer.answered
             if stored:
                 self.client.sessions.restore(stored, self._seal)
@@ -123,12 +123,12 @@ class Web(Service):
 
     def session_of(self, flow: Flow) -> str:
         """The session of a request that names none."""
-        return (flow.lineage.errand and self._login and self._login.under_way) or DEFAULT_SESSION
+        return (flow.lineage.subflow and self._login and self._login.under_way) or DEFAULT_SESSION
 
     def download_to(self, path: str) -> Download:
         from scraper.web.downloads import Download
 
-        if self.run.orders.is_trial:
+        if self.run.config.is_trial:
             path = str(self.run.folder / "download")
         return Download(path)
 
@@ -145,9 +145,9 @@ class Web(Service):
         if render and not self._replays:
             send = partial(self._render, wait_for=None if render is True else render)
         cache = self.settings.cache if handling.cache is None else handling.cache
-        if flow.lineage.errand:
+        if flow.lineage.subflow:
             cache = False
-        if self._login and not (flow.lineage.errand or request.is_foreign):
+        if self._login and not (flow.lineage.subflow or request.is_foreign):
             is_logged_out = self._test_for_logged_out(flow, request, handling)
             send = partial(
                 self._login.send, send=send, is_logged_out=is_logged_out, round=flow.lineage.round
@@ -157,7 +157,7 @@ class Web(Service):
         session = self.client.sessions[request.session]
         if request.method not in ("GET", "HEAD"):
             page = await send(request)
-            if not flow.lineage.errand:
+            if not flow.lineage.subflow:
                 session.has_posted = True
                 if request.form_fields:
                     session.choose(request.form_fields, self.run.vault.mask)
@@ -183,7 +183,7 @@ class Web(Service):
             typed = {name for name, value in fields if not isinstance(value, bool | None)}
             form = SentForm(request.url, typed)
             is_logged_out = page.status < 400 and form.is_asked_for_by(page)
-            if flow.lineage.errand:
+            if flow.lineage.subflow:
                 self.client.sessions[request.session].login_forms.append(form)
         if is_logged_out:
             raise Failure("http", f"{page.url}: {cause}", cause=cause)
@@ -197,7 +197,7 @@ class Web(Service):
 
     async def _render(self, request: Request, wait_for: str | None) -> Page:
         page = await self._browser.render(self.client, request, wait_for)
-        if self.run.orders.is_trial:
+        if self.run.config.is_trial:
             self.run.observer.rendered(request.url, page)
         return page
 

@@ -24,7 +24,7 @@ _TIME_TAG = "\ud800"
 Entries = dict[str, bytes | None]
 
 
-class Ledger:
+class Changelog:
     """Each entry is a list of records, under the key `+N`."""
 
     def __init__(self, state: State) -> None:

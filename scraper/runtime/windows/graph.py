@@ -8,8 +8,8 @@ from time import monotonic
 from typing import TYPE_CHECKING
 
 from scraper.runtime.core.events import PUSHED
-from scraper.runtime.core.streams import reading_ticket
-from scraper.runtime.windows.operator import Station
+from scraper.runtime.core.streams import reader_sequence
+from scraper.runtime.windows.operator import Operator
 from scraper.runtime.windows.state import NEVER_DUE
 from scraper.runtime.windows.storage import NOTES
 from scraper.runtime.windows.watermark import Work
@@ -30,66 +30,66 @@ FEW_FLOWS = 300
 SURVEY_SECONDS_PER_FLOW = 1e-5
 
 
-class Network:
+class OperatorGraph:
     def __init__(self, run: Run) -> None:
         self._run = run
         places = run.program.places
-        inlets: defaultdict[Node, list[Place]] = defaultdict(list)
+        inputs: defaultdict[Node, list[Place]] = defaultdict(list)
         for place in in_flow_order(places, onward) if _has_gatherers(places) else ():
             if isinstance(place.plan, Intake):
-                inlets[place.node].append(place)
+                inputs[place.node].append(place)
         # Upstream ones come first.
-        self.stations = {node: Station(run, self, each) for node, each in inlets.items()}
+        self.operators = {node: Operator(run, self, each) for node, each in inputs.items()}
         sources: defaultdict[Place, list[Place]] = defaultdict(list)
-        for place in places if self.stations else ():
+        for place in places if self.operators else ():
             for to in () if isinstance(place.plan, Intake) else onward(place):
                 sources[to].append(place)
-        spanning = [each.outlet for each in self.stations.values() if not each.is_per_round]
+        spanning = [each.output for each in self.operators.values() if not each.is_per_round]
         after_spanning = set(in_flow_order(spanning, onward))
-        for station in self.stations.values():
-            station.upstream = set(in_flow_order(station.inlets, lambda p: list(sources[p])))
-            station.may_reopen = station.outlet in after_spanning
+        for operator in self.operators.values():
+            operator.upstream = set(in_flow_order(operator.inputs, lambda p: list(sources[p])))
+            operator.may_reopen = operator.output in after_spanning
         self._listeners = {place for each in run.inputs.listeners.values() for place in each}
         self._next_survey = 0.0
         self._is_behind = False
 
     def add_shortcuts(self) -> None:
-        """Of each station's inlets and of the `emit`s that feed it, downstream ones first."""
+        """Of each operator's inputs and of the `emit`s that feed it, downstream ones first."""
         ops = self._run.ops
-        for station in reversed(self.stations.values()):
-            for place in station.inlets:
-                ops[place].shortcut = station.shortcut(place)
-            for place in station.upstream:
+        for operator in reversed(self.operators.values()):
+            for place in operator.inputs:
+                ops[place].shortcut = operator.shortcut(place)
+            for place in operator.upstream:
                 if place.feeds:
                     ops[place].shortcut = self._run.inputs.shortcut(ops[place])
 
-    def needs_tickets(self, place: Place) -> bool:
-        return any(s.has_event_time and place in s.upstream for s in self.stations.values())
+    def needs_sequence(self, place: Place) -> bool:
+        return any(s.has_event_time and place in s.upstream for s in self.operators.values())
 
-    def may_be_pushed(self, station: Station) -> bool:
-        return self._run.inputs.is_open and not self._listeners.isdisjoint(station.upstream)
+    def may_be_pushed(self, operator: Operator) -> bool:
+        return self._run.inputs.is_open and not self._listeners.isdisjoint(operator.upstream)
 
-    def work_for(self, station: Station) -> Iterator[Work]:
-        run, upstream = self._run, station.upstream
+    def work_for(self, operator: Operator) -> Iterator[Work]:
+        run, upstream = self._run, operator.upstream
         for flow in run.scheduler.live:
             place, lineage = flow.op.place, flow.lineage
             if place not in upstream:
                 continue
             if flow.join and isinstance(place.node.config, Stream | Gatherer):
-                yield Work(reading_ticket(flow), lineage.round, flow.join.cursor.taken)
+                yield Work(reader_sequence(flow), lineage.round, flow.join.cursor.taken)
             else:
-                yield Work(lineage.ticket, lineage.round)
-        for op, round, ticket in run.backlog.census or ():
+                yield Work(lineage.sequence, lineage.round)
+        for op, round, sequence in run.frontier.census or ():
             if op.place in upstream:
-                yield Work(ticket, round)
-        for other in self.stations.values():
-            if other.outlet in upstream:
+                yield Work(sequence, round)
+        for other in self.operators.values():
+            if other.output in upstream:
                 yield from (Work((other.number,), r, NEVER_DUE) for r in other.open_rounds())
-        if self.may_be_pushed(station) and station.progress.has_source(PUSHED):
+        if self.may_be_pushed(operator) and operator.watermark.has_source(PUSHED):
             yield Work((PUSHED,), 0, NEVER_DUE)
 
     def may_survey(self) -> bool:
-        flows = len(self._run.scheduler.live) + len(self._run.backlog.census or ())
+        flows = len(self._run.scheduler.live) + len(self._run.frontier.census or ())
         if flows > FEW_FLOWS:
             if monotonic() < self._next_survey:
                 return False
@@ -97,55 +97,55 @@ class Network:
         return True
 
     def review(self, is_idle: bool) -> None:
-        self._is_behind = not (is_idle or self._run.orders.is_trial or self.may_survey())
+        self._is_behind = not (is_idle or self._run.config.is_trial or self.may_survey())
         if not self._is_behind:
-            for station in self.stations.values():
-                station.review()
+            for operator in self.operators.values():
+                operator.review()
 
     def seconds_to_next(self) -> float:
-        waits = [station.seconds_to_next() for station in self.stations.values()]
+        waits = [operator.seconds_to_next() for operator in self.operators.values()]
         return 0.05 if self._is_behind else min(waits, default=NEVER_DUE)
 
     def open_round(self, round: int, firsts: list[Place]) -> None:
         """Open the `all` windows that a round's flows can reach without leaving the round."""
-        if per_round := [station for station in self.stations.values() if station.is_per_round]:
+        if per_round := [operator for operator in self.operators.values() if operator.is_per_round]:
             if round == 0:
-                outlets = (s.outlet for s in self.stations.values() if not s.is_per_round)
+                outlets = (s.output for s in self.operators.values() if not s.is_per_round)
                 reached = set(in_flow_order(firsts, onward))
-                firsts = firsts + [outlet for outlet in outlets if outlet in reached]
+                firsts = firsts + [output for output in outlets if output in reached]
             reached = set(in_flow_order(firsts, self._within_round))
-            for station in per_round:
-                if not reached.isdisjoint(station.inlets):
-                    station.open_round(round)
+            for operator in per_round:
+                if not reached.isdisjoint(operator.inputs):
+                    operator.open_round(round)
 
     def _within_round(self, place: Place) -> list[Place]:
-        station, source = self.stations.get(place.node), self._run.sources.get(place.node)
-        if isinstance(place.plan, Intake) and station and not station.is_per_round:
+        operator, source = self.operators.get(place.node), self._run.sources.get(place.node)
+        if isinstance(place.plan, Intake) and operator and not operator.is_per_round:
             return []
         return [] if place.stage == "wait" and source and source.rounds else onward(place)
 
     def replace_round(self, last: int, new: int) -> None:
-        for station in self.stations.values():
-            station.replace_round(last, new)
+        for operator in self.operators.values():
+            operator.replace_round(last, new)
 
     def add_to(self, checkpoint: Checkpoint) -> None:
-        for station in self.stations.values():
-            station.storage.add_to(checkpoint)
+        for operator in self.operators.values():
+            operator.storage.add_to(checkpoint)
 
     def carry(self) -> None:
-        for station in self.stations.values():
-            station.carry(self._run.journal.store)
+        for operator in self.operators.values():
+            operator.carry(self._run.journal.store)
 
     def restore(self, retried: Iterable[tuple[Place, int]]) -> None:
-        for station in self.stations.values():
-            station.storage.restore(self._run.journal.store)
+        for operator in self.operators.values():
+            operator.storage.restore(self._run.journal.store)
         self._refuse_losses()
-        for place, round in set(retried) if self.stations else ():
+        for place, round in set(retried) if self.operators else ():
             reached = set(in_flow_order([place], onward))
-            for station in self.stations.values():
-                if station.has_closed_for(round) and not reached.isdisjoint(station.inlets):
+            for operator in self.operators.values():
+                if operator.has_closed_for(round) and not reached.isdisjoint(operator.inputs):
                     raise Refused(
-                        f"{station.node.span}: a failed flow feeds this `{station.node.name}`, "
+                        f"{operator.node.span}: a failed flow feeds this `{operator.node.name}`, "
                         "whose results are out already, and would be wrong or doubled by it. "
                         "Nothing was changed. Begin again with `scraper run --fresh`"
                     )
@@ -153,7 +153,7 @@ class Network:
     def _refuse_losses(self) -> None:
         """Raise `Refused` if an edit has left stored events with no window or pair to hold them."""
         run = self._run
-        for name, at in run.memory.names.lost.items():
+        for name, at in run.keyed.names.lost.items():
             if at.kind not in ("window", "pair"):
                 continue
             states = run.journal.store.by_round("window_state", name).values()

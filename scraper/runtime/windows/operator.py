@@ -15,7 +15,7 @@ from scraper.runtime.windows.pairs import Pairs
 from scraper.runtime.windows.state import NEVER_DUE, State, to_millis
 from scraper.runtime.windows.storage import Storage
 from scraper.runtime.windows.time_windows import Intervals, Running, TimeWindows
-from scraper.runtime.windows.watermark import Progress
+from scraper.runtime.windows.watermark import Watermark
 from scraper.store.interface import Store, main_round
 from scraper.typing.bindings import SOURCE
 from scraper.typing.event_forms import Pair
@@ -27,7 +27,7 @@ from scraper.values.types import INT
 
 if TYPE_CHECKING:
     from scraper.runtime.run import Run
-    from scraper.runtime.windows.graph import Network
+    from scraper.runtime.windows.graph import OperatorGraph
 
 # A shortcut takes no more events once it has so many results to send.
 MOST_RESULTS = 4096
@@ -36,16 +36,16 @@ _LAST_TIME = to_millis(datetime.max.replace(tzinfo=UTC))
 _TIME_WINDOWS = {"closed": TimeWindows, "running": Running, "intervals": Intervals}
 
 
-class Station:
+class Operator:
     """`all` has a state for each round. Any other spans rounds, with one state under round 0."""
 
-    def __init__(self, run: Run, network: Network, inlets: list[Place]) -> None:
-        assert inlets[0].detached
-        self.node, self.inlets, self.outlet = inlets[0].node, inlets, inlets[0].detached
+    def __init__(self, run: Run, graph: OperatorGraph, inputs: list[Place]) -> None:
+        assert inputs[0].detached
+        self.node, self.inputs, self.output = inputs[0].node, inputs, inputs[0].detached
         self.form: Any = self.node.config
-        self.intakes: list[Intake] = [place.plan for place in inlets]
-        self.name = run.memory.names.of_node(self.node)
-        # As the source of its results' tickets. Readings have positive numbers.
+        self.intakes: list[Intake] = [place.plan for place in inputs]
+        self.name = run.keyed.names.of_node(self.node)
+        # As the source of its results' sequences. Readings have positive numbers.
         self.number = -1 - self.name
         self._is_pair = isinstance(self.form, Pair)
         self.is_per_round = not self._is_pair and self.form.window.unit == "all"
@@ -56,12 +56,12 @@ class Station:
         # Whether a clock upstream may send it events when their round seemed to be over.
         self.may_reopen = False
         self.states: dict[int, State] = {}
-        self.progress = Progress()
+        self.watermark = Watermark()
         # Results are trusted no more than any event, and are in the round of the latest.
         self.origin = Lineage()
         self.unmarked_sides: set[int] = set()  # those that had an event from behind no lasting mark
         self.storage = Storage(self)
-        self._run, self._network = run, network
+        self._run, self._graph = run, graph
         self._fed_rounds = {0}
         self._surveyed_at = -1
 
@@ -80,7 +80,7 @@ class Station:
     def step(self, place: Place) -> Callable[[Flow], Any]:
         intake: Intake = place.plan
         read, is_millis, has_time = intake.read, intake.time is INT, intake.time is not None
-        progress, is_clocked, side = self.progress, self.has_event_time, _side(place)
+        watermark, is_clocked, side = self.watermark, self.has_event_time, _side(place)
         late = 0 if self.is_per_round else self.state(0).late
 
         def gather(flow: Flow) -> Any:
@@ -90,7 +90,7 @@ class Station:
                 time = _time_of_arrival(state)
             else:
                 time = event[0] if is_millis else to_millis(event[0])
-                if not is_clocked or time - late >= progress.known_until:
+                if not is_clocked or time - late >= watermark.known_until:
                     self._keep_time(state, flow, time)
             try:
                 state.add(event, time, side)
@@ -102,7 +102,7 @@ class Station:
         return gather
 
     def shortcut(self, place: Place) -> Shortcut | None:
-        """Ask for it once the places after this station have theirs."""
+        """Ask for it once the places after this operator have theirs."""
         intake, side = place.plan, _side(place)
 
         def drain_timed(reader: Flow, events: Iterator[Any]) -> None:
@@ -111,7 +111,7 @@ class Station:
             assert isinstance(state, TimeWindows)
             if intake.time is not INT:
                 events = ((to_millis(time), *rest) for time, *rest in events)
-            state.add_all(events, before=self.progress.known_until + state.late)
+            state.add_all(events, before=self.watermark.known_until + state.late)
 
         def drain(reader: Flow, events: Iterator[Any]) -> None:
             state = None
@@ -131,8 +131,8 @@ class Station:
             is_quiet = self.has_event_time and not self._is_pair and self.form.results != "running"
             return Shortcut(intake.read, drain=drain_timed) if is_quiet else None
         # Results that may wait have to hold their source back, event by event.
-        assert self.outlet.elements
-        is_quick = shortcuts_from(self._run.ops[self.outlet.elements]) is not None
+        assert self.output.elements
+        is_quick = shortcuts_from(self._run.ops[self.output.elements]) is not None
         is_quiet = self.is_per_round and self.form.results == "closed"
         return Shortcut(intake.read, drain=drain) if is_quick or is_quiet else None
 
@@ -154,15 +154,15 @@ class Station:
         if not _FIRST_TIME <= time <= _LAST_TIME:
             cause = "a time is outside the years 1 to 9999"
             raise Failure("convert", f"{cause}: {time} ms", cause=cause)
-        if not self.has_event_time or not (ticket := flow.lineage.ticket):
+        if not self.has_event_time or not (sequence := flow.lineage.sequence):
             return
         epoch = self._run.scheduler.epoch
-        if self._surveyed_at != epoch and self._network.may_survey():
-            self.progress.survey(self._network.work_for(self), ticket)
+        if self._surveyed_at != epoch and self._graph.may_survey():
+            self.watermark.survey(self._graph.work_for(self), sequence)
             self._surveyed_at = epoch
         if self._surveyed_at == epoch:
-            state.advance(self.progress.reached(state.step, ticket))
-        self.progress.note(ticket, (time - state.late) // state.step * state.step)
+            state.advance(self.watermark.reached(state.step, sequence))
+        self.watermark.note(sequence, (time - state.late) // state.step * state.step)
 
     def carry(self, store: Store) -> None:
         """Keep the events from behind lasting marks that a run which is given up has left here."""
@@ -178,11 +178,11 @@ class Station:
 
     def review(self) -> None:
         """Between slices: close what the clock has passed, and all if the input has ended."""
-        if any(f.is_scheduled and f.op.place is self.outlet for f in self._run.scheduler.live):
+        if any(f.is_scheduled and f.op.place is self.output for f in self._run.scheduler.live):
             return  # New results would overtake those that are on their way out.
-        work = list(self._network.work_for(self))
+        work = list(self._graph.work_for(self))
         self._fed_rounds = {main_round(each.round) for each in work}
-        if self._network.may_be_pushed(self):
+        if self._graph.may_be_pushed(self):
             self._fed_rounds.add(0)
         if self.is_per_round:
             for round in self.open_rounds():
@@ -197,9 +197,9 @@ class Station:
         elif self.has_wall_clock:
             state.advance(to_millis(now()))
         elif self.has_event_time:
-            self.progress.survey(work)
+            self.watermark.survey(work)
             self._surveyed_at = -1
-            state.advance(self.progress.reached(state.step))
+            state.advance(self.watermark.reached(state.step))
         self._send(state, self.origin.round)
 
     def open_round(self, round: int) -> State:
@@ -237,8 +237,8 @@ class Station:
             return
         run, results, state.results = self._run, state.results, []
         run.rounds.reopen(round)
-        lineage = self.origin._replace(round=round, ticket=(self.number,))
-        start_reader(run, run.ops[self.outlet], {**run.args, SOURCE: results}, lineage, cause)
+        lineage = self.origin._replace(round=round, sequence=(self.number,))
+        start_reader(run, run.ops[self.output], {**run.args, SOURCE: results}, lineage, cause)
 
 
 def _side(place: Place) -> int:

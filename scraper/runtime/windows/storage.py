@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from scraper.runtime.core.flow import Lineage
-from scraper.runtime.windows.changelog import Ledger, pack, unpack
+from scraper.runtime.windows.changelog import Changelog, pack, unpack
 from scraper.store.interface import Checkpoint, Partition, Store
 from scraper.typing.bindings import SOURCE
 from scraper.typing.event_forms import Pair
@@ -13,81 +13,83 @@ from scraper.values.failures import Refused
 from scraper.values.stored import type_to_data
 
 if TYPE_CHECKING:
-    from scraper.runtime.windows.operator import Station
+    from scraper.runtime.windows.operator import Operator
 
-# The key of what a station stores about itself. The other keys are its ledger's.
+# The key of what a operator stores about itself. The other keys are its changelog's.
 NOTES = ""
 _ORIGIN = ("home", "is_public", "round", "is_marked")
 
 
 class Storage:
-    def __init__(self, station: Station) -> None:
-        self._station = station
-        self._outline, self._inputs = _outline(station), _inputs(station)
-        self._ledgers: dict[int, Ledger] = {}
+    def __init__(self, operator: Operator) -> None:
+        self._operator = operator
+        self._outline, self._inputs = _outline(operator), _inputs(operator)
+        self._changelogs: dict[int, Changelog] = {}
         self._stored_notes: dict[int, bytes] = {}
 
     def add_to(self, checkpoint: Checkpoint) -> None:
-        station = self._station
-        origin = [getattr(station.origin, name) for name in _ORIGIN]
-        for round, state in station.states.items():
-            entries, progress = self._ledger(round).changes(), station.progress.to_data()
-            header = [self._outline, self._inputs, state.clock, state.has_closed, progress, origin]
-            notes = pack([*header, sorted(station.unmarked_sides)])
+        operator = self._operator
+        origin = [getattr(operator.origin, name) for name in _ORIGIN]
+        for round, state in operator.states.items():
+            entries, watermark = self._changelog(round).changes(), operator.watermark.to_data()
+            header = [self._outline, self._inputs, state.clock, state.has_closed, watermark, origin]
+            notes = pack([*header, sorted(operator.unmarked_sides)])
             if notes != self._stored_notes.get(round):
                 entries[NOTES] = self._stored_notes[round] = notes
             if entries:
-                checkpoint.keyed.append((Partition("window_state", round, station.name), entries))
+                checkpoint.keyed.append((Partition("window_state", round, operator.name), entries))
 
     def forget_round(self, round: int) -> None:
-        self._ledgers.pop(round, None)
+        self._changelogs.pop(round, None)
         self._stored_notes.pop(round, None)
 
     def restore(self, store: Store, for_new_run: bool = False) -> None:
-        station = self._station
-        for round, entries in store.by_round("window_state", station.name).items():
-            outline, inputs, clock, has_closed, progress, parts, sides = unpack(entries.pop(NOTES))
+        operator = self._operator
+        for round, entries in store.by_round("window_state", operator.name).items():
+            outline, inputs, clock, has_closed, watermark, parts, sides = unpack(entries.pop(NOTES))
             origin = Lineage()._replace(**dict(zip(_ORIGIN, parts, strict=True)))
             if for_new_run and not (origin.is_marked and entries):
                 continue
             if entries and (outline, inputs) != (self._outline, self._inputs):
                 raise Refused(
-                    f"{station.node.span}: this `{station.node.name}` holds events that were "
+                    f"{operator.node.span}: this `{operator.node.name}` holds events that were "
                     "gathered with other options. Nothing was changed. Undo that edit, or begin "
                     "again with `--fresh`"
                 )
-            is_open_round = station.is_per_round and not has_closed
-            state = station.open_round(round) if is_open_round else station.state(round)
-            self._ledger(round).restore(entries)
-            station.origin, station.unmarked_sides = origin, set(sides)
+            is_open_round = operator.is_per_round and not has_closed
+            state = operator.open_round(round) if is_open_round else operator.state(round)
+            self._changelog(round).restore(entries)
+            operator.origin, operator.unmarked_sides = origin, set(sides)
             if for_new_run:
-                self._ledger(round).rewrite()
+                self._changelog(round).rewrite()
             else:
                 state.advance(clock)
                 state.has_closed = has_closed
-                station.progress.restore(progress)
+                operator.watermark.restore(watermark)
 
-    def _ledger(self, round: int) -> Ledger:
-        if round not in self._ledgers:
-            self._ledgers[round] = Ledger(self._station.states[round])
-        return self._ledgers[round]
+    def _changelog(self, round: int) -> Changelog:
+        if round not in self._changelogs:
+            self._changelogs[round] = Changelog(self._operator.states[round])
+        return self._changelogs[round]
 
 
-def _inputs(station: Station) -> list[str]:
+def _inputs(operator: Operator) -> list[str]:
     """The templates that each event was read through, as they are written."""
-    form = station.form
+    form = operator.form
     if isinstance(form, Pair):
         terms: Any = [given[name] for given in (form.on, form.time) if given for name in form.pair]
     else:
-        values = (term for each in station.intakes[0].aggregators for term in each.terms)
+        values = (term for each in operator.intakes[0].aggregators for term in each.terms)
         terms = [form.time, *(form.by or {}).values(), *values]
     return [term.span.text if term else "" for term in terms]
 
 
-def _outline(station: Station) -> Any:
+def _outline(operator: Operator) -> Any:
     """The options and the types that the stored state depends on, as they read back."""
-    intake, gathered = station.intakes[0], station.outlet.before.keys[SOURCE].type
-    options = [getattr(station.form, name, None) for name in ("window", "slide", "results", "pair")]
+    intake, gathered = operator.intakes[0], operator.output.before.keys[SOURCE].type
+    options = [
+        getattr(operator.form, name, None) for name in ("window", "slide", "results", "pair")
+    ]
     if intake.zone:
         options.append(str(intake.zone))
     aggregators = [(each.name, each.size) for each in intake.aggregators]

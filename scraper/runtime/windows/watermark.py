@@ -1,6 +1,6 @@
 """How far event time has come, counting only each source's finished prefix.
 
-A flow's ticket says where it comes in its source: the number of the reading and the element's
+A flow's sequence says where it comes in its source: the number of the reading and the element's
 index, and so on for each stream inside that. Tickets sort as the elements would run one by one.
 """
 
@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from heapq import heappop, heappush
 from typing import Any, NamedTuple
 
-from scraper.runtime.core.flow import Ticket
+from scraper.runtime.core.flow import SequenceNumber
 from scraper.runtime.windows.state import NEVER_DUE
 
 _PAST_ALL: Any = (NEVER_DUE,)
@@ -20,7 +20,7 @@ _PAST_ALL: Any = (NEVER_DUE,)
 class Work(NamedTuple):
     """Something that may yet give events. A reader's elements from `taken` on are still to come."""
 
-    ticket: Ticket
+    sequence: SequenceNumber
     round: int = 0
     taken: float | None = None
 
@@ -29,41 +29,41 @@ class Work(NamedTuple):
 class _Track:
     passed: float = -NEVER_DUE
     # The times of events whose elements, or earlier ones, are not finished.
-    pending: list[tuple[Ticket, float]] = field(default_factory=list)
+    pending: list[tuple[SequenceNumber, float]] = field(default_factory=list)
 
 
-class Progress:
+class Watermark:
     def __init__(self) -> None:
         # An event before this time tells nothing new.
         self.known_until = -NEVER_DUE
         self._tracks: dict[int, _Track] = {}
-        self._unfinished: dict[int, Ticket] | None = None
+        self._unfinished: dict[int, SequenceNumber] | None = None
 
     def has_source(self, number: int) -> bool:
         return number in self._tracks
 
-    def note(self, ticket: Ticket, time: float) -> None:
-        track = self._tracks.get(ticket[0]) or self._tracks.setdefault(ticket[0], _Track())
+    def note(self, sequence: SequenceNumber, time: float) -> None:
+        track = self._tracks.get(sequence[0]) or self._tracks.setdefault(sequence[0], _Track())
         if time > track.passed:
-            heappush(track.pending, (ticket, time))
+            heappush(track.pending, (sequence, time))
             self.known_until = -NEVER_DUE
 
-    def survey(self, work: Iterable[Work], current: Ticket = ()) -> None:
-        """Find each source's first unfinished ticket, apart from the flow that is running."""
+    def survey(self, work: Iterable[Work], current: SequenceNumber = ()) -> None:
+        """Find each source's first unfinished sequence, apart from the flow that is running."""
         unfinished = {current[0]: _PAST_ALL} if current else {}
-        for ticket, _, taken in work:
-            if not ticket:
+        for sequence, _, taken in work:
+            if not sequence:
                 # It belongs to no source, so it could come up with any time at all.
                 self._unfinished = None
                 return
-            first: Any = ticket
+            first: Any = sequence
             if taken is not None:
-                is_ahead = current[: len(ticket)] == ticket or taken == NEVER_DUE
-                first = _PAST_ALL if is_ahead else (*ticket, taken)
-            unfinished[ticket[0]] = min(first, unfinished.get(ticket[0], first))
+                is_ahead = current[: len(sequence)] == sequence or taken == NEVER_DUE
+                first = _PAST_ALL if is_ahead else (*sequence, taken)
+            unfinished[sequence[0]] = min(first, unfinished.get(sequence[0], first))
         self._unfinished = unfinished
 
-    def reached(self, step: int, current: Ticket = ()) -> float:
+    def reached(self, step: int, current: SequenceNumber = ()) -> float:
         """The time that all unfinished sources have passed, as of the last survey."""
         if self._unfinished is None:
             return -NEVER_DUE
