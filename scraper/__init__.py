@@ -12,7 +12,7 @@ _HOMES = {
     "Diagnostic": "lang.diagnostics",
     "FailureGroup": "runtime.report",
     "FailureRecord": "runtime.report",
-    "Observer": "runtime.facts",
+    "Observer": "runtime.config",
     "Outcome": "spec",
     "Refused": "values.failures",
     "Spec": "spec",
@@ -41,7 +41,7 @@ def load_ipython_extension(shell: object) -> None:
 
 if TYPE_CHECKING:
     from scraper.lang.diagnostics import Diagnostic
-    from scraper.runtime.facts import Observer
+    from scraper.runtime.config import Observer
     from scraper.runtime.report import FailureGroup, FailureRecord, Summary
     from scraper.spec import Outcome, Spec, SpecError
     from scraper.values.failures import Refused, StorageError

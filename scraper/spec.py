@@ -14,7 +14,7 @@ from scraper.lang.reader import read_file, read_text
 from scraper.lang.render import render
 from scraper.lang.tree import Tree
 from scraper.load import DISK, Files, load
-from scraper.runtime.facts import Observer, RunConfig
+from scraper.runtime.config import Observer, RunConfig
 from scraper.typing.checker import Program
 from scraper.values.extras import require_extra
 from scraper.values.failures import Refused
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     import httpx
     import trio
 
-    from scraper.runtime.core.events import Inputs
+    from scraper.runtime.config import Inputs
     from scraper.runtime.report import FailureGroup, Summary
 
 Mode = Literal["run", "fresh", "retry"]

@@ -29,14 +29,15 @@ from scraper.values.types import ListOf, MapOf, Nullable, Record, Shape, Type
 from scraper.values.types import SCALARS, fits, non_null, nullable
 
 # A node's step, what it shares with others, and how it fails.
-from scraper.runtime.core.flow import STOP, Flow, Step
+from scraper.runtime.context import STOP, Step
+from scraper.runtime.context import FlowContext as Flow
 from scraper.runtime.facts import AtHome, LastingMark, Shortcut
 from scraper.runtime.context import Service
 from scraper.values.failures import Failure, Refused
 
 # Streams: nodes that start a flow for each element.
 from scraper.typing.forms import Cursor, Source, Stream
-from scraper.runtime.core.flow import BadElement, Batch, Event, Wait, listed
+from scraper.runtime.context import BadElement, Batch, Event, Wait, listed
 
 # Values.
 from scraper.values.clock import EPOCH, now

@@ -9,7 +9,7 @@ from contextlib import ExitStack, asynccontextmanager
 from datetime import timedelta
 
 from scraper.cli.terminal import counted, say
-from scraper.runtime.facts import Observer
+from scraper.runtime.config import Observer
 from scraper.runtime.report import FailureRecord, Summary
 
 LIVE_SECONDS, PLAIN_SECONDS = 0.2, 5.0

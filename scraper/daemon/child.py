@@ -24,7 +24,7 @@ from scraper.values.json_numbers import json_parser
 from scraper.values.types import JSON, ListOf
 
 if TYPE_CHECKING:
-    from scraper.runtime.core.events import Inputs
+    from scraper.runtime.config import Inputs
 
 NEWS_SECONDS = 0.25
 # So that the API is answered promptly while jobs use every core.

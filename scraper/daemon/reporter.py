@@ -16,8 +16,7 @@ import trio
 from scraper.daemon.home import save
 from scraper.daemon.models import HostView, ProxyView, Traffic
 from scraper.daemon.protocol import News, Report, Rows
-from scraper.runtime.facts import Observer
-from scraper.runtime.meter import Meter
+from scraper.runtime.config import Gauges, Observer
 from scraper.runtime.report import MAX_MESSAGE, FailureRecord, Summary
 
 if TYPE_CHECKING:
@@ -67,10 +66,9 @@ class Batch:
 
 
 class Reporter(Observer):
-    meter: Meter
+    is_metered = True
 
     def __init__(self, last_report: Path, on_start: Callable[[], None]) -> None:
-        self.meter = Meter()
         self.followed: set[Topic] = set()
         self.has_news = trio.Event()
         self.has_started = trio.Event()
@@ -79,6 +77,9 @@ class Reporter(Observer):
         self._logs: deque[tuple[Literal["spec", "failure"], str]] = deque(maxlen=MAX_LOGS)
         self._logged = self._failures = 0
         self._pace = _Pace()
+
+    def metered(self, gauges: Gauges) -> None:
+        self._gauges = gauges
 
     def started(self, summary: Callable[[], Summary]) -> None:
         self._summary = summary
@@ -118,7 +119,7 @@ class Reporter(Observer):
     def committing(self) -> None:
         self._committing, self._heard = self._heard, Batch()
         # After this commit the run never opens again, so a kill would lose its figures for good.
-        if self.meter.is_finished:
+        if self._gauges.is_finished:
             self.keep_report()
 
     def committed(self) -> None:
@@ -141,7 +142,7 @@ class Reporter(Observer):
         return News(self._report(), rows, logs)
 
     def _report(self) -> Report:
-        summary, meter = self._summary(), self.meter
+        summary, meter = self._summary(), self._gauges
         outputs = dict(islice(summary.outputs.items(), MAX_LISTED))
         held_back = dict(islice(summary.held_back.items(), MAX_LISTED))
         replaced = summary.replaced[:MAX_LISTED]

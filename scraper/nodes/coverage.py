@@ -1,9 +1,8 @@
 """Counting the pages on which `extract` finds the fields that may be absent without a failure."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from scraper.api.pages import Expectation, extraction
+from scraper.api.pages import Counts, Expectation, extraction
 
 # An optional field, such as a sale price, may well be absent from every page of a small run.
 MIN_PAGES_FOR_OPTIONAL = 20
@@ -45,7 +44,7 @@ class Coverage:
             if name in expected
         ]
 
-    def count_page(self, counts: Counter[str]) -> None:
+    def count_page(self, counts: Counts) -> None:
         for tally, absence, expectation, before in self._fields:
             records, absent = tally.records, tally.amiss.get(absence, 0)
             if records > before[0]:

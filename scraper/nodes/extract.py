@@ -28,7 +28,7 @@ from scraper.api import (
     node,
     option,
 )
-from scraper.api.pages import extraction
+from scraper.api.pages import CountKey, extraction
 from scraper.nodes.coverage import Coverage, expected_fields
 from scraper.nodes.selecting import Selection, selector_or
 
@@ -111,11 +111,11 @@ class _Extractors(Service):
     def built(self) -> dict[object, tuple[Callable[[Page], Any], Coverage]]:
         return {}
 
-    def counts(self) -> Counter[str]:
-        counts: Counter[str] = Counter()
+    def counts(self) -> Counter[CountKey]:
+        counts: Counter[CountKey] = Counter()
         for tally in self.tallies:
             for (name, outcome), count in tally.outcomes().items():
-                counts[f"field:{outcome}:{name}"] += count
+                counts[CountKey("field", outcome, name)] += count
         return counts
 
 

@@ -21,7 +21,7 @@ from scraper.api import (
     same_site,
     syntax,
 )
-from scraper.api.pages import Expectation
+from scraper.api.pages import CountKey, Expectation
 from scraper.api.web import Link
 from scraper.nodes.requests import check_literal_url, web_url
 from scraper.nodes.selecting import Selector
@@ -59,7 +59,7 @@ class Follow(_Sender):
         source, route = scope.expr(self.from_, PAGE), scope.route(self.to, self.with_, url=STR)
         query, match, offsite, depth = self.follow.query, self.match, self.offsite, self.depth
         assert query
-        outcomes = {True: f"follow:found:{query.text}", False: f"follow:none:{query.text}"}
+        outcomes = [CountKey("follow", outcome, query.text) for outcome in ("none", "found")]
         links = Expectation.at(scope.node, "links", query.text, inf if self.optional else 1)
         scope.note(links)
 

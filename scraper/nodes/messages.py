@@ -135,7 +135,7 @@ class Subscribe(Stream, _Connected):
             elements = (m if isinstance(m, Wait) else self._read(inlet, m) for m in messages)
         for each in elements:
             is_event = not isinstance(each, Wait | BadElement)
-            yield Event(each, run.rounds.new_event(flow.lineage.round)) if is_event else each
+            yield Event(each, run.state.new_event(flow.lineage.round)) if is_event else each
 
     def _read(self, inlet: Inlet, message: Message) -> Any:
         payload, kept = message.payload, {}

@@ -107,12 +107,12 @@ class Exec:
             variables = {name: _revealed(flow, value(values)) for name, value in env.items()}
             launcher = Programs.of(run).launcher
             flow.leave_starting()
-            outputs = run.outputs.named_by(path for word in argv for path in _paths_in(word))
+            outputs = run.state.outputs.named_by(path for word in argv for path in _paths_in(word))
             if stale := [each.name for each in outputs if not _shows_rows_so_far(each.layout)]:
                 message = f"`{argv[0]}` cannot be given {stale[0]}: {_NOT_WHOLE}; {_INSTEAD}"
                 raise Failure("io", message, cause=f"cannot be given a file: {_NOT_WHOLE}")
             if outputs:
-                await run.journal.checkpoint()
+                await run.state.checkpoint()
             async with launcher.turn(scope.node, self.concurrency):
                 code, *printed = await launcher.run(
                     argv, text.encode(), variables, self.timeout, self.max_size

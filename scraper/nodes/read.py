@@ -181,7 +181,7 @@ def _elements(
     first, marked, taken = cursor.position or (0, opened.get("place", ()), 0)
     place = Bookmark(*marked)
     place = place._replace(skip=place.skip + cursor.taken - taken)
-    flow.run.outputs.keep_off(files[first:])
+    flow.run.state.outputs.keep_off(files[first:])
 
     def stand_at(index: int, place: Bookmark) -> None:
         cursor.position = index, tuple(place), cursor.taken

@@ -157,7 +157,7 @@ class RequestMaker:
             raise Offsite
         run.counts[self._permission.met] += 1
         # Or a run whose every URL was skipped would pass for a success, because it logged in.
-        run.counts["pages"] += not flow.lineage.subflow
+        run.counts["pages"] += not flow.lineage.is_subflow
         flow.has_fetched = True
         if page.public or not flow.lineage.home:
             flow.note_page(host(request.url), page.public)
@@ -186,7 +186,7 @@ class RequestMaker:
         if self._query:
             url = queries.with_query(url, revealed(self._query(values), run.vault))
         request = Request(url, policy, method, allow=self._options.allow)
-        if self._session or flow.lineage.subflow:
+        if self._session or flow.lineage.is_subflow:
             request.session = self._session(values) if self._session else web.session_of(flow)
         if flow.lineage.is_public:
             request.public_only = not self._is_authored(flow, url)

@@ -142,7 +142,7 @@ class _Reading:
             except Failure as failure:
                 # Where the flow fails, it stays at this file, for a retry to come back to.
                 is_only = not number or reference == "/sitemap.xml"
-                if is_only or self._form.collect or self._flow.lineage.subflow:
+                if is_only or self._form.collect or self._flow.lineage.is_subflow:
                     raise
                 at["read"] += 1
                 alone = {"name": f"{opened['name']}.{number}", "first": [reference, depth]}

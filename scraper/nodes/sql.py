@@ -92,15 +92,15 @@ class Sql:
         def step(flow: Flow) -> Awaitable[None] | None:
             if names_a_file and flow.run.config.is_trial:
                 raise Failure("io", "a test lets no statement reach another file")
-            name = flow.run.database_at(database(flow.map))
+            name = flow.run.state.database_at(database(flow.map))
             parameters = [value(flow.map) for value in in_order]
-            tables = flow.run.outputs.tables_in(name)
+            tables = flow.run.state.outputs.tables_in(name)
             is_behind = any(table.applied < table.added for table in tables)
             databases = _Connections.of(flow.run).databases
 
             async def query() -> None:
                 if is_behind:
-                    await flow.run.journal.checkpoint()
+                    await flow.run.state.checkpoint()
                 flow.map[put] = await databases.query(name, statement, parameters, tables)
 
             must_wait = is_behind or any(table.needs_migration for table in tables)

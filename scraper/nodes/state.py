@@ -74,7 +74,7 @@ class Once:
         scope.note(_AcrossRuns(scope.place, scope.option_span("across_runs")))
 
         def step(flow: Flow) -> Any:
-            if flow.lasting_mark(this, slot := _as_key(key(flow.map))) is not None:
+            if flow.run.state.lasting_mark(this, slot := _as_key(key(flow.map))) is not None:
                 return STOP
             return flow.set_lasting_mark(this, slot, "")
 
@@ -122,7 +122,7 @@ class Changed:
         def step(flow: Flow) -> Any:
             slot, current = _as_key(key(flow.map)) if key else "", value(flow.map)
             previous = None
-            if mark := flow.lasting_mark(this, slot):
+            if mark := flow.run.state.lasting_mark(this, slot):
                 last_type, last = json.loads(mark)
                 if canonical(last) == canonical(current):
                     return STOP

@@ -84,10 +84,12 @@ class Write:
 
         def step(flow: Flow) -> None:
             rows = value(flow.map)
-            flow.run.write(flow, path(flow.map), destination.layout, rows if is_list else [rows])
+            flow.run.effects.write(
+                flow.lineage, path(flow.map), destination.layout, rows if is_list else [rows]
+            )
 
         def write_many(flow: Flow, rows: list[Any]) -> None:
-            flow.run.write(flow, path(flow.run.args), destination.layout, rows)
+            flow.run.effects.write(flow.lineage, path(flow.run.args), destination.layout, rows)
 
         if path.is_static and not is_list:
             scope.note(Shortcut(value, write_many))

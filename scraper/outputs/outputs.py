@@ -113,6 +113,10 @@ class Outputs:
             except TROUBLE as error:
                 raise Refused(explain(path, error)) from None
 
+    def forget_plans(self) -> None:
+        """For a new run, if the files have changed since `verify` looked at them."""
+        self._outputs, self._files, self._planned, self._tables = {}, {}, set(), []
+
     def recover(self) -> None:
         """Write what was committed before a crash, and clear away the spools of other runs."""
         self._restore()

@@ -1,8 +1,7 @@
-"""The course of a run: from opening its journal to its last checkpoint."""
+"""The lifecycle of a run: from opening its journal to its last checkpoint."""
 
 from __future__ import annotations
 
-import json
 from collections import Counter
 from contextlib import AsyncExitStack, closing, suppress
 from time import monotonic
@@ -11,17 +10,16 @@ from typing import TYPE_CHECKING
 import trio
 
 from scraper.formats.layout import Layout
-from scraper.runtime.core.flow import Flow, Lineage
-from scraper.runtime.core.linker import link
-from scraper.runtime.core.scheduler import Scheduler
+from scraper.runtime.config import RunConfig
+from scraper.runtime.context import Lineage
+from scraper.runtime.core.flow import Flow
+from scraper.runtime.counts import by_name
+from scraper.runtime.durability.maps import Misfit
 from scraper.runtime.durability.redaction import redacting
-from scraper.runtime.durability.schemas import MapCoder
-from scraper.runtime.facts import Destination, RunConfig
+from scraper.runtime.facts import Destination, Inlet
 from scraper.runtime.report import FailureRecord, Status, Summary, group_failures
 from scraper.runtime.resume import choose_run, open_vault
 from scraper.runtime.run import Run
-from scraper.runtime.services.trial import Inlet
-from scraper.runtime.verdicts import held_back
 from scraper.store.connection import Unavailable
 from scraper.store.interface import Checkpoint, Store
 from scraper.typing.args import bind_args
@@ -50,7 +48,6 @@ _COUNTED = (
     "failed_earlier",
     "unmatched",
 )
-_FIELD_FAILURES = ("field:missing:", "field:unreadable:")
 _LINKS_LEFT = ("offsite", "redirected_offsite", "too_deep", "invalid")
 
 
@@ -65,9 +62,9 @@ async def execute(
     token = None
     while True:
         with closing(store), suppress(Unavailable), alone():
-            course = Lifecycle(program, config, _redacting(store, program, vault), vault, token)
-            token = course.run.record.token
-            return await course.carry_out(stop), course.run.result
+            lifecycle = Lifecycle(program, config, _redacting(store, program, vault), vault, token)
+            token = lifecycle.token
+            return await lifecycle.carry_out(stop)
         # It is as if the process had died: the run goes on from what the database has.
         config.observer.logged("The database has gone away. Waiting for it to come back.")
         store = await _reopened(config)
@@ -99,65 +96,66 @@ class Lifecycle:
         self, program: Program, config: RunConfig, store: Store, vault: Vault, token: str | None
     ) -> None:
         """Raises `Refused` if the run cannot go ahead, and writes nothing to the journal yet."""
-        facts = store.named("facts")
-        self._opening = choose_run(program, config, facts.get("run"), token)
-        self._facts = facts if self._opening.is_resumed else {}
-        self._services = store.named("services") if self._opening.is_resumed else {}
+        self._program, self._config, self._store = program, config, store
+        self._start = start = choose_run(program, config, store.named("facts").get("run"), token)
+        self._run = run = Run(program, config, store, vault, start)
+        self._engine, self._journal, self._outputs = run.engine, run.journal, run.outputs
+        self._rounds, self._ready, self._record = run.engine.rounds, run.engine.ready, run.record
         self._coordinator: Coordinator | None = None
         self._status: Status = "running"
         self._started = monotonic()
-        self.run = Run(program, config, store, vault, self._opening)
-        if self._opening.is_resumed:
+        self.token = start.record.token
+        if start.is_resumed:
             self._take_stock()
-        self.run.outputs.verify(self._planned_outputs())
+        self._outputs.verify(self._planned_outputs())
 
     def _take_stock(self) -> None:
         """Count what the journal holds, and make sure that it fits the spec as it is now."""
-        run, journal = self.run, self.run.journal
+        run, counts = self._run, self._engine.counts
         needed: Counter[int] = Counter()
         retried = []
-        for tally in journal.store.flow_counts():
-            if tally.is_failed and run.config.mode != "retry":
-                journal.failed_by_round[tally.round] += tally.flows
+        for count in self._store.flow_counts():
+            if count.is_failed and self._config.mode != "retry":
+                self._rounds.failed[count.round] += count.flows
                 continue
-            needed[tally.schema_id] += tally.flows
-            if tally.is_failed:
-                retried.append(tally)
-            if not tally.is_child:
-                run.rounds.enter(tally.round, tally.flows)
-        if retried:
-            # Those that fail again will be counted again.
-            for key in [key for key in run.counts if key.startswith(_FIELD_FAILURES)]:
-                del run.counts[key]
-        try:
-            for number, flows in needed.items():
-                journal.codec.fit(number, flows)
-        except Refused as misfit:
-            advice = "Nothing was changed. Undo that edit, or begin again with `--fresh`"
-            raise Refused(f"{misfit}. {advice}") from None
-        run.windows.restore(
-            (journal.codec.place_of(each.schema_id), each.round) for each in retried
-        )
+            needed[count.schema_id] += count.flows
+            if count.is_failed:
+                retried.append(count)
+            if not count.is_child:
+                self._rounds.enter(count.round, count.flows)
+        # Fields that fail again will be counted again.
+        for key in list(counts) if retried else ():
+            if key[:2] in (("field", "missing"), ("field", "unreadable")):
+                del counts[key]
+        for id, flows in needed.items():
+            try:
+                run.schemas.fit(id)
+            except Misfit as misfit:
+                at = run.schemas.node_id(id)
+                raise Refused(
+                    f"the edited spec does not fit the run: {flows:,} stored "
+                    f"flow{'s are' if flows > 1 else ' is'} at the `{at.kind}` that was at line "
+                    f"{at.line} in `{at.graph}`, and {misfit}. Nothing was changed. Undo that "
+                    "edit, or begin again with `--fresh`"
+                ) from None
+        run.windows.restore((run.schemas[each.schema_id].place, each.round) for each in retried)
         run.keyed.refuse_losses()
-        if result := self._facts.get("result"):
-            types, values = json.loads(result)
-            run.result = MapCoder.from_data(types).decode(values, run.args)
 
     def _planned_outputs(self) -> list[tuple[str, Layout]]:
         planned = []
-        for destination in self.run.program.facts(Destination):
-            if destination.path.is_static and not self.run.config.is_trial:
+        for destination in self._program.facts(Destination):
+            if destination.path.is_static and not self._config.is_trial:
                 try:
-                    planned.append((destination.path(self.run.args), destination.layout))
+                    planned.append((destination.path(self._start.args), destination.layout))
                 except Failure as failure:
                     raise Refused(f"{destination.span}: {failure.message}") from None
         return planned
 
-    async def carry_out(self, stop: trio.Event | None) -> Summary:
+    async def carry_out(self, stop: trio.Event | None) -> tuple[Summary, Map | None]:
+        stored = self._store.named("services") if self._start.is_resumed else {}
         async with AsyncExitStack() as stack:
-            for service in self.run.services.values():
-                stored = self._services.get(type(service).__name__)
-                await stack.enter_async_context(service.running(stored))
+            for kind, service in self._engine.services.items():
+                await stack.enter_async_context(service.running(stored.get(kind.__name__)))
             try:
                 await self._move_flows(stop)
             except BaseException as error:
@@ -165,156 +163,139 @@ class Lifecycle:
                     await self._wind_up()
                 raise
             await self._wind_up()
-        return self.summary()
+        return self._summary(), self._run.flows.result(self._start.args)
 
     async def _move_flows(self, stop: trio.Event | None) -> None:
-        run = self.run
+        run, engine = self._run, self._engine
         async with trio.open_nursery() as nursery:
-            run.scheduler = Scheduler(run, nursery)
-            link(run)
-            await self._begin()
-            if not run.config.is_trial:
-                nursery.start_soon(run.journal.tick)
-            if run.config.has_workers:
+            engine.scheduler.start_tasks_in(nursery)
+            if self._config.has_workers:
                 from scraper.runtime.cluster.coordinator import Coordinator
 
-                self._coordinator = Coordinator(run)
+                parts = run.record, run.frontier, run.journal, run.schemas
+                self._coordinator = Coordinator(engine, *parts)
+            run.link(*[self._coordinator.wrap] if self._coordinator else [])
+            await self._begin()
+            if not self._config.is_trial:
+                nursery.start_soon(self._journal.take_checkpoints)
+            if self._coordinator:
                 await nursery.start(self._coordinator.work)
             if stop is not None:
                 nursery.start_soon(_cancel_when_set, stop, nursery.cancel_scope)
-            nursery.start_soon(run.inputs.feed)
-            run.observer.started(self.summary)
-            await run.scheduler.drive()
-            if run.scheduler.live:
+            nursery.start_soon(run.feed)
+            engine.observer.started(self._summary)
+            await run.drive()
+            if self._ready.live:
                 # A stop cancels the flows that wait, which must not pass for a spent budget.
                 await trio.lowlevel.checkpoint_if_cancelled()
-            self._status = "limited" if run.scheduler.live or run.frontier.waiting else "finished"
+            self._status = "limited" if self._ready.live or run.frontier.waiting else "finished"
             nursery.cancel_scope.cancel()
 
     async def _begin(self) -> None:
-        run, journal, is_resumed = self.run, self.run.journal, self._opening.is_resumed
-        if is_resumed:
-            journal.next.revive_failures = run.config.mode == "retry"
+        run, engine = self._run, self._engine
+        if self._start.is_resumed:
+            self._journal.next.revive_failures = self._config.mode == "retry"
         else:
             self._replace_last_run()
         self._open_outputs()
         with trio.CancelScope(shield=True):
-            await journal.checkpoint()
-        if is_resumed:
-            run.frontier.resume(journal.store.queues())
-            for row in journal.store.under_way():
-                run.scheduler.wake(journal.restore(row))
-        run.scheduler.restack(json.loads(self._facts.get("stacks", b"[]")))
+            await self._journal.checkpoint()
+        if self._start.is_resumed:
+            run.frontier.resume()
+            run.flows.resume()
         # A run that serves is only ever resumed, so a path that an edit adds has to open now.
-        reading = {flow.op.place.node for flow in run.scheduler.live if not flow.is_stray}
-        for entry in run.program.entries:
-            is_live = any(isinstance(fact, Inlet) for fact in entry.facts)
-            if is_live and entry.node not in reading:
-                run.launch(Flow(run, run.ops[entry], run.args, Lineage()))
+        reading = {flow.op.place.node for flow in self._ready.live if not flow.is_stray}
+        for entry in self._program.entries:
+            if any(isinstance(fact, Inlet) for fact in entry.facts) and entry.node not in reading:
+                self._rounds.launch(Flow(engine, engine.ops[entry], engine.args, Lineage()))
 
     def _open_outputs(self) -> None:
-        self.run.outputs.recover()
+        self._outputs.recover()
         for path, layout in self._planned_outputs():
             try:
-                self.run.outputs.open(path, layout)
+                self._outputs.open(path, layout)
             except Failure as failure:
                 raise Refused(failure.message) from None
 
-    def accept(self) -> list[str]:
-        """Publish what the run has held back, and give those paths. No flow moves."""
-        run, store = self.run, self.run.journal.store
-        given_up = run.carrier.given_up()
-
-        def save() -> None:
-            checkpoint = Checkpoint(ended=given_up, joined=given_up, outputs=run.outputs.cut())
-            checkpoint.named["facts", "run"] = run.record.to_json()
-            store.stage(checkpoint)
-            store.commit()
-
-        self._open_outputs()
-        save()
-        run.outputs.publish()
-        save()
-        paths = [file.name for file in run.outputs.waiting()]
-        run.verdicts.accept(run.outputs)
-        save()
-        return paths
-
     def _replace_last_run(self) -> None:
-        run, last = self.run, self._opening.last
+        run, engine, last = self._run, self._engine, self._start.last
+        run.schemas.keep_only({row.schema_id for row in run.schedules.carry(None, 0)})
         if last and not last.is_finished:
             # The rows that an abandoned run had committed belong in the files it leaves behind.
             with suppress(Refused):
                 abandoned = run.outputs_of(last, with_stored=True)
                 abandoned.recover()
                 abandoned.publish()
-            run.outputs = run.outputs_of(run.record, with_stored=False)
-        run.journal.carry(None, 0)
-        if last and not last.is_finished:
+            self._outputs.forget_plans()
             run.windows.carry()
-        run.journal.next.forget_run = True
-        run.windows.open_round(0, run.program.entries)
-        for entry in run.program.entries:
+        self._journal.next.forget_run = True
+        run.windows.open_round(0, self._program.entries)
+        for entry in self._program.entries:
             if not isinstance(entry.node.config, Listen | Pair):
-                flow = Flow(run, run.ops[entry], run.args, Lineage())
+                flow = Flow(engine, engine.ops[entry], engine.args, Lineage())
                 flow.is_first = entry.node.graph.name == "start"
-                run.rounds.enter(0)
-                if not run.frontier.hold_for_carried(flow):
-                    run.scheduler.wake(flow)
+                self._rounds.enter(0)
+                run.schedules.start(flow)
 
     async def _wind_up(self) -> None:
-        run = self.run
+        journal = self._journal
         with trio.CancelScope(shield=True):
-            await run.journal.checkpoint(then=run.outputs.publish)
+            await journal.checkpoint(then=self._outputs.publish)
             if self._status == "finished":
-                failed = run.journal.failed_by_round.total()
-                if replace := run.verdicts.end_run(failed, run.outputs):
-                    await run.journal.checkpoint()
-                    await run.journal.checkpoint(then=replace)
-                run.config.state.begin_ending(run.record.token)
+                verdict = self._run.verdicts.end_run(self._rounds.failed.total())
+                if verdict.replace_files:
+                    await journal.checkpoint()
+                    await journal.checkpoint(then=verdict.replace_files)
+                self._config.state.begin_ending(self.token)
             # Only now: a run that says it is finished has nothing left to redo.
-            run.record.is_finished = self._status == "finished"
-            await run.journal.checkpoint()
+            self._record.is_finished = self._status == "finished"
+            await journal.checkpoint()
         if self._status == "running":
             self._status = "stopped"
 
-    def summary(self) -> Summary:
-        run, is_over = self.run, self._status != "running"
-        counts, written = run.all_counts(), run.outputs.written()
-        failures = map(FailureRecord.from_json, run.journal.store.failures()) if is_over else ()
+    def accept(self) -> list[str]:
+        """Publish what the run has held back, and give those paths. No flow moves."""
+        given_up = self._run.carrier.given_up()
+
+        def save() -> None:
+            checkpoint = Checkpoint(ended=given_up, joined=given_up, outputs=self._outputs.cut())
+            checkpoint.named["facts", "run"] = self._record.to_json()
+            self._store.stage(checkpoint)
+            self._store.commit()
+
+        self._open_outputs()
+        save()
+        self._outputs.publish()
+        save()
+        paths = [file.name for file in self._outputs.waiting()]
+        self._run.verdicts.accept()
+        save()
+        return paths
+
+    def _summary(self) -> Summary:
+        run, outputs, is_over = self._run, self._outputs, self._status != "running"
+        counts, written = self._engine.all_counts(), outputs.written()
+        failures = map(FailureRecord.from_json, self._store.failures()) if is_over else ()
+        follows = by_name(counts, "follow")
         return Summary(
             status=self._status,
-            resumed=self._opening.is_resumed,
+            resumed=self._start.is_resumed,
             seconds=round(monotonic() - self._started, 3),
             rows=sum(written.values()),
-            failed=run.journal.failed_by_round.total(),
-            waiting=run.frontier.waiting + len(run.scheduler.live),
+            failed=self._rounds.failed.total(),
+            waiting=run.frontier.waiting + len(self._ready.live),
             links_left={why: counts[why] for why in _LINKS_LEFT if counts[why]},
-            fruitless_follows=[
-                selector
-                for selector, each in _outcomes(counts, "follow").items()
-                if "found" not in each
-            ],
-            fields=_outcomes(counts, "field"),
+            fruitless_follows=[name for name, each in follows.items() if "found" not in each],
+            fields=by_name(counts, "field"),
             outputs=written,
-            rejected_rows=run.outputs.rejected(),
-            replaced=[str(path) for path in run.outputs.replaced] if is_over else [],
+            rejected_rows=outputs.rejected(),
+            replaced=[str(path) for path in outputs.replaced] if is_over else [],
             failures=group_failures(failures),
-            troubles=run.record.troubles,
-            held_back=held_back(run.outputs, self._status == "finished") if is_over else {},
+            troubles=self._record.troubles,
+            held_back=run.verdicts.held_back(self._status == "finished") if is_over else {},
             workers=self._coordinator.statuses() if self._coordinator else [],
             **{name: counts[name] for name in _COUNTED},
         )
-
-
-def _outcomes(counts: Counter[str], topic: str) -> dict[str, dict[str, int]]:
-    """The counts named `topic:outcome:name`, by name and outcome."""
-    found: dict[str, dict[str, int]] = {}
-    for key, count in counts.items():
-        if key.startswith(f"{topic}:"):
-            _, outcome, name = key.split(":", 2)
-            found.setdefault(name, {})[outcome] = count
-    return found
 
 
 async def _cancel_when_set(event: trio.Event, scope: trio.CancelScope) -> None:

@@ -9,10 +9,8 @@ from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from scraper.values.failures import Failure
-from scraper.values.page import Page
 
 if TYPE_CHECKING:
-    from scraper.runtime.core.flow import Flow
     from scraper.typing.outline import Node
     from scraper.values.secrets import Vault
 
@@ -32,17 +30,12 @@ class FailureRecord:
     traceback: str | None = None  # of an `internal` failure, which is a bug
 
     @classmethod
-    def of(cls, error: BaseException, node: Node, flow: Flow, vault: Vault) -> FailureRecord:
+    def of(cls, error: BaseException, node: Node, url: object, vault: Vault) -> FailureRecord:
         def shown(text: str, limit: int = MAX_MESSAGE) -> str:
             return vault.mask(text)[:limit].encode(errors="replace").decode()
 
-        page, url = flow.map.get("page"), flow.map.get("url")
-        if isinstance(page, Page) and node.name != "fetch":
-            # A request in `catch`, such as an alert, is to blame only if its answer is being read.
-            is_read = node.name != "fail" and "page" in flow.op.place.reads
-            url = page.url if is_read or page.url != flow.url_in_catch else flow.own_url or url
-        url = shown(url) if isinstance(url, str) else getattr(error, "url", None)
-        at = node.name, str(node.span), url
+        page = shown(url) if isinstance(url, str) else getattr(error, "url", None)
+        at = node.name, str(node.span), page
         if isinstance(error, Failure):
             return cls(error.kind, shown(error.message), shown(error.cause), *at)
         trace = shown("".join(traceback.format_exception(error)), 10 * MAX_MESSAGE)

@@ -7,7 +7,7 @@ import os
 from dataclasses import dataclass, field
 from typing import Any
 
-from scraper.runtime.facts import RunConfig
+from scraper.runtime.config import RunConfig
 from scraper.typing.args import bind_args
 from scraper.typing.checker import Program
 from scraper.values.conversions import to_json
@@ -26,14 +26,14 @@ class RunRecord:
     is_finished: bool = False
     last_id: int = 0
     last_round: int = 0
-    counts: dict[str, int] = field(default_factory=dict)
+    counts: list[Any] = field(default_factory=list)
     suspects: list[int] = field(default_factory=list)
     # Why the run, or the round that ended last, is troubled, apart from its failed flows.
     troubles: list[str] = field(default_factory=list)
     # The name of each field, by its key, that the last good run found on most pages.
     usual_fields: dict[str, str] = field(default_factory=dict)
     # For the latest round of each schedule, the counts with which it began.
-    round_starts: dict[str, dict[str, int]] = field(default_factory=dict)
+    round_starts: dict[str, list[Any]] = field(default_factory=dict)
 
     def to_json(self) -> bytes:
         return json.dumps(vars(self)).encode()

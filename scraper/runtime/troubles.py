@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from scraper.runtime.counts import Counts
 from scraper.runtime.facts import Destination, Expectation
 from scraper.typing.places import Place, in_flow_order
 
@@ -33,7 +33,7 @@ def reachable(starts: Iterable[Place], closed: Iterable[tuple[Place, Place]] = (
     return set(in_flow_order(list(starts), successors))
 
 
-def dead_ends(starts: list[Place], counts: Counter[str], is_empty: bool) -> Iterator[str]:
+def dead_ends(starts: list[Place], counts: Counts, is_empty: bool) -> Iterator[str]:
     """Each `follow` without a link, or request that never gave a page, that has cut off a `write`.
 
     A `follow` for the next page leads back to where flows have been, so it cuts off nothing. But a
@@ -76,7 +76,7 @@ def dead_ends(starts: list[Place], counts: Counter[str], is_empty: bool) -> Iter
                 yield f"{at}: robots.txt forbade all its pages, so {lost} was never reached"
 
 
-def mostly_offsite(expected: dict[Expectation, list[Place]], counts: Counter[str]) -> Iterator[str]:
+def mostly_offsite(expected: dict[Expectation, list[Place]], counts: Counts) -> Iterator[str]:
     """A site that has begun to block a crawl may redirect the rest of it to a captcha elsewhere."""
     for each, places in expected.items():
         left, stayed = counts[each.unmet], counts[each.met]
@@ -91,7 +91,7 @@ def _behind(expectation: Expectation, place: Place) -> Iterable[Place]:
 
 
 def lost_fields(
-    usual: dict[str, str], expected: Iterable[Expectation], counts: Counter[str]
+    usual: dict[str, str], expected: Iterable[Expectation], counts: Counts
 ) -> Iterator[str]:
     """`usual` has the key and the name of each field that the last good run found on most pages."""
     current = {each.key: each for each in expected}
@@ -104,7 +104,7 @@ def lost_fields(
 
 
 def usual_fields(
-    earlier: dict[str, str], expected: Iterable[Expectation], counts: Counter[str]
+    earlier: dict[str, str], expected: Iterable[Expectation], counts: Counts
 ) -> dict[str, str]:
     """What a good run leaves for `lost_fields`. A field that it never looked for stays as is."""
     usual = dict(earlier)

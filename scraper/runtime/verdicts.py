@@ -7,12 +7,13 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from typing import NamedTuple
 
 from scraper.outputs.outputs import Outputs
 from scraper.runtime import troubles
-from scraper.runtime.facts import Destination
+from scraper.runtime.counts import Counts, by_name, counts_from_data, counts_to_data
+from scraper.runtime.facts import Destination, Inlet
 from scraper.runtime.resume import RunRecord
-from scraper.runtime.services.trial import Inlet
 from scraper.typing.checker import Program
 from scraper.typing.forms import Source
 from scraper.typing.places import Place
@@ -45,52 +46,62 @@ def _paths_only_outside(places: set[Place], program: Program, args: Map) -> set[
     return paths[False] - paths[True]
 
 
+class Verdict(NamedTuple):
+    is_troubled: bool
+    troubles: list[str]  # apart from failures
+    replace_files: Callable[[], None] | None  # to be called right after a checkpoint
+
+
 class Verdicts:
     """What it decides is in the run's record, and deciding again after a crash gives the same."""
 
     def __init__(
-        self, program: Program, args: Map, record: RunRecord, counts: Callable[[], Counter[str]]
+        self,
+        program: Program,
+        args: Map,
+        record: RunRecord,
+        outputs: Outputs,
+        counts: Callable[[], Counts],
     ) -> None:
-        self._program, self._args, self._record, self._counts = program, args, record, counts
+        self._program, self._args, self._record = program, args, record
+        self._outputs, self._counts = outputs, counts
         self._expected = troubles.expectations(program.places)
         fed = {to.node for place in program.places for to in place.feeds}
         self._entries = [entry for entry in program.entries if entry.node not in fed]
 
-    def begin_round(self, round: int, last: int | None, outputs: Outputs) -> None:
+    def begin_round(self, round: int, last: int | None) -> None:
         self._record.round_starts.pop(str(last), None)
-        self._record.round_starts[str(round)] = self._evidence(outputs)
+        self._record.round_starts[str(round)] = counts_to_data(self._evidence())
 
-    def end_round(
-        self, round: int, first: Place, failed: int, outputs: Outputs
-    ) -> Callable[[], None] | None:
-        """`first` is where the round's flows begin. Gives what `end_run` does."""
-        before = Counter(self._record.round_starts.get(str(round), {}))
-        counts = self._evidence(outputs) - before
-        return self._judge([first], troubles.reachable([first]), counts, failed, outputs)
+    def end_round(self, round: int, first: Place, failed: int) -> Verdict:
+        """`first` is where the round's flows begin."""
+        counts = self._evidence() - counts_from_data(self._record.round_starts.get(str(round), []))
+        return self._judge([first], troubles.reachable([first]), counts, failed)
 
-    def end_run(self, failed: int, outputs: Outputs) -> Callable[[], None] | None:
-        """Gives the work of replacing the earlier files, if there are any."""
-        failed += sum(outputs.rejected().values())
-        places = set(self._program.places)
-        return self._judge(self._entries, places, self._evidence(outputs), failed, outputs)
+    def end_run(self, failed: int) -> Verdict:
+        failed += sum(self._outputs.rejected().values())
+        return self._judge(self._entries, set(self._program.places), self._evidence(), failed)
 
-    def accept(self, outputs: Outputs) -> None:
+    def accept(self) -> None:
         """Make the run, or its last round, the last good one, whatever was wrong with it."""
-        record, counts = self._record, Counter(self._record.counts)
-        counts -= Counter(next(reversed(record.round_starts.values()), {}))
+        record, counts = self._record, counts_from_data(self._record.counts)
+        counts -= counts_from_data(next(reversed(record.round_starts.values()), []))
         record.usual_fields = troubles.usual_fields(record.usual_fields, self._expected, counts)
         record.troubles = []
-        outputs.replace_earlier(outputs.waiting(), is_troubled=False)
+        self._outputs.replace_earlier(self._outputs.waiting(), is_troubled=False)
+
+    def held_back(self, is_finished: bool) -> dict[str, str | None]:
+        """For each path that still has an earlier run's file: where the new rows are, if any."""
+        return {
+            file.name: os.path.relpath(file.path) if file.committed else None
+            for file in self._outputs.waiting()
+            if file.committed or is_finished
+        }
 
     def _judge(
-        self,
-        starts: list[Place],
-        places: set[Place],
-        counts: Counter[str],
-        failed: int,
-        outputs: Outputs,
-    ) -> Callable[[], None] | None:
-        record = self._record
+        self, starts: list[Place], places: set[Place], counts: Counts, failed: int
+    ) -> Verdict:
+        record, outputs = self._record, self._outputs
         own = troubles.expectations(place for place in self._program.places if place in places)
         for other in self._expected.keys() - own.keys():
             del counts[other.met], counts[other.unmet]
@@ -109,21 +120,13 @@ class Verdicts:
         is_troubled = bool(failed or record.troubles)
         if not is_troubled:
             record.usual_fields = troubles.usual_fields(record.usual_fields, own, counts)
-        return partial(outputs.replace_earlier, files, is_troubled) if files else None
+        replace = partial(outputs.replace_earlier, files, is_troubled) if files else None
+        return Verdict(is_troubled, record.troubles, replace)
 
-    def _evidence(self, outputs: Outputs) -> Counter[str]:
+    def _evidence(self) -> Counts:
         counts = self._counts()
-        kept = ("met ", "unmet ", "pages", "skipped")
-        evidence = Counter({key: n for key, n in counts.items() if key.startswith(kept)})
-        evidence["fields"] = sum(n for key, n in counts.items() if key.startswith("field:found:"))
-        evidence["rows"] = sum(outputs.written().values())
+        evidence: Counts = Counter({key: counts[key] for key in ("pages", "skipped")})
+        evidence.update({key: n for key, n in counts.items() if key[0] == "expectation"})
+        evidence["fields"] = sum(each.get("found", 0) for each in by_name(counts, "field").values())
+        evidence["rows"] = sum(self._outputs.written().values())
         return evidence
-
-
-def held_back(outputs: Outputs, is_finished: bool) -> dict[str, str | None]:
-    """For each path that still has an earlier run's file: where the new rows are, if any."""
-    return {
-        file.name: os.path.relpath(file.path) if file.committed else None
-        for file in outputs.waiting()
-        if file.committed or is_finished
-    }

@@ -12,6 +12,10 @@ from scraper.values.failures import Refused
 MAIN_ROUND_BITS = 26
 MAIN_ROUND_MASK: int = 2**MAIN_ROUND_BITS - 1
 
+MAX_CARRIES = 10
+# The `carried` of a flow that is carried no further. It stays as a failure, in round 0.
+GIVEN_UP = MAX_CARRIES + 1
+
 KeyedTable = Literal["sent_urls", "round_state", "lasting_state", "window_state"]
 # Named values. Those of the run and of its services end with the run.
 NamedTable = Literal["facts", "services", "lasting_facts"]

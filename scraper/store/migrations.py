@@ -30,6 +30,10 @@ def from_format_1(db: Connection) -> None:
         if name not in ("run", "result", "stacks", "short secrets"):
             db.put("services", [(name, data)])
             db.all("DELETE FROM facts WHERE name = ?", name)
+        elif name == "run":
+            record = json.loads(data)
+            record["counts"] = [[_count_key(key), n] for key, n in record["counts"].items()]
+            db.put("facts", [(name, _dumped(record))])
     for name in tables.FORMAT_1_ONLY:
         db.all(f"DROP TABLE {name}")
 
@@ -84,6 +88,12 @@ def _keep_receipts(db: Connection) -> None:
     if taken_back or rows:
         receipts = {"taken_back": taken_back, "values": values, "rows": rows}
         db.put("lasting_facts", [("receipts", _dumped(receipts))])
+
+
+def _count_key(text: str) -> str | list[str]:
+    if text.startswith("node:"):
+        return ["node", "arrived", text.removeprefix("node:")]
+    return text.split(":", 2) if text.startswith(("field:", "follow:")) else text
 
 
 def _marks(db: Connection, round: int, name: int) -> dict[str, bytes]:

@@ -14,7 +14,7 @@ from scraper.lang.diagnostics import Diagnostic, did_you_mean
 from scraper.lang.reader import read_file
 from scraper.lang.source import Span
 from scraper.lang.tree import Mapping, Scalar, Sequence, Tree
-from scraper.runtime.services.trial import Inlet
+from scraper.runtime.facts import Inlet
 from scraper.spec import Spec, SpecError
 from scraper.testing.pages import Answer, request_line
 from scraper.typing.args import bind_args

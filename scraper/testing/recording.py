@@ -12,8 +12,7 @@ from typing import Any
 
 import trio
 
-from scraper.runtime.core.events import Inputs
-from scraper.runtime.facts import Observer
+from scraper.runtime.config import Inputs, Observer
 from scraper.testing.experiment import Experiment
 from scraper.testing.notation import rewrite
 from scraper.testing.pages import TYPES, Answer, masked, masked_text, request_line
@@ -66,7 +65,7 @@ class _Recorder(Observer):
 
     async def conduct(self, inputs: Inputs, input_over: trio.Event) -> None:
         """In real time, so that the run is as polite as any other."""
-        self._vault = inputs.run.vault
+        self._vault = inputs.vault
         arrivals, until = self._experiment.arrivals, self._experiment.until
         zero = trio.current_time() - (arrivals[0].milliseconds / 1000 if arrivals else 0)
         for arrival in arrivals:

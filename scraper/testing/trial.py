@@ -13,10 +13,8 @@ from typing import Any, NamedTuple, Unpack
 
 import trio
 
-from scraper.runtime.core.events import Inputs
-from scraper.runtime.facts import Observer
+from scraper.runtime.config import Inputs, Observer, Sent
 from scraper.runtime.report import FailureRecord, Summary
-from scraper.runtime.services.trial import Sent, TrialEvents
 from scraper.spec import RunOptions
 from scraper.testing.experiment import Arrival, Experiment
 from scraper.testing.pages import SavedPages
@@ -82,8 +80,7 @@ async def run_trial(
     async def feed(inputs: Inputs) -> None:
         nursery.start_soon(conduct_and_stop, inputs)
         await input_over.wait()
-        if TrialEvents in inputs.run.services:
-            TrialEvents.of(inputs.run).close()
+        inputs.close()
 
     # An experiment must give the same wherever it is run from, so data paths start at its folder.
     with TemporaryDirectory(prefix="scraper-trial-") as state, chdir(experiment.folder):
@@ -100,8 +97,7 @@ async def run_trial(
 
 
 def deliver(arrival: Arrival, inputs: Inputs) -> None:
-    is_stream = arrival.inlet in inputs.run.program.unit.streams
-    (inputs if is_stream else TrialEvents.of(inputs.run)).push(arrival.inlet, arrival.events)
+    inputs.push(arrival.inlet, arrival.events)
 
 
 class _Notes(Observer):

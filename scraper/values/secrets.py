@@ -8,6 +8,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 from urllib.parse import quote, quote_plus
 
 MASK = "***"
@@ -82,6 +83,14 @@ class Vault:
             self.tokens |= dict.fromkeys(spellings_of(token), token)
             while len(self.tokens) > _MAX_TOKENS:
                 del self.tokens[next(iter(self.tokens))]
+
+    def mask_within(self, value: Any) -> Any:
+        """Data without the secrets in its texts, but for those that may be there by chance."""
+        if isinstance(value, str):
+            return self.mask(value, SHORTEST_DISTINCT)
+        if isinstance(value, dict):
+            return {self.mask_within(name): self.mask_within(part) for name, part in value.items()}
+        return [self.mask_within(part) for part in value] if isinstance(value, list) else value
 
     def reveal(self, text: str | Secret) -> str:
         if isinstance(text, str):

@@ -243,7 +243,7 @@ def test_parquet_columns():
 
 def run_for_a_while(spec, rows):
     """Stop, as Ctrl-C does, soon after some rows."""
-    from scraper.runtime.facts import Observer
+    from scraper.runtime.config import Observer
 
     stop, seen = trio.Event(), []
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import trio
 
 from scraper import Spec
-from scraper.runtime.facts import Observer
+from scraper.runtime.config import Observer
 from tests.support import SCRAPER, spec_text
 
 

@@ -12,7 +12,7 @@ import httpx
 import pytest
 
 from scraper.connectors import http as server
-from scraper.runtime.facts import Observer
+from scraper.runtime.config import Observer
 from scraper.runtime.services.trial import TrialEvents
 from scraper.values.failures import Refused
 from tests.live.support import Live, doomed, served_at

@@ -8,13 +8,10 @@ import sys
 from base64 import b64decode, b64encode
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from scraper.typing.checker import Program
 from scraper.values.failures import Refused
-
-if TYPE_CHECKING:
-    from scraper.runtime.run import Run
 
 
 class Bundle(NamedTuple):
@@ -43,15 +40,9 @@ class Bundle(NamedTuple):
         return names
 
 
-def bundle_of(run: Run) -> bytes:
-    files = {
-        os.path.abspath(name): (name, b64encode(text).decode())
-        for name, text in _files(run.program)
-    }
-    bundle = Bundle(
-        version("scraper"), files, run.record.args, run.record.token, bool(run.observer.meter)
-    )
-    return json.dumps(bundle).encode()
+def bundle_of(program: Program, args: dict[str, Any], token: str, is_metered: bool) -> bytes:
+    files = {os.path.abspath(n): (n, b64encode(text).decode()) for n, text in _files(program)}
+    return json.dumps(Bundle(version("scraper"), files, args, token, is_metered)).encode()
 
 
 def _files(program: Program) -> list[tuple[str, bytes]]:

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import trio
 
@@ -18,15 +18,19 @@ from scraper.runtime.cluster.bundle import bundle_of
 from scraper.runtime.cluster.launcher import Launcher
 from scraper.runtime.cluster.member import Member
 from scraper.runtime.cluster.portability import lending_places
-from scraper.runtime.cluster.replay import Effects
-from scraper.runtime.core.flow import PARKED, Flow, Op, OpStep
-from scraper.runtime.durability.frontier import host_of
+from scraper.runtime.cluster.replay import Replay
+from scraper.runtime.core.engine import Engine
+from scraper.runtime.core.flow import PARKED, Flow, Op
+from scraper.runtime.core.linker import Action
+from scraper.runtime.counts import counts_from_data
+from scraper.runtime.durability.codec import host_of
+from scraper.runtime.durability.frontier import Frontier
+from scraper.runtime.durability.journal import Journal
+from scraper.runtime.durability.schemas import Schemas
 from scraper.runtime.report import WorkerStatus
+from scraper.runtime.resume import RunRecord
 from scraper.store.coordination import CoordinationTables
 from scraper.values.failures import StorageError
-
-if TYPE_CHECKING:
-    from scraper.runtime.run import Run
 
 BATCH_FLOWS = 32
 # Workers hold as many of a host's flows as the crew got through in this long, and a few more. That
@@ -43,9 +47,21 @@ class _Assignment:
 
 
 class Coordinator(Member):
-    def __init__(self, run: Run) -> None:
-        super().__init__(run, run.record.token)
-        self._effects = Effects(run, self.packing)
+    def __init__(
+        self,
+        engine: Engine,
+        record: RunRecord,
+        frontier: Frontier,
+        journal: Journal,
+        schemas: Schemas,
+    ) -> None:
+        super().__init__(engine, record.token)
+        self._run, self._config, self._frontier = engine, engine.config, frontier
+        self._ready, self._scheduler = engine.ready, engine.scheduler
+        self._replay = Replay(engine, self.packing, journal, schemas)
+        self._places = lending_places(engine.program)
+        is_metered = engine.observer.is_metered
+        self._bundle = bundle_of(engine.program, record.args, record.token, is_metered)
         self._assignments: dict[int, _Assignment] = {}
         self._unposted: list[list[Any]] = []
         self._batches: dict[int, set[int]] = {}
@@ -57,17 +73,19 @@ class Coordinator(Member):
         self._turns: deque[tuple[float, Counter[str]]] = deque()
         self._done: Counter[str] = Counter()
         self._reserve = 0
-        for place in lending_places(run.program):
-            op = run.ops[place]
-            op.step, op.is_plain = self._lending(op, op.step), False
 
-    def _lending(self, op: Op, at_home: OpStep) -> OpStep:
+    def wrap(self, op: Op, action: Action) -> Action:
+        """Where a flow can be assigned to a worker, choose between that and running it here."""
+        if op.place not in self._places:
+            return action
+        at_home = action.step
+
         def step(flow: Flow) -> Any:
-            if flow.is_first or flow.was_lost or flow.lineage.subflow:
+            if flow.is_first or flow.was_lost or flow.lineage.is_subflow:
                 return at_home(flow)
-            queue, own = host_of(flow.map), len(self.run.scheduler.live) - len(self._assignments)
+            queue, own = host_of(flow.map), len(self._ready.live) - len(self._assignments)
             most = self._reserve and self._reserve + self._recent[queue]
-            # A assignment takes a tenth of a second, which a chain of pages would pay at every link.
+            # A worker adds a tenth of a second, which a chain of pages would pay at every link.
             is_chain = self._lent[queue] and flow.limiter and flow.limiter.live == 1
             if own <= FEW or is_chain or self._lent[queue] >= most:
                 self._this_turn[queue] += 1
@@ -75,17 +93,19 @@ class Coordinator(Member):
             key = next(self._keys)
             self._assignments[key] = _Assignment(flow, queue)
             self._lent[queue] += 1
-            self._unposted.append([key, self.packing.pack(op, flow.map, flow.lineage), flow.claims])
-            self.run.scheduler.suspend(flow, op)
+            self._unposted.append(
+                [key, self.packing.pack(op.place, flow.map, flow.lineage), flow.claims]
+            )
+            self._scheduler.suspend(flow, op)
             self.hurry()
             return PARKED
 
-        return step
+        return Action(step)
 
     async def work(self, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
-        config = self.run.config
-        notice = "run", os.urandom(8).hex(), bundle_of(self.run)
-        async with Launcher(self.run).launching() as launcher:
+        config = self._config
+        notice = "run", os.urandom(8).hex(), self._bundle
+        async with Launcher(config).launching() as launcher:
             while True:
                 try:
                     tables = await trio.to_thread.run_sync(
@@ -100,7 +120,7 @@ class Coordinator(Member):
                 except StorageError:
                     if task_status is not trio.TASK_STATUS_IGNORED:
                         raise
-                # Whatever the tables has lost, nothing on it is needed: every assignment is called in.
+                # Whatever the tables have lost is not needed, since all flows are taken back.
                 self.give_up_shares()
                 self.members, self._reserve, self._unposted, self._batches = {}, 0, [], {}
                 self._call_in(list(self._assignments))
@@ -117,7 +137,7 @@ class Coordinator(Member):
                     tables, self.to_json(self.jar.whole()) if self.jar and jar_has_changed else None
                 )
                 jar_is_posted = True
-                await self.rest(is_busy=bool(self._assignments or self.run.frontier.waiting))
+                await self.rest(is_busy=bool(self._assignments or self._frontier.waiting))
         finally:
             with suppress(StorageError):
                 tables.leave()
@@ -154,24 +174,24 @@ class Coordinator(Member):
         return batches
 
     def _take_report(self, worker: str, report: dict[str, Any]) -> None:
-        self.run.counts.update(report["counts"])
+        self._run.counts.update(counts_from_data(report["counts"]))
         if self.jar:
             self.jar.take_changes(report["cookies"])
         for message in report["logs"]:
-            self.run.log(message)
+            self._run.log(message)
         for key, effects in report["tasks"]:
             # A assignment is settled once, whoever else may yet report on it.
             if assignment := self._settle(key):
                 self._batches[assignment.batch].remove(key)
                 self._done[worker] += 1
                 self._this_turn[assignment.queue] += 1
-                self.run.scheduler.resume(assignment.flow, self._effects.step_for(effects))
+                self._scheduler.resume(assignment.flow, self._replay.step_for(effects))
 
     def _call_in(self, keys: Iterable[int]) -> None:
         for assignment in filter(None, map(self._settle, keys)):
             # It may be what killed its worker, and only the lead can find that out.
             assignment.flow.was_lost = True
-            self.run.scheduler.resume(assignment.flow, assignment.flow.op.step)
+            self._scheduler.resume(assignment.flow, assignment.flow.op.step)
 
     def _settle(self, key: int) -> _Assignment | None:
         if assignment := self._assignments.pop(key, None):
@@ -193,7 +213,7 @@ class Coordinator(Member):
         for batch, keys in self._batches.items():
             held[self._owners.get(batch)] += len(keys)
         own_name = f"{socket.gethostname()}:{os.getpid()} (lead)"
-        own_flows = len(self.run.scheduler.live) - held.total() + held[None]
+        own_flows = len(self._ready.live) - held.total() + held[None]
         return [
             WorkerStatus(
                 own_name if is_coordinator else name,

@@ -8,14 +8,12 @@ import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import trio
 
+from scraper.runtime.config import RunConfig
 from scraper.values.failures import Refused
-
-if TYPE_CHECKING:
-    from scraper.runtime.run import Run
 
 # In the environment, where other users cannot see a password.
 STATE_VARIABLE = "SCRAPER_STATE"
@@ -30,8 +28,8 @@ def worker_command(name: str) -> list[str]:
 class Launcher:
     _nursery: trio.Nursery
 
-    def __init__(self, run: Run) -> None:
-        self._run, self._config = run, run.config
+    def __init__(self, config: RunConfig) -> None:
+        self._config = config
         self._processes: set[trio.Process] = set()
         self._has_begun = False
 

@@ -4,21 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import trio
 from orjson import dumps, loads
 
 from scraper.runtime.cluster.messages import Packing, SharedJar
 from scraper.runtime.cluster.shares import share_out
+from scraper.runtime.core.engine import Engine
 from scraper.runtime.durability.placeholders import Placeholders
 from scraper.runtime.services.web import Web
 from scraper.store.connection import WouldWait
 from scraper.store.coordination import LEASE_SECONDS, CoordinationTables, Share
 from scraper.web.limits import Grant
-
-if TYPE_CHECKING:
-    from scraper.runtime.run import Run
 
 BUSY_SECONDS, IDLE_SECONDS = 0.03, 0.5
 # Others may take its seats once the lease is over, so it stops using them a little sooner.
@@ -28,10 +26,9 @@ T = TypeVar("T")
 
 
 class Member:
-    def __init__(self, run: Run, marker: str) -> None:
-        self.run = run
+    def __init__(self, run: Engine, marker: str) -> None:
         self._placeholders = Placeholders(run.vault, marker)
-        self.packing = Packing(run)
+        self.packing = Packing(run.program, run.ops, run.args)
         self.members: dict[str, tuple[str, bool]] = {}
         self.shares: list[Share] = []
         self._is_wanted = trio.Event()

@@ -3,38 +3,39 @@
 from __future__ import annotations
 
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from scraper.runtime.core.flow import Lineage, Link, Op
-from scraper.runtime.durability.schemas import MapCoder, pinned_args
+from scraper.runtime.context import Lineage, Link
+from scraper.runtime.core.flow import Op, Ops
+from scraper.runtime.durability.maps import MapCoder, pinned_args
 from scraper.runtime.facts import Destination
+from scraper.runtime.services.web import Web
+from scraper.typing.checker import Program
+from scraper.typing.places import Place
 from scraper.typing.scope import Map
 from scraper.values.stored import decoder, encoder
 from scraper.web.cookies import Cookie
 from scraper.web.sealing import Seal
 from scraper.web.settings import DEFAULT_SESSION
 
-if TYPE_CHECKING:
-    from scraper.runtime.run import Run
-    from scraper.runtime.services.web import Web
-
 
 class Packing:
-    def __init__(self, run: Run) -> None:
-        self.ops = {op.number: op for op in run.ops.values()}
-        self.op_at = {p.node: op for p, op in run.ops.items() if p.stage == "node"}
-        self.destinations = run.program.facts(Destination)
+    def __init__(self, program: Program, ops: Ops, args: Map) -> None:
+        self._op_numbers = {place: op.number for place, op in ops.items()}
+        self.ops = {op.number: op for op in ops.values()}
+        self.op_at = {p.node: op for p, op in ops.items() if p.stage == "node"}
+        self.destinations = program.facts(Destination)
         self._numbers = {id(each.layout): n for n, each in enumerate(self.destinations)}
-        self._args = run.args
-        pinned = pinned_args(run.program.places)
-        self._coder = cache(lambda op: MapCoder.at(op.place, pinned=pinned))
+        self._args = args
+        pinned = pinned_args(program.places)
+        self._coder = cache(lambda place: MapCoder.at(place, pinned=pinned))
         self._row_encoder = cache(lambda n: encoder(self.destinations[n].layout.row))
         self._row_decoder = cache(lambda n: decoder(self.destinations[n].layout.row))
 
-    def pack(self, op: Op, values: Map, lineage: Lineage) -> list[Any]:
+    def pack(self, place: Place, values: Map, lineage: Lineage) -> list[Any]:
         return [
-            op.number,
-            self._coder(op).encode(values),
+            self._op_numbers[place],
+            self._coder(place).encode(values),
             lineage.depth,
             lineage.home,
             lineage.is_public,
@@ -46,9 +47,9 @@ class Packing:
         number, data, depth, home, is_public, link = packed
         op = self.ops[number]
         lineage = base._replace(
-            depth=depth, home=home, is_public=is_public, subflow=None, link=link and Link(*link)
+            depth=depth, home=home, is_public=is_public, is_subflow=False, link=link and Link(*link)
         )
-        return op, self._coder(op).decode(data, self._args), lineage
+        return op, self._coder(op.place).decode(data, self._args), lineage
 
     def pack_rows(self, layout: object, rows: list[Any]) -> tuple[int, list[Any]]:
         number = self._numbers[id(layout)]

@@ -5,19 +5,24 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable
 from contextlib import AsyncExitStack
+from functools import partial
 from pathlib import Path
 
 import trio
 
 from scraper.runtime.cluster.bundle import Bundle
 from scraper.runtime.cluster.member import Member
-from scraper.runtime.cluster.worker_effects import Deputy
-from scraper.runtime.core.linker import link
-from scraper.runtime.core.scheduler import Scheduler
-from scraper.runtime.facts import RunConfig
-from scraper.runtime.meter import Meter
-from scraper.runtime.resume import Resumption, RunRecord, open_vault
-from scraper.store import sqlite
+from scraper.runtime.cluster.portability import is_portable
+from scraper.runtime.cluster.worker_effects import WorkerEffects
+from scraper.runtime.config import RunConfig
+from scraper.runtime.core.engine import Engine
+from scraper.runtime.core.flow import Ids
+from scraper.runtime.core.linker import Action, Wrapper, link, threads_first
+from scraper.runtime.core.poison import PoisonDetector
+from scraper.runtime.core.streams import StreamNeeds
+from scraper.runtime.counts import Counts, counts_to_data
+from scraper.runtime.meter import NodeCounter
+from scraper.runtime.resume import open_vault
 from scraper.store.coordination import CoordinationTables
 from scraper.store.location import Location
 from scraper.typing.args import bind_args
@@ -37,41 +42,60 @@ async def work_for_run(
 ) -> None:
     """Work for the run whose notice has this version, until it is over. Raises `StorageError`."""
 
-    async def keep_open(inputs: object) -> None:
-        await trio.sleep_forever()
-
-    config = RunConfig(scratch, Location(program.name, scratch), feed=keep_open)
-    config.observer.meter = Meter() if bundle.is_metered else None
-    opening = Resumption(
-        RunRecord(1, bundle.token, "", {}), bind_args(program.args, bundle.args), None
-    )
-    deputy = Deputy(program, config, sqlite.in_memory(), open_vault(program, config), opening)
+    config = RunConfig(scratch, Location(program.name, scratch))
+    args, vault = bind_args(program.args, bundle.args), open_vault(program, config)
+    engine = Engine(program, config, args, vault, Ids(), PoisonDetector(scratch, ()))
+    engine.add_services(filter(is_portable, program.places))
     async with AsyncExitStack() as stack:
-        for service in deputy.services.values():
+        for service in engine.services.values():
             await stack.enter_async_context(service.running(None))
         nursery = await stack.enter_async_context(trio.open_nursery())
-        deputy.scheduler = Scheduler(deputy, nursery)
-        link(deputy)
-        hand = _Hand(deputy, tables, version)
-        nursery.start_soon(deputy.scheduler.drive)
-        while await hand.take_one_turn():
+        engine.scheduler.start_tasks_in(nursery)
+        worker = _Worker(engine, bundle, tables, version)
+        nursery.start_soon(worker.drive)
+        while await worker.take_one_turn():
             on_renewal()
-            await hand.rest(is_busy=bool(deputy.scheduler.live or deputy.finished))
+            await worker.rest(is_busy=worker.is_busy)
         nursery.cancel_scope.cancel()
 
 
-class _Hand(Member):
-    def __init__(self, deputy: Deputy, tables: CoordinationTables, version: str) -> None:
-        super().__init__(deputy, deputy.record.token)
-        deputy.begin(self.packing)
-        self._deputy, self._tables = deputy, tables
-        self._versions = {"run": version}
-        self._reported: Counter[str] = Counter()
+class _Worker(Member):
+    def __init__(
+        self, engine: Engine, bundle: Bundle, tables: CoordinationTables, version: str
+    ) -> None:
+        super().__init__(engine, bundle.token)
+        self._engine, self._ready, self._scheduler = engine, engine.ready, engine.scheduler
+        engine.effects = self._effects = WorkerEffects(engine, self.packing)
+        self._tables, self._versions = tables, {"run": version}
+        self._reported: Counts = Counter()
+        wrappers: list[Wrapper] = [partial(threads_first, engine.scheduler)]
+        if bundle.is_metered:
+            wrappers.append(NodeCounter(engine.program.places, engine.counts).wrap)
+        handed_back = {
+            place: Action(partial(self._effects.hand_back, op))
+            for place, op in engine.ops.items()
+            if not is_portable(place)
+        }
+        # Also as the last wrapper: the coordinator counts such a flow, and calls its functions.
+        wrappers.append(lambda op, action: handed_back.get(op.place, action))
+        link(engine, StreamNeeds(), handed_back.items(), wrappers)
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._ready.live or self._effects.finished)
+
+    async def drive(self) -> None:
+        while True:
+            self._scheduler.run_slice(admit=lambda: None)
+            if self._ready.stacks:
+                await trio.lowlevel.checkpoint()
+            else:
+                await self._ready.rest()
 
     async def take_one_turn(self) -> bool:
         """Says whether the run goes on."""
-        deputy, tables, report = self._deputy, self._tables, self._report()
-        room = BATCHES_AT_ONCE if len(deputy.scheduler.live) < MAX_FLOWS else 0
+        tables, report = self._tables, self._report()
+        room = BATCHES_AT_ONCE if len(self._ready.live) < MAX_FLOWS else 0
 
         def business() -> tuple[dict[str, tuple[str, bytes]], list[bytes]] | None:
             notices = tables.notices(self._versions)
@@ -89,19 +113,19 @@ class _Hand(Member):
             self.jar.take_whole(self.from_json(jar))
         for batch in batches:
             for task in self.from_json(batch):
-                deputy.start(*task)
+                self._effects.start(*task)
         return True
 
     def _report(self) -> bytes | None:
-        deputy = self._deputy
-        if not deputy.finished and not deputy.logs:
+        effects = self._effects
+        if not effects.finished and not effects.logs:
             return None
-        counts = deputy.all_counts()
+        counts = self._engine.all_counts()
         report = {
-            "counts": counts - self._reported,
+            "counts": counts_to_data(counts - self._reported),
             "cookies": self.jar.changes() if self.jar else [],
-            "logs": deputy.logs,
-            "tasks": deputy.finished,
+            "logs": effects.logs,
+            "tasks": effects.finished,
         }
-        deputy.finished, deputy.logs, self._reported = [], [], Counter(counts)
+        effects.finished, effects.logs, self._reported = [], [], Counter(counts)
         return self.to_json(report)

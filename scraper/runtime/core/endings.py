@@ -3,42 +3,70 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
 
-from scraper.runtime.core.flow import Attempt, Flow, Join, Op
+import trio
+
+from scraper.runtime.core.flow import Attempt, Flow, Join, Op, Ops
+from scraper.runtime.core.ready import ReadyQueue
+from scraper.runtime.core.rounds import Rounds
 from scraper.runtime.report import FailureRecord
 from scraper.typing.forms import Fork, Stream
 from scraper.typing.scope import Map
 
-if TYPE_CHECKING:
-    from scraper.runtime.run import Run
+
+@dataclass
+class Ended:
+    """What has ended since the last checkpoint."""
+
+    ids: list[int] = field(default_factory=list)  # of the flows that had been stored
+    joins: list[int] = field(default_factory=list)  # of those whose children's results are used up
+    failed: list[tuple[Flow, FailureRecord]] = field(default_factory=list)
 
 
 class Endings:
-    def __init__(self, run: Run) -> None:
-        self._run = run
+    def __init__(self, ops: Ops, ready: ReadyQueue, rounds: Rounds) -> None:
+        self.ended = Ended()
+        self.first: Flow | None = None  # the run's first flow, once it has finished
+        self._ops, self._ready, self._rounds = ops, ready, rounds
+        self._subflows: dict[Flow, trio.Event] = {}
+        self._outcomes: dict[Flow, Map | BaseException | None] = {}
+
+    def take_ended(self) -> Ended:
+        ended, self.ended = self.ended, Ended()
+        return ended
+
+    async def run_to_end(self, subflow: Flow) -> Map | None:
+        done = self._subflows[subflow] = trio.Event()
+        self._ready.wake(subflow)
+        try:
+            await done.wait()
+        finally:
+            del self._subflows[subflow]
+            outcome = self._outcomes.pop(subflow, None)
+            self.close_join(subflow)
+            self._retire(subflow)
+        if isinstance(outcome, BaseException):
+            raise outcome
+        return outcome
+
+    def _ends_subflow(self, flow: Flow, outcome: Map | BaseException | None) -> bool:
+        if done := self._subflows.get(flow):
+            self._outcomes[flow] = outcome
+            done.set()
+        return bool(done)
 
     def finish(self, flow: Flow) -> None:
-        run = self._run
-        if flow.id:
-            run.journal.forget(flow)
+        self._forget(flow)
         if flow.is_first:
-            run.journal.keep_result(flow)
+            self.first = flow
         self._retire(flow)
         if not self._ends_subflow(flow, flow.map if flow.op.place.stage == "exit" else None):
             self._leave_family(flow)
 
-    def cancel(self, flow: Flow) -> None:
-        self.close_join(flow)
-        self._retire(flow)
-
-    def _ends_subflow(self, flow: Flow, outcome: Map | BaseException | None) -> bool:
-        subflow = flow.lineage.subflow
-        if not subflow or subflow.flow is not flow:
-            return False
-        subflow.outcome = outcome
-        subflow.done.set()
-        return True
+    def _forget(self, flow: Flow) -> None:
+        if flow.id:
+            self.ended.ids.append(flow.id)
 
     def stop(self, flow: Flow) -> None:
         while (join := flow.parent) and isinstance(join.flow.op.place.node.config, Fork):
@@ -47,7 +75,7 @@ class Endings:
         self.finish(flow)
 
     def fail(self, flow: Flow, op: Op, error: BaseException) -> None:
-        self.fail_with(flow, FailureRecord.of(error, op.place.node, flow, self._run.vault), error)
+        self.fail_with(flow, flow.failure(error, op.place), error)
 
     def fail_with(
         self, flow: Flow, failure: FailureRecord, error: BaseException | None = None
@@ -62,7 +90,9 @@ class Endings:
             # It stays with its parent, at its save point, for a retry to go on from.
             flow = flow.parent.flow
         if not self._ends_subflow(flow, error) and not self._defer(flow, failure):
-            self._run.keep_failure(flow, failure)
+            self.ended.failed.append((flow, failure))
+            self._rounds.note_failure(flow.lineage.round, failure)
+            flow.run.observer.failed(failure)
             self._leave_family(flow)
 
     def _defer(self, element: Flow, failure: FailureRecord) -> bool:
@@ -72,14 +102,14 @@ class Endings:
         handler = next(_handlers_around(join.flow, failure), None)
         if handler and handler.retries < handler.form.retries:
             join.to_retry[element] = failure
-            for flow in _family(element):
+            for flow in element.family():
                 # The journal stores live flows, and so a resume runs the element again.
-                self._run.scheduler.live[flow] = None
+                self._ready.keep(flow)
                 flow.map, flow.stored = {}, None
-            self._run.scheduler.wake(join.flow)
+            self._ready.wake(join.flow)
         elif handler and self.defer_to_catch(join, failure):
             self.close_join(element)
-            self._run.journal.forget(element)
+            self._forget(element)
             self._leave_family(element)
         return bool(handler)
 
@@ -95,7 +125,7 @@ class Endings:
         # `catch` never hides a kind of failure which it does not take.
         kept = catches(join.to_catch) if join.to_catch else []
         around = list(_attempts_around(join.flow))
-        self._run.counts["caught"] += bool(kept)
+        join.flow.run.counts["caught"] += bool(kept)
         if not kept or around.index(new[0]) > around.index(kept[0]):
             join.to_catch, join.flow.stored = failure, None
         return True
@@ -104,10 +134,10 @@ class Endings:
         """Start a child that was adopted after a retry or a resume, or queue it."""
         form = join.flow.op.place.node.config
         if isinstance(form, Stream) and join.running > form.concurrency and not child.join:
-            self._run.scheduler.live[child] = None
+            self._ready.keep(child)
             join.queued.append(child)
         else:
-            self._run.scheduler.wake(child)
+            self._ready.wake(child)
 
     def close_join(self, flow: Flow) -> None:
         """Cancel and forget whatever a flow was waiting for."""
@@ -115,13 +145,14 @@ class Endings:
             for child in join.children:
                 self._retire(child)
                 self.close_join(child)
-                self._run.journal.forget(child)
-            self._run.journal.forget_results(flow)
+                self._forget(child)
+            if flow.id:
+                self.ended.joins.append(flow.id)
             flow.join = None
 
     def _retire(self, flow: Flow) -> None:
         flow.is_over = True
-        self._run.scheduler.live.pop(flow, None)
+        self._ready.drop(flow)
         if flow.waiting:
             self._interrupt(flow)
 
@@ -135,10 +166,11 @@ class Endings:
             del join.children[flow]
             flow.parent = None
         else:
-            self._run.rounds.leave(flow.lineage.round)
+            self._rounds.leave(flow.lineage.round)
         if flow.limiter:
             flow.leave_starting()
-            flow.limiter.release()
+            if waiting := flow.limiter.release():
+                self._ready.wake(waiting)
 
     def _hold_children(self, flow: Flow) -> None:
         """Cancel the children of a failing flow, but keep them. Independent ones go their way."""
@@ -146,14 +178,14 @@ class Endings:
         if join := flow.join:
             for child in list(join.children):
                 if join.shares_failure or child in join.to_retry:
-                    for held in _family(child):
+                    for held in child.family():
                         self._retire(held)
                 else:
                     del join.children[child]
                     child.parent = child.stored = None
-                    self._run.rounds.enter(child.lineage.round)
+                    self._rounds.enter(child.lineage.round)
             while join.queued:
-                self._run.scheduler.wake(join.queued.popleft())
+                self._ready.wake(join.queued.popleft())
 
     def _recover(self, flow: Flow, failure: FailureRecord) -> bool:
         """Hand a failure to the innermost `try` that takes it."""
@@ -166,21 +198,21 @@ class Endings:
             self._retry(flow, attempt)
         else:
             assert attempt.form.catch
-            self._run.counts["caught"] += 1
-            flow.op = self._run.ops[attempt.op.place.bodies[attempt.form.catch]]
+            flow.run.counts["caught"] += 1
+            flow.op = self._ops[attempt.op.place.bodies[attempt.form.catch]]
             flow.map = {**attempt.before, "error": failure.as_value()}
             flow.attempt = attempt.outer
             if flow.join:
                 self.close_join(flow)
                 flow.save(flow.op)
-        self._run.scheduler.push(flow)
+        self._ready.push(flow)
         return True
 
     def _retry(self, flow: Flow, attempt: Attempt) -> None:
         innermost = flow.saved[2]
         around = list(innermost.outwards()) if innermost else []
         if attempt not in around:
-            flow.op = self._run.ops[attempt.op.place.bodies[attempt.form.try_]]
+            flow.op = self._ops[attempt.op.place.bodies[attempt.form.try_]]
             flow.map, flow.attempt = attempt.before.copy(), attempt
             return
         for inner in around[: around.index(attempt)]:
@@ -197,22 +229,16 @@ class Endings:
         join.to_retry.clear()
         join.queued.clear()
         for old in held:
-            new = Flow(self._run, old.op, {}, old.lineage)
+            new = Flow(old.run, old.op, {}, old.lineage)
             new.id, new.saved, new.claims, new.join = old.id, old.saved, old.claims, old.join
             new.rewind()
             for attempt in new.attempt.outwards() if new.attempt else ():
                 attempt.retries = 0
-            adopt(join, new, old.slot)
+            join.adopt(new, old.slot)
             if new.join:
                 new.join.flow = new
                 self._restart_children(new.join)
             self.run_again(join, new)
-
-
-def _family(flow: Flow) -> Iterator[Flow]:
-    yield flow
-    for child in flow.join.children if flow.join else ():
-        yield from _family(child)
 
 
 def _attempts_around(flow: Flow) -> Iterator[Attempt]:
@@ -231,13 +257,3 @@ def _handles(attempt: Attempt, failure: FailureRecord) -> bool:
     form = attempt.form
     takes_kind = failure.kind != "internal" and (form.kinds is None or failure.kind in form.kinds)
     return takes_kind and bool(form.catch or attempt.retries < form.retries)
-
-
-def adopt(join: Join, child: Flow, slot: int) -> None:
-    child.parent = child.limiter = join
-    child.slot = slot
-    child.fingerprint = slot << 20
-    join.children[child] = None
-    join.live += 1
-    if child.lineage.is_marked:
-        child.note_marked()

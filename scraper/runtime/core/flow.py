@@ -1,46 +1,32 @@
-"""A flow: where it is, what it carries, and what a step can do with it."""
+"""A flow as plain data: where it is, what it carries, and whom it waits for."""
 
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
-from dataclasses import dataclass
-from itertools import islice
-from typing import TYPE_CHECKING, Any, Final, NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any, Final
+from zlib import crc32
 
+from scraper.runtime.context import Keys, Lineage, Link, RunContext, Signal
+from scraper.runtime.core.tasks import Waiting
+from scraper.runtime.facts import Shortcut
+from scraper.runtime.report import FailureRecord
 from scraper.store.interface import main_round
-from scraper.typing.forms import Cursor, Try
+from scraper.typing.forms import Cursor, Fork, Stream, Try
 from scraper.typing.outline import Node
 from scraper.typing.places import Place
 from scraper.typing.scope import Map, Route
-from scraper.values.failures import Failure
+from scraper.values.page import Page
 
-if TYPE_CHECKING:
-    import trio
-
-    from scraper.runtime.core.tasks import Waiting
-    from scraper.runtime.durability.keyed_state import KeyedState
-    from scraper.runtime.facts import Shortcut
-    from scraper.runtime.report import FailureRecord
-    from scraper.runtime.run import Run
-
-
-class Signal:
-    """What a step returns when its flow is not simply to go on."""
-
-
-STOP: Final = Signal()
 # Only control forms return this: they have taken over the flow, or finished it.
 PARKED: Final = Signal()
 
-Step = Callable[["Flow"], Signal | Awaitable[Signal | None] | None]
-
+# A `Step`, which may also give the op to go to.
 OpStep = Callable[["Flow"], Any]
-SequenceNumber = tuple[int, ...]
 
 
 class Op:
-    """A place, ready to run. Its step is a `Step`, which may also give the op to go to."""
+    """A place of the program, ready to run."""
 
     __slots__ = ("is_end", "is_plain", "next", "number", "place", "shortcut", "step")
     next: Op
@@ -60,77 +46,19 @@ class Op:
         return other
 
 
-@dataclass(frozen=True)
-class Wait:
-    """A source yields this to have `until()` awaited before it is asked for more."""
-
-    until: Callable[[], Coroutine[Any, Any, object]]
+Ops = dict[Place, Op]
 
 
-@dataclass(frozen=True)
-class Batch:
-    """A source yields this for many elements at once. `cursor.taken` counts each as it starts."""
+class Ids:
+    """The numbers of stored flows, of events and of readings. None is given twice."""
 
-    elements: Iterable[Any]
+    def __init__(self, last: int = 0) -> None:
+        self.last = last
 
-
-def listed(flow: Flow, items: Any, cursor: Cursor) -> Iterator[Any]:
-    """The elements of a source that is a list or a range."""
-    is_range = isinstance(items, range)
-    yield Batch(items[cursor.taken :] if is_range else islice(items, cursor.taken, None))
-
-
-@dataclass(frozen=True)
-class Event:
-    """A source yields this for an element with a round of its own, from `rounds.new_event`."""
-
-    element: Any
-    round: int
-
-
-@dataclass(frozen=True)
-class BadElement:
-    """A source yields this for an element that it cannot make, and goes on with the next.
-
-    A retry reads `opened` in place of what `open` gave, so that should stand for this one element.
-    It counts towards `cursor.taken`.
-    """
-
-    failure: Failure
-    opened: Any
-
-
-@dataclass(eq=False)
-class SubFlow:
-    """Ties a flow that is never stored, and its children, to the step that waits for it."""
-
-    done: trio.Event
-    flow: Flow | None = None
-    outcome: Map | BaseException | None = None
-
-
-class Link(NamedTuple):
-    """The link for which `follow` has started a flow."""
-
-    page: str  # the URL of the page that has it
-    stays_on_site: bool  # so that a redirect to another site ends the flow
-
-
-class Lineage(NamedTuple):
-    """What a flow hands down to the flows that it starts."""
-
-    round: int = 0
-    depth: int = 0  # the links followed to get here
-    home: str | None = None  # the host of the first page that it, or a forebear, fetched
-    is_public: bool = False  # a page from a public address has had a say in where it goes
-    is_marked: bool = False  # it has passed a lasting mark, so it is carried forward if it fails
-    subflow: SubFlow | None = None
-    link: Link | None = None
-    sequence: SequenceNumber = ()  # its place in its source's order, where a window needs to know
-
-    def detached(self, deeper: int = 0, link: Link | None = None) -> Lineage:
-        round, depth, home, is_public, is_marked, _, _, sequence = self
-        return Lineage(round, depth + deeper, home, is_public, is_marked, None, link, sequence)
+    def reserve(self, count: int = 1) -> int:
+        """Gives the first of so many numbers."""
+        self.last += count
+        return self.last - count + 1
 
 
 class Attempt:
@@ -164,16 +92,22 @@ class Limiter:
     def begun(self) -> None:
         """A flow is past its first wait."""
 
-    def release(self) -> None:
+    def release(self) -> Flow | None:
+        """A flow has ended. Gives the flow that was waiting for that, if any."""
         self.live -= 1
+        return None
 
 
 class Join(Limiter):
-    """The record of a flow that waits for branches or for a stream's elements."""
+    """The record of a flow that waits for the branches of a `fork` or for a stream's elements."""
 
-    def __init__(self, flow: Flow, shares_failure: bool) -> None:
+    def __init__(self, flow: Flow) -> None:
+        form: Fork | Stream = flow.op.place.node.config
         self.flow = flow
-        self.shares_failure = shares_failure
+        # Whether the waiting flow fails with a child, because it cannot do without the result.
+        self.shares_failure = isinstance(form, Fork) or bool(
+            form.collect or flow.lineage.is_subflow
+        )
         self.children: dict[Flow, None] = {}
         self.results: dict[int, Any] = {}
         self.size = 0  # of the results that a stream has collected
@@ -191,41 +125,46 @@ class Join(Limiter):
     def running(self) -> int:
         return self.live - len(self.to_retry) - len(self.queued)
 
-    def release(self) -> None:
+    def adopt(self, child: Flow, slot: int) -> None:
+        child.parent = child.limiter = self
+        child.slot = slot
+        child.fingerprint = slot << 20
+        self.children[child] = None
+        self.live += 1
+        if child.lineage.is_marked:
+            child.note_marked()
+
+    def release(self) -> Flow | None:
         self.live -= 1
-        if self.flow.join is self:
-            self.flow.run.scheduler.wake(self.flow)
+        return self.flow if self.flow.join is self else None
 
 
 class Flow:
-    """Steps use `map`, `run` and the methods here. The other attributes are the engine's."""
+    """`FlowContext` describes what steps may use. The rest is the engine's."""
 
     # Most flows are born and gone within microseconds, so only what differs is ever set.
     id = 0  # given when it is first stored
-    stored: SavePoint | None = None
+    stored: SavePoint | None = None  # the save point that the journal has
     attempt: Attempt | None = None
     parent: Join | None = None
-    slot = 0
+    slot = 0  # its number among its parent's children
     join: Join | None = None
     limiter: Limiter | None = None
     waiting: Waiting | None = None
-    fingerprint = 0
+    fingerprint = 0  # tells it from most others after a crash, for finding a poison flow
     carried = 0  # how often it has been carried forward
-    is_first = False
+    is_first = False  # its last map is the run's result
     is_stray = False  # reads one bad element of a source again, and then ends
-    was_lost = False  # with a worker that it had been lent to
+    was_lost = False  # with a worker that it had been assigned to
     is_scheduled = False
     is_over = False
-    is_starting = False  # holds one of its queue's places for flows that are yet to fetch
-    has_fetched = False  # since its save point
-    # Of a flow that `follow` or `visit` started: the URLs that it alone has marked as sent.
+    is_starting = False  # counts among its queue's flows that are yet to fetch
+    has_fetched = False
     claims: tuple[str, ...] = ()
-    # For failures to name the right page: the last that it asked for outside any `catch`, and the
-    # last that it got inside one.
     own_url: str | None = None
     url_in_catch: str | None = None
 
-    def __init__(self, run: Run, op: Op, values: Map, lineage: Lineage) -> None:
+    def __init__(self, run: RunContext, op: Op, values: Map, lineage: Lineage) -> None:
         self.run = run
         self.op = op
         self.map = values.copy()
@@ -243,17 +182,34 @@ class Flow:
         self.op, values, self.attempt = self.saved
         self.map = values.copy()
 
+    def begin_join(self, wait: Op) -> Join:
+        self.op = wait
+        self.join = Join(self)
+        return self.join
+
+    def family(self) -> Iterator[Flow]:
+        """This flow and all that it waits for, each parent before its children."""
+        yield self
+        for child in self.join.children if self.join else ():
+            yield from child.family()
+
+    def failure(self, error: BaseException, place: Place) -> FailureRecord:
+        page, url, name = self.map.get("page"), self.map.get("url"), place.node.name
+        if isinstance(page, Page) and name != "fetch":
+            # A request in `catch`, such as an alert, is to blame only if its answer is being read.
+            is_read = name != "fail" and "page" in place.reads
+            url = page.url if is_read or page.url != self.url_in_catch else self.own_url or url
+        return FailureRecord.of(error, place.node, url, self.run.vault)
+
     def dispatch(self, route: Route) -> None:
-        """Start an independent flow. The node has to be declared with `effect=True`."""
-        self.run.dispatch(self.run.ops[route.place], self._sent_by(route), self.lineage.detached())
+        self.run.effects.dispatch(route.place, self._sent_by(route), self.lineage.detached())
 
     def visit(
         self, route: Route, urls: list[str], deeper: int = 0, link: Link | None = None
     ) -> None:
-        """Start a flow for each URL that the route's target has not been sent in this round."""
         if route.body.entry:
-            run, lineage = self.run, self.lineage.detached(deeper, link)
-            run.visit(run.ops[route.place], self._sent_by(route), lineage, urls)
+            lineage = self.lineage.detached(deeper, link)
+            self.run.effects.visit(route.place, self._sent_by(route), lineage, urls)
 
     def _sent_by(self, route: Route) -> Map:
         values = self.map
@@ -263,25 +219,19 @@ class Flow:
         return sent
 
     def claim(self, target: Node, url: str, *, or_end: bool = False) -> bool:
-        """Mark a URL as sent, and say whether it is this flow's. `or_end`: if not, the flow ends.
-
-        A flow that was sent a URL stores its claims. After a crash it would otherwise find its own
-        mark, and end as a duplicate of itself.
-        """
+        # Claims are stored. After a crash, a flow would else end as a duplicate of itself.
         if url in self.claims:
             return True
-        is_new = self.run.mark_sent(self.lineage, target, url, or_end)
+        is_new = self.run.effects.mark_sent(self.lineage, target, url, or_end)
         if is_new and self.claims:
             self.claims += (url,)
             self.stored = None
         return is_new
 
     def link_to(self, url: str) -> Link | None:
-        """The link that started this flow, if it leads to this URL."""
         return self.lineage.link if self.claims and self.claims[0] == url else None
 
     def note_page(self, host: str, is_public: bool) -> None:
-        """Note that from now on, a page from this host may have a say in where the flow goes."""
         lineage = self.lineage
         if not lineage.home or is_public > lineage.is_public:
             home, is_public = lineage.home or host, is_public or lineage.is_public
@@ -289,19 +239,11 @@ class Flow:
             if self.join:
                 self.stored = None
 
-    def marks(self, node: Node) -> KeyedState:
-        """A node's memory of this round."""
-        return self.run.keyed.of(node, main_round(self.lineage.round))
-
-    def lasting_mark(self, node: Node, key: str) -> str | None:
-        return self.run.keyed.lasting(node).get(key)
+    def marks(self, node: Node) -> Keys:
+        return self.run.state.keys(node, main_round(self.lineage.round))
 
     def set_lasting_mark(self, node: Node, key: str, value: str) -> None:
-        """Set a mark that outlasts the run. If this flow then fails, it is carried forward."""
-        marks = self.run.keyed.lasting(node)
-        marks.set(key, value)
-        if self.run.receipts:
-            self.run.receipts.passed(marks.partition.node, key, value)
+        self.run.state.set_lasting_mark(node, key, value)
         self.note_marked()
 
     def note_marked(self) -> None:
@@ -312,7 +254,6 @@ class Flow:
             self.parent.flow.note_marked()
 
     async def pause(self, seconds: float) -> None:
-        """Wait without holding up other flows, or a planned stop."""
         self.leave_starting()
         await self.run.pause(seconds, may_stop=not self.has_fetched)
 
@@ -326,3 +267,8 @@ class Flow:
         if self.is_starting and self.limiter:
             self.is_starting = False
             self.limiter.begun()
+
+
+def fingerprint(values: Map) -> int:
+    url = values.get("url")
+    return crc32(url.encode()) << 20 if isinstance(url, str) else 0

@@ -5,38 +5,28 @@ All of it is held in `Join` records rather than in tasks, so that it can be stor
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from scraper.runtime.core.endings import adopt
-from scraper.runtime.core.flow import PARKED, Flow, Join, Op, OpStep
+from scraper.runtime.core.endings import Endings
+from scraper.runtime.core.flow import PARKED, Flow, Op, Ops, OpStep
+from scraper.runtime.core.ready import ReadyQueue
 from scraper.typing.bindings import SOURCE
 from scraper.typing.forms import Fork, Stream
 from scraper.values.limits import check_items
 from scraper.values.sizes import check_size, size_of
 
-if TYPE_CHECKING:
-    from scraper.runtime.run import Run
 
-
-def begin_join(flow: Flow, wait: Op) -> Join:
-    form = wait.place.node.config
-    flow.op = wait
-    shares_failure = isinstance(form, Fork) or bool(form.collect or flow.lineage.subflow)
-    flow.join = Join(flow, shares_failure)
-    return flow.join
-
-
-def fork(run: Run, op: Op) -> OpStep:
-    wait, push = op.next, run.scheduler.push
-    branches = [run.ops[place] for place in wait.place.bodies.values()]
+def fork(op: Op, ops: Ops, ready: ReadyQueue) -> OpStep:
+    wait, push = op.next, ready.push
+    branches = [ops[place] for place in wait.place.bodies.values()]
 
     def start(flow: Flow) -> Any:
-        join = begin_join(flow, wait)
+        join = flow.begin_join(wait)
         flow.save(wait)
         push(flow)
         for slot, branch in reversed(list(enumerate(branches))):
-            child = Flow(run, branch, flow.saved[1], flow.lineage)
-            adopt(join, child, slot)
+            child = Flow(flow.run, branch, flow.saved[1], flow.lineage)
+            join.adopt(child, slot)
             child.claims, child.fingerprint = flow.claims, flow.fingerprint
             push(child)
         return PARKED
@@ -48,9 +38,9 @@ def await_branches(flow: Flow) -> Any:
     return PARKED if flow.join and flow.join.children else None
 
 
-def report_back(run: Run, op: Op) -> OpStep:
+def report_back(op: Op, endings: Endings) -> OpStep:
     """The last step of a branch or of an element that its stream waits for."""
-    plan, finish = op.place.plan, run.endings.finish
+    plan, finish = op.place.plan, endings.finish
 
     def evaluate(values: dict[str, Any]) -> Any:
         return {k: e(values) for k, e in plan.items()} if isinstance(plan, dict) else plan(values)
@@ -72,7 +62,7 @@ def report_back(run: Run, op: Op) -> OpStep:
     return report
 
 
-def take_results(run: Run, op: Op, form: Fork | Stream) -> OpStep:
+def take_results(op: Op, form: Fork | Stream, endings: Endings) -> OpStep:
     def take(flow: Flow) -> None:
         join = flow.join
         assert join
@@ -83,7 +73,7 @@ def take_results(run: Run, op: Op, form: Fork | Stream) -> OpStep:
             del flow.map[SOURCE]
             if form.collect:
                 flow.map[str(form.into)] = [join.results[slot] for slot in sorted(join.results)]
-        run.endings.close_join(flow)
+        endings.close_join(flow)
         flow.save(op.next)
 
     return take

@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import reprlib
-from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from typing import Any, NamedTuple
 
 import trio
 
-from scraper.runtime.core import joins, streams
-from scraper.runtime.core.flow import PARKED, STOP, Attempt, Flow, Op, OpStep
+from scraper.runtime.context import STOP
+from scraper.runtime.core import joins
+from scraper.runtime.core.engine import Engine
+from scraper.runtime.core.flow import PARKED, Attempt, Flow, Op, Ops, OpStep
+from scraper.runtime.core.ready import ReadyQueue
+from scraper.runtime.core.scheduler import Scheduler
+from scraper.runtime.core.streams import StreamNeeds, StreamReader, opener
 from scraper.runtime.facts import Shortcut
 from scraper.typing.event_forms import RESULT, Emit, Gatherer, Listen, Pair
 from scraper.typing.events import PROBLEM
-from scraper.typing.forms import Call, Dispatch, Fork, Goto, If, Stream, Switch, Try
+from scraper.typing.forms import Call, Dispatch, Fork, Goto, If, Source, Stream, Switch, Try
 from scraper.typing.places import Place
 from scraper.typing.scope import Map
 from scraper.typing.transfer import Choice
@@ -21,27 +26,57 @@ from scraper.values.conformance import conforms
 from scraper.values.failures import Failure
 from scraper.values.types import PAGE
 
-if TYPE_CHECKING:
-    from scraper.runtime.run import Run
+
+class Action(NamedTuple):
+    """What an op does. `Op` explains the parts."""
+
+    step: OpStep
+    is_plain: bool = False
+    shortcut: Shortcut | None = None
 
 
-def link(run: Run) -> None:
-    """Fill in the step and the successor of each of the run's ops."""
-    for place, op in run.ops.items():
-        if place.next in run.ops:
-            op.next = run.ops[place.next]
-    for op in run.ops.values():
-        plain = _plain_step(run, op)
-        op.step, op.is_plain = plain or _control_step(run, op), bool(plain)
-        op.shortcut = _shortcut(op.place)
-        if op.place.slow:
-            _put_threads_first(run, op)
-    run.windows.add_shortcuts()
-    if run.observer.meter:
-        run.observer.meter.attach(run)
+Wrapper = Callable[[Op, Action], Action]
 
 
-def _plain_step(run: Run, op: Op) -> OpStep | None:
+def link(
+    engine: Engine,
+    needs: StreamNeeds,
+    supplied: Iterable[tuple[Place, Action]],
+    wrappers: Sequence[Wrapper],
+) -> None:
+    """Give each op its successor and its action. Nothing else ever sets them.
+
+    `supplied` has the actions of `emit`, `window` and `pair`, and any that are to replace the usual
+    one. It is read one by one, so each can build on the shortcuts of the places before it in there.
+    Each wrapper then goes around the ones before it.
+    """
+    ops = engine.ops
+    sources = {place.node: place.plan for place in ops if isinstance(place.plan, Source)}
+    for place, op in ops.items():
+        if place.next in ops:
+            op.next = ops[place.next]
+    for place, op in ops.items():
+        form = place.node.config
+        if plain := _plain_step(op, ops):
+            _set(op, Action(plain, True, _shortcut(place)))
+        elif place.stage == "wait" and not isinstance(form, Fork):
+            _set(op, Action(StreamReader(engine, op, sources.get(place.node), needs).step))
+        elif place.stage == "exit" or not isinstance(form, Emit | Gatherer):
+            _set(op, Action(_control_step(engine, op)))
+    for place, action in supplied:
+        _set(ops[place], action)
+    for op in ops.values():
+        action = Action(op.step, op.is_plain, op.shortcut)
+        for wrap in wrappers:
+            action = wrap(op, action)
+        _set(op, action)
+
+
+def _set(op: Op, action: Action) -> None:
+    op.step, op.is_plain, op.shortcut = action
+
+
+def _plain_step(op: Op, ops: Ops) -> OpStep | None:
     place, form = op.place, op.place.node.config
     if place.stage == "exit":
         return _nothing if place.frame and place.frame.role == "call" else None
@@ -49,20 +84,18 @@ def _plain_step(run: Run, op: Op) -> OpStep | None:
         case Call() | Listen():
             return _nothing
         case If() | Switch():
-            return _choose(run, place.plan)
+            return _choose(place.plan, ops)
         case Dispatch():
             return _saving(op, lambda flow: flow.dispatch(place.plan))
         case Gatherer() if place.stage == "join":
             take = _take_result(place)
             return lambda flow: None if take(flow.map) else STOP
-        case Gatherer() if place.stage != "wait":
-            return run.windows.operators[place.node].step(place)
         case Fork() | Stream() | Gatherer() | Goto() | Try() | Emit():
             return None
     assert place.node.kind
     step: OpStep = place.plan
     if not place.node.kind.is_built_in:
-        step = _held_to_its_word(place, step)
+        step = _checking_types(place, step)
     return _saving(op, step) if place.node.kind.effect else step
 
 
@@ -72,35 +105,39 @@ def _shortcut(place: Place) -> Shortcut | None:
     return next((fact for fact in place.facts if isinstance(fact, Shortcut)), None)
 
 
-def _control_step(run: Run, op: Op) -> OpStep:
+def _control_step(engine: Engine, op: Op) -> OpStep:
     form, stage = op.place.node.config, op.place.stage
-    if stage in ("exit", "join"):
-        return _exit(run, op) if stage == "exit" else joins.take_results(run, op, form)
+    if stage == "exit":
+        return _exit(engine, op)
+    if stage == "join":
+        return joins.take_results(op, form, engine.endings)
     match form:
+        case Fork() if stage == "node":
+            return joins.fork(op, engine.ops, engine.ready)
         case Fork():
-            return joins.fork(run, op) if stage == "node" else joins.await_branches
+            return joins.await_branches
         case Goto():
-            return _goto(run, op)
+            return _goto(op, engine.ready)
         case Try():
-            return _enter_try(op, run.ops[op.place.bodies[form.try_]])
-        case Emit():
-            return run.inputs.emitter(op)
-    return streams.opener(run, op) if stage == "node" else streams.StreamReader(run, op).step
+            return _enter_try(op, engine.ops[op.place.bodies[form.try_]])
+    return opener(engine, op)
 
 
-def _put_threads_first(run: Run, op: Op) -> None:
-    """Evaluate the templates that call slow functions in a thread, and then take the step."""
-    rest = op.taking(op.step)
+def threads_first(scheduler: Scheduler, op: Op, action: Action) -> Action:
+    """A wrapper that evaluates the templates which call slow functions in a thread."""
+    if not op.place.slow:
+        return action
+    rest = op.taking(action.step)
 
     async def evaluate(values: dict[str, Any]) -> None:
         for key, value in op.place.slow.items():
             values[key] = await trio.to_thread.run_sync(value, values, abandon_on_cancel=True)
 
     def step(flow: Flow) -> Any:
-        run.scheduler.wait(flow, op, evaluate(flow.map), rest)
+        scheduler.wait(flow, op, evaluate(flow.map), rest)
         return PARKED
 
-    op.step, op.is_plain = step, False
+    return Action(step)
 
 
 def _take_result(place: Place) -> Callable[[Map], bool]:
@@ -122,8 +159,8 @@ def _nothing(flow: Flow) -> None:
     pass
 
 
-def _exit(run: Run, op: Op) -> OpStep:
-    frame, finish = op.place.frame, run.endings.finish
+def _exit(engine: Engine, op: Op) -> OpStep:
+    frame, finish = op.place.frame, engine.endings.finish
     op.is_end = frame is None or (frame.role == "element" and op.place.plan is None)
     if frame is None:
 
@@ -135,7 +172,7 @@ def _exit(run: Run, op: Op) -> OpStep:
         return end
     if frame.role == "try":
         return _leave_try
-    return joins.report_back(run, op)
+    return joins.report_back(op, engine.endings)
 
 
 def _enter_try(op: Op, body: Op) -> OpStep:
@@ -150,8 +187,8 @@ def _leave_try(flow: Flow) -> None:
     flow.attempt = flow.attempt and flow.attempt.outer
 
 
-def _goto(run: Run, op: Op) -> OpStep:
-    target, push = op.next, run.scheduler.push
+def _goto(op: Op, ready: ReadyQueue) -> OpStep:
+    target, push = op.next, ready.push
     keys = target.place.before.keys
     holds_page = any(keys[key].type.holds(PAGE) for key in target.place.live)
     saves = target.number <= op.number and not holds_page
@@ -169,9 +206,9 @@ def _goto(run: Run, op: Op) -> OpStep:
     return goto
 
 
-def _choose(run: Run, choice: Choice) -> OpStep:
-    value, otherwise = choice.value, choice.otherwise and run.ops[choice.otherwise]
-    cases = {case: run.ops[place] for case, place in choice.cases.items()}
+def _choose(choice: Choice, ops: Ops) -> OpStep:
+    value, otherwise = choice.value, choice.otherwise and ops[choice.otherwise]
+    cases = {case: ops[place] for case, place in choice.cases.items()}
     return lambda flow: cases.get(value(flow.map), otherwise)
 
 
@@ -190,7 +227,7 @@ def _saving(op: Op, step: OpStep) -> OpStep:
     return effect
 
 
-def _held_to_its_word(place: Place, step: OpStep) -> OpStep:
+def _checking_types(place: Place, step: OpStep) -> OpStep:
     """Check what a plugin's node sets, so that its bug shows there and not in a later node."""
     ways = [way for way in place.ways if way.to is place.next]
     promised = {key: way.bindings.keys[key].type for way in ways for key in way.sets}

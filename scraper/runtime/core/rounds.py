@@ -1,33 +1,35 @@
-"""Rounds: counting the flows of each, and clearing up after one when the next begins."""
+"""Counting the flows and the failures of each round, so as to know when it is over.
+
+A run is round 0. Each tick of `every` begins another, and an event such as a served request has a
+round of its own inside one of those.
+"""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
-from scraper.runtime.core.flow import Flow
+from scraper.runtime.context import OnEventEnd
+from scraper.runtime.core.flow import Flow, Ids
+from scraper.runtime.core.ready import ReadyQueue
 from scraper.runtime.report import FailureRecord
-from scraper.runtime.verdicts import held_back
 from scraper.store.interface import MAIN_ROUND_BITS, MAIN_ROUND_MASK, main_round
-from scraper.typing.forms import Cursor
-from scraper.typing.places import Place
-
-if TYPE_CHECKING:
-    from scraper.runtime.run import Run
-
-OnEnd = Callable[[FailureRecord | None], None]
 
 
 class Rounds:
-    def __init__(self, run: Run, last: int) -> None:
-        self.last = last
-        self._run = run
+    def __init__(self, ready: ReadyQueue, ids: Ids, forget_event: Callable[[int], None]) -> None:
+        self.failed: Counter[int] = Counter()
+        self._ready, self._ids, self._forget_event = ready, ids, forget_event
         # Children are not counted: a parent outlives them.
         self._flows: Counter[int] = Counter()
-        self._readers: dict[int, Flow] = {}
-        self._settled: set[int] = set()
-        self._watched: dict[int, tuple[OnEnd, FailureRecord | None]] = {}
+        self._waiting: dict[int, Flow] = {}
+        self._concluded: set[int] = set()
+        self._watched: dict[int, tuple[OnEventEnd, FailureRecord | None]] = {}
+
+    def launch(self, flow: Flow) -> None:
+        """Count a new flow in its round, and run it when its turn comes."""
+        self.enter(flow.lineage.round)
+        self._ready.wake(flow)
 
     def enter(self, round: int, flows: int = 1) -> None:
         if round > MAIN_ROUND_MASK and round not in self._flows:
@@ -41,72 +43,49 @@ class Rounds:
         del self._flows[round]
         if round > MAIN_ROUND_MASK:
             self._end_event(round)
-        elif reader := self._readers.pop(round, None):
-            self._run.scheduler.wake(reader)
+        elif waiting := self._waiting.pop(round, None):
+            self._ready.wake(waiting)
 
-    def new_event(self, round: int, on_end: OnEnd | None = None) -> int:
-        """A round for one event, inside another. `on_end` is told its first failure, if any."""
-        count: int = self._run.journal.reserve_ids(1) % (2 ** (63 - MAIN_ROUND_BITS) - 1) + 1
+    def new_event(self, round: int, on_end: OnEventEnd | None = None) -> int:
+        count: int = self._ids.reserve() % (2 ** (63 - MAIN_ROUND_BITS) - 1) + 1
         event = count << MAIN_ROUND_BITS | main_round(round)
         if on_end:
             self._watched[event] = on_end, None
         return event
 
-    def note_failure(self, round: int, failure: FailureRecord) -> None:
-        if watch := self._watched.get(round):
-            self._watched[round] = watch[0], watch[1] or failure
-
     def _end_event(self, round: int) -> None:
-        journal = self._run.journal
         # A failed flow may be retried, and then needs to know what its event had sent.
-        if round not in journal.failed_by_round and self._run.keyed.forget_round(round):
-            journal.next.forgotten_events.append(round)
+        if round not in self.failed:
+            self._forget_event(round)
         if watch := self._watched.pop(round, None):
             watch[0](watch[1])
         self.leave(main_round(round))
 
-    def reopen(self, round: int) -> None:
-        """Call this before starting a flow in a round that may have ended."""
-        self._settled.discard(round)
+    def note_failure(self, round: int, failure: FailureRecord) -> None:
+        self.failed[round] += 1
+        if watch := self._watched.get(round):
+            self._watched[round] = watch[0], watch[1] or failure
 
-    def must_wait(self, reader: Flow, cursor: Cursor, first: Place) -> bool:
-        """Whether a source's last round is still to end and be stored. If so, it will be woken."""
-        round = cursor.round
-        if round is None or round in self._settled:
-            return False
+    def failed_within(self, round: int) -> dict[int, int]:
+        """The failures of a main round and of its events, by round."""
+        return {each: n for each, n in self.failed.items() if main_round(each) == round}
+
+    def wake_at_end(self, round: int, flow: Flow) -> bool:
+        """Have a flow woken when a round has no flows left. False if it has none now."""
         if self._flows[round]:
-            self._readers[round] = reader
-        else:
-            # Already, so that it shows if the round is reopened while it is being stored.
-            self._settled.add(round)
-            self._run.scheduler.wait(reader, reader.op, self._conclude(round, first), reader.op)
-        return True
+            self._waiting[round] = flow
+        return bool(self._flows[round])
 
-    async def _conclude(self, round: int, first: Place) -> None:
-        run, journal = self._run, self._run.journal
-        if run.config.is_trial and not journal.failed_by_round:
-            return
-        await journal.publish()
-        failed = sum(n for each, n in journal.failed_by_round.items() if main_round(each) == round)
-        replace = run.verdicts.end_round(round, first, failed, run.outputs)
-        for trouble in run.record.troubles if not run.config.is_trial else ():
-            run.log(f"This round is troubled: {trouble}")
-        if replace:
-            await journal.checkpoint(then=replace)
-            await journal.checkpoint()
-            for path in held_back(run.outputs, is_finished=bool(failed or run.record.troubles)):
-                run.log(f"{path} still has the rows of an earlier run, until a round goes well")
+    def conclude(self, round: int) -> bool:
+        """Note that a round is being wound up. False if it has been already."""
+        is_new = round not in self._concluded
+        self._concluded.add(round)
+        return is_new
 
-    def begin(self, cursor: Cursor, first: Place) -> int:
-        """A new round, in place of the cursor's last."""
-        self.last = self.last % MAIN_ROUND_MASK + 1
-        if cursor.round is not None:
-            self._settled.remove(cursor.round)
-            self._run.journal.replace_round(cursor.round, self.last)
-            self._run.windows.replace_round(cursor.round, self.last)
-        self._run.verdicts.begin_round(self.last, cursor.round, self._run.outputs)
-        cursor.round = self.last
-        self._run.counts["rounds"] += 1
-        self._run.observer.ticked()
-        self._run.windows.open_round(self.last, [first])
-        return self.last
+    def reopen(self, round: int) -> None:
+        """Call this before starting a flow in a round that may have been wound up."""
+        self._concluded.discard(round)
+
+    def forget(self, round: int) -> None:
+        self._concluded.discard(round)
+        self.failed.pop(round, None)

@@ -7,123 +7,74 @@ goes to another task.
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from functools import partial
 from math import inf
 from time import monotonic
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import trio
 
-from scraper.runtime.core.flow import PARKED, STOP, Flow, Op, OpStep
-from scraper.runtime.core.tasks import Waiters, Waiting
+from scraper.runtime.context import STOP
+from scraper.runtime.core.endings import Endings
+from scraper.runtime.core.flow import PARKED, Flow, Op, OpStep
+from scraper.runtime.core.poison import PoisonDetector
+from scraper.runtime.core.ready import ReadyQueue
+from scraper.runtime.core.tasks import TaskPool, Waiting
 from scraper.values.failures import Failure, Refused, StorageError
 from scraper.web.settings import BudgetSpent
-
-if TYPE_CHECKING:
-    from scraper.runtime.run import Run
 
 SLICE_SECONDS = 0.01
 _UNTIL_RESUMED = Waiting()
 
 
 class Scheduler:
-    def __init__(self, run: Run, nursery: trio.Nursery) -> None:
-        self.live: dict[Flow, None] = {}
-        # A flow and those that it has just started form a stack, which is run depth first so that
-        # elements keep their order. Stacks take turns.
-        self.stack: list[Flow] = []
-        self.deadline = 0.0
-        self.epoch = 0  # changes whenever the set of unfinished flows may have
-        self._ready: deque[list[Flow]] = deque()
-        self._run = run
-        self._waiters = Waiters(nursery)
-        self._waits = 0
-        self._roused: trio.Event | None = None  # while it has nothing to do
-        self.crumb, self.suspects = run.watch.crumb, run.watch.suspects
+    """Runs the steps of ready flows in slices, and has a pool of tasks await those that wait."""
 
-    def push(self, flow: Flow) -> None:
-        """Run a flow next, before those that are on the stack."""
-        self.live[flow] = None
-        if not flow.is_scheduled:
-            flow.is_scheduled = True
-            self.stack.append(flow)
+    def __init__(
+        self, ready: ReadyQueue, endings: Endings, poison: PoisonDetector, is_repeatable: bool
+    ) -> None:
+        """`is_repeatable`: the order of flows must not depend on the speed of the machine."""
+        self.deadline = 0.0  # of the present slice
+        self.waits = 0  # how many flows are waiting for a task or a worker
+        self.marker, self.suspects = poison.marker, poison.suspects
+        self._ready, self._endings, self._poison = ready, endings, poison
+        self._is_repeatable = is_repeatable
+        self._budget_spent = trio.Event()
 
-    def wake(self, flow: Flow) -> None:
-        """Run a flow when its turn comes, unless it is waiting."""
-        if not (flow.is_scheduled or flow.is_over or flow.waiting):
-            flow.is_scheduled = True
-            self.live[flow] = None
-            self._ready.append([flow])
-            self.rouse()
+    def start_tasks_in(self, nursery: trio.Nursery) -> None:
+        self._tasks = TaskPool(nursery)
 
-    def stacks(self) -> list[list[int]]:
-        """The ids of the flows in each stack that a slice has cut off, for `restack`."""
-        return [[flow.id for flow in stack] for stack in self._ready if len(stack) > 1]
-
-    def restack(self, stacks: list[list[int]]) -> None:
-        """After a resume, keep a stream from going on before the flows that it had started."""
-        woken = {flow.id: flow for stack in self._ready for flow in stack}
-        stacked = [[woken.pop(id) for id in ids if id in woken] for ids in stacks]
-        self._ready = deque([*stacked, *([flow] for flow in woken.values())])
-
-    def rouse(self) -> None:
-        if self._roused is not None:
-            self._roused.set()
-            self._roused = None
-
-    async def _rest(self) -> None:
-        self._roused = trio.Event()
-        await self._roused.wait()
-
-    async def drive(self) -> None:
-        """Run until no flow can move any more."""
-        run, windows = self._run, self._run.windows
-        while True:
-            self._slice()
-            if windows.operators:
-                windows.review(is_idle=not self._ready and not self._waits)
-            if self._ready:
-                await run.journal.keep_up()
-            elif not self._waits and not run.inputs.is_open:
-                return
-            elif windows.operators:
-                with trio.move_on_after(windows.seconds_to_next()):
-                    await self._rest()
-            else:
-                await self._rest()
-
-    def _slice(self) -> None:
-        # In a trial, the order of flows must not depend on the speed of the machine.
-        self.deadline = inf if self._run.config.is_trial else monotonic() + SLICE_SECONDS
-        self._run.journal.notice_work()
-        ready, admit = self._ready, self._run.frontier.admit
+    def run_slice(self, admit: Callable[[], None]) -> None:
+        """Run flows until none is ready or the time is up. `admit` may add more between stacks."""
+        self.deadline = inf if self._is_repeatable else monotonic() + SLICE_SECONDS
+        ready = self._ready
         admit()
-        first = ready[0] if ready else None
-        while ready:
-            self.stack = stack = ready.popleft()
+        stacks = ready.stacks
+        first = stacks[0] if stacks else None
+        while stacks:
+            ready.stack = stack = stacks.popleft()
             while stack:
                 flow = stack.pop()
                 flow.is_scheduled = False
-                self.epoch += 1
+                ready.epoch += 1
                 if not flow.is_over:
                     self.advance(flow)
                 if monotonic() > self.deadline:
-                    # One that was merely cut off keeps its turn, and so its order.
-                    (ready.append if stack is first else ready.appendleft)(stack)
-                    self.crumb[0] = 0
+                    # A stack that has not had a whole slice keeps its turn, and so its order.
+                    (stacks.append if stack is first else stacks.appendleft)(stack)
+                    self.marker[0] = 0
                     return
             admit()
-        self.crumb[0] = 0
+        self.marker[0] = 0
 
     def advance(self, flow: Flow) -> None:
         """Run a flow until it waits, ends or fails."""
         op = flow.op
-        self.crumb[0] = crumb = flow.fingerprint + op.number
+        self.marker[0] = mark = flow.fingerprint + op.number
         try:
-            if crumb in self.suspects:
-                self._run.watch.examine(crumb, flow)
+            if mark in self.suspects:
+                self._poison.examine(mark, partial(self._rehearse, flow))
             while True:
                 signal = op.step(flow)
                 if signal is None:
@@ -138,42 +89,55 @@ class Scheduler:
             signal = error
         self.settle(flow, op, signal)
 
+    def _rehearse(self, flow: Flow, marker: memoryview) -> None:
+        self.marker = marker
+        self.advance(flow)
+
     def settle(self, flow: Flow, op: Op, signal: Any) -> None:
         """Act on a step's `STOP`, on what it has to wait for, or on what it raised."""
         if isinstance(signal, Coroutine):
             self.wait(flow, op, signal, op.next)
         elif signal is STOP:
             flow.op = op
-            self._run.endings.stop(flow)
+            self._endings.stop(flow)
         elif isinstance(signal, Refused) and flow.carried:
             # Its input has changed since an earlier run. That must not stop this one.
-            self._run.endings.fail(flow, op, Failure("io", str(signal)))
+            self._endings.fail(flow, op, Failure("io", str(signal)))
         elif isinstance(signal, StorageError | Refused):
             raise signal
         else:
             if not isinstance(signal, BaseException):
                 signal = TypeError(f"a step must return None or STOP, not {signal!r}")
-            self._run.endings.fail(flow, op, signal)
+            self._endings.fail(flow, op, signal)
 
     def wait(self, flow: Flow, op: Op, step: Coroutine[Any, Any, Any], then: Op) -> None:
+        """Have a task await a step, and then wake the flow at `then`."""
         flow.op = op
         flow.waiting = waiting = Waiting()
-        self.live[flow] = None
-        self._waits += 1
-        self._waiters.start(partial(self._await, flow, waiting, step, then), waiting)
+        self._ready.keep(flow)
+        self.waits += 1
+        self._tasks.start(partial(self._await, flow, waiting, step, then), waiting)
 
     def suspend(self, flow: Flow, op: Op) -> None:
         """Have a flow wait, with no task, for `resume`. Nothing may cancel it."""
         flow.op, flow.waiting = op, _UNTIL_RESUMED
         flow.leave_starting()
-        self.live[flow] = None
-        self._waits += 1
+        self._ready.keep(flow)
+        self.waits += 1
 
     def resume(self, flow: Flow, step: OpStep) -> None:
         """Have a suspended flow take a step in place of the one that it stopped at."""
-        self._waits -= 1
+        self.waits -= 1
         flow.op, flow.waiting = flow.op.taking(step), None
-        self.wake(flow)
+        self._ready.wake(flow)
+
+    async def pause(self, seconds: float, may_stop: bool) -> None:
+        """Sleep. With `may_stop`, give up as soon as the run has made its last request."""
+        if may_stop and self._budget_spent.is_set():
+            raise BudgetSpent
+        with trio.move_on_after(max(0.0, seconds)):
+            await (self._budget_spent if may_stop else trio.Event()).wait()
+            raise BudgetSpent
 
     async def _await(
         self, flow: Flow, waiting: Waiting, step: Coroutine[Any, Any, Any], then: Op
@@ -186,8 +150,8 @@ class Scheduler:
             signal = await step
         except BudgetSpent as spent:
             # It stays at its save point, and keeps its place in its queue so that no more follow.
-            if not flow.lineage.subflow:
-                return self._run.spend_budget()
+            if not flow.lineage.is_subflow:
+                return self._budget_spent.set()
             error = spent
         except (StorageError, Refused):
             raise
@@ -198,26 +162,23 @@ class Scheduler:
             if not waiting.is_cancelled:
                 raise
         finally:
-            self._waits -= 1
-            self.rouse()
+            self.waits -= 1
+            self._ready.rouse()
         if flow.waiting is not waiting:
             return None
         flow.waiting = None
         flow.leave_starting()
         if error or signal is STOP:
-            flow.op = self._conclusion(op, error)
+            flow.op = op.taking(partial(_end_as, error))
         else:
             flow.op = then
             if then.place is not op.place and op.place.node.kind and op.place.node.kind.effect:
                 flow.save(then)
-        return self.wake(flow)
+        return self._ready.wake(flow)
 
-    def _conclusion(self, op: Op, error: BaseException | None) -> Op:
-        """An op that ends as a waiting step did, but in a slice, where flows may be touched."""
 
-        def conclude(flow: Flow) -> Any:
-            if error:
-                raise error
-            return STOP
-
-        return op.taking(conclude)
+def _end_as(error: BaseException | None, flow: Flow) -> Any:
+    """A step that ends as a waiting one did, but in a slice, where other flows may be touched."""
+    if error:
+        raise error
+    return STOP

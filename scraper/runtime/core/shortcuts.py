@@ -28,7 +28,7 @@ def shortcuts_from(op: Op) -> list[Shortcut] | None:
     """Those of every op from here to where the flow ends or is consumed, if each has one."""
     found: list[Shortcut] = []
     while not op.is_end:
-        if not (op.shortcut and op.place.is_pure) or (found and found[-1].conclude):
+        if not (op.shortcut and op.place.is_pure) or (found and found[-1].act_on_all):
             return None
         found.append(op.shortcut)
         if not op.place.next:
@@ -66,8 +66,8 @@ class ShortcutRunner:
             gathered: list[Any] = []
             unusual = 0
             try:
-                if last.drain:
-                    last.drain(self._reader, self._taken(rest))
+                if last.act_on_each:
+                    last.act_on_each(self._reader, self._taken(rest))
                 else:
                     gathered.extend(self._taken(rest))
             except Exception:
@@ -75,12 +75,12 @@ class ShortcutRunner:
             end = len(chunk) - length_hint(rest)
             first_left = end - unusual
             try:
-                if last.conclude and gathered:
-                    last.conclude(self._reader, gathered)
+                if last.act_on_all and gathered:
+                    last.act_on_all(self._reader, gathered)
                 self._cursor.taken += first_left - start
             except Failure:
                 first_left = start
-            if last.drain and unusual:
+            if last.act_on_each and unusual:
                 yield END_OF_CHUNK  # The flows that it has started go first.
             yield from chunk[first_left:end]
 

@@ -26,7 +26,7 @@ class Waiting:
             self.scope.cancel()
 
 
-class Waiters:
+class TaskPool:
     def __init__(self, nursery: trio.Nursery) -> None:
         self._nursery = nursery
         self._unstarted: deque[tuple[Waiting, Callable[[], Awaitable[None]]]] = deque()

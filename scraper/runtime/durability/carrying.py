@@ -8,40 +8,44 @@ goes on from its save point in the next round or run, as it would in a `retry`.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-from orjson import dumps, loads
-
+from scraper.runtime.durability.codec import FlowCodec, as_carried
+from scraper.runtime.durability.keyed_state import KeyedStates
+from scraper.runtime.durability.maps import Misfit
+from scraper.runtime.durability.schemas import Schemas
 from scraper.runtime.report import FailureRecord
-from scraper.store.interface import MAIN_ROUND_MASK, FlowRow, Store, main_round
-from scraper.typing.outline import Node
-from scraper.values.failures import Refused
-
-if TYPE_CHECKING:
-    from scraper.runtime.durability.codec import FlowCodec
-    from scraper.runtime.durability.keyed_state import KeyedStates
-
-MAX_CARRIES = 10
-# The count of a flow that is carried no further. It stays as a failure, in round 0.
-GIVEN_UP = MAX_CARRIES + 1
+from scraper.store.interface import GIVEN_UP, MAIN_ROUND_MASK, FlowRow, Store, main_round
 
 
 class Carrier:
-    def __init__(self, store: Store, codec: FlowCodec, keyed: KeyedStates) -> None:
-        self._store, self._book, self._keyed = store, codec, keyed
+    def __init__(
+        self, store: Store, schemas: Schemas, codec: FlowCodec, keyed: KeyedStates
+    ) -> None:
+        self._store, self._schemas, self._codec, self._keyed = store, schemas, codec, keyed
 
     def carry(self, from_round: int | None, to_round: int) -> list[FlowRow]:
         """The rows to store for the flows of one round, or of a whole run, and for their children.
 
         A row with no parent is either to be queued, or has a failure.
         """
-        rows = self._store.behind_marks(from_round)
-        families = {row.id: self._family(row) for row in rows}
+        families = {row.id: self._family(row) for row in self._store.behind_marks(from_round)}
         for family in list(families.values()):
             for child in family[1:]:
                 families.pop(child.id, None)
-        self._copied: set[tuple[Node, int]] = set()
-        return [row for family in families.values() for row in self._moved(family, to_round)]
+        rows, sources = [], set()
+        for family in families.values():
+            rows += (moved := list(self._moved(family, to_round)))
+            for old, new in zip(family, moved, strict=True) if not moved[0].failure else ():
+                node = self._schemas[old.schema_id].place.node
+                if old.cursor:
+                    sources.add((node, main_round(old.round)))
+                elif url := self._codec.url_to_fetch(old):
+                    # The new round must not fetch it a second time.
+                    self._keyed.sent_to(node, new.round).set(url, "")
+        # A source such as `sitemap` keeps part of its position in its round's state.
+        for node, round in sources:
+            self._keyed.copy_stored(node, round, to_round)
+        return rows
 
     def given_up(self) -> list[int]:
         """The ids of the flows that are carried no further, and of their children."""
@@ -52,51 +56,24 @@ class Carrier:
         return [row, *(each for child in children for each in self._family(child))]
 
     def _moved(self, family: list[FlowRow], round: int) -> Iterator[FlowRow]:
-        root, *children = family
-        count, failure = min(max(row.carried or 0 for row in family) + 1, GIVEN_UP), None
-        if misfit := self._misfit(family):
-            count = GIVEN_UP
-        if count == GIVEN_UP:
-            round, failure = 0, root.failure or self._unfinished(root, misfit).to_json()
-        else:
-            self._keep_state(family, round)
-        # Its own queue, since the frontier reads the others in the order of their ids.
-        queue = f"{(root.queue or '').partition(' ')[0]} carried to {round}"
-        yield _in_round(root, round, count)._replace(queue=queue, parent=None, failure=failure)
-        yield from (_in_round(child, round, count) for child in children)
-
-    def _misfit(self, family: list[FlowRow]) -> str | None:
+        count, failure, why = min(max(row.carried or 0 for row in family) + 1, GIVEN_UP), None, ""
         try:
             for row in family:
-                self._book.fit(row.schema_id)
-        except Refused as refusal:
-            return str(refusal)
-        return None
-
-    def _unfinished(self, row: FlowRow, misfit: str | None) -> FailureRecord:
-        at = self._book.node_id_of(row.schema_id)
-        cause = "its run was given up, and the flow cannot be carried forward"
-        message = f"{cause}: {misfit}" if misfit else cause
-        return FailureRecord("overrun", message, cause, at.kind, f"{at.graph}:{at.line}")
-
-    def _keep_state(self, family: list[FlowRow], round: int) -> None:
+                self._schemas.fit(row.schema_id)
+        except Misfit as misfit:
+            count, why = GIVEN_UP, f": {misfit}"
+        if count == GIVEN_UP:
+            round, failure = 0, family[0].failure or self._unfinished(family[0], why).to_json()
+        # A queue of its own, since the frontier reads the others in the order of their ids.
+        queue = f"{(family[0].queue or '').partition(' ')[0]} carried to {round}"
         for row in family:
-            place = self._book.place_of(row.schema_id)
-            if row.cursor and (source := (place.node, main_round(row.round))) not in self._copied:
-                # A source such as `sitemap` keeps part of its position in its round's state.
-                self._copied.add(source)
-                self._keyed.copy_stored(*source, round)
-            elif url := self._book.url_to_fetch(row):
-                # The new round must not fetch it a second time.
-                self._keyed.sent_to(place.node, _moved_round(row.round, round)).set(url, "")
+            moved = row._replace(
+                round=row.round & ~MAIN_ROUND_MASK | round, data=as_carried(row.data), carried=count
+            )
+            is_root = row is family[0]
+            yield moved._replace(queue=queue, parent=None, failure=failure) if is_root else moved
 
-
-def _moved_round(old: int, main: int) -> int:
-    return old & ~MAIN_ROUND_MASK | main
-
-
-def _in_round(row: FlowRow, round: int, count: int) -> FlowRow:
-    data = loads(row.data)
-    data.pop("is_first", None)
-    del data["from"][3:]  # Its sequence number is of a source that has ended.
-    return row._replace(round=_moved_round(row.round, round), data=dumps(data), carried=count)
+    def _unfinished(self, row: FlowRow, why: str) -> FailureRecord:
+        at = self._schemas.node_id(row.schema_id)
+        cause = "its run was given up, and the flow cannot be carried forward"
+        return FailureRecord("overrun", cause + why, cause, at.kind, f"{at.graph}:{at.line}")

@@ -15,15 +15,16 @@ from orjson import OPT_PASSTHROUGH_DATETIME, dumps, loads
 
 from scraper.formats.layout import Layout
 from scraper.store.interface import Checkpoint
+from scraper.values.clock import now
 
 
 class Receipts:
-    def __init__(self, stored: bytes, began: datetime) -> None:
+    def __init__(self, stored: bytes) -> None:
         data = loads(stored)
         self._taken_back: dict[str, list[tuple[str, dict[str, int]]]] = data["taken_back"]
         self._values: list[str] = data["values"]  # of the marks that have been passed again
         self._rows = Counter[str](data["rows"])
-        self._began = began
+        self._began = now()
 
     def passed(self, node_id: int, key: str, value: str) -> None:
         passages = self._taken_back.pop(mark := _digest([node_id, key]), [])
@@ -32,9 +33,9 @@ class Receipts:
             self._rows.update(passages[0][1])
             self._taken_back[mark] = passages[1:]
 
-    def unwritten(self, path: str, layout: Layout, rows: list[Any], now: datetime) -> list[Any]:
+    def unwritten(self, path: str, layout: Layout, rows: list[Any]) -> list[Any]:
         def unless_of_this_run(time: datetime) -> str | None:
-            return None if self._began <= time <= now else time.isoformat()
+            return None if self._began <= time <= now() else time.isoformat()
 
         new = []
         for row in rows:

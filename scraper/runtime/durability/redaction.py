@@ -9,13 +9,12 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 from orjson import dumps, loads
 
-from scraper.runtime.durability.carrying import GIVEN_UP
 from scraper.runtime.durability.placeholders import Placeholders, ValueChanged
 from scraper.store.interface import (
+    GIVEN_UP,
     Checkpoint,
     FlowCount,
     FlowRow,
@@ -24,18 +23,10 @@ from scraper.store.interface import (
     Partition,
     Store,
 )
-from scraper.values.secrets import SHORTEST_DISTINCT, Vault
+from scraper.values.secrets import Vault
 
 Swap = Callable[[bytes], bytes]
 _SHORT_ONES = "short secrets"
-
-
-def masked(value: Any, vault: Vault) -> Any:
-    if isinstance(value, str):
-        return vault.mask(value, SHORTEST_DISTINCT)
-    if isinstance(value, dict):
-        return {masked(name, vault): masked(part, vault) for name, part in value.items()}
-    return [masked(part, vault) for part in value] if isinstance(value, list) else value
 
 
 def redacting(store: Store, vault: Vault, logs_in: bool) -> Store:

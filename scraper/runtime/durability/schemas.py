@@ -6,131 +6,79 @@ spec by checking a handful of schemas.
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
+from orjson import dumps, loads
+
+from scraper.runtime.durability.maps import MapCoder, Misfit, pinned_args
 from scraper.runtime.durability.node_ids import NodeId, NodeIds, body_name
-from scraper.runtime.facts import LastingMark
-from scraper.typing.bindings import SOURCE
+from scraper.store.interface import Checkpoint
 from scraper.typing.event_forms import Gatherer
 from scraper.typing.forms import Fork, Source
 from scraper.typing.places import Frame, Place
-from scraper.typing.scope import Map
-from scraper.values.stored import decoder, encoder, type_from_data, type_to_data
-from scraper.values.types import ListOf, Record, Type, fits
+from scraper.values.stored import type_from_data, type_to_data
+from scraper.values.types import Record, Type, fits
 
 
-class Misfit(Exception):
-    """Why stored flows cannot go on in the spec as it is now."""
-
-
-class MapCoder:
-    """Stores some keys of a map. Unchanged args are left out, since the run has them."""
-
-    def __init__(self, types: dict[str, Type], args: list[str]) -> None:
-        self.types, self.args = types, args
-        stored = {key: ListOf(t) if key == SOURCE else t for key, t in types.items()}
-        self._encoders = [(key, encoder(t)) for key, t in stored.items() if key not in args]
-        self._from_args = args
-        self._decoders = {key: decoder(t) for key, t in stored.items() if key not in args}
-
-    @classmethod
-    def at(cls, place: Place, whole: bool = False, pinned: Container[str] = ()) -> MapCoder:
-        keys = place.before.keys
-        types = {
-            key: type_
-            for key, type_ in place.before.readable().items()
-            if whole or key in place.live or keys[key].is_arg
-        }
-        args = (key for key in types if keys[key].is_arg)
-        return cls(types, [key for key in args if key not in pinned or key not in place.live])
-
-    @classmethod
-    def from_data(cls, data: dict[str, Any]) -> MapCoder:
-        return cls({key: type_from_data(t) for key, t in data["types"].items()}, data["args"])
-
-    def to_data(self) -> dict[str, Any]:
-        return {"types": {key: type_to_data(t) for key, t in self.types.items()}, "args": self.args}
-
-    def encode(self, values: Map) -> Map:
-        return {
-            key: _encode_source(values[key], encode) if key == SOURCE else encode(values[key])
-            for key, encode in self._encoders
-            if key in values
-        }
-
-    def decode(self, data: Map, args: Map) -> Map:
-        return {key: args[key] for key in self._from_args if key in args} | {
-            key: _decode_source(data[key], decode) if key == SOURCE else decode(data[key])
-            for key, decode in self._decoders.items()
-            if key in data
-        }
-
-    def fit_to(
-        self, place: Place, args: Iterable[str], pinned: Container[str], holds_elements: bool = True
-    ) -> None:
-        """Keep only what the place can use, and make sure that this is all it needs."""
-        wanted = place.before.keys
-        usable = {
-            key
-            for key, type_ in self.types.items()
-            if key in wanted
-            and (fits(type_, wanted[key].type) or (key == SOURCE and not holds_elements))
-            and (key in args or key not in self.args)
-        }
-        for key in sorted(place.live - usable):
-            if wanted[key].is_arg:
-                continue
-            name = "the stream's elements" if key == SOURCE else f"`{key}`"
-            if key not in self.types:
-                raise Misfit(f"the spec now reads {name} there, which they did not keep")
-            raise Misfit(f"they hold {name} as {self.types[key]}, not as {wanted[key].type}")
-        self._from_args = [
-            key for key in wanted if wanted[key].is_arg or key in usable & {*self.args}
-        ]
-        self._decoders = {
-            key: decode
-            for key, decode in self._decoders.items()
-            if key in usable and (key in pinned or not wanted[key].is_arg)
-        }
-
-
-def _encode_source(opened: Any, encode_list: Any) -> list[Any]:
-    if isinstance(opened, range):
-        return ["range", opened.start, opened.stop, opened.step]
-    return ["list", encode_list(opened)] if isinstance(opened, list) else ["json", opened]
-
-
-def _decode_source(data: list[Any], decode_list: Any) -> Any:
-    form, *content = data
-    if form == "range":
-        return range(*content)
-    return decode_list(content[0]) if form == "list" else content[0]
-
-
-class Schema:
-    def __init__(
-        self, place: Place, values: MapCoder, attempts: list[MapCoder], results: dict[str, Type]
-    ) -> None:
-        self.place, self.values, self.attempts, self.results = place, values, attempts, results
-        self.result_values = MapCoder(results, [])
+class Schema(NamedTuple):
+    id: int
+    place: Place
+    values: MapCoder
+    attempts: list[MapCoder]  # for the map from before each `try` around the place
+    results: MapCoder  # for what a child gives a flow that waits there
 
 
 class Schemas:
     """Makes schemas for one program's places, and finds those places for stored schemas."""
 
-    def __init__(self, places: list[Place], node_ids: NodeIds) -> None:
-        self._node_ids = node_ids
+    def __init__(
+        self, places: list[Place], node_ids: NodeIds, args: Iterable[str], stored: dict[int, bytes]
+    ) -> None:
+        self._node_ids, self._args, self._stored = node_ids, args, stored
         self._pinned = pinned_args(places)
         self._listing = {p.node for p in places if isinstance(p.plan, Source) and p.plan.is_list}
         self._listing |= {p.node for p in places if isinstance(p.node.config, Gatherer)}
         self._places = {(place.frame, place.node, place.stage): place for place in places}
+        self._ids = {data: id for id, data in stored.items()}
+        self._by_id: dict[int, Schema] = {}
+        self._by_place: dict[tuple[Place, bool], Schema] = {}
+        self._unstored: list[tuple[int, bytes]] = []
 
-    def new(self, place: Place, whole: bool) -> Schema:
-        attempts = [MapCoder.at(opener, whole, self._pinned) for opener in self.tries_around(place)]
-        return Schema(
-            place, MapCoder.at(place, whole, self._pinned), attempts, _result_types(place)
-        )
+    def __getitem__(self, id: int) -> Schema:
+        """One that was made by `at`, or has passed `fit`."""
+        return self._by_id[id]
+
+    def at(self, place: Place, whole: bool = False) -> Schema:
+        """For flows that are stored at a place, with the keys that they need or a `whole` map."""
+        if (schema := self._by_place.get((place, whole))) is None:
+            values, *attempts = (
+                MapCoder.at(each, whole, self._pinned)
+                for each in (place, *self.tries_around(place))
+            )
+            schema = Schema(0, place, values, attempts, MapCoder(_result_types(place), []))
+            if (data := dumps(self._to_data(schema))) not in self._ids:
+                id = self._ids[data] = max(self._stored, default=0) + 1
+                self._stored[id] = data
+                self._unstored.append((id, data))
+            schema = self._by_place[place, whole] = schema._replace(id=self._ids[data])
+            self._by_id.setdefault(schema.id, schema)
+        return schema
+
+    def fit(self, id: int) -> None:
+        """Raise `Misfit` unless the flows with a stored schema can go on in the spec as it is."""
+        if id not in self._by_id:
+            self._by_id[id] = self._from_data(id, loads(self._stored[id]))
+
+    def node_id(self, id: int) -> NodeId:
+        return NodeId(*loads(self._stored[id])["node"])
+
+    def keep_only(self, ids: set[int]) -> None:
+        """A new run drops the other stored schemas."""
+        self._ids = {data: id for data, id in self._ids.items() if id in ids}
+
+    def add_to(self, checkpoint: Checkpoint) -> None:
+        checkpoint.schemas, self._unstored = self._unstored, []
 
     def tries_around(self, place: Place) -> list[Place]:
         """From the inside out, as far as they belong to the flow itself and not to its parent."""
@@ -142,7 +90,7 @@ class Schemas:
                 openers.append(self._places[frame.parent, frame.opener, "node"])
         return openers
 
-    def to_data(self, schema: Schema) -> dict[str, Any]:
+    def _to_data(self, schema: Schema) -> dict[str, Any]:
         place, node_id = schema.place, self._node_ids.of
         return {
             "node": list(node_id(place.node)),
@@ -150,21 +98,21 @@ class Schemas:
             "frames": [[f.role, list(node_id(f.opener)), _body_of(f)] for f in place.frames()],
             "values": schema.values.to_data(),
             "attempts": [coder.to_data() for coder in schema.attempts],
-            "results": type_to_data(Record(schema.results)),
+            "results": type_to_data(Record(schema.results.types)),
         }
 
-    def from_data(self, data: dict[str, Any], args: Iterable[str]) -> Schema:
+    def _from_data(self, id: int, data: dict[str, Any]) -> Schema:
         place = self._find(data)
         values = MapCoder.from_data(data["values"])
-        values.fit_to(place, args, self._pinned, place.node in self._listing)
+        values.fit_to(place, self._args, self._pinned, place.node in self._listing)
         attempts = [MapCoder.from_data(each) for each in data["attempts"]]
         for coder, opener in zip(attempts, self.tries_around(place), strict=True):
-            coder.fit_to(opener, args, self._pinned)
+            coder.fit_to(opener, self._args, self._pinned)
         results = {key: type_from_data(each) for key, each in data["results"].items()}
         wanted = _result_types(place)
         if not fits(Record(results), Record(wanted)):
             raise Misfit(f"they have gathered {Record(results)}, not {Record(wanted)}")
-        return Schema(place, values, attempts, results)
+        return Schema(id, place, values, attempts, MapCoder(results, []))
 
     def _find(self, data: dict[str, Any]) -> Place:
         node_ids, node_id, stage = self._node_ids, NodeId(*data["node"]), data["stage"]
@@ -179,15 +127,6 @@ class Schemas:
             ]:
                 return place
         raise Misfit("that place is not in the spec any more")
-
-
-def pinned_args(places: list[Place]) -> set[str]:
-    """The args that a lasting mark reads, such as the URL whose price has changed.
-
-    They say what a flow is about, so a flow that is carried into a run with other args keeps them.
-    """
-    marks = (place for place in places if LastingMark in place.facts)
-    return {key for place in marks for key in place.reads if place.before.keys[key].is_arg}
 
 
 def _body_of(frame: Frame) -> str:

@@ -2,39 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
 
-from scraper.connectors.brokers import Channel
 from scraper.runtime.context import Service
-from scraper.runtime.services.trial import Inlet
-from scraper.typing.scope import Expr
-from scraper.values.types import Type
-
-
-@dataclass(frozen=True, eq=False)
-class Endpoint:
-    """A served path."""
-
-    inlet: Inlet
-    shape: Type
-    methods: tuple[str, ...]
-    host: Expr
-    port: Expr
-    hosts: frozenset[str]
-    token: Expr | None
-    max_size: int
-    timeout: float
-
-
-@dataclass(frozen=True, eq=False)
-class Link:
-    """A node's tie to a broker. The templates give the channel its settings."""
-
-    url: Expr
-    settings: Mapping[str, Expr]
-    channel: Channel
 
 
 class Serving(Service):

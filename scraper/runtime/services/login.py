@@ -17,7 +17,6 @@ from weakref import WeakKeyDictionary
 
 import trio
 
-from scraper.runtime.core.flow import Lineage
 from scraper.typing.scope import Route
 from scraper.values.conversions import to_text
 from scraper.values.failures import Failure
@@ -30,7 +29,7 @@ from scraper.web.sessions import Session, Sessions
 from scraper.web.settings import Request, Skipped
 
 if TYPE_CHECKING:
-    from scraper.runtime.run import Run
+    from scraper.runtime.context import RunContext
 
 ATTEMPTS = 3
 _MOST_REFUSALS = 2
@@ -71,7 +70,7 @@ class _Account:
 
 
 class Login:
-    def __init__(self, run: Run, route: Route, sessions: Sessions) -> None:
+    def __init__(self, run: RunContext, route: Route, sessions: Sessions) -> None:
         self.under_way: str | None = None
         """The name of the session that is being logged in."""
         self._run, self._route, self._sessions = run, route, sessions
@@ -157,7 +156,7 @@ class Login:
         session, self.under_way = self._sessions[name], name
         try:
             with session.logging_in():
-                values = await self._run.subflow(self._route, Lineage(round), session=name)
+                values = await self._run.run_subflow(self._route, round, session=name)
         finally:
             self.under_way = None
             for cookie in session.jar:

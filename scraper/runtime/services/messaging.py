@@ -11,21 +11,23 @@ from typing import TYPE_CHECKING, Any
 import trio
 
 from scraper.connectors.brokers import LIBRARIES, BrokerUrl, Channel, Receiver
-from scraper.runtime.services.live import Link
+from scraper.runtime.services.endpoints import Link
 from scraper.values.conversions import to_text
 from scraper.values.extras import require_extra
 from scraper.values.failures import Failure, Refused
 from scraper.values.secrets import Secret
 
 if TYPE_CHECKING:
-    from scraper.runtime.run import Run
+    from scraper.runtime.context import RunContext
     from scraper.typing.scope import Expr
 
 Send = Callable[[bytes, bytes | None], Awaitable[None]]  # takes a payload and a key
 
 
 @asynccontextmanager
-async def connected(run: Run) -> AsyncIterator[tuple[dict[Link, Receiver], dict[Link, Send]]]:
+async def connected(
+    run: RunContext,
+) -> AsyncIterator[tuple[dict[Link, Receiver], dict[Link, Send]]]:
     receivers: dict[Link, Receiver] = {}
     senders: dict[Link, Send] = {}
     clients: dict[object, Any] = {}
@@ -48,7 +50,7 @@ async def connected(run: Run) -> AsyncIterator[tuple[dict[Link, Receiver], dict[
                 await trio.to_thread.run_sync(client.close)
 
 
-def _resolve(run: Run, link: Link) -> tuple[BrokerUrl, Channel]:
+def _resolve(run: RunContext, link: Link) -> tuple[BrokerUrl, Channel]:
     def text(template: Expr) -> str:
         value = template(run.args)
         return run.vault.reveal(value) if isinstance(value, Secret) else to_text(value)

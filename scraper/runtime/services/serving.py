@@ -17,15 +17,16 @@ import trio
 from scraper.connectors.contents import content_of
 from scraper.connectors.forgery import suspicion
 from scraper.connectors.http import Answer, Rejection, Request, Server
-from scraper.runtime.core.flow import Event, Flow, Wait
+from scraper.runtime.config import Sent
+from scraper.runtime.context import Event, FlowContext, Wait
 from scraper.runtime.report import FailureRecord
-from scraper.runtime.services.live import Endpoint
-from scraper.runtime.services.trial import Sent, TrialEvents
+from scraper.runtime.services.endpoints import Endpoint
+from scraper.runtime.services.trial import TrialEvents
 from scraper.values.conversions import to_json
 from scraper.values.failures import Failure, Refused
 
 if TYPE_CHECKING:
-    from scraper.runtime.run import Run
+    from scraper.runtime.context import RunContext
 
 Routes = dict[str, dict[str, Endpoint]]  # by path, then method
 
@@ -45,7 +46,7 @@ class _Call:
 
 
 class Desk:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: RunContext) -> None:
         self._run = run
         self._queues: defaultdict[Endpoint, deque[_Call]] = defaultdict(deque)
         self._readers: defaultdict[Endpoint, trio.Event] = defaultdict(trio.Event)
@@ -73,21 +74,21 @@ class Desk:
                 yield
                 nursery.cancel_scope.cancel()
 
-    def events(self, endpoint: Endpoint, reader: Flow) -> Iterator[Event | Wait]:
+    def events(self, endpoint: Endpoint, reader: FlowContext) -> Iterator[Event | Wait]:
         for call in self._calls(endpoint):
             if isinstance(call, Wait):
                 yield call
                 continue
-            call.round = self._run.rounds.new_event(reader.lineage.round, partial(self._end, call))
+            call.round = self._run.state.new_event(reader.lineage.round, partial(self._end, call))
             self._under_way[call.round] = call
             yield Event(call.element, call.round)
 
-    def respond(self, flow: Flow, value: Any) -> None:
+    def respond(self, flow: FlowContext, value: Any) -> None:
         """Nobody waits if the request has its answer, or came before a crash."""
         run, round = self._run, flow.lineage.round
         if call := self._under_way.get(round):
             value = run.masked(value)
-            has_failed = round in run.journal.failed_by_round
+            has_failed = run.state.has_failed(round)
             self._settle(call, _FAILED if has_failed else Answer(HTTPStatus.OK, to_json(value)))
             if run.config.is_trial and not has_failed:
                 TrialEvents.of(run).report(Sent("respond", call.endpoint.inlet.name, value))
@@ -200,6 +201,6 @@ class Desk:
         while True:
             await self._has_unstored.wait()
             calls, self._unstored, self._has_unstored = self._unstored, [], trio.Event()
-            await self._run.journal.checkpoint()
+            await self._run.state.checkpoint()
             for call in calls:
                 call.answered.set()

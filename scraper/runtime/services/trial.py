@@ -4,35 +4,22 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from scraper.lang.diagnostics import did_you_mean
-from scraper.runtime.context import Service
-from scraper.runtime.core.flow import Wait
-from scraper.values.conversions import Converter
+from scraper.runtime.config import Sent
+from scraper.runtime.context import Service, Wait
+from scraper.runtime.facts import Inlet
 from scraper.values.failures import Failure
 
 if TYPE_CHECKING:
-    from scraper.runtime.run import Run
-
-
-class Inlet(NamedTuple):
-    """The fact that a node notes if it takes events from outside."""
-
-    name: str  # the served path or the subscribed URL, as written
-    convert: Converter
-
-
-class Sent(NamedTuple):
-    node: Literal["respond", "publish", "exec"]
-    name: str  # the served path, the URL as written, or the program
-    value: Any
+    from scraper.runtime.context import RunContext
 
 
 class TrialEvents(Service):
     """A run has one only if it has such nodes. The run's observer is told what they send."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: RunContext) -> None:
         from trio.lowlevel import ParkingLot
 
         super().__init__(run)

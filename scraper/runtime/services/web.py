@@ -21,8 +21,7 @@ from scraper.web.login_forms import SentForm
 from scraper.web.settings import DEFAULT_SESSION, Request
 
 if TYPE_CHECKING:
-    from scraper.runtime.core.flow import Flow
-    from scraper.runtime.run import Run
+    from scraper.runtime.context import FlowContext, RunContext
     from scraper.runtime.services.login import Login
     from scraper.web.browser import Browser
     from scraper.web.cache import Cache
@@ -66,7 +65,7 @@ class Web(Service):
     _browser: Browser
     _login: Login | None = None
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: RunContext) -> None:
         from scraper.web.sealing import Seal
 
         super().__init__(run)
@@ -121,9 +120,11 @@ class Web(Service):
         hits = self._cache.hits if "_cache" in vars(self) else 0
         return {**asdict(self.client.counts), "cached": hits}
 
-    def session_of(self, flow: Flow) -> str:
+    def session_of(self, flow: FlowContext) -> str:
         """The session of a request that names none."""
-        return (flow.lineage.subflow and self._login and self._login.under_way) or DEFAULT_SESSION
+        return (
+            flow.lineage.is_subflow and self._login and self._login.under_way
+        ) or DEFAULT_SESSION
 
     def download_to(self, path: str) -> Download:
         from scraper.web.downloads import Download
@@ -132,22 +133,22 @@ class Web(Service):
             path = str(self.run.folder / "download")
         return Download(path)
 
-    def get(self, flow: Flow, request: Request, handling: Handling) -> Awaitable[Page]:
+    def get(self, flow: FlowContext, request: Request, handling: Handling) -> Awaitable[Page]:
         """Raises what `Client.fetch` raises."""
         is_plain = request.method == "GET" and not request.form_fields
         if self._is_bare and is_plain and handling == _UNHANDLED:
             return self.client.fetch(request)
         return self._handle(flow, request, handling)
 
-    async def _handle(self, flow: Flow, request: Request, handling: Handling) -> Page:
+    async def _handle(self, flow: FlowContext, request: Request, handling: Handling) -> Page:
         send: Send = self.client.fetch
         request.is_rendered = bool(render := handling.render)
         if render and not self._replays:
             send = partial(self._render, wait_for=None if render is True else render)
         cache = self.settings.cache if handling.cache is None else handling.cache
-        if flow.lineage.subflow:
+        if flow.lineage.is_subflow:
             cache = False
-        if self._login and not (flow.lineage.subflow or request.is_foreign):
+        if self._login and not (flow.lineage.is_subflow or request.is_foreign):
             is_logged_out = self._test_for_logged_out(flow, request, handling)
             send = partial(
                 self._login.send, send=send, is_logged_out=is_logged_out, round=flow.lineage.round
@@ -157,7 +158,7 @@ class Web(Service):
         session = self.client.sessions[request.session]
         if request.method not in ("GET", "HEAD"):
             page = await send(request)
-            if not flow.lineage.subflow:
+            if not flow.lineage.is_subflow:
                 session.has_posted = True
                 if request.form_fields:
                     session.choose(request.form_fields, self.run.vault.mask)
@@ -170,7 +171,7 @@ class Web(Service):
         return page
 
     async def _send_expecting_login(
-        self, flow: Flow, handling: Handling, send: Send, request: Request
+        self, flow: FlowContext, handling: Handling, send: Send, request: Request
     ) -> Page:
         """For a request that is itself the login, or that has no `login` to fall back on."""
         page = await send(request)
@@ -183,7 +184,7 @@ class Web(Service):
             typed = {name for name, value in fields if not isinstance(value, bool | None)}
             form = SentForm(request.url, typed)
             is_logged_out = page.status < 400 and form.is_asked_for_by(page)
-            if flow.lineage.subflow:
+            if flow.lineage.is_subflow:
                 self.client.sessions[request.session].login_forms.append(form)
         if is_logged_out:
             raise Failure("http", f"{page.url}: {cause}", cause=cause)
@@ -202,7 +203,7 @@ class Web(Service):
         return page
 
     def _test_for_logged_out(
-        self, flow: Flow, request: Request, handling: Handling
+        self, flow: FlowContext, request: Request, handling: Handling
     ) -> Callable[[Page], bool]:
         if test := handling.logged_out or self.settings.logged_out:
             values = flow.map if handling.logged_out else self.run.args

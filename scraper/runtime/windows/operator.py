@@ -4,30 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any, cast
 
-from scraper.runtime.core.flow import STOP, Flow, Lineage
+from scraper.runtime.context import STOP, FlowContext, Lineage
+from scraper.runtime.core.engine import Engine
+from scraper.runtime.core.flow import Flow
 from scraper.runtime.core.shortcuts import shortcuts_from
-from scraper.runtime.core.streams import start_reader
-from scraper.runtime.facts import Shortcut
+from scraper.runtime.core.streams import detached_reader
+from scraper.runtime.facts import NeedsFlow, Shortcut
 from scraper.runtime.windows.count_windows import CountWindows
 from scraper.runtime.windows.pairs import Pairs
 from scraper.runtime.windows.state import NEVER_DUE, State, to_millis
-from scraper.runtime.windows.storage import Storage
 from scraper.runtime.windows.time_windows import Intervals, Running, TimeWindows
-from scraper.runtime.windows.watermark import Watermark
-from scraper.store.interface import Store, main_round
+from scraper.runtime.windows.watermark import Watermark, Work
+from scraper.runtime.windows.work import PendingWork
+from scraper.store.interface import main_round
 from scraper.typing.bindings import SOURCE
 from scraper.typing.event_forms import Pair
 from scraper.typing.events import Intake
 from scraper.typing.places import Place
 from scraper.values.clock import now
-from scraper.values.failures import Failure, Refused
+from scraper.values.failures import Failure
 from scraper.values.types import INT
-
-if TYPE_CHECKING:
-    from scraper.runtime.run import Run
-    from scraper.runtime.windows.graph import OperatorGraph
 
 # A shortcut takes no more events once it has so many results to send.
 MOST_RESULTS = 4096
@@ -39,14 +37,12 @@ _TIME_WINDOWS = {"closed": TimeWindows, "running": Running, "intervals": Interva
 class Operator:
     """`all` has a state for each round. Any other spans rounds, with one state under round 0."""
 
-    def __init__(self, run: Run, graph: OperatorGraph, inputs: list[Place]) -> None:
+    def __init__(self, engine: Engine, work: PendingWork, inputs: list[Place], id: int) -> None:
         assert inputs[0].detached
         self.node, self.inputs, self.output = inputs[0].node, inputs, inputs[0].detached
         self.form: Any = self.node.config
         self.intakes: list[Intake] = [place.plan for place in inputs]
-        self.name = run.keyed.names.of_node(self.node)
-        # As the source of its results' sequences. Readings have positive numbers.
-        self.number = -1 - self.name
+        self.id = id
         self._is_pair = isinstance(self.form, Pair)
         self.is_per_round = not self._is_pair and self.form.window.unit == "all"
         has_clock = self.form.within is not None if self._is_pair else self.form.window.unit == "ms"
@@ -60,8 +56,8 @@ class Operator:
         # Results are trusted no more than any event, and are in the round of the latest.
         self.origin = Lineage()
         self.unmarked_sides: set[int] = set()  # those that had an event from behind no lasting mark
-        self.storage = Storage(self)
-        self._run, self._graph = run, graph
+        self._engine, self._work = engine, work
+        self._ops, self._ready, self._rounds = engine.ops, engine.ready, engine.rounds
         self._fed_rounds = {0}
         self._surveyed_at = -1
 
@@ -72,7 +68,7 @@ class Operator:
 
     def _new_state(self) -> State:
         if self._is_pair:
-            return Pairs(self.form, self.intakes, self._run.counts)
+            return Pairs(self.form, self.intakes, self._engine.counts)
         is_timed = self.form.window.unit == "ms"
         kind = _TIME_WINDOWS[self.form.results] if is_timed else CountWindows
         return kind(self.form, self.intakes)
@@ -105,15 +101,15 @@ class Operator:
         """Ask for it once the places after this operator have theirs."""
         intake, side = place.plan, _side(place)
 
-        def drain_timed(reader: Flow, events: Iterator[Any]) -> None:
-            """Those that tell the clock nothing new."""
+        def drain_timed(reader: FlowContext, events: Iterator[Any]) -> None:
+            """Takes events until one is so late in time that it could move the watermark."""
             state = self._admit(reader.lineage, side)
             assert isinstance(state, TimeWindows)
             if intake.time is not INT:
                 events = ((to_millis(time), *rest) for time, *rest in events)
             state.add_all(events, before=self.watermark.known_until + state.late)
 
-        def drain(reader: Flow, events: Iterator[Any]) -> None:
+        def drain(reader: FlowContext, events: Iterator[Any]) -> None:
             state = None
             try:
                 for event in events:
@@ -121,20 +117,20 @@ class Operator:
                         state = self._admit(reader.lineage, side)
                         time = _time_of_arrival(state)
                     elif len(state.results) >= MOST_RESULTS:
-                        raise OverflowError
+                        raise NeedsFlow
                     state.add(event, time, side)
             finally:
                 if state and state.results:
-                    self._send(state, self.origin.round, reader)
+                    self._send(state, self.origin.round, cast(Flow, reader))
 
         if intake.time:
             is_quiet = self.has_event_time and not self._is_pair and self.form.results != "running"
-            return Shortcut(intake.read, drain=drain_timed) if is_quiet else None
+            return Shortcut(intake.read, act_on_each=drain_timed) if is_quiet else None
         # Results that may wait have to hold their source back, event by event.
         assert self.output.elements
-        is_quick = shortcuts_from(self._run.ops[self.output.elements]) is not None
+        is_quick = shortcuts_from(self._ops[self.output.elements]) is not None
         is_quiet = self.is_per_round and self.form.results == "closed"
-        return Shortcut(intake.read, drain=drain) if is_quick or is_quiet else None
+        return Shortcut(intake.read, act_on_each=drain) if is_quick or is_quiet else None
 
     def _admit(self, lineage: Lineage, side: int) -> State:
         """Note where an event comes from, and give the state that is to take it."""
@@ -156,40 +152,43 @@ class Operator:
             raise Failure("convert", f"{cause}: {time} ms", cause=cause)
         if not self.has_event_time or not (sequence := flow.lineage.sequence):
             return
-        epoch = self._run.scheduler.epoch
-        if self._surveyed_at != epoch and self._graph.may_survey():
-            self.watermark.survey(self._graph.work_for(self), sequence)
+        epoch = self._ready.epoch
+        if self._surveyed_at != epoch and self._work.may_survey():
+            self.watermark.survey(self._upstream_work(), sequence)
             self._surveyed_at = epoch
         if self._surveyed_at == epoch:
             state.advance(self.watermark.reached(state.step, sequence))
         self.watermark.note(sequence, (time - state.late) // state.step * state.step)
 
-    def carry(self, store: Store) -> None:
-        """Keep the events from behind lasting marks that a run which is given up has left here."""
-        try:
-            self.storage.restore(store, for_new_run=True)
-        except Refused:
-            self._run.log(f"{self.node.span}: its options have changed, so its events are dropped")
+    def begin_new_run(self) -> None:
+        """Its restored events are of an earlier run, and this one sends the unmarked ones again."""
         for round, state in self.states.items():
             for side in self.unmarked_sides:
                 state.give_up(side)
             self._send(state, round)
         self.origin = self.origin._replace(round=0)
 
+    def _upstream_work(self) -> Iterator[Work]:
+        return self._work.at(self.upstream, self.watermark.sources)
+
+    def pending_results(self) -> Iterator[Work]:
+        # The numbers of sources are positive, and -1 is that of pushed events.
+        return (Work((-1 - self.id,), round, NEVER_DUE) for round in self.open_rounds())
+
     def review(self) -> None:
         """Between slices: close what the clock has passed, and all if the input has ended."""
-        if any(f.is_scheduled and f.op.place is self.output for f in self._run.scheduler.live):
+        if any(f.is_scheduled and f.op.place is self.output for f in self._ready.live):
             return  # New results would overtake those that are on their way out.
-        work = list(self._graph.work_for(self))
+        work = list(self._upstream_work())
         self._fed_rounds = {main_round(each.round) for each in work}
-        if self._graph.may_be_pushed(self):
+        if self._work.may_be_pushed(self.upstream):
             self._fed_rounds.add(0)
         if self.is_per_round:
             for round in self.open_rounds():
                 if round not in self._fed_rounds:
                     self.states[round].flush()
                     self._send(self.states[round], round)
-                    self._run.rounds.leave(round)
+                    self._rounds.leave(round)
             return
         state = self.states[0]
         if not self._fed_rounds:
@@ -206,7 +205,7 @@ class Operator:
         """`all` has a result for a round even if no flow comes, and the round waits for it."""
         state = self.states.get(round)
         if state is None or (state.has_closed and round and self.may_reopen):
-            self._run.rounds.enter(round)
+            self._rounds.enter(round)
             state = self.state(round)
             state.has_closed = False
         return state
@@ -224,7 +223,6 @@ class Operator:
 
     def replace_round(self, last: int, new: int) -> None:
         self.states.pop(last, None)
-        self.storage.forget_round(last)
         if self.origin.round == last:
             self.origin = self.origin._replace(round=new)
 
@@ -235,10 +233,15 @@ class Operator:
     def _send(self, state: State, round: int, cause: Flow | None = None) -> None:
         if not state.results:
             return
-        run, results, state.results = self._run, state.results, []
-        run.rounds.reopen(round)
-        lineage = self.origin._replace(round=round, sequence=(self.number,))
-        start_reader(run, run.ops[self.output], {**run.args, SOURCE: results}, lineage, cause)
+        results, state.results = state.results, []
+        self._rounds.reopen(round)
+        lineage = self.origin._replace(round=round, sequence=(-1 - self.id,))
+        values = {**self._engine.args, SOURCE: results}
+        reader = detached_reader(self._engine, self._ops[self.output], values, lineage)
+        if cause:
+            reader.share_limiter(cause)
+        # It goes before later events. Between slices, a stack that was cut off is still there.
+        (self._ready.push if cause or self._ready.stack else self._ready.wake)(reader)
 
 
 def _side(place: Place) -> int:

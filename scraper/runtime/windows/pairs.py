@@ -9,6 +9,7 @@ from heapq import heappop, heappush
 from operator import itemgetter
 from typing import Any
 
+from scraper.runtime.counts import Counts
 from scraper.runtime.windows.state import NEVER_DUE, Record, State, hasher
 from scraper.typing.event_forms import Pair
 from scraper.typing.events import Intake
@@ -25,7 +26,7 @@ def _time(event: _Event) -> int:
 
 
 class Pairs(State):
-    def __init__(self, form: Pair, intakes: list[Intake], counts: Counter[str]) -> None:
+    def __init__(self, form: Pair, intakes: list[Intake], counts: Counts) -> None:
         super().__init__()
         self._names = [str(name) for name in form.pair]
         self._within = form.within

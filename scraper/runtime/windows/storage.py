@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from scraper.runtime.core.flow import Lineage
+from scraper.runtime.context import Lineage
 from scraper.runtime.windows.changelog import Changelog, pack, unpack
+from scraper.runtime.windows.operator import Operator
 from scraper.store.interface import Checkpoint, Partition, Store
 from scraper.typing.bindings import SOURCE
 from scraper.typing.event_forms import Pair
 from scraper.values.failures import Refused
 from scraper.values.stored import type_to_data
 
-if TYPE_CHECKING:
-    from scraper.runtime.windows.operator import Operator
-
 # The key of what a operator stores about itself. The other keys are its changelog's.
-NOTES = ""
+HEADER = ""
 _ORIGIN = ("home", "is_public", "round", "is_marked")
 
 
@@ -25,7 +23,7 @@ class Storage:
         self._operator = operator
         self._outline, self._inputs = _outline(operator), _inputs(operator)
         self._changelogs: dict[int, Changelog] = {}
-        self._stored_notes: dict[int, bytes] = {}
+        self._stored_headers: dict[int, bytes] = {}
 
     def add_to(self, checkpoint: Checkpoint) -> None:
         operator = self._operator
@@ -34,19 +32,21 @@ class Storage:
             entries, watermark = self._changelog(round).changes(), operator.watermark.to_data()
             header = [self._outline, self._inputs, state.clock, state.has_closed, watermark, origin]
             notes = pack([*header, sorted(operator.unmarked_sides)])
-            if notes != self._stored_notes.get(round):
-                entries[NOTES] = self._stored_notes[round] = notes
+            if notes != self._stored_headers.get(round):
+                entries[HEADER] = self._stored_headers[round] = notes
             if entries:
-                checkpoint.keyed.append((Partition("window_state", round, operator.name), entries))
+                checkpoint.keyed.append((Partition("window_state", round, operator.id), entries))
 
     def forget_round(self, round: int) -> None:
         self._changelogs.pop(round, None)
-        self._stored_notes.pop(round, None)
+        self._stored_headers.pop(round, None)
 
     def restore(self, store: Store, for_new_run: bool = False) -> None:
         operator = self._operator
-        for round, entries in store.by_round("window_state", operator.name).items():
-            outline, inputs, clock, has_closed, watermark, parts, sides = unpack(entries.pop(NOTES))
+        for round, entries in store.by_round("window_state", operator.id).items():
+            outline, inputs, clock, has_closed, watermark, parts, sides = unpack(
+                entries.pop(HEADER)
+            )
             origin = Lineage()._replace(**dict(zip(_ORIGIN, parts, strict=True)))
             if for_new_run and not (origin.is_marked and entries):
                 continue

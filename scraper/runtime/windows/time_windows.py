@@ -7,6 +7,7 @@ from heapq import heappop, heappush
 from operator import attrgetter
 from typing import Any
 
+from scraper.runtime.facts import NeedsFlow
 from scraper.runtime.windows.calendar import QUARTER_HOUR, Calendar
 from scraper.runtime.windows.panes import Windows
 from scraper.runtime.windows.series import Pane, Series
@@ -64,7 +65,7 @@ class TimeWindows(Windows):
                     pane[at] += event[source]
                 continue
             if time >= before:
-                raise ValueError(time)
+                raise NeedsFlow
             pane = self._add(event, time)
             if sums is not None:
                 if not start <= time < end:

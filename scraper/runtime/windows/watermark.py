@@ -6,12 +6,12 @@ index, and so on for each stream inside that. Tickets sort as the elements would
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from heapq import heappop, heappush
 from typing import Any, NamedTuple
 
-from scraper.runtime.core.flow import SequenceNumber
+from scraper.runtime.context import SequenceNumber
 from scraper.runtime.windows.state import NEVER_DUE
 
 _PAST_ALL: Any = (NEVER_DUE,)
@@ -39,8 +39,9 @@ class Watermark:
         self._tracks: dict[int, _Track] = {}
         self._unfinished: dict[int, SequenceNumber] | None = None
 
-    def has_source(self, number: int) -> bool:
-        return number in self._tracks
+    @property
+    def sources(self) -> Container[int]:
+        return self._tracks
 
     def note(self, sequence: SequenceNumber, time: float) -> None:
         track = self._tracks.get(sequence[0]) or self._tracks.setdefault(sequence[0], _Track())

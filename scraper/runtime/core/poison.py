@@ -1,9 +1,10 @@
-"""Setting aside a flow that kills the process, but never one that was only there at a kill.
+"""Setting aside a poison flow, one that kills the process, but never one that was only there.
 
-The scheduler leaves a crumb, in a mapped file, that names the flow it is running. A crumb found on
-start makes that flow a suspect. A suspect is first run in a forked copy of the process, whose
+The scheduler keeps a mark of the flow that it is running in a mapped file. A mark found on start
+makes that flow a suspect. A suspect is first rehearsed in a forked copy of the process, whose
 effects stay in its own memory. Only if that copy dies again and again, while this process lives to
-see it, is the flow to blame.
+see it, is the flow to blame. Counting deaths alone would be simpler, but would blame a slow flow
+for kills from outside.
 """
 
 from __future__ import annotations
@@ -14,58 +15,59 @@ import signal
 import stat
 import time
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from scraper.values.failures import Failure, StorageError
 
-if TYPE_CHECKING:
-    from scraper.runtime.core.flow import Flow
+# Runs a flow, and leaves the mark of whichever flow is running in the memory that it is given.
+Rehearse = Callable[[memoryview], None]
 
 DEATHS = 3
 MAX_SUSPECTS = 64
-# Flows without a URL share crumbs, so that a suspicion has to wear off. Only the latest ones get
-# many trials, and only after a death in a flow, or each kill would slow every later resume.
-LATEST, MAX_TRIALS, FEW_TRIALS = 2, 200, 2
-TRIAL_SECONDS = 120
+# Flows without a URL share marks, so that a suspicion has to wear off. Only the latest ones get
+# many rehearsals, and only after a death in a flow, or each kill would slow every later resume.
+LATEST, MAX_REHEARSALS, FEW_REHEARSALS = 2, 200, 2
+REHEARSAL_SECONDS = 120
 
 
 class PoisonDetector:
     def __init__(self, folder: Path, suspects: Iterable[int]) -> None:
+        # It is called in the forked copy, to let nothing of a rehearsal get out.
+        self.isolate: Callable[[], None] = lambda: None
         try:
-            descriptor = os.open(folder / "crumb", os.O_RDWR | os.O_CREAT, 0o600)
+            descriptor = os.open(folder / "running", os.O_RDWR | os.O_CREAT, 0o600)
             with os.fdopen(descriptor, "r+b", buffering=0) as file:
                 file.write(bytes(8 - len(file.read(8))))
-                self.crumb = memoryview(mmap.mmap(descriptor, 8)).cast("q")
+                self.marker = memoryview(mmap.mmap(descriptor, 8)).cast("q")
         except OSError as error:
             raise StorageError(f"cannot keep the journal in {folder}: {error.strerror}") from error
-        known = [*suspects, self.crumb[0]] if hasattr(os, "fork") else []
+        known = [*suspects, self.marker[0]] if hasattr(os, "fork") else []
         newest_first = list(dict.fromkeys(filter(None, reversed(known))))[:MAX_SUSPECTS]
-        self.suspects = dict.fromkeys(reversed(newest_first), FEW_TRIALS)
-        if self.crumb[0]:
-            self.suspects.update(dict.fromkeys(newest_first[:LATEST], MAX_TRIALS))
+        self.suspects = dict.fromkeys(reversed(newest_first), FEW_REHEARSALS)
+        if self.marker[0]:
+            self.suspects.update(dict.fromkeys(newest_first[:LATEST], MAX_REHEARSALS))
 
-    def examine(self, crumb: int, flow: Flow) -> None:
+    def examine(self, mark: int, rehearse: Rehearse) -> None:
         """Raise a `Failure` if running this flow would kill the process."""
-        self.crumb[0] = 0
+        self.marker[0] = 0
         for _ in range(DEATHS):
-            status, last_crumb = self._trial(flow)
-            if last_crumb != crumb:
+            status, last_mark = self._in_a_copy(rehearse)
+            if last_mark != mark:
                 break
         else:
             how = f"exit code {status}" if status >= 0 else signal.Signals(-status).name
             raise Failure("overrun", f"this flow kills the process ({how}), so it is set aside")
-        self.crumb[0] = crumb
-        self.suspects[crumb] -= 1
-        if not self.suspects[crumb]:
-            del self.suspects[crumb]
-        if last_crumb:
-            self.suspects.setdefault(last_crumb, MAX_TRIALS)
+        self.marker[0] = mark
+        self.suspects[mark] -= 1
+        if not self.suspects[mark]:
+            del self.suspects[mark]
+        if last_mark:
+            self.suspects.setdefault(last_mark, MAX_REHEARSALS)
 
-    def _trial(self, flow: Flow) -> tuple[int, int]:
-        """How a copy of the process ended, and the crumb that it died at, or 0 if it did not."""
+    def _in_a_copy(self, rehearse: Rehearse) -> tuple[int, int]:
+        """How a copy of the process ended, and the mark that it died at, or 0 if it did not."""
         shared = memoryview(mmap.mmap(-1, 8)).cast("q")
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             child = os.fork()  # which warns of threads: hence the time limit, against a deadlock
@@ -73,11 +75,12 @@ class PoisonDetector:
             try:
                 self.suspects.clear()
                 _reopen_files()
-                flow.run.rehearse(flow, shared)
+                self.isolate()
+                rehearse(shared)
                 shared[0] = 0
             finally:
                 os._exit(0)
-        give_up = time.monotonic() + TRIAL_SECONDS
+        give_up = time.monotonic() + REHEARSAL_SECONDS
         while not (ended := os.waitpid(child, os.WNOHANG))[0]:
             if time.monotonic() > give_up:
                 os.kill(child, signal.SIGKILL)

@@ -1,0 +1,86 @@
+"""The parts that move flows, put together. A run has one engine, and so does each worker."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from scraper.runtime.config import RunConfig
+from scraper.runtime.context import Effects, Lineage, RunState, Service
+from scraper.runtime.core.endings import Endings
+from scraper.runtime.core.flow import Flow, Ids, Op
+from scraper.runtime.core.poison import PoisonDetector
+from scraper.runtime.core.ready import ReadyQueue
+from scraper.runtime.core.rounds import Rounds
+from scraper.runtime.core.scheduler import Scheduler
+from scraper.runtime.counts import Counts
+from scraper.runtime.facts import Requests
+from scraper.typing.checker import Program
+from scraper.typing.outline import Node
+from scraper.typing.places import Place
+from scraper.typing.scope import Map, Route
+from scraper.values.secrets import Vault
+from scraper.values.urls import without_anchor, without_fragment
+
+
+class Engine:
+    """Steps know it as `flow.run`, a `RunContext`. Its owner gives it `effects` and `state`."""
+
+    effects: Effects
+    state: RunState
+
+    def __init__(
+        self,
+        program: Program,
+        config: RunConfig,
+        args: Map,
+        vault: Vault,
+        ids: Ids,
+        poison: PoisonDetector,
+        forget_event: Callable[[int], None] = lambda round: None,
+    ) -> None:
+        self.program, self.config, self.args, self.vault = program, config, args, vault
+        self.folder, self.observer = config.state.folder, config.observer
+        self.counts: Counts = Counter()
+        self.services: dict[type[Service], Service] = {}
+        self.ops = {place: Op(place, n) for n, place in enumerate(program.places, 1)}
+        self.ids = ids
+        self.ready = ReadyQueue()
+        self.rounds = Rounds(self.ready, ids, forget_event)
+        self.endings = Endings(self.ops, self.ready, self.rounds)
+        self.scheduler = Scheduler(self.ready, self.endings, poison, config.is_trial)
+        self.pause = self.scheduler.pause
+        self._shared: dict[object, Any] = {}
+        self._rendering = {each.target for each in program.facts(Requests) if each.renders} - {None}
+
+    def add_services(self, places: Iterable[Place]) -> None:
+        """Make those that the nodes at these places have asked for."""
+        facts = (fact for place in places for fact in place.facts)
+        wanted = (fact for fact in facts if isinstance(fact, type) and issubclass(fact, Service))
+        self.services = {kind: kind(self) for kind in dict.fromkeys(wanted)}
+
+    def all_counts(self) -> Counts:
+        counts = self.counts.copy()
+        for service in self.services.values():
+            counts.update(service.counts())
+        return +counts
+
+    def log(self, message: str) -> None:
+        self.effects.log(self.vault.mask(message))
+
+    def masked(self, value: Any) -> Any:
+        return self.vault.mask_within(value) if self.vault else value
+
+    def shared(self, owner: object, make: Callable[[], Any]) -> Any:
+        if owner not in self._shared:
+            self._shared[owner] = make()
+        return self._shared[owner]
+
+    def page_of(self, target: Node | None) -> Callable[[str], str]:
+        return without_anchor if target in self._rendering else without_fragment
+
+    async def run_subflow(self, route: Route, round: int, **keys: Any) -> Map | None:
+        lineage = Lineage(round, is_subflow=True)
+        flow = Flow(self, self.ops[route.place], keys | self.args, lineage)
+        return await self.endings.run_to_end(flow)
