@@ -171,6 +171,16 @@ def test_a_carried_link_is_not_fetched_again_when_the_new_run_finds_it_too(site,
     assert sorted(read_jsonl("out.jsonl")) == list("12345")
 
 
+def test_a_carried_flow_does_not_send_its_links_again(site):
+    text = f"""
+        - changed: ${{1 + 1}}
+        - visit: [{site.url}/a, "no URL ${{1}}"]
+          to: [{{write: out.jsonl, append: true, from: 1}}]
+    """
+    assert [run(text).summary.failed for _ in range(3)] == [1, 1, 1]
+    assert read_jsonl("out.jsonl") == [1]
+
+
 def test_a_flow_that_always_fails_is_given_up_and_stays_a_failure(site):
     text = f"- changed: ${{1 + 1}}\n- fetch: {site.url}"
     assert [run(text).summary.failed for _ in range(14)] == [1] * 14

@@ -219,6 +219,6 @@ def test_trying_out_a_suspect_reader_takes_no_rows_from_its_file(reader):
     Path(".scraper/spec").mkdir(parents=True)
     save(f"plugins: [lines.py]\ngraphs:\n  start: [{reader}, write: out.jsonl]")
     # What a kill leaves while the file is being read: the number of the reader's place.
-    Path(".scraper/spec/crumb").write_bytes((2).to_bytes(8, sys.byteorder))
+    Path(".scraper/spec/running").write_bytes((2).to_bytes(8, sys.byteorder))
     assert cli("run", "spec.yaml").returncode == 0
     assert read_jsonl("out.jsonl") == list(range(30_000))

@@ -3,9 +3,8 @@
 import pytest
 import trio
 
-from scraper.runtime.core import events as inputs
-from scraper.runtime.core import scheduler
-from scraper.runtime.durability import frontier as backlog
+from scraper.runtime.core import events, scheduler
+from scraper.runtime.durability import frontier
 from tests.engine.crashing import crash_everywhere
 from tests.support import read_jsonl, run
 
@@ -42,8 +41,8 @@ def test_rows_are_in_order_after_any_crash(text):
 
 
 def test_pushed_events_do_not_overtake_those_that_found_no_room(monkeypatch):
-    monkeypatch.setattr(inputs, "CROWD", 5)
-    monkeypatch.setattr(backlog, "MAX_LIVE", 2)
+    monkeypatch.setattr(events, "CROWD", 5)
+    monkeypatch.setattr(frontier, "MAX_LIVE", 2)
     monkeypatch.setattr(scheduler, "SLICE_SECONDS", -1)
 
     async def feed(streams):

@@ -13,7 +13,6 @@ import pytest
 
 from scraper.connectors import http as server
 from scraper.runtime.config import Observer
-from scraper.runtime.services.trial import TrialEvents
 from scraper.values.failures import Refused
 from tests.live.support import Live, doomed, served_at
 from tests.support import ROOT, codes, read_jsonl, require, run, save, sql, until
@@ -297,7 +296,7 @@ def test_a_trial_opens_no_port_reaches_no_broker_and_runs_no_program():
     observer.sent = sent.append
 
     async def feed(inputs):
-        events = TrialEvents.of(inputs.run)
+        events = inputs
         events.push("/in", [{"n": "1"}])
         events.push(f"{broker}/in", [5])
         events.close()

@@ -153,7 +153,7 @@ class Harness(Observer):
         """Go on in a copy of the folder, which is what a kill would leave at this moment."""
         self.kills += 1
         copy = Path(f"../{self.kills}")
-        shutil.copytree(".", copy, ignore=shutil.ignore_patterns("lock", "crumb", "*-shm"))
+        shutil.copytree(".", copy, ignore=shutil.ignore_patterns("lock", "running", "*-shm"))
         # Rows reach their file after their commit, so the last batch may be there only in part.
         if (size := self._size_before_last_batch) is not None:
             os.truncate(copy / OUTPUT, self._random.randint(size, OUTPUT.stat().st_size))

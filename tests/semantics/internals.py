@@ -71,14 +71,16 @@ class Probe:
 
         def prepare_and_keep(run, *arguments):
             prepare(run, *arguments)
-            self._ops = run.ops
+            self._ops = run.engine.ops
 
         def report_and_fail(endings, flow, op, error):
             self._on_failure(op.place.node, error, op.place.fails)
             fail(endings, flow, op, error)
 
-        async def between_moves(journal):
-            await (journal.checkpoint() if self._wants_checkpoint() else keep_up(journal))
+        async def between_moves(journal, is_behind):
+            await (
+                journal.checkpoint() if self._wants_checkpoint() else keep_up(journal, is_behind)
+            )
 
         patches = [
             (Run, "__init__", prepare_and_keep),
@@ -148,37 +150,43 @@ BREAKAGES = {
     ),
     "`collect` gives an empty list": ("typing.transfer.ListOf", lambda of: lambda _: of(NEVER)),
     "`catch` sees the failed map": (
-        "runtime.endings.Endings._recover",
+        "runtime.core.endings.Endings._recover",
         _catching_with_the_failed_map,
     ),
     "`try` misses an element's failure": (
-        "runtime.endings.Endings._defer",
+        "runtime.core.endings.Endings._defer",
         _instead(lambda *_: False),
     ),
     "`once` remembers nothing": (
-        "runtime.marks.KeyedState.add",
+        "runtime.durability.keyed_state.KeyedState.add",
         lambda add: lambda marks, key: add(marks, key) or "://" not in key,
     ),
     "a new round keeps the last one's marks": (
-        "runtime.flow.Flow.marks",
-        _instead(lambda flow, node: flow.run.memory.of(node, 0)),
+        "runtime.core.flow.Flow.marks",
+        _instead(lambda flow, node: flow.run.state.keys(node, 0)),
     ),
     "a new run forgets lasting marks": (
-        "runtime.marks.Memory.lasting",
+        "runtime.durability.keyed_state.KeyedStates.lasting",
         _instead(lambda memory, node: memory.of(node, 0)),
     ),
-    "a kill loses the marks": ("runtime.marks.Memory.add_to", _instead(lambda *_: None)),
-    "an effect moves no save point": ("runtime.linker._saving", _instead(lambda op, step: step)),
+    "a kill loses the marks": (
+        "runtime.durability.keyed_state.KeyedStates.add_to",
+        _instead(lambda *_: None),
+    ),
+    "an effect moves no save point": (
+        "runtime.core.linker._saving",
+        _instead(lambda op, step: step),
+    ),
     "a kill loses open windows": (
-        "runtime.gathering.network.Network.add_to",
+        "runtime.windows.graph.OperatorGraph.add_to",
         _instead(lambda *_: None),
     ),
     "the clock waits for no slow element": (
-        "runtime.gathering.progress.Progress.note",
+        "runtime.windows.watermark.Watermark.note",
         lambda note: lambda progress, ticket, time: note(progress, ticket[:1], time),
     ),
     "a shortcut skips the filters": (
-        "runtime.readers.shortcuts_from",
+        "runtime.core.streams.shortcuts_from",
         lambda find: lambda op: (found := find(op)) and found[-1:],
     ),
 }

@@ -10,7 +10,7 @@ from pathlib import Path
 
 STATE = Path(".scraper/spec")
 # These matter only while a process is running.
-LEFT_OUT = ("lock", "crumb", "-wal", "-shm")
+LEFT_OUT = ("lock", "crumb", "running", "-wal", "-shm")
 
 
 def pack(working, kept):

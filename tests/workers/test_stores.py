@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from scraper import Refused
-from scraper.store import coordination as board
+from scraper.store import coordination
 from scraper.store.interface import MAIN_ROUND_BITS, Checkpoint, FlowCount, FlowRow, Partition
 from scraper.store.location import Location
 from tests.postgres import query
@@ -140,12 +140,12 @@ def test_a_worker_whose_lease_has_lapsed_can_commit_nothing(location, store, mon
         hand.join("hand")
         with lead.turn():
             lead.post_batches({1: b"a", 2: b"b", 3: b"c"})
-        monkeypatch.setattr(board, "LEASE_SECONDS", 0)
+        monkeypatch.setattr(coordination, "LEASE_SECONDS", 0)
         with hand.turn():
             assert (hand.run_notice(), hand.take_batches(2, 9)) == (("1", b"spec"), [b"a", b"b"])
             hand.post_report(b"in time")
         monkeypatch.undo()
-        with pytest.raises(board.Lapsed), hand.turn():
+        with pytest.raises(coordination.Lapsed), hand.turn():
             hand.post_report(b"too late")
         with lead.turn() as members:
             assert (list(members), lead.owners()) == ([lead.id], {3: None})
@@ -160,7 +160,7 @@ def test_a_worker_notices_that_the_server_has_lost_its_last_turn(pooled):
         with hand.turn():
             hand.post_report(b"lost")
         query(pooled, f"UPDATE scraper_spec.workers SET expires = {earlier}")
-        with pytest.raises(board.Lapsed, match="lost"), hand.turn():
+        with pytest.raises(coordination.Lapsed, match="lost"), hand.turn():
             pass
 
 

@@ -39,15 +39,21 @@ class Packing:
             lineage.depth,
             lineage.home,
             lineage.is_public,
+            lineage.is_marked,
             lineage.link and [*lineage.link],
         ]
 
     def unpack(self, packed: list[Any], base: Lineage) -> tuple[Op, Map, Lineage]:
         """The rest of the lineage never leaves the lead, and comes from `base`."""
-        number, data, depth, home, is_public, link = packed
+        number, data, depth, home, is_public, is_marked, link = packed
         op = self.ops[number]
         lineage = base._replace(
-            depth=depth, home=home, is_public=is_public, is_subflow=False, link=link and Link(*link)
+            depth=depth,
+            home=home,
+            is_public=is_public,
+            is_marked=is_marked,
+            is_subflow=False,
+            link=link and Link(*link),
         )
         return op, self._coder(op.place).decode(data, self._args), lineage
 

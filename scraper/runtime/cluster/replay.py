@@ -46,7 +46,7 @@ class Replay:
 
     def visit(self, flow: Flow, packed: list[Any], urls: list[str]) -> None:
         op, values, lineage = self._packing.unpack(packed, flow.lineage)
-        self._effects.visit(op.place, values, lineage, urls)
+        self._effects.visit(op.place, values, lineage, flow.unsent(op.place, urls))
 
     def claim(self, flow: Flow, target: int, url: str, or_end: bool) -> Any:
         if flow.claim(self._packing.ops[target].place.node, url, or_end=or_end) or not or_end:

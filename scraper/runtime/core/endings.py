@@ -51,10 +51,10 @@ class Endings:
         return outcome
 
     def _ends_subflow(self, flow: Flow, outcome: Map | BaseException | None) -> bool:
-        if done := self._subflows.get(flow):
+        if flow in self._subflows:
             self._outcomes[flow] = outcome
-            done.set()
-        return bool(done)
+            self._subflows[flow].set()
+        return flow in self._subflows
 
     def finish(self, flow: Flow) -> None:
         self._forget(flow)
@@ -231,6 +231,7 @@ class Endings:
         for old in held:
             new = Flow(old.run, old.op, {}, old.lineage)
             new.id, new.saved, new.claims, new.join = old.id, old.saved, old.claims, old.join
+            new.sent = old.sent
             new.rewind()
             for attempt in new.attempt.outwards() if new.attempt else ():
                 attempt.retries = 0

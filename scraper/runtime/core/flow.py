@@ -161,6 +161,8 @@ class Flow:
     is_starting = False  # counts among its queue's flows that are yet to fetch
     has_fetched = False
     claims: tuple[str, ...] = ()
+    # Behind a lasting mark: the targets and URLs that it has sent since its save point.
+    sent: frozenset[str] = frozenset()
     own_url: str | None = None
     url_in_catch: str | None = None
 
@@ -174,6 +176,8 @@ class Flow:
     def save(self, op: Op) -> None:
         self.saved = (op, self.map.copy(), self.attempt)
         self.has_fetched = False
+        if self.sent:
+            self.sent = frozenset()
         if len(self.claims) > 1:
             # It will not make those requests again, and a paging loop would gather them for ever.
             self.claims = self.claims[:1]
@@ -209,7 +213,18 @@ class Flow:
     ) -> None:
         if route.body.entry:
             lineage = self.lineage.detached(deeper, link)
-            self.run.effects.visit(route.place, self._sent_by(route), lineage, urls)
+            values = self._sent_by(route)
+            self.run.effects.visit(route.place, values, lineage, self.unsent(route.place, urls))
+
+    def unsent(self, target: Place, urls: list[str]) -> list[str]:
+        """A carried flow is in a new round, which does not know what it has sent in the last."""
+        if not self.lineage.is_marked:
+            return urls
+        graph = target.node.graph
+        keys = {f"{graph.name} {graph.nodes.index(target.node)} {url}": url for url in urls}
+        new = [url for key, url in keys.items() if key not in self.sent]
+        self.sent, self.stored = self.sent.union(keys), None
+        return new
 
     def _sent_by(self, route: Route) -> Map:
         values = self.map

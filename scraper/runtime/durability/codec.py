@@ -58,6 +58,8 @@ class FlowCodec:
         for name in ("slot", "claims", "is_first", "is_stray"):
             if value := getattr(flow, name):
                 data[name] = value
+        if flow.sent:
+            data["has_sent"] = sorted(flow.sent)
         carried, cursor = flow.carried if flow.lineage.is_marked else None, None
         if join := flow.join:
             cursor = join.stored_cursor = self.cursor(join)
@@ -104,6 +106,8 @@ class FlowCodec:
         flow.slot, flow.is_first = data.get("slot", 0), "is_first" in data
         flow.is_stray, flow.carried = "is_stray" in data, row.carried or 0
         flow.claims = tuple(data.get("claims", ()))
+        if "has_sent" in data:
+            flow.sent = frozenset(data["has_sent"])
         if "attempts" in data:
             openers = self._schemas.tries_around(schema.place)
             stack = zip(data["attempts"], schema.attempts, openers, strict=True)
