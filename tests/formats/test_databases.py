@@ -9,7 +9,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from scraper.outputs.address import Address
+from scraper.outputs.address import DatabaseUrl
 from scraper.values.failures import Refused, StorageError
 from scraper.values.types import INT, STR, Nullable, Record
 from tests.formats.runs import Run, book, snapshot
@@ -19,7 +19,7 @@ from tests.support import cli, codes, run, save, spec_text
 
 
 def to_table(url, table="books", **options):
-    return Run(Address(url), format="postgres", table=table, **options)
+    return Run(DatabaseUrl(url), format="postgres", table=table, **options)
 
 
 def books_at(url, table="books"):
@@ -78,7 +78,7 @@ def test_a_restart_is_waited_out_and_a_long_outage_stops_the_run(postgres, datab
 def test_rows_that_the_table_refuses_are_set_aside(database):
     query(database, "CREATE TABLE books (n serial, id int CHECK (id != 2), title text)")
     attempt = to_table(database).start().checkpoint(book(1), book(2), book(3, "\0"), book(4))
-    assert attempt.start().finish().outputs.rejected() == {Address(database): 2}
+    assert attempt.start().finish().outputs.rejected() == {DatabaseUrl(database): 2}
     assert books_at(database) == [book(1), book(4)]
     assert query(database, "SELECT count(*) FROM _scraper_rejected") == [(2,)]
     query(database, "DROP TABLE books")
@@ -226,4 +226,4 @@ def test_mistakes(node, code):
     ],
 )
 def test_an_address_loses_its_password_and_nothing_else(url, shown):
-    assert Address(f"postgresql://{url}") == f"postgresql://{shown}"
+    assert DatabaseUrl(f"postgresql://{url}") == f"postgresql://{shown}"

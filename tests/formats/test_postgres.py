@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import psycopg
 import pytest
 
-from scraper.outputs.address import Address
+from scraper.outputs.address import DatabaseUrl
 from scraper.values.failures import Refused
 from tests.formats.runs import book
 from tests.formats.test_databases import books_at, to_table
@@ -111,7 +111,7 @@ def test_a_long_key_never_costs_the_user_an_index(database, index):
     attempt = to_table(database, unique=["title"]).start().checkpoint(book(1))
     query(database, f"CREATE {index} ON books (title)")
     before = query(database, INDEXES)
-    assert attempt.finish(book(2, LONG)).outputs.rejected() == {Address(database): 1}
+    assert attempt.finish(book(2, LONG)).outputs.rejected() == {DatabaseUrl(database): 1}
     assert query(database, INDEXES) == before
 
 

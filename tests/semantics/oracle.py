@@ -5,17 +5,9 @@ from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
 
-import trio
-import trio.testing
-
-from scraper import Spec
-from scraper.runtime.config import Observer
-from scraper.runtime.core.endings import Endings
-from scraper.runtime.run import Run
-from scraper.typing.expressions.context import Context
-from scraper.typing.transfer import SOURCE
-from scraper.values.types import ListOf, MapOf, Nullable, Record
-from tests.semantics.reference import Ended, Flow, steps
+from tests.semantics import internals, reference_windows
+from tests.semantics.harness import Harness, Unsound
+from tests.semantics.reference import Ended, Flow, World, is_carried, restarted, sent_key, steps
 from tests.semantics.reference_expressions import TYPES_OF, Frozen, Undecided, freeze
 
 # How many steps the search may try.

@@ -76,7 +76,7 @@ def test_robots_txt_is_read_once_tried_again_and_refreshed():
 
     async def scenario(client):
         nonlocal status, text
-        assert await outcome(client) == ({"Failure"}, 1)
+        assert await outcome(client) == ({"RequestFailure"}, 1)
         status = 200
         await trio.sleep(60)
         assert await outcome(client) == ({"Page"}, 2)

@@ -27,7 +27,7 @@ def opened(url, name="spec", folder="here"):
 
 
 def commit(store, **facts):
-    store.stage(Checkpoint(facts=facts))
+    store.stage(Checkpoint(named={("facts", name): data for name, data in facts.items()}))
     store.commit()
 
 
@@ -37,7 +37,7 @@ def test_two_specs_share_one_session_and_leave_nothing_in_it(pooled):
         for n in range(10):
             commit(a, a=b"%d" % n)
             commit(b, b=b"%d" % n)
-        assert (a.facts(), b.facts()) == ({"a": b"9"}, {"b": b"9"})
+        assert (a.named("facts"), b.named("facts")) == ({"a": b"9"}, {"b": b"9"})
         assert query(pooled, SETTINGS) == before
         assert query(pooled, "SELECT name FROM pg_prepared_statements") == []
         assert query(pooled, "SELECT 1 FROM pg_locks WHERE locktype = 'advisory'") == []
@@ -62,14 +62,14 @@ def test_a_run_that_was_replaced_commits_nothing(pooled, monkeypatch):
             commit(frozen, by=b"frozen")
         frozen.close()
         commit(successor, still=b"")
-        assert successor.facts() == {"by": b"successor", "still": b""}
+        assert successor.named("facts") == {"by": b"successor", "still": b""}
 
 
 def test_no_run_takes_over_during_a_checkpoint(database, monkeypatch):
     monkeypatch.setattr(lease, "RENEW_SECONDS", 3600)
     monkeypatch.setattr(lease, "LEASE_SECONDS", 0.01)
     with opened(database) as slow:
-        slow.stage(Checkpoint(facts={"by": b"slow"}))
+        slow.stage(Checkpoint(named={("facts", "by"): b"slow"}))
         with pytest.raises(Refused, match="another run"):
             opened(database, folder="elsewhere")
         slow.commit()
@@ -102,7 +102,7 @@ def test_a_journal_from_before_the_lease_opens_whole(database):
         commit(store, a=b"1")
     query(database, "DROP TABLE scraper_spec.lease")
     with opened(database) as store:
-        assert store.facts() == {"a": b"1"}
+        assert store.named("facts") == {"a": b"1"}
 
 
 def test_a_checkpoint_survives_a_crash_of_a_server_that_commits_lazily(postgres, database):
@@ -112,4 +112,4 @@ def test_a_checkpoint_survives_a_crash_of_a_server_that_commits_lazily(postgres,
             commit(store, a=b"%d" % n)
         postgres.restart()
     with opened(database) as store:
-        assert store.facts() == {"a": b"2"}
+        assert store.named("facts") == {"a": b"2"}
