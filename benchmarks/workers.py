@@ -36,7 +36,10 @@ def through_postgresql(server: Postgres) -> None:
             sys.exit("flows are missing")
         statistics = "SELECT n_tup_ins FROM pg_stat_user_tables WHERE relname = 'flows'"
         ((stored,),) = query(url, statistics)
-    print("| Flows | Stored | Flows a second | Lead's CPU µs a flow | PostgreSQL's CPU µs a flow |")
+    print(
+        "| Flows | Stored | Flows a second | Coordinator's CPU µs a flow "
+        "| PostgreSQL's CPU µs a flow |"
+    )
     print("|--:|--:|--:|--:|--:|")
     print(
         f"| {FLOWS:,} | {stored:,} | {FLOWS / cost.seconds:,.0f} "

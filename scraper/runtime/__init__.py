@@ -1,1 +1,1 @@
-"""Running a typed program as flows on trio."""
+"""Running a checked program. docs/architecture.md says what each file is for."""

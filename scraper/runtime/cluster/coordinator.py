@@ -1,4 +1,4 @@
-"""The lead's side: lending flows, and taking in what workers report of them."""
+"""The coordinator's side: assigning flows, and taking in what workers report of them."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ import trio
 from scraper.runtime.cluster.bundle import bundle_of
 from scraper.runtime.cluster.launcher import Launcher
 from scraper.runtime.cluster.member import Member
-from scraper.runtime.cluster.portability import lending_places
+from scraper.runtime.cluster.portability import assignable_places
 from scraper.runtime.cluster.replay import Replay
 from scraper.runtime.core.engine import Engine
 from scraper.runtime.core.flow import PARKED, Flow, Op
@@ -33,8 +33,8 @@ from scraper.store.coordination import CoordinationTables
 from scraper.values.failures import StorageError
 
 BATCH_FLOWS = 32
-# Workers hold as many of a host's flows as the crew got through in this long, and a few more. That
-# keeps a fast host's pipeline full, and leaves a slow host's flows where any process can get them.
+# Workers hold as many of a host's flows as all processes got through in this long, and a few more.
+# That keeps a fast host's pipeline full, and leaves a slow host's flows for any process to take.
 PIPELINE_SECONDS = 0.2
 FEW = 8
 
@@ -42,7 +42,7 @@ FEW = 8
 @dataclass(slots=True)
 class _Assignment:
     flow: Flow
-    queue: str
+    host: str
     batch: int = 0
 
 
@@ -59,7 +59,7 @@ class Coordinator(Member):
         self._run, self._config, self._frontier = engine, engine.config, frontier
         self._ready, self._scheduler = engine.ready, engine.scheduler
         self._replay = Replay(engine, self.packing, journal, schemas)
-        self._places = lending_places(engine.program)
+        self._places = assignable_places(engine.program)
         is_metered = engine.observer.is_metered
         self._bundle = bundle_of(engine.program, record.args, record.token, is_metered)
         self._assignments: dict[int, _Assignment] = {}
@@ -67,32 +67,32 @@ class Coordinator(Member):
         self._batches: dict[int, set[int]] = {}
         self._owners: dict[int, str | None] = {}
         self._keys = count(1)
-        self._lent: Counter[str] = Counter()
+        self._assigned: Counter[str] = Counter()
         self._recent: Counter[str] = Counter()
-        self._this_turn: Counter[str] = Counter()  # by queue, the flows that were kept or came back
+        self._this_turn: Counter[str] = Counter()  # by host, the flows that were kept or came back
         self._turns: deque[tuple[float, Counter[str]]] = deque()
         self._done: Counter[str] = Counter()
-        self._reserve = 0
+        self._reserve = 0  # how many of a host's flows the workers may hold in any case
 
     def wrap(self, op: Op, action: Action) -> Action:
         """Where a flow can be assigned to a worker, choose between that and running it here."""
         if op.place not in self._places:
             return action
-        at_home = action.step
+        run_here = action.step
 
         def step(flow: Flow) -> Any:
             if flow.is_first or flow.was_lost or flow.lineage.is_subflow:
-                return at_home(flow)
-            queue, own = host_of(flow.map), len(self._ready.live) - len(self._assignments)
-            most = self._reserve and self._reserve + self._recent[queue]
+                return run_here(flow)
+            host, own = host_of(flow.map), len(self._ready.live) - len(self._assignments)
+            most = self._reserve and self._reserve + self._recent[host]
             # A worker adds a tenth of a second, which a chain of pages would pay at every link.
-            is_chain = self._lent[queue] and flow.limiter and flow.limiter.live == 1
-            if own <= FEW or is_chain or self._lent[queue] >= most:
-                self._this_turn[queue] += 1
-                return at_home(flow)
+            is_chain = self._assigned[host] and flow.limiter and flow.limiter.live == 1
+            if own <= FEW or is_chain or self._assigned[host] >= most:
+                self._this_turn[host] += 1
+                return run_here(flow)
             key = next(self._keys)
-            self._assignments[key] = _Assignment(flow, queue)
-            self._lent[queue] += 1
+            self._assignments[key] = _Assignment(flow, host)
+            self._assigned[host] += 1
             self._unposted.append(
                 [key, self.packing.pack(op.place, flow.map, flow.lineage), flow.claims]
             )
@@ -123,7 +123,7 @@ class Coordinator(Member):
                 # Whatever the tables have lost is not needed, since all flows are taken back.
                 self.give_up_shares()
                 self.members, self._reserve, self._unposted, self._batches = {}, 0, [], {}
-                self._call_in(list(self._assignments))
+                self._take_back(list(self._assignments))
                 await launcher.dismiss()
                 notice = "run", os.urandom(8).hex(), notice[2]
                 await trio.sleep(0.2)
@@ -146,7 +146,7 @@ class Coordinator(Member):
         new = self._make_batches()
         spent = [id for id, keys in self._batches.items() if not keys or not self._reserve]
 
-        def business() -> list[tuple[str, bytes]]:
+        def exchange() -> list[tuple[str, bytes]]:
             if jar:
                 tables.post_notice("cookies", os.urandom(8).hex(), jar)
             tables.post_batches(new)
@@ -154,12 +154,12 @@ class Coordinator(Member):
             self._owners = tables.owners()
             return tables.take_reports()
 
-        reports = await self.take_turn(tables, business)
+        reports = await self.take_turn(tables, exchange)
         self._reserve = FEW * self.workers
         for worker, report in reports:
             self._take_report(worker, self.from_json(report))
         for lost in self._batches.keys() - self._owners.keys():
-            self._call_in(self._batches.pop(lost))
+            self._take_back(self._batches.pop(lost))
         self._note_pace()
 
     def _make_batches(self) -> dict[int, bytes]:
@@ -180,24 +180,24 @@ class Coordinator(Member):
         for message in report["logs"]:
             self._run.log(message)
         for key, effects in report["tasks"]:
-            # A assignment is settled once, whoever else may yet report on it.
+            # An assignment is settled once, whoever else may yet report on it.
             if assignment := self._settle(key):
                 self._batches[assignment.batch].remove(key)
                 self._done[worker] += 1
-                self._this_turn[assignment.queue] += 1
+                self._this_turn[assignment.host] += 1
                 self._scheduler.resume(assignment.flow, self._replay.step_for(effects))
 
-    def _call_in(self, keys: Iterable[int]) -> None:
+    def _take_back(self, keys: Iterable[int]) -> None:
         for assignment in filter(None, map(self._settle, keys)):
-            # It may be what killed its worker, and only the lead can find that out.
+            # It may be what killed its worker, and only the coordinator can find that out.
             assignment.flow.was_lost = True
             self._scheduler.resume(assignment.flow, assignment.flow.op.step)
 
     def _settle(self, key: int) -> _Assignment | None:
         if assignment := self._assignments.pop(key, None):
-            self._lent[assignment.queue] -= 1
-            if not self._lent[assignment.queue]:
-                del self._lent[assignment.queue]
+            self._assigned[assignment.host] -= 1
+            if not self._assigned[assignment.host]:
+                del self._assigned[assignment.host]
         return assignment
 
     def _note_pace(self) -> None:
@@ -212,7 +212,7 @@ class Coordinator(Member):
         held: Counter[str | None] = Counter()
         for batch, keys in self._batches.items():
             held[self._owners.get(batch)] += len(keys)
-        own_name = f"{socket.gethostname()}:{os.getpid()} (lead)"
+        own_name = f"{socket.gethostname()}:{os.getpid()} (coordinator)"
         own_flows = len(self._ready.live) - held.total() + held[None]
         return [
             WorkerStatus(

@@ -1,4 +1,4 @@
-"""What the lead and a worker have in common: taking turns at the tables."""
+"""What the coordinator and a worker have in common: polling the coordination tables in turn."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ class Member:
 
     @property
     def slowdown(self) -> float:
-        """Turns are taken one at a time, so a larger crew takes them less often."""
+        """Turns are taken one at a time, so more processes each take them less often."""
         return max(1.0, len(self.members) / 4)
 
     def to_json(self, data: Any) -> bytes:
@@ -57,18 +57,18 @@ class Member:
     def hurry(self) -> None:
         self._is_wanted.set()
 
-    async def take_turn(self, tables: CoordinationTables, business: Callable[[], T]) -> T:
-        """Renew the lease and the shares of hosts, and do some business, in one transaction."""
+    async def take_turn(self, tables: CoordinationTables, exchange: Callable[[], T]) -> T:
+        """Renew the lease and the shares of hosts, and do an `exchange`, in one transaction."""
         began, self._is_wanted = trio.current_time(), trio.Event()
         wishes = self._limits.wishes() if self._limits else {}
 
         def turn(at_once: bool) -> tuple[T, dict[str, Grant]]:
             with tables.turn(at_once) as self.members:
                 grants, self.shares = share_out(tables, wishes)
-                return business(), grants
+                return exchange(), grants
 
         try:
-            # A thread would fight the busy loop for the interpreter after every query.
+            # Without a thread if possible: it would wait for the GIL after every query.
             outcome, grants = turn(at_once=True)
         except WouldWait:
             outcome, grants = await trio.to_thread.run_sync(partial(turn, at_once=False))

@@ -1,4 +1,4 @@
-"""Flows and their effects on the way between processes, which have the same program."""
+"""Flows, rows and cookies as JSON, on their way between processes that have the same program."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ class Packing:
         ]
 
     def unpack(self, packed: list[Any], base: Lineage) -> tuple[Op, Map, Lineage]:
-        """The rest of the lineage never leaves the lead, and comes from `base`."""
+        """The rest of the lineage never leaves the coordinator, and comes from `base`."""
         number, data, depth, home, is_public, is_marked, link = packed
         op = self.ops[number]
         lineage = base._replace(
@@ -91,7 +91,7 @@ class SharedJar:
             self._sessions[DEFAULT_SESSION].jar.store(cookie)
 
     def take_whole(self, packed: list[Any]) -> None:
-        """Adopt the lead's jar, except where this one has changed since it last reported."""
+        """Adopt the coordinator's jar, except where this one has changed since its last report."""
         jar, theirs = self._sessions[DEFAULT_SESSION].jar, self._unpacked(packed)
         ours, known = {_key(cookie): cookie for cookie in jar}, self._known
         self._known = {_key(cookie): cookie for cookie in theirs}

@@ -1,4 +1,4 @@
-"""Which places a worker can run, and from which a flow may be lent."""
+"""Which places a worker can run, and from which a flow may be assigned to one."""
 
 from __future__ import annotations
 
@@ -15,10 +15,10 @@ from scraper.typing.places import Place, in_flow_order
 
 def is_portable(place: Place) -> bool:
     node, facts = place.node, place.facts
-    if isinstance(node.config, Emit | Gatherer) or any(map(_needs_the_lead, facts)):
+    if isinstance(node.config, Emit | Gatherer) or any(map(_needs_coordinator, facts)):
         return False
     if isinstance(node.config, Goto) and place.next:
-        # Effects are reported when a assignment ends, so it has to end with each turn of a loop.
+        # Effects are reported when an assignment ends, so each turn of a loop has to end it.
         return place not in in_flow_order([place.next], _same_task)
     if place.stage != "node" or not (node.kind and node.kind.effect):
         return True
@@ -28,18 +28,18 @@ def is_portable(place: Place) -> bool:
 
 
 def _takes_any_row(fact: object) -> bool:
-    """The lead carries out a report's writes, when it is too late for one of them to fail."""
+    """The coordinator carries out reported writes, when it is too late for one to fail."""
     if not isinstance(fact, Destination):
         return False
     return fact.path.is_static and fact.layout.format not in ("lines", "xlsx")
 
 
-def _needs_the_lead(fact: object) -> bool:
+def _needs_coordinator(fact: object) -> bool:
     is_service = isinstance(fact, type) and issubclass(fact, Service)
     return fact is AtHome or (is_service and not fact.is_portable)  # type: ignore[attr-defined]
 
 
-def lending_places(program: Program) -> set[Place]:
+def assignable_places(program: Program) -> set[Place]:
     """The requests and slow calls after which a flow can either end or be handed back."""
     if any(AtHome in place.facts for place in program.places if place.node.name == "http"):
         return set()
@@ -47,18 +47,20 @@ def lending_places(program: Program) -> set[Place]:
     for place in filter(is_portable, program.places):
         for to in _same_task(place):
             sources[to].append(place)
-    stuck = [p for p in program.places if not is_portable(p) and not _stands_alone(p)]
-    doomed = set(in_flow_order(stuck, lambda place: list(sources[place])))
+    blocking = [p for p in program.places if not is_portable(p) and not _stands_alone(p)]
+    before_blocking = set(in_flow_order(blocking, lambda place: list(sources[place])))
     return {
         place
         for place in program.places
-        if (Web in place.facts or place.slow) and is_portable(place) and place not in doomed
+        if (Web in place.facts or place.slow)
+        and is_portable(place)
+        and place not in before_blocking
         if _stands_alone(place)
     }
 
 
 def _same_task(place: Place) -> list[Place]:
-    """Flows that are dispatched, or sent a URL, begin with the lead."""
+    """Flows that are dispatched, or sent a URL, begin with the coordinator."""
     if isinstance(place.node.config, If | Switch | Try | Fork):
         return place.successors()
     return [to for to in (place.detached, place.elements, place.next) if to]

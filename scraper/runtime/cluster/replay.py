@@ -1,4 +1,4 @@
-"""Carrying out, in the lead, what a worker reports that a lent flow has done."""
+"""Carrying out, in the coordinator, what a worker reports that an assigned flow has done."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A worker's side: taking batches from the tables, and reporting on each flow when it is done."""
+"""A worker's side: taking batches of flows, and reporting on each flow when it is done."""
 
 from __future__ import annotations
 

@@ -25,6 +25,8 @@ class Ended:
 
 
 class Endings:
+    """Takes a flow out of the run, or hands its failure to a `try` or to the flow that waits."""
+
     def __init__(self, ops: Ops, ready: ReadyQueue, rounds: Rounds) -> None:
         self.ended = Ended()
         self.first: Flow | None = None  # the run's first flow, once it has finished
@@ -173,7 +175,7 @@ class Endings:
                 self._ready.wake(waiting)
 
     def _hold_children(self, flow: Flow) -> None:
-        """Cancel the children of a failing flow, but keep them. Independent ones go their way."""
+        """Cancel the children of a failing flow, but keep them. Independent ones run on."""
         self._interrupt(flow)
         if join := flow.join:
             for child in list(join.children):

@@ -1,4 +1,4 @@
-"""The straight run of nodes after a stream, taken without any flow.
+"""The fast path for a straight run of nodes after a stream, which makes no flow for an element.
 
 Where that run is pure up to its last node, an element needs no save point: if anything is unusual
 about it, it can simply start over as a real flow. That makes the usual one several times cheaper.
@@ -63,20 +63,20 @@ class ShortcutRunner:
     def _run_chunk(self, chunk: list[Any]) -> Iterator[Any]:
         last, rest = self._last, iter(chunk)
         while (start := len(chunk) - length_hint(rest)) < len(chunk):
-            gathered: list[Any] = []
+            taken_values: list[Any] = []
             unusual = 0
             try:
                 if last.act_on_each:
                     last.act_on_each(self._reader, self._taken(rest))
                 else:
-                    gathered.extend(self._taken(rest))
+                    taken_values.extend(self._taken(rest))
             except Exception:
-                unusual = 1  # As a flow it will meet the same again, and be dealt with properly.
+                unusual = 1  # It is run again as a real flow, which can fail properly.
             end = len(chunk) - length_hint(rest)
             first_left = end - unusual
             try:
-                if last.act_on_all and gathered:
-                    last.act_on_all(self._reader, gathered)
+                if last.act_on_all and taken_values:
+                    last.act_on_all(self._reader, taken_values)
                 self._cursor.taken += first_left - start
             except Failure:
                 first_left = start
@@ -85,7 +85,7 @@ class ShortcutRunner:
             yield from chunk[first_left:end]
 
     def _taken(self, elements: Iterator[Any]) -> Iterator[Any]:
-        """It draws no element ahead, so an exception is that of the last one drawn."""
+        """It reads no element ahead, so an exception belongs to the last one that was read."""
         filters, take, shared, put = self._filters, self._last.take, self._shared, self._put
         # One map serves all: the checker lets no node read a key that only an earlier element set.
         values: Map = {}

@@ -13,6 +13,8 @@ from scraper.typing.outline import Body, Graph, Node, Unit
 
 
 class NodeId(NamedTuple):
+    """Several ways to know a node, of which an edit is likely to leave some."""
+
     graph: str
     kind: str
     label: str | None
@@ -33,7 +35,7 @@ class NodeIds:
         return self._node_ids[node]
 
     def same_node(self, node_id: NodeId) -> Node | None:
-        """The node itself or, if it was edited, the only one of its kind by a neighbour of old."""
+        """The node itself or, if it was edited, the only one of its kind with an old neighbour."""
         itself, in_its_place = self._candidates(node_id)
         if itself or node_id.graph not in self._graphs:
             return itself
@@ -80,7 +82,7 @@ class NodeIds:
     def _identify_all(self, graph: Graph) -> None:
         texts = {node: _digest(_shallow(node.tree, node)) for node in graph.nodes}
         counts = Counter(texts.values())
-        # Nodes are listed after their owners and their elder siblings.
+        # Nodes are listed after their owners and after the nodes before them in their list.
         for node, text in texts.items():
             position = self._position(node)
             if counts[text] > 1:
@@ -130,7 +132,7 @@ def _digest(data: Any) -> str:
 
 
 class NodeNumbers:
-    """The numbers under which nodes and targets keep their marks, from one spec to the next."""
+    """The numbers under which nodes and targets keep their state, from one spec to the next."""
 
     def __init__(self, node_ids: NodeIds, stored: dict[int, bytes]) -> None:
         self._node_ids = node_ids
@@ -143,7 +145,7 @@ class NodeNumbers:
         self._stored_nodes = {
             n: NodeId(*written) for n, (role, *written) in known if role == "node"
         }
-        # An unchanged node keeps its own marks, even where it now stands in another's place.
+        # An unchanged node keeps its own state, even where it now stands in another's place.
         for must_be_unchanged in (True, False):
             for number, (role, *written) in known:
                 node_id = NodeId(*written)

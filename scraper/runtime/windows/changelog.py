@@ -18,7 +18,8 @@ RECORDS_PER_ENTRY = 10_000
 GROWTH = 4
 SPARE_BYTES = 1_000_000
 _BYTES_PER_ROW = 200
-# No text in a flow has a lone surrogate, so this key cannot be data.
+# A time is stored as a record with this key. No text in a flow has a lone surrogate,
+# so it cannot be data.
 _TIME_TAG = "\ud800"
 
 Entries = dict[str, bytes | None]

@@ -35,7 +35,7 @@ _TIME_WINDOWS = {"closed": TimeWindows, "running": Running, "intervals": Interva
 
 
 class Operator:
-    """`all` has a state for each round. Any other spans rounds, with one state under round 0."""
+    """`window: all` has a state for each round. Any other has one for all, under round 0."""
 
     def __init__(self, engine: Engine, work: PendingWork, inputs: list[Place], id: int) -> None:
         assert inputs[0].detached
@@ -48,12 +48,12 @@ class Operator:
         has_clock = self.form.within is not None if self._is_pair else self.form.window.unit == "ms"
         self.has_event_time = has_clock and bool(self.form.time)
         self.has_wall_clock = has_clock and not self.form.time
-        self.upstream: set[Place] = set()  # from where flows get here, with no gatherer between
-        # Whether a clock upstream may send it events when their round seemed to be over.
+        self.upstream: set[Place] = set()  # whose flows get here by way of no other operator
+        # A window upstream that spans rounds may send events when their round seemed to be over.
         self.may_reopen = False
         self.states: dict[int, State] = {}
         self.watermark = Watermark()
-        # Results are trusted no more than any event, and are in the round of the latest.
+        # The lineage of results: the latest event's round, and what any event had to beware of.
         self.origin = Lineage()
         self.unmarked_sides: set[int] = set()  # those that had an event from behind no lasting mark
         self._engine, self._work = engine, work
@@ -110,6 +110,7 @@ class Operator:
             state.add_all(events, before=self.watermark.known_until + state.late)
 
         def drain(reader: FlowContext, events: Iterator[Any]) -> None:
+            """Takes events that have no time of their own, as if all had arrived at once."""
             state = None
             try:
                 for event in events:
@@ -124,13 +125,13 @@ class Operator:
                     self._send(state, self.origin.round, cast(Flow, reader))
 
         if intake.time:
-            is_quiet = self.has_event_time and not self._is_pair and self.form.results != "running"
-            return Shortcut(intake.read, act_on_each=drain_timed) if is_quiet else None
-        # Results that may wait have to hold their source back, event by event.
+            is_silent = self.has_event_time and not self._is_pair and self.form.results != "running"
+            return Shortcut(intake.read, act_on_each=drain_timed) if is_silent else None
+        # A shortcut cannot pause the source, so results must be few or never have to wait.
         assert self.output.elements
         is_quick = shortcuts_from(self._ops[self.output.elements]) is not None
-        is_quiet = self.is_per_round and self.form.results == "closed"
-        return Shortcut(intake.read, act_on_each=drain) if is_quick or is_quiet else None
+        is_silent = self.is_per_round and self.form.results == "closed"
+        return Shortcut(intake.read, act_on_each=drain) if is_quick or is_silent else None
 
     def _admit(self, lineage: Lineage, side: int) -> State:
         """Note where an event comes from, and give the state that is to take it."""
@@ -147,6 +148,7 @@ class Operator:
         return self.open_round(round) if self.is_per_round else self.states[0]
 
     def _keep_time(self, state: State, flow: Flow, time: int) -> None:
+        """Close what the earlier events allow, and then tell the watermark of this one."""
         if not _FIRST_TIME <= time <= _LAST_TIME:
             cause = "a time is outside the years 1 to 9999"
             raise Failure("convert", f"{cause}: {time} ms", cause=cause)
@@ -161,7 +163,7 @@ class Operator:
         self.watermark.note(sequence, (time - state.late) // state.step * state.step)
 
     def begin_new_run(self) -> None:
-        """Its restored events are of an earlier run, and this one sends the unmarked ones again."""
+        """After restoring an earlier run's state: the new run sends the unmarked events again."""
         for round, state in self.states.items():
             for side in self.unmarked_sides:
                 state.give_up(side)
@@ -216,7 +218,7 @@ class Operator:
         return any(state and state.has_closed for state in states)
 
     def open_rounds(self) -> list[int]:
-        """Those in which it may yet have results, without the help of the wall clock."""
+        """The rounds in which it may yet have results, without the help of the wall clock."""
         if self.is_per_round:
             return [round for round, state in self.states.items() if not state.has_closed]
         return list(self._fed_rounds)

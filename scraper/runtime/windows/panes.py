@@ -1,4 +1,4 @@
-"""What all kinds of window share: series of panes, their results, and their records."""
+"""What all kinds of window share. Events are summed up in panes, of which a window has several."""
 
 from __future__ import annotations
 
@@ -115,7 +115,7 @@ class Windows(State):
         self._removed.append(series.id)
 
     def take_changes(self) -> Iterator[Record]:
-        """A dropped pane has no record: no window reaches it, and it is dropped again."""
+        """Dropping a pane needs no record: if it is restored, no window reads it."""
         changed, removed, self._changed, self._removed = self._changed, self._removed, {}, []
         for id in removed:
             yield id, None

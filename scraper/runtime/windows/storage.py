@@ -13,7 +13,7 @@ from scraper.typing.event_forms import Pair
 from scraper.values.failures import Refused
 from scraper.values.stored import type_to_data
 
-# The key of what a operator stores about itself. The other keys are its changelog's.
+# The key of what an operator stores about itself. The other keys are its changelog's.
 HEADER = ""
 _ORIGIN = ("home", "is_public", "round", "is_marked")
 
@@ -21,7 +21,7 @@ _ORIGIN = ("home", "is_public", "round", "is_marked")
 class Storage:
     def __init__(self, operator: Operator) -> None:
         self._operator = operator
-        self._outline, self._inputs = _outline(operator), _inputs(operator)
+        self._shape, self._templates = _shape(operator), _templates(operator)
         self._changelogs: dict[int, Changelog] = {}
         self._stored_headers: dict[int, bytes] = {}
 
@@ -30,10 +30,17 @@ class Storage:
         origin = [getattr(operator.origin, name) for name in _ORIGIN]
         for round, state in operator.states.items():
             entries, watermark = self._changelog(round).changes(), operator.watermark.to_data()
-            header = [self._outline, self._inputs, state.clock, state.has_closed, watermark, origin]
-            notes = pack([*header, sorted(operator.unmarked_sides)])
-            if notes != self._stored_headers.get(round):
-                entries[HEADER] = self._stored_headers[round] = notes
+            header = [
+                self._shape,
+                self._templates,
+                state.clock,
+                state.has_closed,
+                watermark,
+                origin,
+            ]
+            packed = pack([*header, sorted(operator.unmarked_sides)])
+            if packed != self._stored_headers.get(round):
+                entries[HEADER] = self._stored_headers[round] = packed
             if entries:
                 checkpoint.keyed.append((Partition("window_state", round, operator.id), entries))
 
@@ -44,13 +51,13 @@ class Storage:
     def restore(self, store: Store, for_new_run: bool = False) -> None:
         operator = self._operator
         for round, entries in store.by_round("window_state", operator.id).items():
-            outline, inputs, clock, has_closed, watermark, parts, sides = unpack(
+            shape, templates, clock, has_closed, watermark, parts, sides = unpack(
                 entries.pop(HEADER)
             )
             origin = Lineage()._replace(**dict(zip(_ORIGIN, parts, strict=True)))
             if for_new_run and not (origin.is_marked and entries):
                 continue
-            if entries and (outline, inputs) != (self._outline, self._inputs):
+            if entries and (shape, templates) != (self._shape, self._templates):
                 raise Refused(
                     f"{operator.node.span}: this `{operator.node.name}` holds events that were "
                     "gathered with other options. Nothing was changed. Undo that edit, or begin "
@@ -73,7 +80,7 @@ class Storage:
         return self._changelogs[round]
 
 
-def _inputs(operator: Operator) -> list[str]:
+def _templates(operator: Operator) -> list[str]:
     """The templates that each event was read through, as they are written."""
     form = operator.form
     if isinstance(form, Pair):
@@ -84,7 +91,7 @@ def _inputs(operator: Operator) -> list[str]:
     return [term.span.text if term else "" for term in terms]
 
 
-def _outline(operator: Operator) -> Any:
+def _shape(operator: Operator) -> Any:
     """The options and the types that the stored state depends on, as they read back."""
     intake, gathered = operator.intakes[0], operator.output.before.keys[SOURCE].type
     options = [

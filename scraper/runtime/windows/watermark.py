@@ -1,7 +1,8 @@
-"""How far event time has come, counting only each source's finished prefix.
+"""The watermark: the event time before which no more events are expected.
 
-A flow's sequence says where it comes in its source: the number of the reading and the element's
-index, and so on for each stream inside that. Tickets sort as the elements would run one by one.
+Elements of a source run at once, and may reach a window out of order. So an event's time counts
+only when its element, and all the earlier ones of its source, have finished. Sequence numbers tell
+which elements are earlier.
 """
 
 from __future__ import annotations
@@ -27,14 +28,16 @@ class Work(NamedTuple):
 
 @dataclass
 class _Track:
-    passed: float = -NEVER_DUE
+    """The progress of one source."""
+
+    passed: float = -NEVER_DUE  # the latest time among its finished elements
     # The times of events whose elements, or earlier ones, are not finished.
     pending: list[tuple[SequenceNumber, float]] = field(default_factory=list)
 
 
 class Watermark:
     def __init__(self) -> None:
-        # An event before this time tells nothing new.
+        # An event before this time cannot move the watermark, and so need not be noted.
         self.known_until = -NEVER_DUE
         self._tracks: dict[int, _Track] = {}
         self._unfinished: dict[int, SequenceNumber] | None = None
@@ -50,7 +53,7 @@ class Watermark:
             self.known_until = -NEVER_DUE
 
     def survey(self, work: Iterable[Work], current: SequenceNumber = ()) -> None:
-        """Find each source's first unfinished sequence, apart from the flow that is running."""
+        """Find each source's first unfinished element, apart from the flow that is running."""
         unfinished = {current[0]: _PAST_ALL} if current else {}
         for sequence, _, taken in work:
             if not sequence:
@@ -84,7 +87,7 @@ class Watermark:
         return least
 
     def to_data(self) -> list[Any]:
-        # One entry stands for all that is pending. It is passed later than they would be, no more.
+        # One entry stands for all pending events. That can delay a result, but never changes one.
         return [
             [n, t.passed, t.pending and [max(t.pending)[0], max(time for _, time in t.pending)]]
             for n, t in self._tracks.items()
