@@ -17,7 +17,7 @@ from scraper.lang.diagnostics import Diagnostic, closest
 from scraper.lang.reader import read_file
 from scraper.lang.shapes import parse_named_shapes, parse_shape
 from scraper.lang.silencing import without_silenced
-from scraper.lang.source import Source
+from scraper.lang.source import SourceFile
 from scraper.lang.tree import Mapping, Scalar, Sequence, Tree
 from scraper.typing.args import read_args
 from scraper.typing.checker import Program, check
@@ -111,7 +111,7 @@ class _Loader:
         self.runs_plugins = runs_plugins
         self.streams: dict[str, Type] = {}
         self.zone: tzinfo | None = None  # that of the spec that is run
-        self.echoes: set[tuple[Source, str]] = set()
+        self.echoes: set[tuple[SourceFile, str]] = set()
         self.trees: list[Mapping] = []  # the spec that is run, and then its imports
         self.imported: dict[Path, Unit | None] = {}
 

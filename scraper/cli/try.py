@@ -11,7 +11,7 @@ from scraper.extraction.css import looks_like_xpath
 from scraper.extraction.records import Field, Labelled, Query, Selector, XPath, extractor
 from scraper.lang.diagnostics import Diagnostic
 from scraper.lang.shapes import parse_shape
-from scraper.lang.source import Source, Span
+from scraper.lang.source import SourceFile, Span
 from scraper.lang.tree import Scalar
 from scraper.spec import Spec
 from scraper.tools.near_misses import near_misses
@@ -91,7 +91,7 @@ def _query(options: argparse.Namespace) -> Query:
 
 def _shape(text: str) -> Type:
     found: list[Diagnostic] = []
-    shape = parse_shape(Scalar(text, Span(Source("--as", text), 0, len(text))), {}, found)
+    shape = parse_shape(Scalar(text, Span(SourceFile("--as", text), 0, len(text))), {}, found)
     _refuse(found)
     return shape
 

@@ -7,7 +7,7 @@ from scraper.lang.diagnostics import Diagnostic, ParseError, shorten
 from scraper.lang.limits import check_depth
 from scraper.lang.literals import CONSTANTS, add_entry, finite, integer, whole_text
 from scraper.lang.offsets import inline_offsets
-from scraper.lang.source import Source, Span
+from scraper.lang.source import SourceFile, Span
 from scraper.lang.tokens import character_hint
 from scraper.lang.tree import Mapping, Scalar, Sequence, Tree
 
@@ -27,7 +27,7 @@ _HINTS = {
 }
 
 
-def read_json(source: Source, found: list[Diagnostic]) -> Tree:
+def read_json(source: SourceFile, found: list[Diagnostic]) -> Tree:
     reader = _Reader(source, found)
     tree = reader.value(1)
     if reader.token:
@@ -36,7 +36,7 @@ def read_json(source: Source, found: list[Diagnostic]) -> Tree:
 
 
 class _Reader:
-    def __init__(self, source: Source, found: list[Diagnostic]) -> None:
+    def __init__(self, source: SourceFile, found: list[Diagnostic]) -> None:
         self.source, self.found = source, found
         self.span = Span(source, 0, 0)
         self.advance()

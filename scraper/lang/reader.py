@@ -6,7 +6,7 @@ import os
 from scraper.lang.diagnostics import Diagnostic, ParseError
 from scraper.lang.json_reader import read_json
 from scraper.lang.limits import MAX_SIZE
-from scraper.lang.source import Source, Span
+from scraper.lang.source import SourceFile, Span
 from scraper.lang.tree import Tree
 
 SPEC_SUFFIXES = (".yaml", ".yml", ".json")
@@ -47,15 +47,17 @@ def read_text(text: str, name: str, found: list[Diagnostic]) -> Tree | None:
         found.append(_about_file(name, "too-large", _TOO_LARGE))
         return None
     try:
-        return _read(Source(name, text.removeprefix("\ufeff")), found)
+        return _read(SourceFile(name, text.removeprefix("\ufeff")), found)
     except ParseError as error:
         found.append(error.diagnostic)
         return None
 
 
-def _read(source: Source, found: list[Diagnostic]) -> Tree:
+def _read(source: SourceFile, found: list[Diagnostic]) -> Tree:
     if not source.text.strip():
-        raise ParseError("empty-file", "this file is empty", Span(Source(source.name, ""), 0, 0))
+        raise ParseError(
+            "empty-file", "this file is empty", Span(SourceFile(source.name, ""), 0, 0)
+        )
     is_json = source.name.lower().endswith(".json")
     if source.text.startswith("```"):
         message = "this is a Markdown code fence"
@@ -75,7 +77,7 @@ def _read(source: Source, found: list[Diagnostic]) -> Tree:
 
 
 def _about_file(name: str, code: str, message: str) -> Diagnostic:
-    return Diagnostic(code, message, Span(Source(name, ""), 0, 0))
+    return Diagnostic(code, message, Span(SourceFile(name, ""), 0, 0))
 
 
 def _undecodable(name: str, error: UnicodeDecodeError) -> Diagnostic:
@@ -83,6 +85,6 @@ def _undecodable(name: str, error: UnicodeDecodeError) -> Diagnostic:
         data.decode(error.encoding, "replace").removeprefix("\ufeff")
         for data in (error.object[: error.start], error.object)
     )
-    span = Span(Source(name, whole), len(before), len(before) + 1)
+    span = Span(SourceFile(name, whole), len(before), len(before) + 1)
     message = f"the byte 0x{error.object[error.start]:02X} is not {error.encoding.upper()} text"
     return Diagnostic("bad-character", message, span, "save the file as UTF-8")

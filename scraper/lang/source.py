@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class SourceFile:
     name: str
     text: str
 
@@ -29,7 +29,7 @@ class Source:
 
 
 class Span(NamedTuple):
-    source: Source
+    source: SourceFile
     start: int
     end: int
 

@@ -10,7 +10,7 @@ from scraper.lang.diagnostics import Diagnostic, ParseError, shorten
 from scraper.lang.limits import MAX_ALIASED, check_depth
 from scraper.lang.literals import add_entry, finite, integer, whole_text
 from scraper.lang.offsets import block_offsets, inline_offsets
-from scraper.lang.source import Source, Span
+from scraper.lang.source import SourceFile, Span
 from scraper.lang.tree import Mapping, Scalar, Sequence, Tree
 from scraper.lang.yaml_skimmer import find_traps
 from scraper.lang.yaml_traps import Trap
@@ -46,7 +46,7 @@ _HINTS = {
 }
 
 
-def read_yaml(source: Source, found: list[Diagnostic]) -> Tree:
+def read_yaml(source: SourceFile, found: list[Diagnostic]) -> Tree:
     if forbidden := _FORBIDDEN.search(source.text):
         code = f"{ord(forbidden[0]):04X}"
         span = Span(source, *forbidden.span())
@@ -57,7 +57,7 @@ def read_yaml(source: Source, found: list[Diagnostic]) -> Tree:
     return _Builder(source, traps, found).document()
 
 
-def _explain(error: Any, source: Source) -> ParseError:
+def _explain(error: Any, source: SourceFile) -> ParseError:
     at = error.problem_mark.index
     # An unfinished construct is noticed late, but the mistake is where it began.
     unfinished = at >= len(source.text) or "simple key" in (error.context or "")
@@ -78,7 +78,7 @@ class _Anchored(NamedTuple):
 
 
 class _Builder:
-    def __init__(self, source: Source, traps: list[Trap], found: list[Diagnostic]) -> None:
+    def __init__(self, source: SourceFile, traps: list[Trap], found: list[Diagnostic]) -> None:
         self.source, self.found = source, found
         self.meant = {t.diagnostic.span.start: t.meant for t in traps if t.meant}
         self.events = _events(source, traps)
@@ -207,7 +207,7 @@ class _Builder:
         return text.lower() == "true" if kind == "bool" else None
 
 
-def _events(source: Source, traps: list[Trap]) -> Iterator[Any]:
+def _events(source: SourceFile, traps: list[Trap]) -> Iterator[Any]:
     try:
         yield from yaml.parse(_masked(source.text, traps), _Loader)
     except yaml.MarkedYAMLError as error:

@@ -9,7 +9,7 @@ import re
 
 from scraper.lang.diagnostics import ParseError
 from scraper.lang.limits import check_depth
-from scraper.lang.source import Source, Span
+from scraper.lang.source import SourceFile, Span
 from scraper.lang.tokens import find_closer
 from scraper.lang.yaml_traps import COLON, COMMENT, Trap, TrapFinder
 
@@ -43,7 +43,7 @@ _ATTRIBUTE_TEST = re.compile(r"\[[A-Za-z_][\w-]*+[~|^$*]?=[^\],\n]*+\]")
 _MARKS = re.compile(r"\$\{|(?<=\s)#|:(?!\S)")
 
 
-def find_traps(source: Source) -> list[Trap]:
+def find_traps(source: SourceFile) -> list[Trap]:
     skimmer = _Skimmer(source)
     position: int | None = 0
     while position is not None and position < len(skimmer.text):
@@ -54,7 +54,7 @@ def find_traps(source: Source) -> list[Trap]:
 class _Skimmer(TrapFinder):
     """Each method reads from a position and returns the next one, or None when it is lost."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceFile) -> None:
         super().__init__(source)
         self.parent = -1  # the column of the key or dash that the next value belongs to
 

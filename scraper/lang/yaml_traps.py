@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 from scraper.lang.diagnostics import Diagnostic, ParseError, shorten
-from scraper.lang.source import Source, Span
+from scraper.lang.source import SourceFile, Span
 from scraper.lang.tokens import character_hint
 
 _ODD_SPACE = re.compile("[^\"']*?([\xa0\u2000-\u200b\u202f\u3000\ufeff])")
@@ -33,7 +33,7 @@ class Trap(NamedTuple):
 class TrapFinder:
     """Judges stretches of a text. A `check_` method that returns true has noted a trap."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceFile) -> None:
         self.source = source
         # One kind of line break, the last line included, and every offset as it was.
         self.text = source.text.replace("\r\n", " \n").replace("\r", "\n") + "\n"

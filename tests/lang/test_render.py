@@ -1,11 +1,11 @@
 from scraper.lang.diagnostics import Diagnostic
 from scraper.lang.render import render
-from scraper.lang.source import Source, Span
+from scraper.lang.source import SourceFile, Span
 
 
 def lines(text, marked, **more):
     start = text.rindex(marked)
-    span = Span(Source("a.yaml", text), start, start + len(marked))
+    span = Span(SourceFile("a.yaml", text), start, start + len(marked))
     return render(Diagnostic("code", "message", span, **more)).split("\n")
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from scraper.cli.lsp.spots import Inference, Spot, covers, names_in
 from scraper.lang import syntax
-from scraper.lang.source import Source, Span
+from scraper.lang.source import SourceFile, Span
 from scraper.lang.templates import parse_template
 from scraper.tools.reference import default_of, function_markdown, kind_markdown
 from scraper.typing.expressions.context import line_of
@@ -93,7 +93,7 @@ def _of_value(spot: Spot) -> Meaning:
         return Meaning(span, definitions=(_target(spot.body.entry, word),))
     if spot.path[0] in ("imports", "plugins"):
         path = os.path.normpath(os.path.join(os.path.dirname(span.source.name), word))
-        return Meaning(span, definitions=(Span(Source(path, ""), 0, 0),) * os.path.isfile(path))
+        return Meaning(span, definitions=(Span(SourceFile(path, ""), 0, 0),) * os.path.isfile(path))
     if spot.unit and word in spot.unit.types and {"as", "types", "streams"} & set(spot.path):
         declared = spot.steps[0][0].values["types"].key_spans[word]
         return Meaning(span, _typed(word, [spot.unit.types[word]]), (declared,))

@@ -12,7 +12,7 @@ from scraper.cli.lsp.spots import Steps, find
 from scraper.lang import syntax
 from scraper.lang.diagnostics import Diagnostic
 from scraper.lang.reader import read_text
-from scraper.lang.source import Source, Span
+from scraper.lang.source import SourceFile, Span
 from scraper.lang.templates import parse_template
 from scraper.lang.tokens import CLOSERS, find_closer
 from scraper.lang.tree import Scalar, Tree
@@ -115,7 +115,7 @@ def _expression(before: str, after: str) -> syntax.Syntax | None:
     )
     for text in attempts:
         found: list[Diagnostic] = []
-        scalar = Scalar(text, Span(Source("", text), 0, len(text)), range(len(text) + 1))
+        scalar = Scalar(text, Span(SourceFile("", text), 0, len(text)), range(len(text) + 1))
         template = parse_template(scalar, found)
         if not found:
             return template

@@ -18,7 +18,7 @@ from scraper.cli.lsp.mending import mend
 from scraper.cli.lsp.spots import Spot, find
 from scraper.lang.diagnostics import Diagnostic
 from scraper.lang.reader import read_text
-from scraper.lang.source import Source, Span
+from scraper.lang.source import SourceFile, Span
 from scraper.tools.reports import full_text
 
 _TYPING_PAUSE = 0.1
@@ -147,7 +147,7 @@ def completion(params: lsp.CompletionParams) -> list[lsp.CompletionItem]:
         return []
     spot = Spot(mended.steps, mended.is_key, server.documents.programs(path, mended.tree))
     word, following = (
-        server.range_of(Span(Source(path, text), *mended.word)),
+        server.range_of(Span(SourceFile(path, text), *mended.word)),
         text[mended.word[1] :],
     )
     return [
