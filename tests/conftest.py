@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from tests.postgres import database, pooled, postgres  # noqa: F401
 from tests.support import Site
 
 

@@ -1,6 +1,6 @@
 """A real PostgreSQL server and a real PgBouncer on loopback, in a temporary folder.
 
-Import the fixtures into a conftest.py, or use `with Postgres()`.
+Use the fixtures, or `with Postgres()`.
 """
 
 import os

@@ -1,6 +1,6 @@
 """The currencies and the words such as `million` that stand beside a number.
 
-They come from number_table.json, an extract of Unicode's CLDR that tests/values/number_table.py
+They come from number_table.json, an extract of Unicode's CLDR that tests/extraction/number_table.py
 writes.
 """
 

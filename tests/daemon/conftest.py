@@ -1,7 +1,6 @@
 import pytest
 
 from benchmarks.daemon_soak import Daemon
-from tests.postgres import database, postgres  # noqa: F401
 
 
 @pytest.fixture(scope="module")

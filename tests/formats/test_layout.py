@@ -6,7 +6,7 @@ import pytest
 from scraper.formats.layout import layout_for
 from scraper.values.failures import Failure
 from scraper.values.types import INT, JSON, NEVER, PAGE, STR, ListOf, Record
-from tests.formats.runs import BOOK
+from tests.outputs.runs import BOOK
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from scraper import Spec
 from scraper.formats import xlsx
 from scraper.formats.reading import text
 from scraper.values.failures import Refused
-from tests.formats.runs import write
+from tests.outputs.runs import write
 from tests.support import (
     SCRAPER,
     SHARED_DATA,

@@ -23,7 +23,7 @@ from scraper.values.types import (
     Record,
     nullable,
 )
-from tests.values.support import failure
+from tests.extraction.support import failure
 
 NOON = datetime(2024, 3, 1, 12, tzinfo=UTC)
 

@@ -5,7 +5,7 @@ from selectolax.lexbor import LexborHTMLParser
 from w3lib.encoding import resolve_encoding
 
 from scraper.values.html_tree import parse_html
-from tests.values.support import URL, failure, get, page, public
+from tests.extraction.support import URL, failure, get, page, public
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import ada_url
 import pytest
 
 from scraper.values.urls import absolute, host, is_web, origin, same_site, without_fragment
-from tests.values.support import public
+from tests.extraction.support import public
 
 
 def test_whatwg_set():

@@ -1,0 +1,1 @@
+from tests.outputs.conftest import in_scratch_folder  # noqa: F401
