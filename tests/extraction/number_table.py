@@ -1,7 +1,7 @@
 """Writes scraper/extraction/number_table.json from Unicode's CLDR data, through Babel.
 
-Run `python -m tests.extraction.number_table` to take up a newer release of Babel. The table is built
-ahead of time because it draws on every locale, and loading them all takes about 100 MB.
+Run `python -m tests.extraction.number_table` to take up a newer release of Babel. The table is
+built ahead of time because it draws on every locale, and loading them all takes about 100 MB.
 """
 
 import json
