@@ -1,4 +1,4 @@
-"""What the checker has to say about a spec."""
+"""Errors and warnings about a spec, and "did you mean" suggestions for them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -53,7 +53,7 @@ class Diagnostic:
 
 
 class ParseError(Exception):
-    """Ends the reading of a file, a hole or a shape at a mistake that it cannot get past."""
+    """A mistake after which the rest of a file, an expression or a shape cannot be parsed."""
 
     def __init__(self, code: str, message: str, span: Span, hint: str | None = None) -> None:
         self.diagnostic = Diagnostic(code, message, span, hint)

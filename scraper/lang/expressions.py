@@ -1,4 +1,4 @@
-"""From the parse tree of a hole to its syntax."""
+"""Builds the syntax tree of a `${…}` expression from its lark parse tree."""
 
 from itertools import islice
 from typing import Any
@@ -7,7 +7,7 @@ from scraper.lang import syntax
 from scraper.lang.diagnostics import Diagnostic, ParseError, shorten
 from scraper.lang.grammar import parse
 from scraper.lang.limits import MAX_DEPTH, MAX_TOKENS
-from scraper.lang.literals import CONSTANTS, duplicate_key, finite, integer, whole_text
+from scraper.lang.literals import CONSTANTS, duplicate_key, finite, integer, valid_text
 from scraper.lang.source import Span
 from scraper.lang.syntax import Syntax
 from scraper.lang.tokens import Token, string_value, tokenize
@@ -39,10 +39,6 @@ def _span(parsed: Parsed) -> Span:
 
 def _name(token: Token) -> syntax.Name:
     return syntax.Name(token.span, token.text)
-
-
-def _is_token(parsed: Parsed, type_: str) -> bool:
-    return isinstance(parsed, Token) and parsed.type == type_
 
 
 class _Builder:
@@ -114,7 +110,7 @@ class _Builder:
         return _name(token)
 
     def string(self, token: Token) -> str:
-        return whole_text(string_value(token, "syntax"), token.span, self.found)
+        return valid_text(string_value(token, "syntax"), token.span, self.found)
 
     def number(self, text: str, span: Span) -> Syntax:
         digits = text.lstrip("-").replace("_", "")
@@ -140,17 +136,14 @@ class _Builder:
                 )
             self.in_chain = True
         chain: Syntax | None = None
-        for left, operator, right in zip(
-            children[::2], children[1::2], children[2::2], strict=False
-        ):
+        for at in range(0, 2 * links, 2):
+            left, operator, right = children[at : at + 3]
             operands = [self.build(each, depth + links - 1) for each in (left, right)]
             span = _span(left)._replace(end=_span(right).end)
             link = syntax.Binary(span, operator.text, *operands)
-            chain = (
-                syntax.Binary(chain.span._replace(end=span.end), "and", chain, link)
-                if chain
-                else link
-            )
+            if chain:
+                link = syntax.Binary(chain.span._replace(end=span.end), "and", chain, link)
+            chain = link
         self.in_chain = was_in_chain
         assert chain
         return chain
@@ -166,10 +159,9 @@ class _Builder:
         return entries
 
     def key(self, parsed: Parsed) -> syntax.Name:
-        if _is_token(parsed, "NAME"):
-            return _name(parsed)
-        if _is_token(parsed, "STRING"):
-            return syntax.Name(parsed.span, self.string(parsed))
+        if isinstance(parsed, Token) and parsed.type in ("NAME", "STRING"):
+            name = parsed.text if parsed.type == "NAME" else self.string(parsed)
+            return syntax.Name(parsed.span, name)
         hint = "for computed keys, build a map: `{key: value for …}`"
         raise ParseError("syntax", "a record's key is a name or a string", _span(parsed), hint)
 

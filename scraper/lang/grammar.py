@@ -1,4 +1,4 @@
-"""Runs a hole's tokens through expression.lark, and says why when they do not fit."""
+"""Parses an expression's tokens with expression.lark, and explains syntax errors."""
 
 from contextlib import suppress
 from functools import cache
@@ -52,8 +52,8 @@ _HINTS_AFTER = {
 def _parser() -> tuple[Lark, dict[str, str]]:
     """The parser, and its name for each type of token."""
     folder = Path(__file__).parent
-    # The tables are slow to build. Kept beside the bytecode, they are exactly as safe as it is;
-    # lark builds them anew if the file is stale or damaged, or could not be written.
+    # The parser tables are slow to build, so lark caches them as a pickle. That is safe beside the
+    # bytecode, which is trusted too. lark rebuilds a cache that is missing, stale or damaged.
     tables = folder / "__pycache__" / "expression.tables"
     with suppress(OSError):
         tables.parent.mkdir(exist_ok=True)

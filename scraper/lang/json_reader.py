@@ -1,11 +1,11 @@
-"""JSON, with positions. PyYAML would refuse tabs, surrogate pairs and long keys."""
+"""A JSON parser that keeps positions. PyYAML would refuse tabs, surrogate pairs and long keys."""
 
 import json
 import re
 
 from scraper.lang.diagnostics import Diagnostic, ParseError, shorten
 from scraper.lang.limits import check_depth
-from scraper.lang.literals import CONSTANTS, add_entry, finite, integer, whole_text
+from scraper.lang.literals import CONSTANTS, add_entry, finite, integer, valid_text
 from scraper.lang.offsets import inline_offsets
 from scraper.lang.source import SourceFile, Span
 from scraper.lang.tokens import character_hint
@@ -96,7 +96,7 @@ class _Reader:
     def string(self) -> Scalar:
         source, start, end = self.span
         try:
-            value = whole_text(json.loads(self.token), self.span, self.found)
+            value = valid_text(json.loads(self.token), self.span, self.found)
         except json.JSONDecodeError as error:
             at = start + error.pos
             if "control" in error.msg:

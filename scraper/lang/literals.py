@@ -32,7 +32,7 @@ def finite(value: float, span: Span, found: list[Diagnostic]) -> float:
     return 0.0
 
 
-def whole_text(value: str, span: Span, found: list[Diagnostic]) -> str:
+def valid_text(value: str, span: Span, found: list[Diagnostic]) -> str:
     """Text that can be written as UTF-8, which a lone surrogate cannot."""
     if value.isascii() or not (half := _SURROGATE.search(value)):
         return value

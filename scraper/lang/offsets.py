@@ -1,4 +1,4 @@
-"""Where each character of a string is written, behind its escapes, folds and indentation."""
+"""Maps each character of a string to its offset in the file, past escapes and line folding."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -18,7 +18,7 @@ _SPECIAL = {
 
 
 class _LazyOffsets(Sequence[int]):
-    """Most strings hold no template and no mistake, and are never asked for a position."""
+    """Offsets computed on first use: only strings with a template or a mistake need them."""
 
     def __init__(self, length: int, end: int, starts: Callable[[], Iterator[int]]) -> None:
         self._length, self._end, self._starts = length + 1, end, starts
@@ -55,7 +55,7 @@ def _inline_starts(text: str, position: int, end: int, style: str) -> Iterator[i
         if special.lastgroup is None:
             yield special.start()
             continue
-        # The first of several breaks is dropped. One alone is a space, unless it is escaped.
+        # YAML drops the first of several line breaks, and makes a lone unescaped one a space.
         breaks = [each.start() for each in re.compile(_BREAK).finditer(text, *special.span())]
         if special.lastgroup == "fold":
             yield from (special.start(), *breaks[2:])

@@ -65,6 +65,7 @@ def _read(source: SourceFile, found: list[Diagnostic]) -> Tree:
         raise ParseError("bad-json" if is_json else "bad-yaml", message, Span(source, 0, 3), hint)
     if is_json:
         return read_json(source, found)
+    # JSON is tried first because PyYAML refuses some valid JSON, and is slow to import.
     found_in_json: list[Diagnostic] = []
     try:
         tree = read_json(source, found_in_json)

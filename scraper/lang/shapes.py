@@ -1,4 +1,4 @@
-"""Shapes: what `as` takes, and what `types` names."""
+"""Parses shapes: the type notation that the `as` option and the `types` section use."""
 
 from collections.abc import Mapping
 
@@ -13,7 +13,7 @@ from scraper.values.types import NEVER, ListOf, MapOf, Record, Type, nullable
 BUILT_IN = {str(shape): shape for shape in (*types.SCALARS, types.DATE, types.URL, types.JSON)}
 _NOT_DATA = ("page", "secret")
 _RESERVED = {*BUILT_IN, *_NOT_DATA, "map", "null", "never"}
-_KNOWN_ELSEWHERE_AS = {
+_SYNONYMS = {
     word: shape
     for shape, words in {
         "str": "string text varchar",
@@ -59,10 +59,10 @@ def _dependencies_first(
 ) -> list[str]:
     uses = {}
     for name in named:
-        parser = _Parser(named, None)
+        parser = _Parser(named, [])  # Mistakes are reported when the shape is parsed again.
         parser.whole(tree.values[name])
         uses[name] = iter(parser.used.items())
-    # A search in depth, without recursion: a chain of names can be of any length.
+    # A depth-first search without recursion, since a chain of names can be of any length.
     order: dict[str, None] = {}
     for root in named:
         path = {root: None}
@@ -81,16 +81,15 @@ def _dependencies_first(
 
 
 class _Parser:
-    def __init__(self, named: Mapping[str, Type], found: list[Diagnostic] | None) -> None:
+    def __init__(self, named: Mapping[str, Type], found: list[Diagnostic]) -> None:
         self.named, self.found = named, found
         self.used: dict[str, Span] = {}
         self.failed = False
-        self.tokens: list[Token] = []  # last first
+        self.tokens: list[Token] = []  # in reverse, so that `pop` gives the next one
 
     def report(self, message: str, span: Span, hint: str | None = None) -> Type:
         self.failed = True
-        if self.found is not None:
-            self.found.append(Diagnostic("bad-shape", message, span, hint))
+        self.found.append(Diagnostic("bad-shape", message, span, hint))
         return NEVER
 
     def whole(self, tree: trees.Tree) -> Type:
@@ -185,7 +184,7 @@ class _Parser:
             return self.named[name]
         if name in _NOT_DATA:
             return self.report(f"`{name}` is not a shape: data cannot become one", token.span)
-        if usual := _KNOWN_ELSEWHERE_AS.get(name.lower()):
+        if usual := _SYNONYMS.get(name.lower()):
             hint = f"did you mean `{usual}`?"
         else:
             hint = did_you_mean(name, [*BUILT_IN, *self.named]) or _FORMS

@@ -13,7 +13,7 @@ _COMMENT = r"(?<!\S)# *scraper: *ignore(?P<file>-file)?(?:\[(?P<codes>[-\w, ]+)\
 
 
 def without_silenced(found: list[Diagnostic], tree: Tree) -> list[Diagnostic]:
-    """The diagnostics that the comments in a tree's file leave, and any about those comments."""
+    """The diagnostics that no comment in the tree's file silences, and any on bad comments."""
     source, reported = tree.span.source, {each.code for each in found if each.severity == "warning"}
     silenced: set[tuple[str, int | None]] = set()
     remarks = []
@@ -37,7 +37,7 @@ def without_silenced(found: list[Diagnostic], tree: Tree) -> list[Diagnostic]:
 
 
 def why_not_silenced(code: str, reported: Container[str]) -> str | None:
-    """What is wrong with ignoring a code. `reported` vouches for the warnings of plugins."""
+    """What is wrong with ignoring a code. Plugins' codes are known only from `reported`."""
     if code in WARNINGS or code in reported:
         return None
     if code in ERRORS:

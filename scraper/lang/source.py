@@ -1,4 +1,4 @@
-"""A spec's text, and stretches of it."""
+"""A spec's text, and spans within it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The words of expressions and shapes."""
+"""The tokenizer of expressions and shapes."""
 
 import re
 import unicodedata

@@ -1,4 +1,4 @@
-"""The tree that both JSON and YAML give."""
+"""The parsed form of a JSON or YAML file, with the position of every key and value."""
 
 from __future__ import annotations
 

@@ -8,7 +8,7 @@ import yaml
 
 from scraper.lang.diagnostics import Diagnostic, ParseError, shorten
 from scraper.lang.limits import MAX_ALIASED, check_depth
-from scraper.lang.literals import add_entry, finite, integer, whole_text
+from scraper.lang.literals import add_entry, finite, integer, valid_text
 from scraper.lang.offsets import block_offsets, inline_offsets
 from scraper.lang.source import SourceFile, Span
 from scraper.lang.tree import Mapping, Scalar, Sequence, Tree
@@ -72,6 +72,8 @@ def _explain(error: Any, source: SourceFile) -> ParseError:
 
 
 class _Anchored(NamedTuple):
+    """An anchor's value, with the characters and levels that each alias of it adds."""
+
     tree: Tree
     length: int
     height: int
@@ -83,8 +85,8 @@ class _Builder:
         self.meant = {t.diagnostic.span.start: t.meant for t in traps if t.meant}
         self.events = _events(source, traps)
         self.anchors: dict[str, _Anchored] = {}
-        self.aliased = 0
-        self.deepest = 0
+        self.aliased = 0  # characters that aliases have added so far
+        self.deepest = 0  # the greatest depth reached within the current node
         self.end = 0  # of the last value; PyYAML lets a block run on over blank lines and comments
 
     def document(self) -> Tree:
@@ -187,7 +189,7 @@ class _Builder:
                 raise _wrong_tag(event.tag, span)
             if kind:
                 return Scalar(self.convert(kind, value, span), span)
-        value = whole_text(value, span, self.found)
+        value = valid_text(value, span, self.found)
         if style in "|>":
             return Scalar(value, span, block_offsets(value, text, start, end))
         quote = style != "plain"

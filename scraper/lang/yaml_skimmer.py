@@ -1,8 +1,9 @@
-"""A first pass over YAML, which looks for traps.
+"""A rough scan of YAML before PyYAML parses it, to find values that need quotes ("traps").
 
-PyYAML stops at its first error, says little about the cause, and sees nothing wrong in a selector
-that a comment has cut short. So this skims the text first, just well enough to know where each
-value starts. Where it loses its way it stops, and leaves the verdict to PyYAML.
+It cannot wait for a parse to fail, because some traps are valid YAML: `css: div #main` loses its
+id to a comment, and `css: [id="a"]` is a list. For the others, PyYAML stops at the first and does
+not name the cause. The scan follows just enough syntax to know where each value starts. At text
+that it cannot follow it stops, and leaves any error to PyYAML.
 """
 
 import re
@@ -52,7 +53,7 @@ def find_traps(source: SourceFile) -> list[Trap]:
 
 
 class _Skimmer(TrapFinder):
-    """Each method reads from a position and returns the next one, or None when it is lost."""
+    """Each method reads from a position and returns the next one, or None to end the scan."""
 
     def __init__(self, source: SourceFile) -> None:
         super().__init__(source)
@@ -100,12 +101,13 @@ class _Skimmer(TrapFinder):
             message = f"the `{text[start]}` inside this string ends it early"
             self.trap(start, whole, message, quoted=True)
         elif is_one_line and not _AFTER_VALUE.match(text, end):
-            self.runs_on(start, whole)
+            self.trap_trailing_text(start, whole)
         else:
             return None
         return text.index("\n", whole) + 1
 
     def no_value(self, start: int, line: re.Match[str]) -> int:
+        """Report a `#word` in place of a value, unless the next lines hold the value."""
         end = self.text.index("\n", start)
         following = self.match(_NEXT_LINE, end)
         indent = len(following["indent"]) + bool(line["key"] and following["dash"])
@@ -178,7 +180,7 @@ class _Skimmer(TrapFinder):
     def flow(self, position: int) -> int | None:
         """Read a `[…]` or a `{…}`."""
         text = self.text
-        opened: list[tuple[int, int]] = []
+        opened: list[tuple[int, int]] = []  # each open bracket, and the number of traps before it
         after_value = False
         while position < len(text):
             start, character = position, text[position]
@@ -203,7 +205,7 @@ class _Skimmer(TrapFinder):
             if end is not None and character in "]}\"'" and not _AFTER_VALUE.match(text, end):
                 del self.traps[before:]
                 if end := self.flow_text(end):
-                    self.runs_on(start, end)
+                    self.trap_trailing_text(start, end)
             if end is None:
                 return None
             after_value = character not in "[{," and not (after_value and character == ":")

@@ -31,11 +31,11 @@ class Trap(NamedTuple):
 
 
 class TrapFinder:
-    """Judges stretches of a text. A `check_` method that returns true has noted a trap."""
+    """Checks spans of a file. A `check_` method returns true if it has recorded a trap."""
 
     def __init__(self, source: SourceFile) -> None:
         self.source = source
-        # One kind of line break, the last line included, and every offset as it was.
+        # Every line ends in `\n`, which keeps the regexes simple. No offset changes.
         self.text = source.text.replace("\r\n", " \n").replace("\r", "\n") + "\n"
         self.traps: list[Trap] = []
         self.anchors: set[str] = set()
@@ -49,7 +49,7 @@ class TrapFinder:
         if value[-1:] not in ">+~,":
             self.traps[-1] = self.traps[-1]._replace(meant=None)
 
-    def runs_on(self, start: int, end: int) -> None:
+    def trap_trailing_text(self, start: int, end: int) -> None:
         kind = {"[": "a list", "{": "a mapping"}.get(self.text[start], "a quoted string")
         self.trap(start, end, f"YAML takes the start of this value for {kind}, but more follows")
 

@@ -1,4 +1,4 @@
-"""One text for all values that are equal."""
+"""Canonical JSON: equal values give the same text, which can then serve as a key."""
 
 import json
 from typing import Any

@@ -1,4 +1,4 @@
-"""The time of day, as specs see it."""
+"""The clock behind a spec's `now()`, which tests can replace."""
 
 from collections.abc import Callable
 from contextvars import ContextVar

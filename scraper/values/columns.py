@@ -1,4 +1,4 @@
-"""Many values at once, a column at a time, so that the loops run in C."""
+"""Converts a batch of values to a shape column by column, so that the loops run in C."""
 
 from collections.abc import Callable, Iterable
 from datetime import date, tzinfo
@@ -30,7 +30,7 @@ ColumnCheck = Callable[[Shape, list[Any]], None]
 def column_converter(
     shape: Shape, zone: tzinfo | None = None, check: ColumnCheck | None = None
 ) -> ColumnConverter:
-    """It gives what `converter` would for each value. Its failure does not say for which.
+    """Like `converter`, for a list of values. A failure does not say which value caused it.
 
     `check` may raise a failure for a column whose values are not all of its shape already.
     """
@@ -77,12 +77,12 @@ def _are_iso_days(texts: list[str]) -> bool:
 def record_maker(names: Iterable[str]) -> Callable[..., list[Any]]:
     """A function from a column for each name to the records."""
     names = tuple(names)
-    return _maker_of_makers(len(names))(*names)
+    return _maker_factory(len(names))(*names)
 
 
 @cache
-def _maker_of_makers(count: int) -> Callable[..., Callable[..., list[Any]]]:
-    """A display is thrice as fast as `dict(zip(…))`."""
+def _maker_factory(count: int) -> Callable[..., Callable[..., list[Any]]]:
+    """Generates code with a dict literal, which is three times as fast as `dict(zip(…))`."""
     keys, values = ("".join(f"{letter}{n}, " for n in range(count)) for letter in "kv")
     entries = ", ".join(f"k{n}: v{n}" for n in range(count))
     maker: Callable[..., Any] = eval(

@@ -1,4 +1,4 @@
-"""Holding a value to its type, where the checker cannot vouch for it."""
+"""Run-time type checks, for values that the static checker cannot see, such as a plugin's."""
 
 from collections.abc import Callable
 from datetime import datetime, timedelta

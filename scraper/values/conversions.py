@@ -1,4 +1,4 @@
-"""Data coming in through a shape, and values going out as text."""
+"""Parses and writes JSON, and converts parsed data to the values that a shape describes."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ Converter = Callable[[Any, str | None], Any]
 
 _DECIMAL = re.compile(r"\s*[-+]?(?:[0-9]++\.?[0-9]*+|\.[0-9]+)(?:[eE][-+]?[0-9]{1,4})?\s*")
 _ESCAPE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
-# Every digit as 0 and every opening bracket as `[`, so that one search finds either.
+# Maps every digit to 0 and `{` to `[`, so that plain searches find long numbers and count brackets.
 _OUTLINE = bytes.maketrans(b"123456789{", b"000000000[")
 _LONG_NUMBER = b"0" * 19
 
@@ -90,13 +90,13 @@ def parse_json(text: str | bytes) -> Any:
 
 
 def well_formed(text: str | bytes) -> bytes:
-    """JSON without the half of an emoji that a site leaves behind when it cuts a text short."""
+    """JSON with U+FFFD for each lone surrogate, which a site leaves when it cuts an emoji."""
     data = text.encode(errors="surrogatepass") if isinstance(text, str) else text
     return _ESCAPE.sub(lambda found: rb"\ufffd" if found[1] else found[0], data)
 
 
 def parse_json_lines(lines: list[str]) -> list[Any] | None:
-    """The value of each line, or None if some need the care of `parse_json`."""
+    """The value of each line, or None if any line needs the slower `parse_json`."""
     orjson = lazy.orjson
     try:
         values = list(map(orjson.loads, lines))
@@ -284,7 +284,7 @@ def _float(value: Any, base: str | None) -> float:
         except (ValueError, OverflowError):
             pass
         else:
-            # Python alone reads `1_000`, `nan` and `inf` as numbers.
+            # Python's `float` would also read `1_000`, `nan` and `inf` as numbers.
             if isfinite(number) and not (isinstance(value, str) and "_" in value):
                 return number
     raise _Misfit(FLOAT, describe(value))

@@ -1,4 +1,4 @@
-"""Saying what to install, for a feature whose packages are optional."""
+"""Messages that say what to install when a feature needs an optional package."""
 
 import shlex
 from importlib.util import find_spec

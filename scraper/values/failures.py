@@ -1,4 +1,4 @@
-"""The three ways that things go wrong: for one flow, before a run, and under a run."""
+"""The expected errors: one flow fails, a run is refused, or storage cannot be written."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

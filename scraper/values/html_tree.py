@@ -1,4 +1,4 @@
-"""A browser's tree of an HTML page, in bounded time and memory.
+"""Parses HTML as a browser does, in bounded time and memory.
 
 The HTML parsing algorithm is quadratic in the depth of a page and in the attributes of one tag,
 so half a megabyte can hold the process for minutes. No scan of the source can tell such a page
@@ -50,7 +50,7 @@ def parse_html(utf8: bytes) -> LexborHTMLParser:
     assert tree.root and tree.root.parent
     document = tree.root.parent
     _check(lexbor.lxb_html_document_parse_chunk_begin(document.mem_id))
-    for chunk in _Watch(document, utf8).chunks():
+    for chunk in _Feeder(document, utf8).chunks():
         _check(lexbor.lxb_html_document_parse_chunk(document.mem_id, chunk, len(chunk)))
     _check(lexbor.lxb_html_document_parse_chunk_end(document.mem_id))
     return tree
@@ -73,8 +73,8 @@ def too_many_attributes() -> Failure:
     return Failure("overrun", f"a tag has more than {MAX_ATTRIBUTES:,} attributes")
 
 
-class _Watch:
-    """Hands the source to the parser, and ends a parse that is getting out of hand."""
+class _Feeder:
+    """Cuts the source into chunks, and checks the limits after the parser has taken each."""
 
     def __init__(self, document: LexborNode, source: bytes) -> None:
         self._document = document

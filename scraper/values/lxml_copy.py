@@ -23,7 +23,7 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def namespace_of(prefix: str) -> str:
-    """A prefix stands for itself, so that an XPath can use it with no declaration."""
+    """A namespace URI made from the prefix, so that an XPath needs no declaration to use it."""
     return "http://www.w3.org/XML/1998/namespace" if prefix == "xml" else f"prefix:{prefix}"
 
 
@@ -69,13 +69,15 @@ class Mirror:
             except (ValueError, TypeError):
                 pass  # A value is absent, or has a character that XML forbids.
         if element is None:
-            element = _mended(name, attributes, parent)
+            element = _sanitized(name, attributes, parent)
         self._copies[node.mem_id] = element
         self._originals[element] = node
         return element
 
 
-def _mended(name: str, attributes: Mapping[str, str | None], parent: _Element | None) -> _Element:
+def _sanitized(
+    name: str, attributes: Mapping[str, str | None], parent: _Element | None
+) -> _Element:
     tag, prefixes = _qualified(name) or ("_", None)
     if parent is None:
         element = lazy.etree.Element(tag, None, prefixes)

@@ -117,8 +117,8 @@ def _check_replacement(replacement: str, compiled: regex.Pattern[str]) -> None:
             hint = r"a group is `\1`, not `$1`; if the `$` is meant, write the groups as `(?:…)`"
             raise Failure("convert", f"{cause}: {hint}", cause=cause)
         return
-    # `regex` reads a replacement only once it has a match. `re` reads it at once, so it is asked,
-    # with a pattern that has the same groups.
+    # `regex` reads a replacement only once it has a match. `re` reads it at once, so it does the
+    # check, with a pattern that has the same groups.
     names = {number: f"?P<{name}>" for name, number in compiled.groupindex.items()}
     same_groups = "".join(f"({names.get(n + 1, '')})" for n in range(compiled.groups))
     try:

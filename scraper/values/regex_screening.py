@@ -1,4 +1,4 @@
-"""What must be known of a regex before it is compiled, since compiling cannot be interrupted."""
+"""Checks a regex before it is compiled, since compiling cannot be interrupted."""
 
 import re
 from dataclasses import dataclass
@@ -25,10 +25,6 @@ _SPACED_COUNT = re.compile(r"\{(?:[0-9,\s]|#[^\n]*+)*+\}")
 _DECODED_BY_YAML = re.compile("[\x85\u2029]\\{[A-Za-z]")
 
 
-class Unfit(ValueError):
-    """The regex is not to be compiled. The message says why."""
-
-
 @dataclass
 class _Group:
     is_verbose: bool
@@ -41,9 +37,11 @@ class _Group:
 
 
 def screen(text: str) -> None:
-    """Refuse a regex that would fill the memory, or whose backslash was lost on the way."""
+    """Raise ValueError if the regex would fill the memory, or lost a backslash to quoting."""
     if _DECODED_BY_YAML.search(text):
-        raise Unfit(r"YAML's double quotes take `\N` and `\P` for line breaks; write `\\` there")
+        raise ValueError(
+            r"YAML's double quotes take `\N` and `\P` for line breaks; write `\\` there"
+        )
     groups, at = [_Group(is_verbose=False)], 0
     while at < len(text):
         group = groups[-1]
@@ -60,7 +58,7 @@ def screen(text: str) -> None:
             _take(token, groups)
             at = token.end()
         if groups[-1].size > MAX_UNROLLED:
-            raise Unfit("it is too large once its counted repeats are written out")
+            raise ValueError("it is too large once its counted repeats are written out")
 
 
 def _count_at(text: str, at: int, is_verbose: bool) -> tuple[int, int] | None:
@@ -75,9 +73,9 @@ def _count_at(text: str, at: int, is_verbose: bool) -> tuple[int, int] | None:
 def _take(token: re.Match[str], groups: list[_Group]) -> None:
     group = groups[-1]
     if token["recursion"]:
-        raise Unfit("a regex cannot call itself or one of its groups")
+        raise ValueError("a regex cannot call itself or one of its groups")
     if token[0] == "\b":
-        raise Unfit(
+        raise ValueError(
             r"it has a backspace, which is what `\b` means in the double quotes of YAML or JSON; "
             r"write `\\b` there"
         )

@@ -12,7 +12,7 @@ from typing import Any
 from urllib.parse import quote, quote_plus
 
 MASK = "***"
-# A shorter value, such as a user name of `admin`, turns up in honest text by chance.
+# A shorter value, such as a user name of `admin`, can occur in ordinary text by chance.
 SHORTEST_DISTINCT = 8
 _MAX_TOKENS = 2000
 _LETTER = "[A-Za-z]"
@@ -51,7 +51,7 @@ class Secret:
 
 
 def spellings_of(value: str) -> tuple[str, ...]:
-    """In an order that does not depend on the value, since the journal refers to them by index."""
+    """The value and its escaped forms, in a fixed order: the journal refers to them by index."""
     escaped = [quote_plus(value), *(quote(value, safe) for safe in _UNESCAPED)]
     escaped += [re.sub("%..", lambda found: found[0].lower(), each) for each in escaped]
     # A URL inside another's query, as in a redirect to a login page, is escaped once more.
@@ -60,7 +60,7 @@ def spellings_of(value: str) -> tuple[str, ...]:
 
 
 class Vault:
-    """The values of a run's variables."""
+    """The values of a run's secret variables. It reveals them for use, and masks them in text."""
 
     def __init__(self, values: Mapping[str, str]) -> None:
         self.values = dict(values)
@@ -78,14 +78,14 @@ class Vault:
         return bool(self.spellings or self.tokens)
 
     def learn(self, token: str) -> None:
-        """Mask this too from now on. It is worth as much as the password that it came from."""
+        """Mask a token too from now on: it gives the same access as the password behind it."""
         if token not in self.tokens:
             self.tokens |= dict.fromkeys(spellings_of(token), token)
             while len(self.tokens) > _MAX_TOKENS:
                 del self.tokens[next(iter(self.tokens))]
 
     def mask_within(self, value: Any) -> Any:
-        """Data without the secrets in its texts, but for those that may be there by chance."""
+        """Mask secrets in all the texts of a value, except those short enough to be chance."""
         if isinstance(value, str):
             return self.mask(value, SHORTEST_DISTINCT)
         if isinstance(value, dict):
@@ -98,7 +98,7 @@ class Vault:
         parts = [part if isinstance(part, str) else self._value(part) for part in text.parts]
         for before, after in pairwise(filter(None, parts)):
             if before[-1].isalpha() and after[0].isalpha():
-                self._words = {}  # The spec itself runs a value into a word.
+                self._words = {}  # The spec joins a value to letters, so mask within words too.
         return "".join(parts)
 
     def mask(self, text: str, shortest: int = 0) -> str:

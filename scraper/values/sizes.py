@@ -1,8 +1,8 @@
 """The size of a value once it is written out.
 
 Values share their parts, so a few steps can build one that is small in memory and endless on disk.
-Whatever can repeat a part checks its result here. All that later walks a value, to compare, store
-or print it, can then rely on `MAX_SIZE`.
+Each operation that can repeat a part checks its result here. Code that later walks a value, to
+compare, store or print it, can then rely on `MAX_SIZE`.
 """
 
 from collections import deque
@@ -21,7 +21,7 @@ MAX_SIZE = MAX_TEXT
 
 T = TypeVar("T")
 
-# A loop that adds to a list would otherwise measure all of it on every turn.
+# The sizes of the lists joined last, so that a loop that appends need not measure its list again.
 _last_joined: deque[tuple[list[Any], int]] = deque(maxlen=4)
 
 

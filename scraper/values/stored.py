@@ -41,7 +41,7 @@ def type_from_data(data: Any) -> Type:
 
 
 def encoder(type_: Type) -> Coder:
-    """What it gives is for orjson, which writes a time itself, and many times faster."""
+    """Prepares a value for orjson. Times are left alone, since orjson writes them faster."""
     return _coder(type_, {PAGE: _page_to_data, SECRET: _secret_to_data})
 
 

@@ -1,6 +1,6 @@
 """URLs as browsers read them (the WHATWG URL Standard).
 
-`absolute` gives a URL's one spelling, its href. The other functions take hrefs, which are regular
+`absolute` gives a URL's normal form, its href. The other functions take hrefs, which are regular
 enough to be cut up without a second parse.
 """
 
