@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
-from scraper.web.settings import Request
-
 Field = tuple[bytes, bytes]
 
 _is_token = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII).fullmatch
@@ -14,10 +12,10 @@ _has_break = re.compile(r"[\r\n\0]").search
 _FRAMING = ("content-length", "transfer-encoding")
 
 
-def outgoing(request: Request) -> dict[str, Field]:
+def outgoing(method: str, user_agent: str, headers: Mapping[str, str]) -> dict[str, Field]:
     """The fields to send, by lower-case name. Raises ValueError for what HTTP cannot carry."""
-    fields = _defaults(request.method, request.policy.user_agent).copy()
-    for name, value in request.headers.items():
+    fields = _defaults(method, user_agent).copy()
+    for name, value in headers.items():
         if not _is_token(name):
             raise ValueError(f"{name!r} is not a header name")
         if name.lower() not in _FRAMING:

@@ -29,7 +29,7 @@ class RedirectState:
         if not urls.is_web(request.url):
             raise Fault("network", "only http and https URLs are fetched")
         try:
-            self._fields = outgoing(request)
+            self._fields = outgoing(request.method, request.policy.user_agent, request.headers)
         except ValueError as error:
             raise Fault("http", str(error)) from None
         self.request = request
@@ -78,7 +78,7 @@ class RedirectState:
             self.request.policy.max_size,
             self.public_only,
             self.method in IDEMPOTENT,
-            self.request.sink,
+            self.request.sink.write if self.request.sink else None,
             proxy,
             lenient,
         )

@@ -1,13 +1,11 @@
 """One request and its reply: all that the client asks of whatever moves the bytes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from scraper.values.failures import Kind
 from scraper.web.headers import Field, Headers
-
-if TYPE_CHECKING:
-    from scraper.web.downloads import Download
 
 LONGEST_DOWNLOAD = 86_400.0
 
@@ -32,7 +30,8 @@ class Exchange:
     public_only: bool
     repeatable: bool
     """Whether it may be sent again when a kept-alive connection dies under it."""
-    sink: "Download | None"
+    sink: Callable[[bytes], int] | None
+    """Takes the body of a download piece by piece, and returns 0 if it cannot."""
     proxy: Proxy | None
     lenient: bool
     """The server is known to send replies that are `Malformed`."""
