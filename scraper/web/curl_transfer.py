@@ -78,7 +78,7 @@ class Transfer:
             if exchange.public_only and not self._public:
                 raise private_address()
         if exchange.sink:
-            self._set_sink(exchange.sink, math.ceil(min(exchange.timeout, 30_000)) or 1)
+            self._set_sink(exchange.sink.write, math.ceil(min(exchange.timeout, 30_000)) or 1)
         if exchange.longest != self._timeout:
             self._timeout = exchange.longest
             setopt(pycurl.TIMEOUT_MS, max(1, int(min(self._timeout * 1000, 2**31 - 1))))
@@ -121,7 +121,8 @@ class Transfer:
 
         if self.error:
             raise self._fault(*self.error)
-        write = self._exchange.sink or self._body.write
+        sink = self._exchange.sink
+        write = sink.write if sink else self._body.write
         status, headers = await converse(self.easy, self._exchange, write)
         return Reply(status, headers, self._body.getvalue(), self._public)
 

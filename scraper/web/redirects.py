@@ -78,7 +78,7 @@ class RedirectState:
             self.request.policy.max_size,
             self.public_only,
             self.method in IDEMPOTENT,
-            self.request.sink.write if self.request.sink else None,
+            self.request.sink,
             proxy,
             lenient,
         )

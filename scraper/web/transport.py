@@ -43,7 +43,7 @@ class Transport:
         response = await self._transport.handle_async_request(request)
         assert isinstance(response.stream, httpx.AsyncByteStream)
         body, size = bytearray(), 0
-        write = exchange.sink or body.extend
+        write = exchange.sink.write if exchange.sink else body.extend
         try:
             async for chunk in response.stream:
                 if (size := size + len(chunk)) > exchange.max_size:

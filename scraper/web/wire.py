@@ -1,6 +1,5 @@
 """One request and its reply: all that the client asks of whatever moves the bytes."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -19,6 +18,15 @@ class Proxy:
     """The environment variable that named it, if one did."""
 
 
+class Sink(Protocol):
+    """Where the body of a download goes, instead of into the reply."""
+
+    def write(self, chunk: bytes) -> int:
+        """Returns 0 if the chunk cannot be written, which ends the transfer."""
+
+    def received(self) -> bytes: ...
+
+
 @dataclass(slots=True)
 class Exchange:
     method: str
@@ -30,8 +38,7 @@ class Exchange:
     public_only: bool
     repeatable: bool
     """Whether it may be sent again when a kept-alive connection dies under it."""
-    sink: Callable[[bytes], int] | None
-    """Takes the body of a download piece by piece, and returns 0 if it cannot."""
+    sink: Sink | None
     proxy: Proxy | None
     lenient: bool
     """The server is known to send replies that are `Malformed`."""
