@@ -1,12 +1,17 @@
-"""The operators whose meaning differs from Python's, as compiled templates call them."""
+"""What compiled templates call: operators that differ from Python's, and text interpolation."""
 
 import math
+import os
+import re
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 from scraper.values.failures import Failure
 from scraper.values.limits import check_float, check_int, check_text
+from scraper.values.secrets import Secret, Variable
+from scraper.values.sizes import within_size
 
 MAX_EXPRESSION_SECONDS = 5
 
@@ -42,6 +47,33 @@ def add_texts(left: str, right: str) -> str:
 def join_texts(*parts: str) -> str:
     check_text(sum(map(len, parts)))
     return "".join(parts)
+
+
+def percent_encoded(text: str) -> str:
+    return quote(text, safe="")
+
+
+def join_secret(*parts: str | Secret) -> Secret:
+    flat: list[str | Variable] = []
+    for part in parts:
+        flat.extend(part.parts if isinstance(part, Secret) else [part])
+    return within_size(Secret(tuple(flat)))
+
+
+def join_path(untrusted: Container[int], *parts: str) -> str:
+    """A path that the parts at the `untrusted` indexes cannot lead upwards, or to another root."""
+    path = join_texts(*parts)
+    skeleton = "".join("x" if index in untrusted else part for index, part in enumerate(parts))
+    if _steps_out(path) > _steps_out(skeleton) or path == "-":
+        message = f"the path `{path}` leads out of its folder"
+        raise Failure("io", message, cause="a path leads out of its folder")
+    return path
+
+
+def _steps_out(path: str) -> int:
+    drive, rest = os.path.splitdrive(path)
+    segments = re.split(r"[/\\]", rest)
+    return bool(drive or not segments[0]) + segments.count("..")
 
 
 def item_at(items: Sequence[T], index: int) -> T:
@@ -87,19 +119,19 @@ class Allowance:
 
     def __init__(self, what: str = "an expression", seconds: float | None = None) -> None:
         self._what, self._seconds = what, seconds or MAX_EXPRESSION_SECONDS
-        self._ends: float | None = None  # counted from the first look, which few live to see
-        self._next_look = time.monotonic() + 0.1
+        self._ends: float | None = None  # set at the first check, which most never reach
+        self._next_check = time.monotonic() + 0.1
 
     def walk(self, items: Iterable[T]) -> Iterator[T]:
         for item in items:
-            if time.monotonic() > self._next_look:
+            if time.monotonic() > self._next_check:
                 self.check()
             yield item
 
     def check(self) -> None:
         # Processor time takes a system call to read, and the wall clock does not.
-        if time.monotonic() > self._next_look:
+        if time.monotonic() > self._next_check:
             self._ends = self._ends or time.thread_time() + self._seconds
             if time.thread_time() > self._ends:
                 raise Failure("overrun", f"{self._what} ran for {self._seconds} s")
-            self._next_look = time.monotonic() + 0.1
+            self._next_check = time.monotonic() + 0.1

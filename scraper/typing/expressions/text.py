@@ -6,7 +6,7 @@ import re
 from scraper.lang import syntax
 from scraper.typing.expressions.context import Context
 from scraper.typing.expressions.emit import Typed, method
-from scraper.values import holes, operations
+from scraper.values import operations
 from scraper.values.conversions import to_text
 from scraper.values.types import FLOAT, INT, SCALARS, SECRET, STR, fits
 from scraper.values.urls import URL_START
@@ -35,11 +35,11 @@ def text(cx: Context, term: syntax.Text) -> Typed:
         if in_query and type_ is SECRET:
             code = method(code, "percent_encoded")
         elif in_query:
-            code = cx.call(holes.percent_encoded, code)
+            code = cx.call(operations.percent_encoded, code)
         parts.append(Typed(code, type_))
     codes = [part.code for part in parts]
     if any(part.type is SECRET for part in parts):
-        return Typed(cx.fallible("overrun", holes.join_secret, *codes), SECRET)
+        return Typed(cx.fallible("overrun", operations.join_secret, *codes), SECRET)
     if is_short:
         return Typed(ast.JoinedStr(codes), STR)
     return Typed(cx.fallible("overrun", operations.join_texts, *codes), STR)
@@ -67,7 +67,7 @@ def path(cx: Context, term: syntax.Syntax) -> Typed:
     cx.fails.add("overrun")
     if not untrusted:
         return Typed(cx.call(operations.join_texts, *codes), STR)
-    return Typed(cx.fallible("io", holes.join_path, cx.refer(untrusted), *codes), STR)
+    return Typed(cx.fallible("io", operations.join_path, cx.refer(untrusted), *codes), STR)
 
 
 def _is_unchanged_arg(cx: Context, term: syntax.Syntax) -> bool:
