@@ -5,25 +5,14 @@ from itertools import chain
 from operator import itemgetter
 from typing import Any, Generic, TypedDict, TypeVar
 
-from scraper.api import (
-    MAX_ITEMS,
-    NEVER,
-    SCALARS,
-    STR,
-    Argument,
-    Failure,
-    Json,
-    ListOf,
-    Mismatch,
-    Record,
-    Type,
-    check_items,
-    describe,
-    did_you_mean,
-    function,
-    list_of,
-)
+from scraper.api import STR, Failure, Json, ListOf, Record, Type, function
 from scraper.functions.generics import Scalar, T, U
+from scraper.lang.diagnostics import did_you_mean
+from scraper.typing.signatures import Argument, Mismatch
+from scraper.values.conversions import describe
+from scraper.values.limits import MAX_ITEMS, check_items
+from scraper.values.sizes import list_of
+from scraper.values.types import NEVER, SCALARS
 
 # With plain `Json` the checker would let through all that fits it, such as a number or a `str?`.
 Measured = TypeVar("Measured", Json, str)

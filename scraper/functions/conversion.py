@@ -4,22 +4,11 @@ import binascii
 from datetime import datetime
 from typing import TypeVar
 
-from scraper.api import (
-    FLOAT,
-    INT,
-    Failure,
-    Json,
-    check_int,
-    check_text,
-    converter,
-    describe,
-    function,
-    parse_json,
-    to_json,
-    to_text,
-    within_size,
-)
+from scraper.api import FLOAT, INT, Failure, Json, function
 from scraper.functions.generics import T
+from scraper.values.conversions import converter, describe, parse_json, to_json, to_text
+from scraper.values.limits import check_int, check_text
+from scraper.values.sizes import within_size
 
 # As one of a variable's choices, `Json` means `json` itself and not whatever fits it. So a list,
 # or a value that may be null, is refused by the checker.

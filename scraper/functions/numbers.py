@@ -2,8 +2,9 @@
 
 import math
 
-from scraper.api import Failure, check_float, check_int, function
+from scraper.api import Failure, function
 from scraper.functions.generics import Scalar
+from scraper.values.limits import check_float, check_int
 
 # No float has a digit further than this from the point.
 _MAX_PLACES = 330

@@ -1,6 +1,13 @@
 """Functions that search text with a regex."""
 
-from scraper.api import RegexArgument, function
+from typing import Annotated
+
+from scraper.api import function
+from scraper.typing.signatures import Parsed
+from scraper.values.patterns import Pattern, compile_regex
+
+# Specs give it as text. The checker compiles a literal one, and so reports its mistakes.
+RegexArgument = Annotated[Pattern, Parsed(compile_regex, "bad-regex")]
 
 
 @function(example="matches('Only 3 left', '[0-9]+ left')", fails={"convert", "overrun"})

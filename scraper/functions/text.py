@@ -2,8 +2,10 @@
 
 from typing import TypeVar
 
-from scraper.api import MAX_ITEMS, Failure, check_items, check_text, function, to_text
+from scraper.api import Failure, function
 from scraper.functions.generics import Scalar
+from scraper.values.conversions import to_text
+from scraper.values.limits import MAX_ITEMS, check_items, check_text
 
 Padded = TypeVar("Padded", str, int)
 

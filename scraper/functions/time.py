@@ -5,7 +5,11 @@ from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache, partial
 from typing import Annotated
 
-from scraper.api import EPOCH, TIME, Failure, Parsed, converter, describe, function, now, zone_named
+from scraper.api import TIME, Failure, function
+from scraper.typing.signatures import Parsed
+from scraper.values.clock import EPOCH, now
+from scraper.values.conversions import converter, describe
+from scraper.values.zones import zone_named
 
 MAX_FORMAT = 1_000
 

@@ -2,28 +2,14 @@
 
 from collections.abc import Sequence
 
-from scraper.api import (
-    NEVER,
-    SCALARS,
-    STR,
-    URL,
-    Argument,
-    Failure,
-    ListOf,
-    MapOf,
-    Mismatch,
-    Record,
-    Type,
-    absolute,
-    check_text,
-    converter,
-    describe,
-    function,
-    host,
-    non_null,
-    queries,
-)
+from scraper.api import STR, Failure, ListOf, MapOf, Record, Type, function
 from scraper.functions.generics import T
+from scraper.typing.signatures import Argument, Mismatch
+from scraper.values import queries
+from scraper.values.conversions import converter, describe
+from scraper.values.limits import check_text
+from scraper.values.types import NEVER, SCALARS, URL, non_null
+from scraper.values.urls import absolute, host
 
 _to_url = converter(URL)
 

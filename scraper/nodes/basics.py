@@ -3,22 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from scraper.api import (
-    STOP,
-    Failure,
-    Flow,
-    Key,
-    Map,
-    Scope,
-    Shortcut,
-    Step,
-    Template,
-    node,
-    parse_duration,
-    syntax,
-    to_json,
-    to_text,
-)
+from scraper.api import STOP, Failure, Flow, Key, Map, Scope, Step, Template, node
+from scraper.lang import syntax
+from scraper.runtime.facts import Shortcut
+from scraper.values.conversions import to_json, to_text
+from scraper.values.units import parse_duration
 
 
 def _shown(value: Any) -> str:

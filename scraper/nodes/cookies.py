@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from scraper.api import (
-    NEVER,
     SECRET,
     STR,
     AtHome,
@@ -15,13 +14,12 @@ from scraper.api import (
     Step,
     Template,
     Type,
-    fits,
     node,
-    nullable,
     option,
 )
-from scraper.api.web import Web
 from scraper.nodes.requests import session_name
+from scraper.runtime.services.web import Web
+from scraper.values.types import NEVER, fits, nullable
 
 _COOKIE = Record({"name": STR, "value": STR, "domain": STR, "path": STR})
 _TAKES: dict[str, list[Type]] = {

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 
-from scraper.api.pages import Counts, Expectation, extraction
+from scraper.extraction import records as extraction
+from scraper.runtime.counts import Counts
+from scraper.runtime.facts import Expectation
 
 # An optional field, such as a sale price, may well be absent from every page of a small run.
 MIN_PAGES_FOR_OPTIONAL = 20

@@ -6,15 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any
 
-from scraper.api import (
-    SECRET,
-    STR,
-    Map,
-    Scope,
-    Secret,
-    Template,
-    Vault,
-)
+from scraper.api import SECRET, STR, Map, Scope, Secret, Template
+from scraper.values.secrets import Vault
 
 _LONG_SECRET = 12
 

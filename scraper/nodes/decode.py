@@ -5,10 +5,8 @@ from typing import Annotated, Any
 
 from scraper.api import (
     JSON,
-    NEVER,
     PAGE,
     STR,
-    URL,
     Failure,
     Flow,
     Key,
@@ -18,17 +16,15 @@ from scraper.api import (
     Shape,
     Step,
     Template,
-    check_depth,
-    converter,
-    json_parser,
     node,
-    non_null,
     option,
-    parse_json,
-    parsed,
-    syntax,
 )
+from scraper.lang import syntax
 from scraper.nodes.jsonpath import JsonPath
+from scraper.typing.options import parsed
+from scraper.values.conversions import check_depth, converter, parse_json
+from scraper.values.json_numbers import json_parser
+from scraper.values.types import NEVER, URL, non_null
 
 
 @node(

@@ -15,7 +15,6 @@ from scraper.api import (
     Failure,
     Flow,
     Key,
-    Node,
     Page,
     Record,
     Scope,
@@ -25,8 +24,10 @@ from scraper.api import (
     node,
     option,
 )
-from scraper.api.web import Request, Web
 from scraper.nodes.requests import RequestMaker, RequestOptions
+from scraper.runtime.services.web import Web
+from scraper.typing.outline import Node
+from scraper.web.settings import Request
 
 _HTML_START = re.compile(
     rb"(?is)(?:\xef\xbb\xbf)?(?:\s|<!--.*?-->)*+<(?:!doctype\s+html|html|head)\b"

@@ -4,22 +4,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from scraper.api import (
-    PAGE,
-    STOP,
-    STR,
-    Flow,
-    Key,
-    Node,
-    Scope,
-    Step,
-    Template,
-    node,
-    option,
-    same_site,
-)
-from scraper.api.web import Expectation
+from scraper.api import PAGE, STOP, STR, Flow, Key, Scope, Step, Template, node, option
 from scraper.nodes.requests import Offsite, RequestMaker, RequestOptions
+from scraper.runtime.facts import Expectation
+from scraper.typing.outline import Node
+from scraper.values.urls import same_site
 
 
 class _Duplicate(Exception):

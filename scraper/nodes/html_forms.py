@@ -9,10 +9,11 @@ from os import urandom
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote_plus
 
-from scraper.api import Failure, Page, to_text
+from scraper.api import Failure, Page
 from scraper.nodes.form_charsets import encoded, label_of
 from scraper.nodes.form_owners import CONTROLS, FormOwners, ancestors
 from scraper.nodes.form_values import attribute, direction, input_value, selected_values
+from scraper.values.conversions import to_text
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborNode

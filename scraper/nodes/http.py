@@ -9,34 +9,33 @@ from typing import Annotated, Any
 
 from scraper.api import (
     JSON,
-    NEVER,
     PAGE,
-    SCALARS,
     SECRET,
     STR,
-    Address,
     AtHome,
     Count,
-    Diagnostic,
     Duration,
     Expr,
     Form,
     ListOf,
     Map,
     MapOf,
-    Place,
     Positive,
     Record,
     Scope,
     Size,
     Template,
-    form_of,
-    non_null,
     option,
-    section,
-    syntax,
 )
-from scraper.api.web import Freshness, HttpSettings, Requests
+from scraper.lang import syntax
+from scraper.lang.diagnostics import Diagnostic
+from scraper.runtime.facts import Requests
+from scraper.runtime.services.web import Freshness, HttpSettings
+from scraper.typing.options import form_of
+from scraper.typing.outline import Address
+from scraper.typing.places import Place
+from scraper.typing.registry import section
+from scraper.values.types import NEVER, SCALARS, non_null
 
 
 def _read_cache(tree: Any, reading: Any) -> Any:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
-from scraper.api import MAX_ITEMS, Allowance, Failure, Pattern, compile_regex, json_equal, list_of
+from scraper.api import Failure
 from scraper.nodes.jsonpath_syntax import (
     Call,
     Comparison,
@@ -22,6 +22,10 @@ from scraper.nodes.jsonpath_syntax import (
     Selector,
     parse,
 )
+from scraper.values.limits import MAX_ITEMS
+from scraper.values.operations import Allowance, json_equal
+from scraper.values.patterns import Pattern, compile_regex
+from scraper.values.sizes import list_of
 
 MAX_SECONDS = 20
 MAX_REGEX = 1_000

@@ -15,16 +15,17 @@ from scraper.api import (
     Scope,
     Step,
     Template,
-    UrlTarget,
     node,
     option,
-    same_site,
-    syntax,
 )
-from scraper.api.pages import CountKey, Expectation
-from scraper.api.web import Link
+from scraper.lang import syntax
 from scraper.nodes.requests import check_literal_url, web_url
 from scraper.nodes.selecting import Selector
+from scraper.runtime.context import Link
+from scraper.runtime.counts import CountKey
+from scraper.runtime.facts import Expectation
+from scraper.typing.outline import UrlTarget
+from scraper.values.urls import same_site
 
 # Each waiting link stores this much of its page's URL, at most.
 _LONGEST_REFERRER = 300

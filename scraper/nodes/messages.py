@@ -15,7 +15,6 @@ from scraper.api import (
     BadElement,
     Cursor,
     Duration,
-    Event,
     Failure,
     Flow,
     Refused,
@@ -26,28 +25,22 @@ from scraper.api import (
     Stream,
     Template,
     Wait,
-    json_parser,
     node,
-    non_null,
-    nullable,
     option,
-    syntax,
-    to_json,
-    to_text,
 )
-from scraper.api.live import (
-    LIBRARIES,
-    BrokerUrl,
-    Channel,
-    Inlet,
-    Link,
-    Message,
-    Messaging,
-    Sent,
-    TrialEvents,
-)
+from scraper.connectors.brokers import LIBRARIES, BrokerUrl, Channel, Message
+from scraper.lang import syntax
 from scraper.nodes.serve import inlet_of
 from scraper.nodes.terms import as_written, static
+from scraper.runtime.config import Sent
+from scraper.runtime.context import Event
+from scraper.runtime.facts import Inlet
+from scraper.runtime.services.endpoints import Link
+from scraper.runtime.services.live import Messaging
+from scraper.runtime.services.trial import TrialEvents
+from scraper.values.conversions import to_json, to_text
+from scraper.values.json_numbers import json_parser
+from scraper.values.types import non_null, nullable
 
 MAX_MESSAGE_BYTES = 16_000_000
 

@@ -8,10 +8,8 @@ from typing import Any
 
 from scraper.api import (
     INT,
-    SCALARS,
     SECRET,
     STR,
-    Diagnostic,
     Duration,
     Expr,
     Failure,
@@ -26,17 +24,19 @@ from scraper.api import (
     Size,
     Step,
     Template,
-    describe,
-    fits,
     node,
     option,
-    syntax,
-    to_json,
-    to_text,
 )
-from scraper.api.live import Programs, Sent, TrialEvents
-from scraper.api.outputs import Destination, Layout
+from scraper.formats.layout import Layout
+from scraper.lang import syntax
+from scraper.lang.diagnostics import Diagnostic
 from scraper.nodes.terms import as_written
+from scraper.runtime.config import Sent
+from scraper.runtime.facts import Destination
+from scraper.runtime.services.live import Programs
+from scraper.runtime.services.trial import TrialEvents
+from scraper.values.conversions import describe, to_json, to_text
+from scraper.values.types import SCALARS, fits
 
 RESULT = Record({"stdout": STR, "stderr": STR, "code": INT})
 

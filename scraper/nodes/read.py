@@ -9,11 +9,8 @@ from typing import Annotated, Any, Literal
 
 from scraper.api import (
     JSON,
-    NEVER,
-    SCALARS,
     STR,
     BadElement,
-    Batch,
     Cursor,
     Expr,
     Failure,
@@ -30,24 +27,17 @@ from scraper.api import (
     Template,
     Wait,
     node,
-    non_null,
     option,
-    parsed,
-    syntax,
 )
-from scraper.api.inputs import (
-    READERS,
-    STDIN,
-    Bad,
-    Bookmark,
-    Input,
-    Reading,
-    covers,
-    format_to_read,
-    matches,
-)
-from scraper.api.outputs import FORMATS, Destination
+from scraper.formats.layout import FORMATS
+from scraper.formats.reading.inputs import Bookmark, Input, covers, matches
+from scraper.formats.reading.reader import READERS, STDIN, Bad, Reading, format_to_read
+from scraper.lang import syntax
 from scraper.nodes.terms import literal_end
+from scraper.runtime.context import Batch
+from scraper.runtime.facts import Destination
+from scraper.typing.options import parsed
+from scraper.values.types import NEVER, SCALARS, non_null
 
 Format = Annotated[str, Form(" | ".join(READERS), {"enum": list(READERS)}, lambda t, _: t.value)]
 Piece = tuple[Bookmark, list[Any] | Bad]

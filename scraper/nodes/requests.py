@@ -19,34 +19,22 @@ from scraper.api import (
     Scope,
     Secret,
     Template,
-    Vault,
-    absolute,
-    describe,
-    form_of,
-    host,
-    is_web,
     option,
-    origin,
-    queries,
-    same_site,
-    syntax,
-    to_json,
-    to_text,
 )
-from scraper.api.web import (
-    Expectation,
-    Handling,
-    Link,
-    Policy,
-    Request,
-    RequestFailure,
-    Requests,
-    Skipped,
-    Web,
-)
+from scraper.lang import syntax
 from scraper.nodes.credentials import Auth, authorization, is_credential, masked_url, revealed
 from scraper.nodes.http import Manners, parameters
 from scraper.nodes.selecting import Css
+from scraper.runtime.context import Link
+from scraper.runtime.facts import Expectation, Requests
+from scraper.runtime.services.web import Handling, Web
+from scraper.typing.options import form_of
+from scraper.values import queries
+from scraper.values.conversions import describe, to_json, to_text
+from scraper.values.secrets import Vault
+from scraper.values.urls import absolute, host, is_web, origin, same_site
+from scraper.web.failures import RequestFailure
+from scraper.web.settings import Policy, Request, Skipped
 
 _METHOD = {"type": "string", "pattern": "^[A-Za-z]+$", "title": "a method such as `GET` or `POST`"}
 _STATUS = {"type": "integer", "minimum": 100, "maximum": 599, "title": "a status such as `404`"}

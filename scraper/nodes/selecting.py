@@ -4,8 +4,10 @@ import re
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from scraper.api import Diagnostic, Form, form_of, option, parsed
-from scraper.api.pages import extraction
+from scraper.api import Form, option
+from scraper.extraction import records as extraction
+from scraper.lang.diagnostics import Diagnostic
+from scraper.typing.options import form_of, parsed
 
 _CSS = parsed("selector", extraction.Selector, "*")
 Css = Annotated[extraction.Selector, _CSS]

@@ -10,10 +10,8 @@ from scraper.api import (
     JSON,
     SECRET,
     STR,
-    Diagnostic,
     Duration,
     Failure,
-    Place,
     Scope,
     Shape,
     Size,
@@ -21,12 +19,17 @@ from scraper.api import (
     Step,
     Stream,
     Template,
-    converter,
     node,
     option,
 )
-from scraper.api.live import Endpoint, Inlet, Serving, TrialEvents
+from scraper.lang.diagnostics import Diagnostic
 from scraper.nodes.terms import as_written, static
+from scraper.runtime.facts import Inlet
+from scraper.runtime.services.endpoints import Endpoint
+from scraper.runtime.services.live import Serving
+from scraper.runtime.services.trial import TrialEvents
+from scraper.typing.places import Place
+from scraper.values.conversions import converter
 
 _EXAMPLE = """
 - serve: /double

@@ -14,7 +14,6 @@ from scraper.api import (
     Cursor,
     Failure,
     Flow,
-    Place,
     Record,
     Regex,
     Scope,
@@ -22,22 +21,19 @@ from scraper.api import (
     Stream,
     Template,
     Wait,
-    converter,
-    describe,
     node,
-    now,
-    nullable,
     option,
-    origin,
-    parse_duration,
-    parse_json,
-    syntax,
-    to_json,
-    without_anchor,
 )
-from scraper.api.inputs import sitemaps
-from scraper.api.web import Request
+from scraper.extraction import sitemaps
+from scraper.lang import syntax
 from scraper.nodes.requests import RequestMaker, RequestOptions, web_url
+from scraper.typing.places import Place
+from scraper.values.clock import now
+from scraper.values.conversions import converter, describe, parse_json, to_json
+from scraper.values.types import nullable
+from scraper.values.units import parse_duration
+from scraper.values.urls import origin, without_anchor
+from scraper.web.settings import Request
 
 MAX_NESTING = 5
 MAX_FILES = 100_000

@@ -20,13 +20,15 @@ from scraper.api import (
     Size,
     Step,
     Template,
-    form_of,
     node,
     option,
-    syntax,
 )
-from scraper.api.databases import Queries, Statement, open_databases
+from scraper.lang import syntax
 from scraper.nodes.write import is_server, server_address
+from scraper.runtime.facts import Queries
+from scraper.sql.opening import open_databases
+from scraper.sql.statement import Statement
+from scraper.typing.options import form_of
 
 _NAMED, _LISTED = form_of(dict[str, Template]), form_of(list[Template])
 Parameters = Annotated[

@@ -6,33 +6,17 @@ from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any
 
-from scraper.api import (
-    INT,
-    STOP,
-    AtHome,
-    Diagnostic,
-    Expr,
-    Flow,
-    Key,
-    LastingMark,
-    Place,
-    Scope,
-    Span,
-    Step,
-    Template,
-    canonical,
-    decoder,
-    fits,
-    node,
-    nullable,
-    option,
-    parse_rate,
-    syntax,
-    to_json,
-    type_from_data,
-    type_to_data,
-)
-from scraper.api.outputs import Destination
+from scraper.api import INT, STOP, AtHome, Expr, Flow, Key, Scope, Step, Template, node, option
+from scraper.lang import syntax
+from scraper.lang.diagnostics import Diagnostic
+from scraper.lang.source import Span
+from scraper.runtime.facts import Destination, LastingMark
+from scraper.typing.places import Place
+from scraper.values.canonical import canonical
+from scraper.values.conversions import to_json
+from scraper.values.stored import decoder, type_from_data, type_to_data
+from scraper.values.types import fits, nullable
+from scraper.values.units import parse_rate
 
 LONGEST_PLAIN_KEY = 200
 

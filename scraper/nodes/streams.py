@@ -7,7 +7,6 @@ from functools import partial
 
 from scraper.api import (
     JSON,
-    NEVER,
     TIME,
     Cursor,
     Failure,
@@ -21,14 +20,15 @@ from scraper.api import (
     Stream,
     Template,
     Wait,
-    Zone,
-    listed,
     node,
-    now,
     option,
-    parse_duration,
-    syntax,
 )
+from scraper.lang import syntax
+from scraper.runtime.context import listed
+from scraper.typing.options import Zone
+from scraper.values.clock import now
+from scraper.values.types import NEVER
+from scraper.values.units import parse_duration
 
 MAX_INTERVAL = timedelta(days=3660)
 

@@ -16,15 +16,15 @@ from scraper.api import (
     Template,
     node,
     option,
-    origin,
-    without_fragment,
 )
-from scraper.api.web import Request, Web
 from scraper.nodes.credentials import revealed
 from scraper.nodes.html_forms import Submission, submission
 from scraper.nodes.http import parameters
 from scraper.nodes.requests import Payload, RequestMaker, RequestOptions, web_url
 from scraper.nodes.selecting import Selector
+from scraper.runtime.services.web import Web
+from scraper.values.urls import origin, without_fragment
+from scraper.web.settings import Request
 
 
 @node(

@@ -1,6 +1,8 @@
 """What several nodes need to know of a template before any flow starts."""
 
-from scraper.api import NEVER, Expr, Failure, Scope, Type, syntax
+from scraper.api import Expr, Failure, Scope, Type
+from scraper.lang import syntax
+from scraper.values.types import NEVER
 
 
 def static(scope: Scope, term: syntax.Syntax, *wanted: Type) -> Expr:

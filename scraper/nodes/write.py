@@ -8,10 +8,8 @@ from functools import lru_cache
 from typing import Annotated, Any, cast
 
 from scraper.api import (
-    NEVER,
     SECRET,
     STR,
-    Diagnostic,
     Expr,
     Failure,
     Flow,
@@ -19,15 +17,18 @@ from scraper.api import (
     ListOf,
     Nullable,
     Scope,
-    Shortcut,
     Step,
     Template,
     node,
     option,
-    syntax,
 )
-from scraper.api.outputs import FORMATS, SCHEMES, DatabaseUrl, Destination, layout_for
+from scraper.formats.layout import FORMATS, layout_for
+from scraper.lang import syntax
+from scraper.lang.diagnostics import Diagnostic
 from scraper.nodes.terms import as_written, literal_end
+from scraper.outputs.address import SCHEMES, DatabaseUrl
+from scraper.runtime.facts import Destination, Shortcut
+from scraper.values.types import NEVER
 
 Format = Annotated[str, Form(" | ".join(FORMATS), {"enum": list(FORMATS)}, lambda t, _: t.value)]
 

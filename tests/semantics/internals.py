@@ -10,14 +10,14 @@ from unittest.mock import patch
 import trio
 
 from scraper import Spec
-from scraper.api import EPOCH, NEVER
 from scraper.runtime.core import scheduler
 from scraper.runtime.core.endings import Endings
 from scraper.runtime.durability.journal import Journal
 from scraper.runtime.run import Run
 from scraper.typing.expressions.context import Context
 from scraper.typing.transfer import SOURCE
-from scraper.values.clock import CLOCK
+from scraper.values.clock import CLOCK, EPOCH
+from scraper.values.types import NEVER
 
 
 def check(text):

@@ -9,7 +9,7 @@ from itertools import pairwise
 from math import inf
 from typing import NamedTuple
 
-from scraper.api import syntax
+from scraper.lang import syntax
 from tests.semantics.reference_expressions import EPOCH, Frozen, evaluate
 
 MILLISECONDS = {"ms": 1, "s": 1000, "m": 60_000, "h": 3_600_000}

@@ -50,6 +50,12 @@ def test_names_import(module):
     assert [name for name in NAMES[module].split() if not hasattr(imported, name)] == []
 
 
+@pytest.mark.parametrize("module", [name for name in NAMES if name.startswith("scraper.api")])
+def test_the_plugin_api_lists_what_it_publishes(module):
+    imported = import_module(module)
+    assert set(NAMES[module].split()) <= set(imported.__all__) <= set(vars(imported))
+
+
 def test_specs_diagnostics_and_exceptions():
     spec = Spec.parse("graphs: {start: [log: '${nmae}']}", path="other.yaml")
     [error] = spec.errors
