@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -101,6 +102,8 @@ class Cells:
                 _plot(name, frame)
         if not frames:
             print("No rows.")
+        for trouble in result.troubles:
+            print(f"Troubled: {trouble}.", file=sys.stderr)
         if options.name:
             only = next(iter(frames.values()), _frame([]))
             self._namespace[options.name] = frames if len(frames) > 1 else only

@@ -193,12 +193,18 @@ def _batches_of_input() -> Iterator[list[Any]]:
 def _row(job: Any) -> list[Any]:
     summary = job["summary"] or {}
     errors = [each["message"] for each in job["problems"] if each["severity"] == "error"]
-    note = job["error"] or "".join(errors[:1])
+    note = job["error"] or next(iter(errors or _troubles(summary)), "")
     if errors and job["version"] and not job["error"]:
         note = f"edit not taken up: {note}"
     workers = len(summary.get("workers") or [0]) if job["pid"] else 0
     counts = (summary.get(key, 0) for key in ("pages", "rows", "failed", "waiting"))
     return [job["name"], job["status"], *counts, workers, note.partition("\n")[0]]
+
+
+def _troubles(summary: Any) -> list[str]:
+    """Why the run is troubled, apart from failed flows, which have a count of their own."""
+    rejected = (f"{path} rejected rows" for path in summary.get("rejected_rows", ()))
+    return [f"troubled: {reason}" for reason in (*summary.get("troubles", ()), *rejected)]
 
 
 def _describe(job: Any) -> Iterator[str]:
@@ -213,6 +219,9 @@ def _describe(job: Any) -> Iterator[str]:
         yield f"  {', '.join(counts)}, {summary['failed']:,} failed, {summary['waiting']:,} waiting"
         for path, rows in summary["outputs"].items():
             yield f"  {path}: {counted(rows, 'row')}"
+        yield from (f"  {trouble}" for trouble in _troubles(summary))
+        for path in summary.get("held_back", ()):
+            yield f"  {path} still has the rows of an earlier run"
         for worker in summary["workers"] if job["pid"] else ():
             seats = "".join(
                 f", {count} at once on {host}" for host, count in worker["hosts"].items()

@@ -46,6 +46,7 @@ class Result:
     failures: list[tuple[int, FailureRecord]] = field(default_factory=list)
     rejected: dict[str, int] = field(default_factory=dict)
     unsaved: list[str] = field(default_factory=list)
+    troubles: list[str] = field(default_factory=list)
 
     @property
     def outputs(self) -> list[str]:
@@ -64,6 +65,7 @@ def perform(experiment: Experiment) -> Result:
     conduct = partial(_keep_time, experiment, time, notes)
     summary = time.run(partial(run_trial, experiment, conduct, **options))
     result.rejected, result.unsaved = summary.rejected_rows, list(pages.unsaved)
+    result.troubles = summary.troubles
     return result
 
 

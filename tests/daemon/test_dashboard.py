@@ -12,7 +12,7 @@ import pytest
 
 from benchmarks.daemon_soak import Daemon
 from tests.daemon.jobs import listener, put, reaches
-from tests.support import Site, require, spec_text
+from tests.support import Site, cli, require, spec_text
 
 CRAWL = """
 - each: [URL/1, URL/2, URL/3]
@@ -300,3 +300,17 @@ def test_it_tells_when_the_daemon_is_away_and_when_the_link_is_needed(blank, tmp
         expect(banner).to_contain_text("You are logged out")
         blank.context.new_page().goto(second.link)
         expect(banner).to_be_empty()
+
+
+def test_a_troubled_run_without_a_failed_flow_is_no_plain_success(page, show, daemon, expect):
+    with Site() as site:
+        site.pages["/"] = "<h1>Are you a robot?</h1>"
+        start = f"start: [fetch: '{site.url}/', {{follow: .product, to: product}}]"
+        show("blocked", f"graphs:\n  {start}\n  product: [{{write: NAME.jsonl, from: {{n: 1}}}}]")
+        assert reaches(daemon, "blocked", "finished")["summary"]["failed"] == 0
+    reason = "`follow: .product` found no link"
+    expect(page.locator(".notice", has_text="The run is troubled.")).to_contain_text(reason)
+    expect(page.locator("small.bad")).to_have_text("troubled")
+    for words in (["list"], ["show", "blocked"]):
+        shown = cli("jobs", *words, cwd=daemon.folder).stdout
+        assert "troubled: " in shown and reason in shown

@@ -16,6 +16,12 @@ MORE = {
     "input": "%%input\nargs: {n: 7}\nuntil: 2h",
     "line": "%output ticks",
     "asyncio": "import asyncio\nawait asyncio.sleep(0.01)\nprint(ticks['value'].to_dict())",
+    "crawl": (
+        "%%spec\ngraphs:\n  start: [fetch: 'http://127.0.0.1/', {follow: .product, to: product}]\n"
+        "  product: [{write: out.csv, from: {n: 1}}]"
+    ),
+    "captcha": "%%input\npages: {'http://127.0.0.1/': {text: Are you a robot}}",
+    "troubled": "%%output",
 }
 
 
@@ -56,3 +62,8 @@ def test_mistakes_fail_their_cell_without_a_traceback(executed, cell, line):
 
 def test_the_loop_of_the_kernel_works_after_a_run(executed):
     assert executed[1]["asyncio"][0].text == "{0: '7', 3600000: '7', 7200000: '7'}\n"
+
+
+def test_a_troubled_run_says_why(executed):
+    [warning] = [each.text for each in executed[1]["troubled"] if each.name == "stderr"]
+    assert warning.startswith("Troubled: ") and "`follow: .product` found no link" in warning

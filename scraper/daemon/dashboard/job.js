@@ -8,7 +8,7 @@ import { graph } from "./graph.js";
 import { note, status } from "./parts.js";
 import { throughput } from "./throughput.js";
 import { traffic } from "./traffic.js";
-import { crash, diagnostics, failures, refusal } from "./troubles.js";
+import { crash, diagnostics, failures, refusal, troubled } from "./troubles.js";
 
 export function jobPage(page) {
   const job = page.jobs.find((each) => each.name === page.name);
@@ -38,6 +38,7 @@ export function jobPage(page) {
     ),
     page.refusal && refusal(page.refusal),
     crash(job),
+    troubled(job),
     diagnostics(job),
     page.details && sections(job, page),
   );

@@ -4,7 +4,7 @@ import { stopOrStart } from "./controls.js";
 import { h } from "./dom.js";
 import { count, moment, rate, shortCount } from "./format.js";
 import { addressOf, errors, note, status, table } from "./parts.js";
-import { hasErrors, refusal } from "./troubles.js";
+import { hasErrors, refusal, troublesOf } from "./troubles.js";
 
 const STATUSES = ["running", "waiting", "finished", "stopped", "failed", "rejected"];
 
@@ -19,6 +19,7 @@ export function overview(page) {
   const name = (job) => [
     h("a.job", { href: addressOf(job.name) }, job.name),
     isEditRejected(job) && h("span.tag", {}, "edit rejected"),
+    troublesOf(job).length > 0 && h("span.tag", {}, "troubled"),
   ];
   const total = (field) => (job) => [
     job.status === "running" &&
@@ -66,5 +67,6 @@ function remark(job) {
   if (isEditRejected(job)) return h("small.bad", {}, "edit rejected");
   if (job.status === "running" && job.rates.pages) return h("small", {}, rate(job.rates.pages));
   if (job.summary?.failed) return h("small.bad", {}, `${shortCount(job.summary.failed)} failed`);
+  if (troublesOf(job).length) return h("small.bad", {}, "troubled");
   return h("small", { "aria-hidden": true }, job.status);
 }

@@ -30,6 +30,20 @@ export function crash({ error, restart_at }) {
   return error !== null && notice("error", "The job has failed.", remark, [error]);
 }
 
+/** Why the run is troubled, apart from failed flows, which have a section of their own. */
+export const troublesOf = ({ summary }) => [
+  ...(summary?.troubles ?? []),
+  ...Object.keys(summary?.rejected_rows ?? {}).map((path) => `${path} rejected rows`),
+];
+
+export function troubled(job) {
+  const reasons = troublesOf(job);
+  if (!reasons.length) return false;
+  const held = Object.keys(job.summary.held_back).join(", ");
+  const remark = held && `Still with the rows of an earlier run: ${held}.`;
+  return notice("error", "The run is troubled.", remark, reasons);
+}
+
 export function refusal({ action, error }) {
   const texts = error.problems?.map((problem) => problem.text) ?? [];
   const shown = notice(
