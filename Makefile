@@ -26,6 +26,7 @@ lint: $(VENV)/.lint
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python .ci/import_cycles.py scraper
 
 bench: $(VENV)/.test
 	$(BIN)/python -m benchmarks

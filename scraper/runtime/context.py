@@ -25,10 +25,9 @@ if TYPE_CHECKING:
     from scraper.runtime.config import Observer, RunConfig
     from scraper.runtime.report import FailureRecord
     from scraper.typing.checker import Program
-    from scraper.typing.forms import Cursor
     from scraper.typing.outline import Node
-    from scraper.typing.places import Place
-    from scraper.typing.scope import Map, Route
+    from scraper.typing.places import Place, Route
+    from scraper.typing.plans import Cursor, Map
     from scraper.values.failures import Failure
     from scraper.values.secrets import Vault
 

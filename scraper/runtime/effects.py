@@ -15,7 +15,7 @@ from scraper.runtime.durability.keyed_state import KeyedState, KeyedStates
 from scraper.runtime.services.copies import Copies
 from scraper.typing.outline import Node
 from scraper.typing.places import Place
-from scraper.typing.scope import Map
+from scraper.typing.plans import Map
 
 
 class LocalEffects:

@@ -12,7 +12,7 @@ from scraper.lang.source import Span
 from scraper.runtime.context import FlowContext
 from scraper.runtime.counts import CountKey
 from scraper.typing.outline import Node
-from scraper.typing.scope import Expr, Map
+from scraper.typing.plans import Expr, Map
 from scraper.values.conversions import Converter
 
 

@@ -20,12 +20,13 @@ from scraper.runtime.facts import Destination, Inlet
 from scraper.runtime.report import FailureRecord, Status, Summary, group_failures
 from scraper.runtime.resume import choose_run, open_vault
 from scraper.runtime.run import Run
+from scraper.runtime.services.web import HttpSettings
 from scraper.store.connection import Unavailable
 from scraper.store.interface import Checkpoint, Store
 from scraper.typing.args import bind_args
 from scraper.typing.checker import Program
 from scraper.typing.event_forms import Listen, Pair
-from scraper.typing.scope import Map
+from scraper.typing.plans import Map
 from scraper.values.failures import Failure, Refused, alone
 from scraper.values.secrets import Vault
 
@@ -77,7 +78,7 @@ def accept(program: Program, config: RunConfig) -> list[str]:
 
 
 def _redacting(store: Store, program: Program, vault: Vault) -> Store:
-    return redacting(store, vault, bool(getattr(program.sections.get("http"), "login", None)))
+    return redacting(store, vault, any(http.login for http in program.facts(HttpSettings)))
 
 
 async def _reopened(config: RunConfig) -> Store:

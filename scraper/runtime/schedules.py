@@ -13,8 +13,8 @@ from scraper.runtime.durability.keyed_state import KeyedStates
 from scraper.runtime.verdicts import Verdicts
 from scraper.runtime.windows.graph import OperatorGraph
 from scraper.store.interface import MAIN_ROUND_MASK, FlowRow
-from scraper.typing.forms import Cursor
 from scraper.typing.places import Place
+from scraper.typing.plans import Cursor
 
 CARRIED_HEAD_START = 60.0  # seconds
 

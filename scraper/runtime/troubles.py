@@ -17,9 +17,8 @@ def expectations(places: Iterable[Place]) -> dict[Expectation, list[Place]]:
     """With the places of each: a node has one for each way in which it is called."""
     found: dict[Expectation, list[Place]] = {}
     for place in places:
-        for fact in place.facts:
-            if isinstance(fact, Expectation):
-                found.setdefault(fact, []).append(place)
+        for fact in place.facts_of(Expectation):
+            found.setdefault(fact, []).append(place)
     return found
 
 
@@ -57,8 +56,8 @@ def dead_ends(starts: list[Place], counts: Counts, is_empty: bool) -> Iterator[s
         lines = [
             fact.span.line
             for place in behind
-            for fact in place.facts
-            if isinstance(fact, Destination) and place.node not in written
+            for fact in place.facts_of(Destination)
+            if place.node not in written
         ]
         if lines:
             at, lost = expected[each][0].node.span, f"the `write` at line {min(lines)}"

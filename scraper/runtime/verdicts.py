@@ -15,9 +15,8 @@ from scraper.runtime.counts import Counts, by_name, counts_from_data, counts_to_
 from scraper.runtime.facts import Destination, Inlet
 from scraper.runtime.resume import RunRecord
 from scraper.typing.checker import Program
-from scraper.typing.forms import Source
 from scraper.typing.places import Place
-from scraper.typing.scope import Map
+from scraper.typing.plans import Map, Source
 from scraper.values.failures import Failure
 
 
@@ -39,8 +38,8 @@ def _paths_only_outside(places: set[Place], program: Program, args: Map) -> set[
     """The paths that are known before the run, and that none of these places writes to."""
     paths: dict[bool, set[str]] = {True: set(), False: set()}
     for place in program.places:
-        for fact in place.facts:
-            if isinstance(fact, Destination) and fact.path.is_static:
+        for fact in place.facts_of(Destination):
+            if fact.path.is_static:
                 with suppress(Failure):  # The run is refused for that when it opens its outputs.
                     paths[place in places].add(fact.path(args))
     return paths[False] - paths[True]

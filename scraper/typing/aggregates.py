@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
-from dataclasses import dataclass
 from typing import Any
 
 from scraper.lang import syntax
 from scraper.typing.event_forms import RESULT
+from scraper.typing.plans import Aggregator
 from scraper.typing.scope import Scope
 from scraper.values.types import (
     BOOL,
@@ -18,7 +18,6 @@ from scraper.values.types import (
     TIME,
     ListOf,
     Nullable,
-    Type,
     non_null,
     nullable,
 )
@@ -39,13 +38,9 @@ _ARITY = {
 _ORDERED = tuple(map(nullable, (FLOAT, STR, TIME)))
 
 
-@dataclass(frozen=True)
-class Aggregator:
-    name: str
-    terms: list[syntax.Syntax]  # what each event gives it: a value, and for `top` then its rank
-    inputs: list[Type]
-    result: Type
-    size: int = 0
+def result_field(name: syntax.Name) -> syntax.Field:
+    """The term that reads one field of a window's result as it was gathered."""
+    return syntax.Field(name.span, syntax.Name(name.span, RESULT), name, optional=False)
 
 
 def split(term: Any, calls: list[syntax.Call]) -> Any:
@@ -56,8 +51,7 @@ def split(term: Any, calls: list[syntax.Call]) -> Any:
         split(term.arguments, inner)
         if not inner:
             calls.append(term)
-            name = syntax.Name(term.span, str(len(calls) - 1))
-            return syntax.Field(term.span, syntax.Name(term.span, RESULT), name, optional=False)
+            return result_field(syntax.Name(term.span, str(len(calls) - 1)))
     if isinstance(term, syntax.Syntax | syntax.Clause):
         parts = {
             f.name: getattr(term, f.name) for f in dataclasses.fields(term) if f.name != "span"

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from heapq import heappop, heappush
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from scraper.lang.diagnostics import Diagnostic, closest
 from scraper.lang.source import Span
@@ -15,8 +15,9 @@ from scraper.typing.args import Arg
 from scraper.typing.bindings import Binding, Bindings, meet
 from scraper.typing.event_forms import Pair
 from scraper.typing.outline import Node, Unit
-from scraper.typing.places import Place, Places, TooManyPlaces, in_flow_order
+from scraper.typing.places import Place, in_flow_order
 from scraper.typing.transfer import transfer
+from scraper.typing.unfolding import Places, TooManyPlaces
 
 _Fact = TypeVar("_Fact")
 
@@ -28,10 +29,9 @@ class Program:
     args: dict[str, Arg]
     entries: list[Place]  # where flows begin: at `start` first, if there is one
     places: list[Place]
-    sections: dict[str, Any]
 
     def facts(self, kind: type[_Fact]) -> list[_Fact]:
-        return [fact for place in self.places for fact in place.facts if isinstance(fact, kind)]
+        return [fact for place in self.places for fact in place.facts_of(kind)]
 
 
 def check(
@@ -96,8 +96,7 @@ def check(
     found.extend(events.review(places))
     if not _has_errors(found):
         found.extend(lints.warnings(unit, places))
-    plans = {place.node.name: place.plan for place in section_places}
-    return Program(name, unit, args, first_places, places, plans)
+    return Program(name, unit, args, first_places, places)
 
 
 def _has_errors(found: list[Diagnostic]) -> bool:

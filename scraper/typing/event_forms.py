@@ -81,6 +81,7 @@ class Gatherer:
     do: ClassVar[None] = None
     collect: ClassVar[None] = None
     concurrency: ClassVar[int] = 256
+    also: ClassVar[dict[str, str]] = {}
 
 
 @node(

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from datetime import UTC, tzinfo
+from collections.abc import Iterator
+from datetime import UTC
 from functools import partial
 from typing import Any
 
 from scraper.lang import syntax
 from scraper.lang.diagnostics import Diagnostic, did_you_mean
 from scraper.typing import aggregates
-from scraper.typing.aggregates import Aggregator
 from scraper.typing.bindings import SOURCE, Binding
 from scraper.typing.event_forms import RESULT, Emit, Listen, Pair, Window
 from scraper.typing.places import Place, Way, in_flow_order
-from scraper.typing.scope import Expr, Map, Scope
+from scraper.typing.plans import Evaluation, Expr, Intake, Map
+from scraper.typing.scope import Scope
 from scraper.values.conversions import check_depth, converter
 from scraper.values.types import (
     INT,
@@ -32,17 +31,6 @@ from scraper.values.types import (
 
 # Of a gathered result: why it could not be worked out, if so.
 PROBLEM = "(problem)"
-
-
-@dataclass(frozen=True)
-class Intake:
-    """What a gatherer takes from each flow. `read` gives the time, the key and then the values."""
-
-    read: Expr
-    time: Type | None  # int if in milliseconds already, or None for the time of arrival
-    key: Record
-    aggregators: list[Aggregator]
-    zone: tzinfo | None = None  # whose calendar a window of days follows, if not UTC's
 
 
 def arrive(scope: Scope) -> None:
@@ -65,27 +53,23 @@ def conclude(scope: Scope) -> None:
     if isinstance(form, Pair):
         for name, type_ in getattr(gathered.type, "fields", {}).items():
             scope.bind(name, type_)
-        scope.place.plan = gathered
+        scope.place.plan = Evaluation(gathered, gathered.type)
         return
+    assert isinstance(form, Window)
 
-    def field(name: str, at: Any) -> tuple[syntax.Name, syntax.Syntax]:
-        key = syntax.Name(getattr(at, "span", scope.node.span), str(name))
-        return key, syntax.Field(key.span, syntax.Name(key.span, RESULT), key, optional=False)
-
+    keys = [scope.name(name) for name in ("start", "end", *(form.by or ()))]
     entries: list[tuple[syntax.Name | None, syntax.Syntax]] = [
-        field("start", None),
-        field("end", None),
+        (key, aggregates.result_field(key)) for key in keys
     ]
-    entries += [field(name, name) for name in form.by or ()]
     calls: list[syntax.Call] = []
     for name, term in (form.aggregate or {}).items():
-        entries.append((syntax.Name(name.span, str(name)), aggregates.split(term, calls)))
+        entries.append((scope.name(name), aggregates.split(term, calls)))
     before = len(scope.place.found)
     item = scope.expr(syntax.RecordDisplay(scope.node.span, entries))
     scope.place.found[before:] = map(_outside_an_aggregator, scope.place.found[before:])
     scope.place.fails.add("arithmetic")
     scope.bind("item", item.type)
-    scope.place.plan = item
+    scope.place.plan = Evaluation(item, item.type)
 
 
 def _outside_an_aggregator(diagnostic: Diagnostic) -> Diagnostic:
@@ -104,15 +88,15 @@ def _shape(scope: Scope, stream: str) -> Type:
     return streams.get(stream, NEVER)
 
 
-def _event(scope: Scope, form: Emit) -> Callable[[Map], Any]:
+def _event(scope: Scope, form: Emit) -> Evaluation:
     shape, event = _shape(scope, form.emit), scope.data(form.from_)
     if event.type is JSON:
         convert = converter(shape, scope.zone)
-        return lambda values: convert(event(values), None)
+        return Evaluation(lambda values: convert(event(values), None), shape.type)
     if shape is not NEVER and not fits(event.type, shape.type):
         message = f"the stream `{form.emit}` takes {shape.type}, but this is {event.type}"
         scope.error("type-mismatch", message, form.from_)
-    return partial(_not_too_deep, event) if shape.holds(JSON) else event
+    return Evaluation(partial(_not_too_deep, event) if shape.holds(JSON) else event, shape.type)
 
 
 def _not_too_deep(event: Expr, values: Map) -> Any:
@@ -201,9 +185,7 @@ def _pair(scope: Scope, form: Pair) -> None:
     stream = names[scope.place.stage == "other"]
     time, time_type = _time(scope, form.time[stream] if form.time else None)
     key = Record({"on": scope.data(form.on[stream]).type})
-    read = scope.bundle(
-        time, (form.on[stream],), syntax.Name(getattr(stream, "span", scope.node.span), str(stream))
-    )
+    read = scope.bundle(time, (form.on[stream],), scope.name(stream))
     scope.place.plan = Intake(read, time_type, key, [])
     return None
 

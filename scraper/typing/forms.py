@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import ClassVar
 
 from scraper.typing.options import Count, Key, Positive, Template, option
 from scraper.typing.outline import Address, BodyOption
+from scraper.typing.plans import Cursor as Cursor
+from scraper.typing.plans import Source as Source
 from scraper.typing.registry import node
+from scraper.typing.scope import Scope
 from scraper.values.failures import Kind
-from scraper.values.types import Type
-
-if TYPE_CHECKING:
-    from scraper.typing.scope import Scope
 
 
 @node(example="- call:\n    - let: {n: 1}\n- log: ${n}")
@@ -120,34 +119,6 @@ class Try:
     )
     kinds: list[Kind] | None = option(None, help="The kinds of failure to handle. Default: all.")
     retries: Count = option(0, help="How many more times to try before `catch` runs.")
-
-
-@dataclass
-class Cursor:
-    """How far a source has been read. It is stored together with the flows that it started."""
-
-    taken: int = 0
-    position: Any = None  # the source's own, as JSON: set it before yielding each element
-    round: int | None = None
-    number: int = 0  # tells this reading from all others in the run, where that matters
-
-
-@dataclass(frozen=True)
-class Source:
-    """Where a stream's elements come from.
-
-    `open(flow)` runs once, in the arriving flow, and gives a value that the journal can store.
-    `elements(flow, opened, cursor)` gives the elements from the cursor on, and may yield a `Wait`
-    or a `BadElement` between them. It runs again after a resume.
-    """
-
-    element: Type
-    open: Callable[[Any], Any]
-    elements: Callable[[Any, Any, Cursor], Iterator[Any]]
-    # Each element begins a round, and the next one waits until that round is over.
-    rounds: bool = False
-    # What `open` gives is the elements themselves. Otherwise it is JSON, and not a list.
-    is_list: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,17 +11,7 @@ from dataclasses import MISSING, dataclass
 from datetime import tzinfo
 from functools import cache
 from types import NoneType, UnionType
-from typing import (
-    TYPE_CHECKING,
-    Annotated,
-    Any,
-    Literal,
-    Protocol,
-    Union,
-    get_args,
-    get_origin,
-    get_type_hints,
-)
+from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from scraper.lang.diagnostics import Diagnostic
 from scraper.lang.shapes import parse_shape
@@ -34,21 +24,17 @@ from scraper.values.failures import Failure
 from scraper.values.types import Type
 from scraper.values.zones import zone_named
 
-if TYPE_CHECKING:
-    from scraper.typing.outline import Body
-
 Schema = dict[str, Any]
 
 NO_TEMPLATE_HERE = "this option is literal, so it cannot hold a template"
 
 
-class Reading(Protocol):
-    """What a reader may ask of the spec that is being read."""
+@dataclass
+class Reading:
+    """What an option's reader is given: where to report mistakes, and the spec's named shapes."""
 
     found: list[Diagnostic]
     types: dict[str, Type]
-
-    def body(self, tree: Tree) -> Body: ...
 
 
 @dataclass(frozen=True, eq=False)

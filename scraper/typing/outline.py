@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import tzinfo
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, TypeVar
 
 from scraper.lang.diagnostics import Diagnostic, did_you_mean
 from scraper.lang.source import Span
@@ -16,6 +17,8 @@ from scraper.typing.options import NODES, Form, Reading, construct
 from scraper.typing.registry import NodeKind, Registry
 from scraper.typing.schema import describe, validate
 from scraper.values.types import Type
+
+_T = TypeVar("_T")
 
 
 @dataclass(eq=False)
@@ -75,7 +78,7 @@ class Node:
     within: Body | None = None
     index: int = 0
     kind: NodeKind | None = None
-    config: Any = None  # None when too much is wrong to make one
+    config: object = None  # an instance of the kind's class, unless a required option is unusable
     damaged: bool = False
     label: str | None = None
     bodies: list[Body] = field(default_factory=list)
@@ -88,19 +91,30 @@ class Node:
     def name(self) -> str:
         return self.kind.name if self.kind else "?"
 
+    def config_as(self, kind: type[_T]) -> _T:
+        assert isinstance(self.config, kind)
+        return self.config
 
-def _read_target(tree: Tree, reading: Reading) -> Body:
-    body = reading.body(tree)
-    body.receives_urls = True
+
+@dataclass
+class _NodeReading(Reading):
+    node: Node
+
+
+def _read_body(tree: Tree, reading: Reading, receives_urls: bool = False) -> Body:
+    assert isinstance(reading, _NodeReading)
+    body = Body(reading.node, tree, receives_urls=receives_urls)
+    reading.node.bodies.append(body)
+    if isinstance(tree, Sequence):
+        _read_list(tree, reading.node.graph, body, reading.found)
+        body.entry = body.nodes[0] if body.nodes else None
     return body
 
 
 _BODY = {**NODES, "type": ["string", "array"], "title": "an address or a list of nodes"}
-BodyOption = Annotated[Body, Form("body", _BODY, lambda tree, reading: reading.body(tree))]
-UrlTarget = Annotated[Body, Form("body", _BODY, _read_target)]
-Address = Annotated[
-    Body, Form("address", {"type": "string"}, lambda tree, reading: reading.body(tree))
-]
+BodyOption = Annotated[Body, Form("body", _BODY, _read_body)]
+UrlTarget = Annotated[Body, Form("body", _BODY, partial(_read_body, receives_urls=True))]
+Address = Annotated[Body, Form("address", {"type": "string"}, _read_body)]
 
 
 def read_graphs(unit: Unit, graphs: Mapping, found: list[Diagnostic]) -> None:
@@ -122,21 +136,6 @@ def read_section(
     _configure(node, kind, tree, found)
     resolve_addresses(graph, found)
     return node
-
-
-@dataclass
-class _NodeReading:
-    node: Node
-    found: list[Diagnostic]
-    types: dict[str, Type]
-
-    def body(self, tree: Tree) -> Body:
-        body = Body(self.node, tree)
-        self.node.bodies.append(body)
-        if isinstance(tree, Sequence):
-            _read_list(tree, self.node.graph, body, self.found)
-            body.entry = body.nodes[0] if body.nodes else None
-        return body
 
 
 def _read_list(tree: Sequence, graph: Graph, within: Body | None, found: list[Diagnostic]) -> None:
@@ -213,7 +212,7 @@ def _configure(node: Node, kind: NodeKind, tree: Mapping, found: list[Diagnostic
     usable = validate(tree, kind.schema, f"`{kind.name}`", node.span, found)
     node.damaged = len(found) > before
     if all(name in usable for name, option in kind.options.items() if option.required):
-        reading = _NodeReading(node, found, node.graph.unit.types)
+        reading = _NodeReading(found, node.graph.unit.types, node)
         node.config = construct(kind.declared, usable, node.span, reading)
 
 

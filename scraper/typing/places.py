@@ -1,24 +1,21 @@
-"""Unfolding graphs into places: a node together with the calls that led to it.
+"""Places: a node together with the calls that led to it, and what the checker found there.
 
-Addresses are literal, so this needs no types. Since a place holds its whole call path, a flow needs
-no stack to know where a call returns to.
+Since a place holds its whole call path, a flow needs no stack to know where a call returns to.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from scraper.lang.diagnostics import Diagnostic
 from scraper.typing.bindings import Bindings
-from scraper.typing.event_forms import Gatherer
-from scraper.typing.forms import Call, Fork, Goto, If, Stream, Switch, Try
 from scraper.typing.outline import Body, Node
+from scraper.typing.plans import BranchResult, Evaluation, Expr, Intake, NodeStep, Source
 from scraper.values.failures import Kind
 
-MAX_PLACES = 50_000
-MAX_CALL_DEPTH = 100
+_T = TypeVar("_T")
 
 Role = Literal["call", "try", "branch", "element", "rest"]
 # A fork or a stream has three places: where a flow arrives, where it waits for its children, and
@@ -67,11 +64,18 @@ class Place:
     live: frozenset[str] = frozenset()
     fails: set[Kind] = field(default_factory=set)
     found: list[Diagnostic] = field(default_factory=list)
-    facts: list[Any] = field(default_factory=list)
+    facts: list[object] = field(default_factory=list)  # whatever the node gave to `scope.note`
     # Templates to evaluate in a thread before the step, by the key where it then finds them.
     slow: dict[str, Callable[[Any], Any]] = field(default_factory=dict)
     is_pure: bool = True  # its templates may be evaluated twice
-    plan: Any = None  # a node's step, or what the engine needs to run a control form
+    plan: Plan | None = None
+
+    def plan_as(self, kind: type[_T]) -> _T:
+        assert isinstance(self.plan, kind)
+        return self.plan
+
+    def facts_of(self, kind: type[_T]) -> list[_T]:
+        return [fact for fact in self.facts if isinstance(fact, kind)]
 
     def successors(self) -> list[Place]:
         found = [*self.bodies.values(), self.detached, self.elements, self.next]
@@ -93,150 +97,25 @@ class Way:
     sets: frozenset[str] = frozenset()
 
 
-class TooManyPlaces(Exception):
-    pass
+@dataclass(frozen=True, eq=False)
+class Route:
+    """A way for a step to start flows: `flow.dispatch(route)` or `flow.visit(route, urls)`."""
+
+    body: Body
+    place: Place
+    extras: dict[str, Expr]
 
 
-class Places:
-    """All the places that can be reached from the entries given to `enter`."""
+@dataclass(frozen=True)
+class Choice:
+    """The plan of an `if` or a `switch`."""
 
-    def __init__(self, args: Bindings, found: list[Diagnostic]) -> None:
-        self._args = args
-        self.all: dict[tuple[Frame | None, Node, Stage], Place] = {}
-        self._frames: dict[tuple[Frame | None, Node, Body], Frame] = {}
-        self._unlinked: list[Place] = []
-        self._found = found
-
-    def enter(self, node: Node, stage: Stage = "node") -> Place:
-        entry = self._at(None, node, stage)
-        while self._unlinked:
-            self._link(self._unlinked.pop())
-        return entry
-
-    def _at(self, frame: Frame | None, node: Node, stage: Stage = "node") -> Place:
-        place = self.all.get((frame, node, stage))
-        if place is None:
-            if len(self.all) >= MAX_PLACES:
-                message = f"the calls in this spec unfold into more than {MAX_PLACES:,} places"
-                hint = "each call is checked apart; `dispatch` the graphs that need not return"
-                self._found.append(Diagnostic("too-large", message, node.span, hint))
-                raise TooManyPlaces
-            place = self.all[frame, node, stage] = Place(frame, node, stage, self._args)
-            self._unlinked.append(place)
-        return place
-
-    def _link(self, place: Place) -> None:
-        frame, node, config = place.frame, place.node, place.node.config
-        if place.stage == "exit":
-            self._link_exit(place)
-        elif place.stage == "wait":
-            self._link_children(place)
-        elif place.stage == "join":
-            place.next = self._after(frame, node)
-        elif isinstance(config, Goto):
-            if entry := config.goto.entry:
-                place.next = self._at(_without_rest(frame), entry)
-        elif isinstance(config, Call):
-            place.next = self._open("call", frame, config.call)
-        elif isinstance(config, If | Switch | Try):
-            for body in node.bodies:
-                is_tried = isinstance(config, Try) and body is config.try_
-                place.bodies[body] = (
-                    self._open("try", frame, body) if is_tried else self._arm(frame, body)
-                )
-            if not isinstance(config, Try) and self._may_skip(config):
-                place.next = self._after(frame, node)
-        elif isinstance(config, Gatherer):
-            place.detached = self._at(None, node, "wait")
-        elif isinstance(config, Stream) and not config.do:
-            place.detached = self._at(None, node, "wait")
-            place.next = self._leave(frame, node)
-        elif isinstance(config, Fork | Stream):
-            place.next = self._at(frame, node, "wait")
-        else:
-            for body in node.bodies:
-                place.bodies[body] = self._first(None, body)
-            if not (node.kind and node.kind.ends):
-                place.next = self._after(frame, node)
-
-    @staticmethod
-    def _may_skip(config: If | Switch) -> bool:
-        return not config.else_ or (isinstance(config, If) and not config.then)
-
-    def _link_exit(self, place: Place) -> None:
-        if frame := place.frame:
-            if frame.role in ("branch", "element"):
-                self._at(frame.parent, frame.opener, "join").exits[frame.body] = place
-            else:
-                place.next = self._after(frame.parent, frame.opener)
-
-    def _link_children(self, place: Place) -> None:
-        frame, node, config = place.frame, place.node, place.node.config
-        if isinstance(config, Fork):
-            place.bodies = {body: self._open("branch", frame, body) for body in config.fork}
-        elif config.do:
-            place.elements = self._open("element", frame, config.do)
-        else:
-            rest = self._frame("rest", None, node, node.within) if node.within else None
-            is_gathered = isinstance(config, Gatherer)
-            place.elements = (
-                self._at(rest, node, "join") if is_gathered else self._after(rest, node)
-            )
-            return
-        place.next = self._at(frame, node, "join")
-
-    def _after(self, frame: Frame | None, node: Node) -> Place:
-        if node.index + 1 < len(node.siblings):
-            return self._at(frame, node.siblings[node.index + 1])
-        return self._leave(frame, node)
-
-    def _leave(self, frame: Frame | None, node: Node) -> Place:
-        """Where a flow goes from the end of the list that holds `node`."""
-        body = node.within
-        if body and _is_arm(body) and not (frame and frame.role == "rest" and frame.body is body):
-            return self._after(frame, body.owner)
-        return self._exit(frame, node)
-
-    def _exit(self, frame: Frame | None, last: Node) -> Place:
-        frame = _without_rest(frame)
-        # Flows that end share nothing, so each list ends at a place of its own.
-        return self._at(frame, frame.opener if frame else last.siblings[-1], "exit")
-
-    def _first(self, frame: Frame | None, body: Body) -> Place:
-        return self._at(frame, body.entry) if body.entry else self._exit(frame, body.owner)
-
-    def _arm(self, frame: Frame | None, body: Body) -> Place:
-        if not body.is_inline:
-            return self._open("call", frame, body)
-        return self._at(frame, body.entry) if body.entry else self._after(frame, body.owner)
-
-    def _open(self, role: Role, parent: Frame | None, body: Body) -> Place:
-        path = list(parent.outwards()) if parent else []
-        frame = self._frame(role, parent, body.owner, body)
-        if any(outer.body is body and outer.role != "rest" for outer in path):
-            message = f"this `{body.owner.name}` can lead back to itself, ever deeper"
-            hint = "loop with `goto`, or start a new flow with `dispatch`"
-            self._found.append(Diagnostic("recursion", message, body.owner.span, hint))
-        elif len(path) >= MAX_CALL_DEPTH:
-            message = f"calls are nested more than {MAX_CALL_DEPTH} deep"
-            self._found.append(Diagnostic("too-large", message, body.owner.span))
-        else:
-            return self._first(frame, body)
-        body.owner.damaged = True
-        return self._exit(frame, body.owner)
-
-    def _frame(self, role: Role, parent: Frame | None, opener: Node, body: Body) -> Frame:
-        return self._frames.setdefault((parent, opener, body), Frame(role, opener, body, parent))
+    value: Expr
+    cases: dict[object, Place]
+    otherwise: Place | None
 
 
-def _without_rest(frame: Frame | None) -> Frame | None:
-    return None if frame and frame.role == "rest" else frame
-
-
-def _is_arm(body: Body) -> bool:
-    """Whether an inline list is part of the list around it."""
-    config = body.owner.config
-    return isinstance(config, If | Switch) or (isinstance(config, Try) and body is config.catch)
+Plan = NodeStep | Choice | Route | Source | Intake | Evaluation | BranchResult
 
 
 def in_flow_order(entries: list[Place], successors: Callable[[Place], list[Place]]) -> list[Place]:

@@ -78,7 +78,10 @@ def node(
 
 
 def section(declared: _Class) -> _Class:
-    """Make a dataclass a top-level key of specs. It is checked once, with only the args."""
+    """Make a dataclass a top-level key of specs. It is checked once, with only the args.
+
+    What its `check` returns is noted as a fact, which the engine finds by its class.
+    """
     return _declare(NodeKind(declared, section=True))  # type: ignore[no-any-return]
 
 

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from datetime import tzinfo
 from importlib.util import find_spec
 from itertools import takewhile
-from typing import Any, Protocol, cast
+from typing import Any, cast
 
 from scraper.lang import syntax
 from scraper.lang.diagnostics import Diagnostic
@@ -19,13 +18,13 @@ from scraper.typing.expressions.context import Context, Rule, one_of
 from scraper.typing.expressions.emit import REPORTED, Typed, let
 from scraper.typing.expressions.narrowing import narrowing
 from scraper.typing.outline import Body, Node
-from scraper.typing.places import Place, Way
+from scraper.typing.places import Place, Route, Way
+from scraper.typing.plans import Expr as Expr
+from scraper.typing.plans import Map as Map
 from scraper.typing.signatures import Parsed
 from scraper.values.extras import how_to_install
 from scraper.values.operations import Allowance
 from scraper.values.types import NEVER, PAGE, SECRET, STR, Type, fits, is_data
-
-Map = dict[str, Any]
 
 RULES: dict[type, Rule] = {
     syntax.Invalid: lambda cx, term: REPORTED,
@@ -43,26 +42,6 @@ RULES: dict[type, Rule] = {
     syntax.Binary: operators.binary,
     syntax.Conditional: operators.conditional,
 }
-
-
-class Expr(Protocol):
-    """A compiled template. Call it with a flow's map."""
-
-    type: Type
-    term: syntax.Syntax
-    is_fixed: bool  # has one value throughout a run
-    is_static: bool  # needs nothing but the args, so its value is known before the run
-
-    def __call__(self, values: Map, /) -> Any: ...
-
-
-@dataclass(frozen=True, eq=False)
-class Route:
-    """A way for a step to start flows: `flow.dispatch(route)` or `flow.visit(route, urls)`."""
-
-    body: Body
-    place: Place
-    extras: dict[str, Expr]
 
 
 class Scope:
@@ -214,7 +193,11 @@ class Scope:
         return self._context().type_of_name(key)
 
     def key(self, key: str, *wanted: Type) -> Expr:
-        return self.expr(syntax.Name(self._span_of(key), str(key)), *wanted)
+        return self.expr(self.name(key), *wanted)
+
+    def name(self, key: str) -> syntax.Name:
+        """The term that reads a key, placed where the key is written."""
+        return syntax.Name(self._span_of(key), str(key))
 
     def needs(self, modules: str, extra: str, at: Any = None) -> None:
         """Report it now if the step will import a missing package. Spaces separate several."""
@@ -222,7 +205,7 @@ class Scope:
             message = f"this needs the package `{absent[0]}`, which is not installed"
             self.error("missing-extra", message, at, how_to_install(extra))
 
-    def note(self, fact: Any) -> None:
+    def note(self, fact: object) -> None:
         """Leave a fact for the kind's `review` method, and for the engine."""
         self.place.facts.append(fact)
 

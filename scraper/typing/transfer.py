@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import Any, Protocol, cast
 
 from scraper.lang import syntax
 from scraper.lang.diagnostics import did_you_mean
@@ -11,21 +12,18 @@ from scraper.typing import events
 from scraper.typing.bindings import SOURCE, Binding, Bindings
 from scraper.typing.event_forms import Emit, Gatherer, Listen
 from scraper.typing.forms import Call, Dispatch, Fork, Goto, If, Stream, Switch, Try
-from scraper.typing.outline import Body
-from scraper.typing.places import Place, Way
-from scraper.typing.scope import Expr, Scope
+from scraper.typing.places import Choice, Place, Way
+from scraper.typing.plans import BranchResult, Evaluation, NodeStep
+from scraper.typing.scope import Scope
 from scraper.values.types import BOOL, INT, NEVER, STR, ListOf, Record, non_null, nullable
 
 ERROR = Record({"kind": STR, "message": STR, "place": STR})
 
 
-@dataclass(frozen=True)
-class Choice:
-    """The plan of an `if` or a `switch`."""
+class _Checked(Protocol):
+    """Any node that is no control form. `Registry.verify` makes sure that it has the method."""
 
-    value: Expr
-    cases: dict[object, Place]
-    otherwise: Place | None
+    def check(self, scope: Scope) -> Any: ...
 
 
 def transfer(place: Place) -> None:
@@ -82,15 +80,16 @@ def _node(scope: Scope) -> None:
             _open_stream(scope, config)
         case Dispatch():
             place.plan = scope.route(config.dispatch, config.with_)
-            _go_on(scope)
         case Emit() | Listen() | Gatherer():
             events.arrive(scope)
-            _go_on(scope)
         case Call() | Goto() | Fork() | None:
-            _go_on(scope)
+            pass
+        case _ if scope.node.kind and scope.node.kind.section:
+            scope.note(cast(_Checked, config).check(scope))
         case _:
-            place.plan = config.check(scope)
-            _go_on(scope)
+            place.plan = NodeStep(cast(_Checked, config).check(scope))
+    if not isinstance(config, If | Switch | Try | Stream):  # These choose their own ways out.
+        _go_on(scope)
 
 
 def _if(scope: Scope, form: If) -> None:
@@ -160,14 +159,15 @@ def _wait(scope: Scope) -> None:
             _go(scope, branch, replace(place.before, set_in_branch=frozenset()))
         _go(scope, place.next, place.before)
         return
+    assert isinstance(form, Stream | Gatherer)
     place.reads.add(SOURCE)
-    if getattr(form, "keeps_keys", False):
+    if isinstance(form, Stream) and form.keeps_keys:
         form.source(Scope(replace(place, found=[], facts=[], slow={})))  # adds to `reads`
     keys = dict(place.before.keys)
     element = keys.pop(SOURCE)
     bindings = replace(place.before, keys=keys)
     sets = {str(form.put): element}
-    for key, field in getattr(form, "also", {}).items():
+    for key, field in form.also.items():
         sets[key] = scope.binding(key, getattr(element.type, "fields", {}).get(field, NEVER))
     _go(scope, place.elements, bindings.detached(), **sets)
     _go(scope, place.next, bindings)
@@ -176,44 +176,40 @@ def _wait(scope: Scope) -> None:
 def _exit(scope: Scope) -> None:
     place, form = scope.place, scope.node.config
     role = place.frame and place.frame.role
-    if role == "branch":
+    if role == "branch" and isinstance(form, Fork):
         own = place.before.set_in_branch or ()
-        place.plan = {str(key): scope.key(key) for key in form.join if key in own}
-    elif role == "element":
-        place.plan = form.collect and scope.expr(form.collect)
-        if form.collect:
-            place.fails.add("overrun")
+        place.plan = BranchResult({str(key): scope.key(key) for key in form.join if key in own})
+    elif role == "element" and isinstance(form, Stream) and form.collect:
+        item = scope.expr(form.collect)
+        place.plan = Evaluation(item, item.type)
+        place.fails.add("overrun")
     _go_on(scope)
 
 
 def _join_branches(scope: Scope) -> None:
-    place, form = scope.place, scope.node.config
-    ends: dict[Body, Place] = {
-        body: end for body, end in place.exits.items() if end.plan is not None
-    }
+    form, exits = scope.node.config_as(Fork), scope.place.exits.values()
+    ends = {end: end.plan.keys for end in exits if isinstance(end.plan, BranchResult)}
+    is_certain = len(ends) == len(form.fork) and not any(end.before.is_open for end in ends)
     for key in form.join:
-        setters = [end for end in ends.values() if key in end.plan]
-        is_certain = len(ends) == len(form.fork) and not any(
-            e.before.is_open for e in ends.values()
-        )
+        setters = [end for end, keys in ends.items() if key in keys]
         if len(setters) > 1:
             first, second, *_ = sorted(end.before.keys[key].origin.line for end in setters)
             lines = f"line {first} and line {second}"
             scope.error("bad-join", f"`{key}` is set by more than one branch: at {lines}", key)
         elif not setters and is_certain:
-            known = [name for end in ends.values() for name in end.before.set_in_branch or ()]
+            known = [name for end in ends for name in end.before.set_in_branch or ()]
             scope.error("bad-join", f"no branch sets `{key}`", key, did_you_mean(key, known))
         if len(setters) == 1:
             origin = setters[0].before.keys[key].origin
-            scope.bound[str(key)] = Binding(setters[0].plan[key].type, origin)
+            scope.bound[str(key)] = Binding(ends[setters[0]][key].type, origin)
         else:
             scope.bind(key, NEVER)
     _go_on(scope)
 
 
 def _join_elements(scope: Scope) -> None:
-    form = scope.node.config
-    if form.collect:
+    form = scope.node.config_as(Stream)
+    if form.do and form.collect:
         end = scope.place.exits.get(form.do)
-        scope.bind(form.into, ListOf(end.plan.type if end and end.plan else NEVER))
+        scope.bind(form.into, ListOf(end.plan_as(Evaluation).type if end and end.plan else NEVER))
     _go_on(scope)

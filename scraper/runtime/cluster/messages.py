@@ -12,7 +12,7 @@ from scraper.runtime.facts import Destination
 from scraper.runtime.services.web import Web
 from scraper.typing.checker import Program
 from scraper.typing.places import Place
-from scraper.typing.scope import Map
+from scraper.typing.plans import Map
 from scraper.values.stored import decoder, encoder
 from scraper.web.cookies import Cookie
 from scraper.web.sealing import Seal

@@ -9,13 +9,14 @@ from scraper.runtime.facts import AtHome, Destination
 from scraper.runtime.services.web import Web
 from scraper.typing.checker import Program
 from scraper.typing.event_forms import Emit, Gatherer
-from scraper.typing.forms import Dispatch, Fork, Goto, If, Source, Switch, Try
+from scraper.typing.forms import Dispatch, Fork, Goto, If, Switch, Try
 from scraper.typing.places import Place, in_flow_order
+from scraper.typing.plans import Source
 
 
 def is_portable(place: Place) -> bool:
-    node, facts = place.node, place.facts
-    if isinstance(node.config, Emit | Gatherer) or any(map(_needs_coordinator, facts)):
+    node = place.node
+    if isinstance(node.config, Emit | Gatherer) or any(map(_needs_coordinator, place.facts)):
         return False
     if isinstance(node.config, Goto) and place.next:
         # Effects are reported when an assignment ends, so each turn of a loop has to end it.
@@ -24,19 +25,20 @@ def is_portable(place: Place) -> bool:
         return True
     if isinstance(place.plan, Source):
         return place.plan.is_list and node.kind.is_built_in
-    return isinstance(node.config, Dispatch) or any(map(_takes_any_row, facts))
+    return isinstance(node.config, Dispatch) or any(
+        map(_takes_any_row, place.facts_of(Destination))
+    )
 
 
-def _takes_any_row(fact: object) -> bool:
+def _takes_any_row(fact: Destination) -> bool:
     """The coordinator carries out reported writes, when it is too late for one to fail."""
-    if not isinstance(fact, Destination):
-        return False
     return fact.path.is_static and fact.layout.format not in ("lines", "xlsx")
 
 
 def _needs_coordinator(fact: object) -> bool:
-    is_service = isinstance(fact, type) and issubclass(fact, Service)
-    return fact is AtHome or (is_service and not fact.is_portable)  # type: ignore[attr-defined]
+    if isinstance(fact, type) and issubclass(fact, Service):
+        return not fact.is_portable
+    return fact is AtHome
 
 
 def assignable_places(program: Program) -> set[Place]:

@@ -15,7 +15,7 @@ from scraper.runtime.durability.schemas import Schemas
 from scraper.runtime.report import FailureRecord
 from scraper.typing.outline import Node
 from scraper.typing.places import Place
-from scraper.typing.scope import Map
+from scraper.typing.plans import Map
 
 
 class WorkerEffects:

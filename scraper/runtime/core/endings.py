@@ -12,7 +12,7 @@ from scraper.runtime.core.ready import ReadyQueue
 from scraper.runtime.core.rounds import Rounds
 from scraper.runtime.report import FailureRecord
 from scraper.typing.forms import Fork, Stream
-from scraper.typing.scope import Map
+from scraper.typing.plans import Map
 
 
 @dataclass

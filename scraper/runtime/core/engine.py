@@ -18,8 +18,8 @@ from scraper.runtime.counts import Counts
 from scraper.runtime.facts import Requests
 from scraper.typing.checker import Program
 from scraper.typing.outline import Node
-from scraper.typing.places import Place
-from scraper.typing.scope import Map, Route
+from scraper.typing.places import Place, Route
+from scraper.typing.plans import Map
 from scraper.values.secrets import Vault
 from scraper.values.urls import without_anchor, without_fragment
 
@@ -56,8 +56,8 @@ class Engine:
 
     def add_services(self, places: Iterable[Place]) -> None:
         """Make those that the nodes at these places have asked for."""
-        facts = (fact for place in places for fact in place.facts)
-        wanted = (fact for fact in facts if isinstance(fact, type) and issubclass(fact, Service))
+        classes = (fact for place in places for fact in place.facts_of(type))
+        wanted = (each for each in classes if issubclass(each, Service))
         self.services = {kind: kind(self) for kind in dict.fromkeys(wanted)}
 
     def all_counts(self) -> Counts:

@@ -12,10 +12,10 @@ from scraper.runtime.core.flow import PARKED, Flow, Op
 from scraper.runtime.core.linker import Action
 from scraper.runtime.core.ready import CROWD
 from scraper.runtime.facts import Shortcut
-from scraper.typing.event_forms import Emit
+from scraper.typing.event_forms import Emit, Listen
 from scraper.typing.events import listeners
 from scraper.typing.places import Place
-from scraper.typing.scope import Map
+from scraper.typing.plans import Evaluation, Map
 from scraper.values.conversions import converter
 from scraper.values.failures import Failure
 
@@ -69,7 +69,8 @@ class NamedStreams:
                 yield place, Action(self._emitter(op), False, self._shortcut(op))
 
     def _emitter(self, op: Op) -> Callable[[Flow], Any]:
-        stream, value = str(op.place.node.config.emit), op.place.plan
+        stream = str(op.place.node.config_as(Emit).emit)
+        value = op.place.plan_as(Evaluation).evaluate
         push = self._ready.push
 
         def emit(flow: Flow) -> Any:
@@ -86,7 +87,7 @@ class NamedStreams:
 
     def _shortcut(self, op: Op) -> Shortcut | None:
         """Of an `emit` that ends its flow, and whose events go straight to one window or pair."""
-        stream, feeds = str(op.place.node.config.emit), op.place.feeds
+        stream, feeds = str(op.place.node.config_as(Emit).emit), op.place.feeds
         if len(feeds) != 1:
             return None
         inlet, key = self._arrival(feeds[0], stream)
@@ -102,7 +103,8 @@ class NamedStreams:
                 yield take(values)
                 emitted(stream, event)  # Only now is it sure not to start over as a flow.
 
-        return act and Shortcut(op.place.plan, act_on_each=lambda r, events: act(r, taken(events)))
+        value = op.place.plan_as(Evaluation).evaluate
+        return act and Shortcut(value, act_on_each=lambda r, events: act(r, taken(events)))
 
     def _flows(
         self, stream: str, event: Any, lineage: Lineage, must_queue: bool = False
@@ -126,5 +128,5 @@ class NamedStreams:
     def _arrival(self, first: Place, stream: str) -> tuple[Op, str]:
         """Where an event's flow begins, and the key of the event."""
         if first.next:
-            return self._ops[first.next], str(first.node.config.put)
+            return self._ops[first.next], str(first.node.config_as(Listen).put)
         return self._ops[first], stream

@@ -12,10 +12,10 @@ from scraper.runtime.core.tasks import Waiting
 from scraper.runtime.facts import Shortcut
 from scraper.runtime.report import FailureRecord
 from scraper.store.interface import main_round
-from scraper.typing.forms import Cursor, Fork, Stream, Try
+from scraper.typing.forms import Fork, Stream, Try
 from scraper.typing.outline import Node
-from scraper.typing.places import Place
-from scraper.typing.scope import Map, Route
+from scraper.typing.places import Place, Route
+from scraper.typing.plans import Cursor, Map
 from scraper.values.page import Page
 
 # Only control forms return this: they have taken over the flow, or finished it.
@@ -68,7 +68,7 @@ class Attempt:
 
     def __init__(self, op: Op, before: Map, outer: Attempt | None, retries: int = 0) -> None:
         self.op = op
-        self.form: Try = op.place.node.config
+        self.form = op.place.node.config_as(Try)
         self.before = before
         self.outer = outer
         self.retries = retries
@@ -102,11 +102,11 @@ class Join(Limiter):
     """The record of a flow that waits for the branches of a `fork` or for a stream's elements."""
 
     def __init__(self, flow: Flow) -> None:
-        form: Fork | Stream = flow.op.place.node.config
+        form = flow.op.place.node.config
         self.flow = flow
         # Whether the waiting flow fails with a child, because it cannot do without the result.
         self.shares_failure = isinstance(form, Fork) or bool(
-            form.collect or flow.lineage.is_subflow
+            (isinstance(form, Stream) and form.collect) or flow.lineage.is_subflow
         )
         self.children: dict[Flow, None] = {}
         self.results: dict[int, Any] = {}

@@ -12,6 +12,7 @@ from scraper.runtime.core.flow import PARKED, Flow, Op, Ops, OpStep
 from scraper.runtime.core.ready import ReadyQueue
 from scraper.typing.bindings import SOURCE
 from scraper.typing.forms import Fork, Stream
+from scraper.typing.plans import BranchResult, Evaluation
 from scraper.values.limits import check_items
 from scraper.values.sizes import check_size, size_of
 
@@ -41,16 +42,16 @@ def await_branches(flow: Flow) -> Any:
 def report_back(op: Op, endings: Endings) -> OpStep:
     """The last step of a branch or of an element that its stream waits for."""
     plan, finish = op.place.plan, endings.finish
-
-    def evaluate(values: dict[str, Any]) -> Any:
-        return {k: e(values) for k, e in plan.items()} if isinstance(plan, dict) else plan(values)
+    assert isinstance(plan, BranchResult | Evaluation | None)
 
     def report(flow: Flow) -> Any:
         join = flow.parent
         if join and plan is not None:
             check_items(len(join.results) + 1)
-            result = evaluate(flow.map)
-            if not isinstance(plan, dict):
+            if isinstance(plan, BranchResult):
+                result = {key: value(flow.map) for key, value in plan.keys.items()}
+            else:
+                result = plan.evaluate(flow.map)
                 join.size = check_size(join.size + size_of(result))
             join.results[flow.slot] = result
             join.unstored_slots.append(flow.slot)

@@ -18,10 +18,9 @@ from scraper.runtime.core.streams import StreamNeeds, StreamReader, opener
 from scraper.runtime.facts import Shortcut
 from scraper.typing.event_forms import RESULT, Emit, Gatherer, Listen, Pair
 from scraper.typing.events import PROBLEM
-from scraper.typing.forms import Call, Dispatch, Fork, Goto, If, Source, Stream, Switch, Try
-from scraper.typing.places import Place
-from scraper.typing.scope import Map
-from scraper.typing.transfer import Choice
+from scraper.typing.forms import Call, Dispatch, Fork, Goto, If, Stream, Switch, Try
+from scraper.typing.places import Choice, Place, Route
+from scraper.typing.plans import Evaluation, Map, NodeStep, Source
 from scraper.values.conformance import conforms
 from scraper.values.failures import Failure
 from scraper.values.types import PAGE
@@ -84,16 +83,19 @@ def _plain_step(op: Op, ops: Ops) -> OpStep | None:
         case Call() | Listen():
             return _nothing
         case If() | Switch():
-            return _choose(place.plan, ops)
+            return _choose(place.plan_as(Choice), ops)
         case Dispatch():
-            return _saving(op, lambda flow: flow.dispatch(place.plan))
+            route = place.plan_as(Route)
+            return _saving(op, lambda flow: flow.dispatch(route))
         case Gatherer() if place.stage == "join":
             take = _take_result(place)
             return lambda flow: None if take(flow.map) else STOP
         case Fork() | Stream() | Gatherer() | Goto() | Try() | Emit():
             return None
     assert place.node.kind
-    step: OpStep = place.plan
+    if place.node.kind.section:
+        return _nothing
+    step = place.plan_as(NodeStep).step
     if not place.node.kind.is_built_in:
         step = _checking_types(place, step)
     return _saving(op, step) if place.node.kind.effect else step
@@ -102,14 +104,14 @@ def _plain_step(op: Op, ops: Ops) -> OpStep | None:
 def _shortcut(place: Place) -> Shortcut | None:
     if isinstance(place.node.config, Gatherer) and place.stage == "join":
         return Shortcut(_take_result(place))
-    return next((fact for fact in place.facts if isinstance(fact, Shortcut)), None)
+    return next(iter(place.facts_of(Shortcut)), None)
 
 
 def _control_step(engine: Engine, op: Op) -> OpStep:
     form, stage = op.place.node.config, op.place.stage
     if stage == "exit":
         return _exit(engine, op)
-    if stage == "join":
+    if stage == "join" and isinstance(form, Fork | Stream):
         return joins.take_results(op, form, engine.endings)
     match form:
         case Fork() if stage == "node":
@@ -141,7 +143,7 @@ def threads_first(scheduler: Scheduler, op: Op, action: Action) -> Action:
 
 
 def _take_result(place: Place) -> Callable[[Map], bool]:
-    value, is_pair = place.plan, isinstance(place.node.config, Pair)
+    value, is_pair = place.plan_as(Evaluation).evaluate, isinstance(place.node.config, Pair)
 
     def take(values: Map) -> bool:
         if is_pair:

@@ -14,8 +14,7 @@ from typing import Any, Final
 
 from scraper.runtime.core.flow import Flow, Op
 from scraper.runtime.facts import Shortcut
-from scraper.typing.forms import Cursor
-from scraper.typing.scope import Map
+from scraper.typing.plans import Cursor, Map
 from scraper.values.failures import Failure
 
 # Yielded between two chunks of elements, to let the scheduler look at the time.

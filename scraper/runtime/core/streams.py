@@ -25,9 +25,10 @@ from scraper.runtime.core.flow import PARKED, Flow, Ids, Join, Op, OpStep
 from scraper.runtime.core.ready import CROWD
 from scraper.runtime.core.shortcuts import END_OF_CHUNK, ShortcutRunner, shortcuts_from
 from scraper.typing.bindings import SOURCE
-from scraper.typing.forms import Cursor, Source
+from scraper.typing.event_forms import Gatherer
+from scraper.typing.forms import Stream
 from scraper.typing.places import Place
-from scraper.typing.scope import Map
+from scraper.typing.plans import Cursor, Map, Source
 
 _NOT_PLAIN = frozenset({Wait, BadElement, Event, type(END_OF_CHUNK)})
 
@@ -55,7 +56,7 @@ class StreamNeeds(NamedTuple):
 
 
 def opener(engine: Engine, op: Op) -> OpStep:
-    source: Source = op.place.plan
+    source = op.place.plan_as(Source)
     push = engine.ready.push
 
     def open_and_wait(flow: Flow) -> Any:
@@ -103,15 +104,15 @@ class StreamReader:
 
     def __init__(self, engine: Engine, op: Op, source: Source | None, needs: StreamNeeds) -> None:
         """The results of a window have no `source`: they come as a list."""
-        assert op.place.elements
-        self._engine, self._op, self._form = engine, op, op.place.node.config
+        form = op.place.node.config
+        assert op.place.elements and isinstance(form, Stream | Gatherer)
+        self._engine, self._op, self._form = engine, op, form
         self._ready, self._scheduler, self._endings = engine.ready, engine.scheduler, engine.endings
         self._rounds, self._ids = engine.rounds, engine.ids
         self._elements = source.elements if source else listed
         self._schedules = needs.schedules if source and source.rounds else None
         self._first = engine.ops[op.place.elements]
-        self._put = str(self._form.put)
-        self._also: dict[str, str] = getattr(self._form, "also", {})
+        self._put, self._also = str(form.put), form.also
         self._carried = self._first.place.live - {self._put, *self._also}
         self._numbers_elements = self._first.place in needs.before_event_time
         self._has_windows = needs.has_windows

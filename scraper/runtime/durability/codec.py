@@ -12,8 +12,8 @@ from scraper.runtime.core.flow import Attempt, Flow, Join, Op, Ops, fingerprint
 from scraper.runtime.durability.schemas import Schemas
 from scraper.runtime.report import FailureRecord
 from scraper.store.interface import FlowRow
-from scraper.typing.forms import Cursor, Fork
-from scraper.typing.scope import Map
+from scraper.typing.forms import Fork
+from scraper.typing.plans import Cursor, Map
 from scraper.values.sizes import size_of
 
 NO_HOST = ""

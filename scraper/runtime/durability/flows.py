@@ -12,7 +12,7 @@ from scraper.runtime.core.ready import ReadyQueue
 from scraper.runtime.durability.codec import FlowCodec
 from scraper.runtime.durability.maps import MapCoder
 from scraper.store.interface import Checkpoint, Damaged, FlowRow, Store
-from scraper.typing.scope import Map
+from scraper.typing.plans import Map
 
 MAX_UNSTORED_FAILURES = 5_000
 

@@ -19,7 +19,7 @@ from scraper.runtime.durability.schemas import Schemas
 from scraper.runtime.facts import Requests
 from scraper.store.interface import Checkpoint, FlowRow, Store
 from scraper.typing.places import Place
-from scraper.typing.scope import Map
+from scraper.typing.plans import Map
 
 MAX_LIVE = 4096
 MAX_LIVE_PER_QUEUE = 512

@@ -8,7 +8,7 @@ from typing import Any
 from scraper.runtime.facts import LastingMark
 from scraper.typing.bindings import SOURCE
 from scraper.typing.places import Place
-from scraper.typing.scope import Map
+from scraper.typing.plans import Map
 from scraper.values.stored import decoder, encoder, type_from_data, type_to_data
 from scraper.values.types import ListOf, Type, fits
 

@@ -15,8 +15,9 @@ from scraper.runtime.durability.maps import MapCoder, Misfit, pinned_args
 from scraper.runtime.durability.node_ids import NodeId, NodeIds, body_name
 from scraper.store.interface import Checkpoint
 from scraper.typing.event_forms import Gatherer
-from scraper.typing.forms import Fork, Source
+from scraper.typing.forms import Fork
 from scraper.typing.places import Frame, Place
+from scraper.typing.plans import Source
 from scraper.values.stored import type_from_data, type_to_data
 from scraper.values.types import Record, Type, fits
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from scraper.connectors.brokers import Channel
 from scraper.runtime.facts import Inlet
-from scraper.typing.scope import Expr
+from scraper.typing.plans import Expr
 from scraper.values.types import Type
 
 

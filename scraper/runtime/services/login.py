@@ -17,7 +17,7 @@ from weakref import WeakKeyDictionary
 
 import trio
 
-from scraper.typing.scope import Route
+from scraper.typing.places import Route
 from scraper.values.conversions import to_text
 from scraper.values.failures import Failure
 from scraper.values.page import Page

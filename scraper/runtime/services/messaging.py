@@ -19,7 +19,7 @@ from scraper.values.secrets import Secret
 
 if TYPE_CHECKING:
     from scraper.runtime.context import RunContext
-    from scraper.typing.scope import Expr
+    from scraper.typing.plans import Expr
 
 Send = Callable[[bytes, bytes | None], Awaitable[None]]  # takes a payload and a key
 

@@ -12,7 +12,8 @@ from weakref import WeakKeyDictionary
 
 from scraper.runtime.context import Service
 from scraper.runtime.facts import Requests
-from scraper.typing.scope import Expr, Map, Route
+from scraper.typing.places import Route
+from scraper.typing.plans import Expr, Map
 from scraper.values.failures import Failure, Refused
 from scraper.values.page import Page
 from scraper.values.secrets import Secret, Variable
@@ -69,7 +70,7 @@ class Web(Service):
         from scraper.web.sealing import Seal
 
         super().__init__(run)
-        self.settings: HttpSettings = run.program.sections.get("http") or HttpSettings()
+        self.settings = next(iter(run.program.facts(HttpSettings)), None) or HttpSettings()
         self.true_urls: WeakKeyDictionary[Page, str] = WeakKeyDictionary()
         """Of the pages whose `url` is masked."""
         self._is_bare = self.settings.cache is False and not self.settings.login

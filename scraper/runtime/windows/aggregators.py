@@ -8,7 +8,7 @@ from functools import partial
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from scraper.typing.aggregates import Aggregator
+from scraper.typing.plans import Aggregator
 from scraper.values.limits import check_float, check_int
 from scraper.values.sizes import list_of
 from scraper.values.types import FLOAT

@@ -9,7 +9,7 @@ from scraper.runtime.windows.panes import Windows
 from scraper.runtime.windows.series import Series
 from scraper.runtime.windows.state import to_millis
 from scraper.typing.event_forms import Window
-from scraper.typing.events import Intake
+from scraper.typing.plans import Intake
 from scraper.values.clock import now
 from scraper.values.failures import Failure
 

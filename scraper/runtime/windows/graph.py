@@ -15,10 +15,10 @@ from scraper.runtime.windows.state import NEVER_DUE
 from scraper.runtime.windows.storage import HEADER, Storage
 from scraper.runtime.windows.work import PendingWork
 from scraper.store.interface import Checkpoint, Store
-from scraper.typing.events import Intake, onward
-from scraper.typing.forms import Source
+from scraper.typing.events import onward
 from scraper.typing.outline import Node
 from scraper.typing.places import Place, in_flow_order
+from scraper.typing.plans import Intake, Source
 from scraper.values.failures import Refused
 
 

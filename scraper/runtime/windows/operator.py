@@ -20,9 +20,9 @@ from scraper.runtime.windows.watermark import Watermark, Work
 from scraper.runtime.windows.work import PendingWork
 from scraper.store.interface import main_round
 from scraper.typing.bindings import SOURCE
-from scraper.typing.event_forms import Pair
-from scraper.typing.events import Intake
+from scraper.typing.event_forms import Pair, Window
 from scraper.typing.places import Place
+from scraper.typing.plans import Intake
 from scraper.values.clock import now
 from scraper.values.failures import Failure
 from scraper.values.types import INT
@@ -40,12 +40,13 @@ class Operator:
     def __init__(self, engine: Engine, work: PendingWork, inputs: list[Place], id: int) -> None:
         assert inputs[0].detached
         self.node, self.inputs, self.output = inputs[0].node, inputs, inputs[0].detached
-        self.form: Any = self.node.config
-        self.intakes: list[Intake] = [place.plan for place in inputs]
+        form = self.node.config
+        assert isinstance(form, Window | Pair)
+        self.form = form
+        self.intakes = [place.plan_as(Intake) for place in inputs]
         self.id = id
-        self._is_pair = isinstance(self.form, Pair)
-        self.is_per_round = not self._is_pair and self.form.window.unit == "all"
-        has_clock = self.form.within is not None if self._is_pair else self.form.window.unit == "ms"
+        self.is_per_round = isinstance(form, Window) and form.window.unit == "all"
+        has_clock = form.within is not None if isinstance(form, Pair) else form.window.unit == "ms"
         self.has_event_time = has_clock and bool(self.form.time)
         self.has_wall_clock = has_clock and not self.form.time
         self.upstream: set[Place] = set()  # whose flows get here by way of no other operator
@@ -67,14 +68,14 @@ class Operator:
         return self.states[round]
 
     def _new_state(self) -> State:
-        if self._is_pair:
+        if isinstance(self.form, Pair):
             return Pairs(self.form, self.intakes, self._engine.counts)
         is_timed = self.form.window.unit == "ms"
         kind = _TIME_WINDOWS[self.form.results] if is_timed else CountWindows
         return kind(self.form, self.intakes)
 
     def step(self, place: Place) -> Callable[[Flow], Any]:
-        intake: Intake = place.plan
+        intake = place.plan_as(Intake)
         read, is_millis, has_time = intake.read, intake.time is INT, intake.time is not None
         watermark, is_clocked, side = self.watermark, self.has_event_time, _side(place)
         late = 0 if self.is_per_round else self.state(0).late
@@ -99,7 +100,7 @@ class Operator:
 
     def shortcut(self, place: Place) -> Shortcut | None:
         """Ask for it once the places after this operator have theirs."""
-        intake, side = place.plan, _side(place)
+        intake, side = place.plan_as(Intake), _side(place)
 
         def drain_timed(reader: FlowContext, events: Iterator[Any]) -> None:
             """Takes events until one is so late in time that it could move the watermark."""
@@ -124,13 +125,14 @@ class Operator:
                 if state and state.results:
                     self._send(state, self.origin.round, cast(Flow, reader))
 
+        results = self.form.results if isinstance(self.form, Window) else "running"
         if intake.time:
-            is_silent = self.has_event_time and not self._is_pair and self.form.results != "running"
+            is_silent = self.has_event_time and results != "running"
             return Shortcut(intake.read, act_on_each=drain_timed) if is_silent else None
         # A shortcut cannot pause the source, so results must be few or never have to wait.
         assert self.output.elements
         is_quick = shortcuts_from(self._ops[self.output.elements]) is not None
-        is_silent = self.is_per_round and self.form.results == "closed"
+        is_silent = self.is_per_round and results == "closed"
         return Shortcut(intake.read, act_on_each=drain) if is_quick or is_silent else None
 
     def _admit(self, lineage: Lineage, side: int) -> State:

@@ -12,7 +12,7 @@ from typing import Any
 from scraper.runtime.counts import Counts
 from scraper.runtime.windows.state import NEVER_DUE, Record, State, hasher
 from scraper.typing.event_forms import Pair
-from scraper.typing.events import Intake
+from scraper.typing.plans import Intake
 from scraper.values.failures import Failure
 
 # An event is kept as its record: `(id, [side, time, key, value, is_matched])`.

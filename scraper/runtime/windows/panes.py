@@ -9,9 +9,9 @@ from typing import Any
 from scraper.runtime.windows.aggregators import LIST, Monoid, monoid
 from scraper.runtime.windows.series import Pane, Series
 from scraper.runtime.windows.state import Record, State, from_millis, hasher
-from scraper.typing.aggregates import Aggregator
 from scraper.typing.event_forms import Window
-from scraper.typing.events import PROBLEM, Intake
+from scraper.typing.events import PROBLEM
+from scraper.typing.plans import Aggregator, Intake
 from scraper.values.failures import Failure
 from scraper.values.types import FLOAT, Nullable
 

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any
 
-from scraper.typing.events import Intake
+from scraper.typing.plans import Intake
 from scraper.values.canonical import canonical
 from scraper.values.clock import EPOCH
 from scraper.values.types import SCALARS, non_null

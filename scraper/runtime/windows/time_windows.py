@@ -13,7 +13,7 @@ from scraper.runtime.windows.panes import Windows
 from scraper.runtime.windows.series import Pane, Series
 from scraper.runtime.windows.state import NEVER_DUE, Record, from_millis
 from scraper.typing.event_forms import Window
-from scraper.typing.events import Intake
+from scraper.typing.plans import Intake
 from scraper.values.conversions import to_text
 from scraper.values.failures import Failure
 
