@@ -9,7 +9,7 @@ from itertools import islice, tee
 from types import SimpleNamespace
 from typing import IO, Any
 
-from scraper.formats.format import BOM, Dialect, Entry, Format, Unfit, utf8
+from scraper.formats.format import BOM, Dialect, Entry, Format, Unusable, utf8
 from scraper.formats.layout import Layout
 from scraper.formats.quotes import all_quoted, hides_rows
 from scraper.values.conversions import parse_json, to_json, to_text
@@ -110,7 +110,7 @@ class Csv(Format):
                 decimal = self._decimal(columns, sample) if delimiter != "," else "."
                 return Dialect(columns, head.rstrip("\r\n") + newline, newline, delimiter, decimal)
         wanted = ", ".join(self.dialect.columns)
-        raise Unfit(f"its header is {header[:200]!r}, but the rows have the columns {wanted}")
+        raise Unusable(f"its header is {header[:200]!r}, but the rows have the columns {wanted}")
 
     def _columns(self, header: str, delimiter: str) -> tuple[str, ...] | None:
         """The fields in the order of a header, if it names each of them once."""
@@ -163,7 +163,9 @@ class Csv(Format):
                 yield values, (row.rstrip("\r\n") + newline).encode()
         except csv.Error as error:
             line = skipped + taken + 1
-            raise Unfit(f"the row at line {line} has a stray or unclosed quote ({error})") from None
+            raise Unusable(
+                f"the row at line {line} has a stray or unclosed quote ({error})"
+            ) from None
 
 
 class Tsv(Csv):

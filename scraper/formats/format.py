@@ -1,6 +1,4 @@
-"""What a file format must know. Keeping its files safe through a crash is not its concern."""
-
-from __future__ import annotations
+"""The interface of a format that rows are written in. Crash safety is in `scraper.outputs`."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
@@ -12,16 +10,16 @@ from scraper.values.failures import Failure
 
 BOM = "\ufeff"
 
-# A row as it stands in a file, after the values of its `unique` columns.
+# The values of a row's `unique` columns, and the row's bytes as a file has them.
 Entry = tuple[list[Any], bytes]
 
 
-class Unfit(Exception):
+class Unusable(Exception):
     """A file or a table is not what the job needs. The message is the cause, without its name."""
 
 
 class Dialect(NamedTuple):
-    """The habits of one file, which the rows added to it must follow."""
+    """How one file is written, which the rows added to it must follow."""
 
     columns: tuple[str, ...]
     head: str = ""  # all that precedes the first row
@@ -45,16 +43,16 @@ class Format:
         raise NotImplementedError
 
     def sniff(self, file: IO[bytes]) -> Dialect:
-        """The dialect of someone's file, or `Unfit`."""
+        """The dialect of an existing file, or `Unusable`."""
         crlf = file.readline().endswith(b"\r\n")
         return self.dialect._replace(newline="\r\n" if crlf else "\n")
 
     def entries(self, file: IO[bytes]) -> Iterator[Entry]:
-        """The rows of a finished file in this dialect, or `Unfit`."""
+        """The rows of a finished file in this dialect, or `Unusable`."""
         raise NotImplementedError
 
     def spooled(self, spool: IO[bytes]) -> Iterator[Entry]:
-        """The rows of what `encode` gave."""
+        """The rows of a spool, which holds what `encode` gave."""
         return self.entries(spool)
 
     def build(self, rows: Iterable[bytes], file: IO[bytes]) -> None:

@@ -9,7 +9,7 @@ from typing import IO, Any
 
 import orjson
 
-from scraper.formats.format import BOM, Entry, Format, Unfit
+from scraper.formats.format import BOM, Entry, Format, Unusable
 from scraper.values.failures import Failure
 
 _AS_LINE = orjson.OPT_UTC_Z | orjson.OPT_APPEND_NEWLINE
@@ -17,7 +17,7 @@ _SPACE = re.compile(r"[ \t\r\n]*")
 
 
 def as_lines(rows: Iterable[Any]) -> bytearray:
-    # Not a list to be joined: orjson gives every result a block of 4 KiB.
+    # A list of the results would waste memory, since orjson allocates 4 KiB for each.
     lines = bytearray()
     try:
         for row in rows:
@@ -50,15 +50,22 @@ class JsonLines(Format):
                 try:
                     row = orjson.loads(line)
                 except orjson.JSONDecodeError as error:
-                    raise Unfit(f"line {number} is not a whole JSON value: {error.msg}") from None
+                    raise Unusable(
+                        f"line {number} is not a whole JSON value: {error.msg}"
+                    ) from None
                 yield self._key_values(row, "line", number), line + newline
+
+    def spooled(self, spool: Iterable[bytes]) -> Iterator[Entry]:
+        if not self.layout.unique:
+            return (([], line) for line in spool)
+        return ((self._key_values(orjson.loads(line), "row", 0), line) for line in spool)
 
     def _key_values(self, row: Any, unit: str, number: int) -> list[Any]:
         try:
             return [row[name] for name in self.layout.unique]
         except (KeyError, TypeError):
             names = ", ".join(self.layout.unique)
-            raise Unfit(f"{unit} {number} lacks a field that `unique` names ({names})") from None
+            raise Unusable(f"{unit} {number} lacks a field that `unique` names ({names})") from None
 
 
 class JsonArray(JsonLines):
@@ -66,11 +73,6 @@ class JsonArray(JsonLines):
         with io.TextIOWrapper(file, "utf-8-sig", newline="") as decoded:
             for number, (row, text) in enumerate(ArrayReader(decoded.read), 1):
                 yield self._key_values(row, "element", number), text.encode()
-
-    def spooled(self, spool: IO[bytes]) -> Iterator[Entry]:
-        if self.layout.unique:
-            return super().entries(spool)
-        return (([], line) for line in spool)
 
     def build(self, rows: Iterable[bytes], file: IO[bytes]) -> None:
         newline = self.dialect.newline.encode()
@@ -96,24 +98,21 @@ class ArrayReader:
         self.line = 1  # on which the last element began
 
     def is_array(self) -> bool:
-        """Asked before anything is read. An empty file counts as an empty array."""
+        """Call this before anything is read. An empty file counts as an empty array."""
         return self._peek() in ("[", "")
 
-    def values(self) -> Iterator[tuple[Any, str]]:
-        """The elements of an array, or any other value whole."""
-        if self.is_array():
-            yield from self
-            return
+    def single_value(self) -> tuple[Any, str]:
+        """The one value of a file that is not an array, and its text."""
         value = self._element()
         if self._peek():
             raise self._broken("Text follows the value; is it `format: jsonl`?", self._at)
-        yield value
+        return value
 
     def __iter__(self) -> Iterator[tuple[Any, str]]:
         if not self._peek():
             return
         if not self._take("["):
-            raise Unfit("it does not hold a JSON array")
+            raise Unusable("it does not hold a JSON array")
         if not self._take("]"):
             yield self._element()
             while self._take(","):
@@ -124,10 +123,10 @@ class ArrayReader:
             raise self._broken("Text follows the array", self._at)
 
     def take_alike(self, last: str, parse: Callable[[str], list[Any]]) -> list[Any]:
-        """What `parse` makes of an array of many elements that follow the last, if it can.
+        """Take many of the elements that follow `last` at once, and return what `parse` gives.
 
-        They end where the buffer last has something that begins as that element did. This is a
-        guess, but a wrong one gives no JSON. Then nothing is taken.
+        It cuts the buffer before the last text that begins as `last` does, guessing that an element
+        starts there. A wrong guess gives invalid JSON, and then nothing is taken.
         """
         if self._has_guessed or not self._text.startswith(",", self._at):
             return []
@@ -149,7 +148,7 @@ class ArrayReader:
             try:
                 value, end = self._decode(self._text, self._at)
             except json.JSONDecodeError as error:
-                # The end of the buffer is to blame only for an open text, or for a last token.
+                # More text can help only if a string is still open, or the error is near the end.
                 is_cut = error.msg.startswith("Unterminated") or error.pos + 20 > len(self._text)
                 if not (is_cut and self._read_more()):
                     raise self._broken(error.msg, error.pos) from None
@@ -176,7 +175,7 @@ class ArrayReader:
     def _read_more(self) -> bool:
         held, more = len(self._text) - self._at, ""
         if held > self._longest:
-            raise Unfit(f"the value at line {self.line} has over {self._longest:,} characters")
+            raise Unusable(f"the value at line {self.line} has over {self._longest:,} characters")
         # Doubling keeps a long element from being parsed again and again.
         while len(more) <= held and (part := self._read(1 << 16)):
             more += part
@@ -190,6 +189,6 @@ class ArrayReader:
         self.line += self._text.count("\n", self._counted, end)
         self._counted = end
 
-    def _broken(self, cause: str, at: int) -> Unfit:
+    def _broken(self, cause: str, at: int) -> Unusable:
         self._count_lines(at)
-        return Unfit(f"it is not JSON at line {self.line}: {cause}")
+        return Unusable(f"it is not JSON at line {self.line}: {cause}")

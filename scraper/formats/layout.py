@@ -54,6 +54,8 @@ FORMATS = {
 
 @dataclass(frozen=True)
 class Layout:
+    """An output's format, its type of row, and the options of its `write`."""
+
     format: str
     gzip: bool
     row: Type

@@ -7,35 +7,24 @@ import orjson
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from scraper.formats.format import Unfit
+from scraper.formats.format import Dialect, Unusable
 from scraper.formats.jsons import as_array
 from scraper.formats.packed import Packed
 from scraper.formats.reading.parquet import parquet_file
+from scraper.formats.scalars import scalar_mapper
+from scraper.values import types
 from scraper.values.conversions import to_json
 from scraper.values.stored import decoder
-from scraper.values.types import (
-    BOOL,
-    FLOAT,
-    INT,
-    JSON,
-    NEVER,
-    STR,
-    TIME,
-    ListOf,
-    MapOf,
-    Record,
-    Type,
-    non_null,
-)
+from scraper.values.types import FLOAT, JSON, ListOf, MapOf, Record, Type, non_null
 
 _GROUP_BYTES = 4_000_000
 _SCALARS: dict[Type, Any] = {
-    STR: pa.string(),
-    INT: pa.int64(),
-    FLOAT: pa.float64(),
-    BOOL: pa.bool_(),
-    TIME: pa.timestamp("us", "UTC"),
-    NEVER: pa.null(),
+    types.STR: pa.string(),
+    types.INT: pa.int64(),
+    types.FLOAT: pa.float64(),
+    types.BOOL: pa.bool_(),
+    types.TIME: pa.timestamp("us", "UTC"),
+    types.NEVER: pa.null(),
 }
 
 
@@ -44,23 +33,23 @@ class Parquet(Packed):
         fields = self.layout.fields
         return pa.schema({name: _column_type(fields[name]) for name in self.dialect.columns})
 
-    def _columns_of(self, file: IO[bytes]) -> list[str]:
+    def sniff(self, file: IO[bytes]) -> Dialect:
         with parquet_file(file) as source:
             found = source.schema_arrow
         for field in self._schema():
             if field.name in found.names and (theirs := found.field(field.name).type) != field.type:
-                raise Unfit(
+                raise Unusable(
                     f"its column `{field.name}` is {theirs}, but the rows give {field.type}"
                 )
-        return list(found.names)
+        return self._dialect_with(found.names)
 
     def build(self, rows: Iterable[bytes], file: IO[bytes]) -> None:
-        schema, types = self._schema(), self.layout.fields
+        schema, fields = self._schema(), self.layout.fields
         with pq.ParquetWriter(file, schema) as writer:
             for lines in _groups(rows):
                 records = decoder(ListOf(self.layout.row))(orjson.loads(as_array(lines)))
                 columns = [
-                    _column([record[name] for record in records], types[name])
+                    _column([record[name] for record in records], fields[name])
                     for name in schema.names
                 ]
                 writer.write_table(pa.table(columns, schema=schema))
@@ -82,21 +71,13 @@ def _column(values: list[Any], type_: Type) -> Any:
     if isinstance(arrow_type, pa.JsonType):
         values = [None if value is None else to_json(value) for value in values]
     elif type_.holds(FLOAT) and set(map(type, values)) != {float}:
-        values = [_with_floats(value, type_) for value in values]
+        # An int may stand for a float, and Arrow refuses one that it would have to round.
+        values = list(map(scalar_mapper(type_, (FLOAT,), lambda *_: _float_or_null), values))
     return pa.array(values, arrow_type)
 
 
-def _with_floats(value: Any, type_: Type) -> Any:
-    """An int may stand for a float, and Arrow refuses one that it would have to round."""
-    if value is None:
-        return None
-    if isinstance(type_ := non_null(type_), Record):
-        return {name: _with_floats(value[name], field) for name, field in type_.fields.items()}
-    if isinstance(type_, ListOf):
-        return [_with_floats(item, type_.item) for item in value]
-    if isinstance(type_, MapOf):
-        return {key: _with_floats(item, type_.item) for key, item in value.items()}
-    return float(value) if type_ is FLOAT else value
+def _float_or_null(value: float | None) -> float | None:
+    return None if value is None else float(value)
 
 
 def _column_type(type_: Type) -> Any:

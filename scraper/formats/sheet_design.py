@@ -4,13 +4,11 @@ The sheet's name, the widths of its columns and their number formats are carried
 else that a person may have added is a reason to refuse the file.
 """
 
-from __future__ import annotations
-
 import re
 from typing import Any, NamedTuple
 
-from scraper.formats.format import Unfit
-from scraper.formats.reading.workbook import Sheet, Workbook, column_of, local_name
+from scraper.formats.format import Unusable
+from scraper.formats.reading.workbook import TRUE, Sheet, Workbook, column_of, local_name
 
 # Every program writes these, and they say only how the sheet is shown or printed.
 _SETTINGS = {
@@ -31,7 +29,6 @@ _NAMES = {
 _OTHER_PARTS = {"vbaProject": "macros", "connections": "a query", "externalLink": "links to files"}
 _DRAWING = re.compile(r"xl/drawings/[^/]*\.xml")
 _EMPHASIS = ("b", "i", "u", "strike")
-_TRUE = ("1", "true")
 
 
 class Design(NamedTuple):
@@ -41,7 +38,7 @@ class Design(NamedTuple):
 
 
 def design_of(book: Workbook, columns: int) -> Design:
-    """Raises `Unfit` if the workbook holds anything that a `Design` does not."""
+    """Raises `Unusable` if the workbook holds anything that a `Design` does not."""
     sheets = book.continued(next(iter(book.sheets), ""))
     if not sheets or len(sheets) < len(book.root.findall("{*}sheets/{*}sheet")):
         raise _would_lose("other sheets")
@@ -54,7 +51,7 @@ def design_of(book: Workbook, columns: int) -> Design:
     for sheet in sheets:
         columns_seen.inspect(sheet)
     # Excel keeps a hidden name for a filter even after the filter is taken off.
-    if any(name.get("hidden") not in _TRUE for name in book.root.iterfind("{*}definedNames/*")):
+    if any(name.get("hidden") not in TRUE for name in book.root.iterfind("{*}definedNames/*")):
         raise _would_lose("named ranges")
     return Design(sheets[0].name, tuple(columns_seen.widths), tuple(columns_seen.formats))
 
@@ -81,7 +78,7 @@ class _Columns:
         for element in self._book.elements(sheet.part):
             name, parent = local_name(element), element.getparent()
             is_section = parent is not None and parent.getparent() is None
-            if name in ("row", "col") and element.get("hidden") in _TRUE:
+            if name in ("row", "col") and element.get("hidden") in TRUE:
                 problem = problem or "hidden rows or columns"
             if name == "row":
                 problem, is_header = problem or self._in_row(element, is_header), False
@@ -136,6 +133,6 @@ def _emphasis(font: Any) -> set[str]:
     return found
 
 
-def _would_lose(what: str) -> Unfit:
+def _would_lose(what: str) -> Unusable:
     advice = "take that out, or write the rows to a workbook of their own"
-    return Unfit(f"it has {what}, which adding rows would lose; {advice}")
+    return Unusable(f"it has {what}, which adding rows would lose; {advice}")

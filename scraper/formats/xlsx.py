@@ -51,20 +51,16 @@ class Xlsx(Packed):
         return lines
 
     def sniff(self, file: IO[bytes]) -> Dialect:
-        """The dialect's `head` is the sheet's design."""
+        """A workbook has no text before its rows, so `head` holds its `Design`, as JSON."""
         with workbook(file) as book:
             design = design_of(book, len(self.dialect.columns))
-        return super().sniff(file)._replace(head=json.dumps(design))
-
-    def _columns_of(self, file: IO[bytes]) -> list[str]:
-        with workbook(file) as book:
-            _, header = next(book.rows(next(iter(book.sheets.values()))), (0, []))
-            return list(map(str, header))
+            _, header = next(book.rows(book.sheets[design.sheet]), (0, []))
+        return self._dialect_with(list(map(str, header)))._replace(head=json.dumps(design))
 
     def build(self, rows: Iterable[bytes], file: IO[bytes]) -> None:
         with tempfile.TemporaryDirectory(prefix="scraper-") as scratch:
             book = xlsxwriter.Workbook(file, _OPTIONS | {"tmpdir": scratch})
-            # The same rows then give the same bytes, by which a blank file is known.
+            # The same rows then give the same bytes, so a file without rows is recognised.
             book.set_properties({"created": datetime(1980, 1, 1)})
             self._fill(book, rows)
             try:

@@ -7,12 +7,12 @@ import re
 from scraper.values.secrets import Secret
 
 SCHEMES = ("postgresql://", "postgres://")
-# A mistyped password may hold anything, but a port, a name and a query are none.
+# A password may hold any character, even `@`. But `host:5432/name?user=a@b` has none.
 _PASSWORD = re.compile(r"(?<=://)([^:/@]*):(?!\d+/[^?@]*\?).*(?=@)|(password\s*=)[^&]*", re.DOTALL)
 
 
 class DatabaseUrl(str):
-    """As text it is fit to be shown: it names variables, and lacks any password."""
+    """A URL whose text is safe to show: it has no password, and names any secret's variable."""
 
     url: Secret
 

@@ -1,13 +1,11 @@
 """A file that is built whole: JSON, and any file with `unique`."""
 
-from __future__ import annotations
-
 import json
 import os
 from contextlib import ExitStack
 from itertools import chain
 
-from scraper.formats.format import Unfit
+from scraper.formats.format import Unusable
 from scraper.outputs import disk, paths
 from scraper.outputs.disk import Extent
 from scraper.outputs.files import File
@@ -18,36 +16,32 @@ from scraper.outputs.unique import latest
 class BuiltFile(File):
     """Rows collect in a spool. Publishing merges it with the file into a draft, and renames that.
 
-    The journal learns of a rename only at the next checkpoint. Until then a receipt tells: it is
-    written once the draft is whole, so a receipt without a draft means that the rename happened.
+    The journal learns of a rename only at the next checkpoint. Until then a marker file records
+    it: it is written once the draft is whole, so a marker without a draft means it was renamed.
     """
 
     _spooled = Extent()
     _base: Extent | None = None  # the file whose rows the next build starts from
-    _published = 0  # rows
+    _published = 0  # how many of this run's rows the file has
 
     def state(self) -> State:
-        return super().state() | {
-            "spooled": self._spooled,
-            "base": self._base,
-            "published": self._published,
-        }
+        own = {"spooled": self._spooled, "base": self._base, "published": self._published}
+        return super().state() | own
 
     def restore(self, state: State) -> None:
         super().restore(state)
         self._spooled, self._published = Extent(*state["spooled"]), state["published"]
         self._base = state["base"] and Extent(*state["base"])
-        try:
-            with open(self._receipt, "rb") as file:
-                rows, built = json.load(file)
-        except FileNotFoundError:
+        if not os.path.exists(self._marker):
             return
+        with open(self._marker, "rb") as file:
+            rows, built = json.load(file)
         if rows == self.committed and not os.path.exists(self._draft):
             self._settle(Extent(*built))
             self.context.changed[self] = None
 
-    def inspect(self, forerunner: Output | None) -> None:
-        if self._adopt(forerunner):
+    def inspect(self, predecessor: Output | None) -> None:
+        if self._adopt(predecessor):
             self._base = disk.extent(self.path)
 
     def _has_rows_at(self, path: str) -> bool:
@@ -59,7 +53,7 @@ class BuiltFile(File):
         self._verify_base()
         how = self._spooled.length and disk.difference(self._spool, self._spooled, self.pending)
         if how:
-            raise Unfit(f"its rows were waiting in {self._spool}, which was {how}")
+            raise Unusable(f"its rows were waiting in {self._spool}, which was {how}")
 
     def _verify_base(self) -> None:
         if self._base is None:
@@ -73,7 +67,7 @@ class BuiltFile(File):
         return os.path.join(self.context.folder, "spool", self.context.token, self.key)
 
     @property
-    def _receipt(self) -> str:
+    def _marker(self) -> str:
         return f"{self._spool}.receipt"
 
     def apply(self) -> Steps:
@@ -91,8 +85,8 @@ class BuiltFile(File):
         if self._published == self.committed:
             return
         self._verify_base()
-        spools, unfinished = os.path.dirname(self._receipt), f"{self._receipt}.tmp"
-        disk.remove(self._receipt)
+        spools, unfinished = os.path.dirname(self._marker), f"{self._marker}.tmp"
+        disk.remove(self._marker)
         yield [spools]
         self._merge()
         built = disk.extent(self._draft)
@@ -100,7 +94,7 @@ class BuiltFile(File):
             json.dump([self.committed, built], file)
         kept = [] if self._published else self._keep(self.path)
         yield [self._draft, self.folder, unfinished, *kept]
-        os.replace(unfinished, self._receipt)
+        os.replace(unfinished, self._marker)
         yield [spools]
         os.replace(self._draft, self.path)
         yield [self.folder]

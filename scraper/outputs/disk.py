@@ -1,4 +1,4 @@
-"""File operations that leave something known behind when the power fails."""
+"""Writing, syncing and comparing files, so that their state after a power cut is known."""
 
 import os
 import sys
@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 _CHUNK = 1 << 20
-# Each waits for the disk, so beyond this many it is quicker to sync the whole file system.
+# Each fsync waits for the disk, so beyond this many, syncing the file system is quicker.
 _MOST_FSYNCS = 200
 
 

@@ -1,13 +1,13 @@
-"""What goes wrong with an output, and how it is told."""
+"""The errors that writing an output can raise, and their messages."""
 
 import errno
 import os
 import sqlite3
 
-from scraper.formats.format import Unfit
+from scraper.formats.format import Unusable
 from scraper.values.failures import StorageError
 
-TROUBLE = (Unfit, OSError, sqlite3.Error, UnicodeEncodeError)
+WRITE_ERRORS = (Unusable, OSError, sqlite3.Error, UnicodeEncodeError)
 _FAULTS_OF_THE_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EIO, errno.EMFILE)
 _FAULTS_OF_THE_DATABASE = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_BUSY")
 

@@ -1,7 +1,5 @@
 """What outputs that are files have in common."""
 
-from __future__ import annotations
-
 import gzip
 import io
 import os
@@ -13,25 +11,19 @@ from contextlib import ExitStack, contextmanager
 from math import inf
 from typing import IO, cast
 
-from scraper.formats.format import Unfit, format_for
+from scraper.formats.format import Unusable, format_for
 from scraper.formats.reading.reader import Reading
 from scraper.outputs import disk, paths
-from scraper.outputs.output import Formatted, Output, State, Steps
+from scraper.outputs.output import GZIP_LEVEL, Formatted, Output, State, Steps
 from scraper.values.types import JSON
 
-_GZIP_LEVEL = 6
 _LARGEST_BLANK = 1 << 16
 _LONGEST_NAME = 255
 NEW = ".new"
 
 
-def gzip_member(data: bytes) -> bytes:
-    """The same data always gives the same bytes, so a half-written member can be recognised."""
-    return gzip.compress(data, _GZIP_LEVEL, mtime=0)
-
-
 class File(Formatted):
-    """It leaves the path alone until it has a committed row, or is published without one.
+    """An output file. Its path is untouched until a row is committed, or it is published.
 
     Where the path has the rows of an earlier run, the new rows collect beside it, and
     `replace_earlier` gives them its name.
@@ -71,12 +63,12 @@ class File(Formatted):
         """Whether this output has written rows, and the file at a path is just what it wrote."""
         raise NotImplementedError
 
-    def _adopt(self, forerunner: Output | None) -> bool:
+    def _adopt(self, predecessor: Output | None) -> bool:
         """Choose the dialect. Returns whether the rows will follow something that is there now."""
         self._use(None)
         real = self.place.real
         is_blank = self._is_blank(real) or (
-            isinstance(forerunner, File) and forerunner._is_blank(real)
+            isinstance(predecessor, File) and predecessor._is_blank(real)
         )
         if is_blank or not self.layout.extends:
             paths.require_writable(real, in_place=False)
@@ -103,10 +95,11 @@ class File(Formatted):
         try:
             with self._reading(path) as file:
                 return file.read(blank.tell() + 1) in (b"", blank.getvalue())
-        except Unfit:
+        except Unusable:
             return False
 
     def _keep(self, path: str) -> list[str]:
+        """Back up a file that is about to be replaced. Returns the folders to sync."""
         return [] if self._is_blank(path) else self.context.replaced.keep(path)
 
     def publish(self) -> Steps:
@@ -136,11 +129,11 @@ class File(Formatted):
         try:
             most = 2 * self._count_rows(self.path) if self.committed else 0
             return self._count_rows(self.place.real, up_to=most) <= most
-        except (Unfit, OSError):
+        except (Unusable, OSError):
             return False
 
     def _count_rows(self, path: str, up_to: float = inf) -> int:
-        """By reading it as an input, since an earlier version of the spec may have written it."""
+        """Count by reading the file as an input, since another spec may have written it."""
         format = "lines" if self.layout.traits.scalars else self.layout.format
         count = 0
         with self._reading(path) as file:
@@ -156,9 +149,9 @@ class File(Formatted):
             with (gzip.open if self.layout.gzip else open)(path, "rb") as file:
                 yield cast(IO[bytes], file)
         except UnicodeDecodeError:
-            raise Unfit("it is not UTF-8 text; save it as UTF-8") from None
+            raise Unusable("it is not UTF-8 text; save it as UTF-8") from None
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise Unfit(f"it is not a whole gzip file ({error})") from None
+            raise Unusable(f"it is not a whole gzip file ({error})") from None
 
     @property
     def _draft(self) -> str:
@@ -168,7 +161,7 @@ class File(Formatted):
         """Build the file under another name, beside its own."""
         with self._drafting() as file, ExitStack() as stack:
             if self.layout.gzip:
-                packed = gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0)
+                packed = gzip.GzipFile("", "wb", GZIP_LEVEL, file, mtime=0)
                 file = stack.enter_context(io.BufferedWriter(packed))
             self._format.build(rows, file)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gzip
 import hashlib
 import os
 from collections.abc import Callable, Iterable, Sequence
@@ -9,14 +10,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from scraper.formats.format import Dialect, Unfit, format_for
+from scraper.formats.format import Dialect, Unusable, format_for
 from scraper.formats.layout import Layout
 from scraper.outputs.paths import Target
 from scraper.outputs.replaced import Replaced
 from scraper.values.secrets import Vault
 
+GZIP_LEVEL = 6
+
 State = dict[str, Any]
-# Work that pauses wherever some paths must be synced, so that many outputs can share each wait.
+# A generator that yields the paths to sync before it may go on, so that outputs can share a sync.
 Steps = Iterable[Iterable[str]]
 
 
@@ -25,7 +28,7 @@ class Context:
     """What the outputs of a run share."""
 
     folder: Path
-    token: str
+    token: str  # identifies the run
     replaced: Replaced
     vault: Vault
     # Whether the rows for a path wait beside the file of an earlier run, or replace it at once.
@@ -37,8 +40,9 @@ class Context:
 class Output:
     """A file, a table or a stream.
 
-    `add` and `cut` run in the event loop. The steps that write run in a thread, never during a
-    cut, and leave alone what `add` uses. Each can be repeated after a crash.
+    `add` buffers rows. At a checkpoint `cut` makes them `pending`, the journal commits them, and
+    `apply` writes them. `add` and `cut` run in the event loop. The methods that write run in a
+    thread, never during a cut, and leave alone what `add` uses. Each can be repeated after a crash.
     """
 
     _encode: Callable[[Sequence[Any]], bytes | bytearray]
@@ -83,14 +87,14 @@ class Output:
     def restore(self, state: State) -> None:
         """Carry on from a checkpoint. Touches nothing."""
 
-    def inspect(self, forerunner: Output | None) -> None:
-        """Begin with what is at the path now, or raise `Unfit`. Touches nothing.
+    def inspect(self, predecessor: Output | None) -> None:
+        """Begin with what is at the path now, or raise `Unusable`. Touches nothing.
 
-        `forerunner` stood here earlier in the run and got no rows; what it made does not count.
+        `predecessor` had this path before a resume and got no rows, so what it made is ignored.
         """
 
     def verify(self) -> None:
-        """Raise `Unfit` if a restored output is not as the run left it. Touches nothing."""
+        """Raise `Unusable` if a restored output is not as the run left it. Touches nothing."""
 
     def retract(self) -> None:
         """Remove what this output made without having a row, such as a header."""
@@ -111,17 +115,25 @@ class Output:
 class Formatted(Output):
     """An output whose bytes come from a `Format`."""
 
+    _prefix = ""  # still to be written before the first row: a header, or a missing line break
+
+    def _batch(self) -> bytes:
+        """What `apply` appends. It is the same each time, so a half-written batch is recognised."""
+        data = self._prefix.encode() + self.pending
+        return gzip.compress(data, GZIP_LEVEL, mtime=0) if self.layout.gzip and data else data
+
     def _use(self, dialect: Dialect | None) -> None:
         self._format = format_for(self.layout, dialect)
         self._encode = self._format.encode
 
     def state(self) -> State:
-        return {"dialect": self._format.dialect}
+        return {"dialect": self._format.dialect, "lead": self._prefix}
 
     def restore(self, state: State) -> None:
-        columns, *habits = state["dialect"]
-        self._use(Dialect(tuple(columns), *habits))
+        columns, *rest = state["dialect"]
+        self._use(Dialect(tuple(columns), *rest))
+        self._prefix = state.get("lead", "")
 
 
-def changed_by_hand(how: str) -> Unfit:
-    return Unfit(f"it was {how} after this run began to use it")
+def changed_by_hand(how: str) -> Unusable:
+    return Unusable(f"it was {how} after this run began to use it")

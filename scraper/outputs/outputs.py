@@ -4,8 +4,6 @@ A checkpoint is `cut`, the journal's commit, then `apply`. The journal goes firs
 holds only committed rows, and all that a resumed run has to do is write the last batch again.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import shutil
@@ -15,12 +13,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from scraper.formats.format import Unfit, implementation
+from scraper.formats.format import Unusable, implementation
 from scraper.formats.layout import DISCARD, Layout
 from scraper.outputs import disk, paths
 from scraper.outputs.address import DatabaseUrl
 from scraper.outputs.built import BuiltFile
-from scraper.outputs.errors import TROUBLE, explain, is_fault_of_storage
+from scraper.outputs.errors import WRITE_ERRORS, explain, is_fault_of_storage
 from scraper.outputs.files import NEW, File
 from scraper.outputs.growing import GrowingFile
 from scraper.outputs.output import Context, Output, State
@@ -47,9 +45,10 @@ class Stored(NamedTuple):
 
 
 class Outputs:
-    """`apply`, `publish` and `replace_earlier` block, and may run in a thread.
+    """Finds or makes the output for each path, and stores and restores their state.
 
-    Rows can be opened and added meanwhile. They never run together with each other or with `cut`.
+    `apply`, `publish` and `replace_earlier` block, and may run in a thread. Outputs can be opened
+    and rows added meanwhile, but these never run together with each other or with `cut`.
     """
 
     def __init__(
@@ -67,8 +66,8 @@ class Outputs:
         self._outputs: dict[Identity, Output] = {}
         self._files: dict[str, Output] = {}
         self._names: set[str] = set()  # of the files, without their folders
-        # Outputs from before a resume that have no rows, and so bind the run to nothing.
-        self._forerunners: dict[Identity, Output] = {}
+        # Outputs from before a resume that have no rows, so the spec may still change their layout.
+        self._predecessors: dict[Identity, Output] = {}
         # Outputs that have been inspected, but that no node has opened yet.
         self._planned: set[Output] = set()
         # The layout is held too, which keeps its id from being reused.
@@ -110,11 +109,11 @@ class Outputs:
             try:
                 if layout.row is not NEVER:
                     self._find(path, layout)
-            except TROUBLE as error:
+            except WRITE_ERRORS as error:
                 raise Refused(explain(path, error)) from None
 
     def forget_plans(self) -> None:
-        """For a new run, if the files have changed since `verify` looked at them."""
+        """Forget what `verify` found, for a new run whose files have changed since."""
         self._outputs, self._files, self._planned, self._tables = {}, {}, set(), []
 
     def recover(self) -> None:
@@ -137,11 +136,11 @@ class Outputs:
             if output in self._planned:
                 if not layout.is_remote:
                     self._new_folders += disk.make_folder(output.folder)
-                forerunner = self._forerunners.pop(identity, None)
-                if forerunner and str(forerunner.layout) != str(output.layout):
-                    forerunner.retract()
+                predecessor = self._predecessors.pop(identity, None)
+                if predecessor and str(predecessor.layout) != str(output.layout):
+                    predecessor.retract()
                 self._planned.remove(output)
-        except TROUBLE as error:
+        except WRITE_ERRORS as error:
             if is_fault_of_storage(error):
                 raise StorageError(explain(path, error)) from error
             cause = f"cannot write a file: {getattr(error, 'strerror', None) or error}"
@@ -164,7 +163,7 @@ class Outputs:
         return [output for output in found if output and not output.place.is_stream]
 
     def keep_off(self, inputs: Iterable[str]) -> None:
-        """Write to none of these files, which the run reads. A `Failure` if it does already."""
+        """Forbid writing to these files, which the run reads. A `Failure` if one is an output."""
         found = {paths.identity(os.path.realpath(p)) for p in inputs if os.path.isfile(p)}
         clashes = found & self._files.keys()
         if files := [self._files[f].name for f in clashes if not self._files[f].place.is_stream]:
@@ -192,7 +191,7 @@ class Outputs:
         return [each for each in opened if isinstance(each, File) and each.is_waiting]
 
     def replace_earlier(self, files: list[File], is_troubled: bool) -> None:
-        """After `publish`. A troubled run keeps back a file with under half the earlier rows."""
+        """Call after `publish`. A troubled run replaces no file with under half as many rows."""
         self._writer.replace_earlier(
             [file for file in files if not is_troubled or file.has_half_the_earlier_rows()]
         )
@@ -207,27 +206,27 @@ class Outputs:
         if output is None:
             self._check_clash(identity[0], layout)
             output = self._make(path, place, layout)
-            output.inspect(self._forerunners.get(identity))
+            output.inspect(self._predecessors.get(identity))
             self._register(identity, output)
             self._planned.add(output)
         elif not output.take(layout):
             advice = f"; write to another path, {_START_OVER}" if output.added else ""
-            raise Unfit(f"this run gives it {output.layout}, so it cannot take {layout}{advice}")
+            raise Unusable(f"this run gives it {output.layout}, so it cannot take {layout}{advice}")
         return identity, output
 
     def _check_clash(self, file: str, layout: Layout) -> None:
         if file in self._inputs:
-            raise Unfit("this run reads it too; write to another path")
+            raise Unusable("this run reads it too; write to another path")
         other = self._files.get(file)
         if other and other.layout.format != layout.format:
-            raise Unfit(f"this run gives it {other.layout}, so it cannot take {layout}")
+            raise Unusable(f"this run gives it {other.layout}, so it cannot take {layout}")
         for other_name in {file + NEW, file.removesuffix(NEW)} - {file}:
             if other := self._files.get(other_name):
-                raise Unfit(f"this run writes {other.name} too, and needs `{NEW}` for new rows")
+                raise Unusable(f"this run writes {other.name} too, and needs `{NEW}` for new rows")
         # A file that has no committed row yet is not on the disk to be in the way.
         while file := file.rpartition(os.sep)[0]:
             if file in self._files:
-                raise Unfit(f"{self._files[file].name} is a file, not a folder")
+                raise Unusable(f"{self._files[file].name} is a file, not a folder")
 
     def _make(self, name: str, place: paths.Target, layout: Layout) -> Output:
         kind: type[Output]
@@ -261,7 +260,7 @@ class Outputs:
             state = json.loads(stored.state)
             try:
                 self._restore_one(stored, state)
-            except TROUBLE as error:
+            except WRITE_ERRORS as error:
                 advice = f"; put that right, {_START_OVER}"
                 raise Refused(explain(state["name"], error, "go on with") + advice) from None
         self._stored = []
@@ -270,14 +269,14 @@ class Outputs:
         name, layout = state["name"], Layout.from_data(state["layout"])
         was = paths.Target(*state["place"])
         if not state["rows"]:
-            forerunner = self._forerunners[_identity(was, layout)] = self._make(name, was, layout)
-            forerunner.restore(state)
+            predecessor = self._predecessors[_identity(was, layout)] = self._make(name, was, layout)
+            predecessor.restore(state)
             return
         place = _locate(name, layout)
         # A project may be moved, if its state folder moves with it.
         moved = os.path.join(self._context.folder, os.path.relpath(was.real, state["folder"]))
         if place.real not in (was.real, os.path.normpath(moved)):
-            raise Unfit(
+            raise Unusable(
                 f"its rows so far are in {was.real}, but from this working directory "
                 f"the path leads to {place.real}"
             )

@@ -6,7 +6,7 @@ import re
 import stat
 from typing import NamedTuple
 
-from scraper.formats.format import Unfit
+from scraper.formats.format import Unusable
 from scraper.formats.layout import STDOUT
 from scraper.values.urls import URL_START
 
@@ -24,9 +24,9 @@ def locate(path: str) -> Target:
     if path == STDOUT:
         return _inherited(1)
     if "\0" in path or os.path.basename(path) in ("", os.curdir, os.pardir):
-        raise Unfit("that is not the name of a file")
+        raise Unusable("that is not the name of a file")
     if URL_START.match(path):
-        raise Unfit("that is a URL, not the path of a local file")
+        raise Unusable("that is a URL, not the path of a local file")
     # `/dev/stdout` may resolve to a file that the shell opened, which is not ours to replace.
     step = path
     for _ in range(_MAX_LINKS):
@@ -41,11 +41,11 @@ def locate(path: str) -> Target:
     except FileNotFoundError:
         return Target(real)
     except NotADirectoryError:
-        raise Unfit(f"{_nearest_existing(real)} is a file, not a folder") from None
+        raise Unusable(f"{_nearest_existing(real)} is a file, not a folder") from None
     if stat.S_ISDIR(mode):
-        raise Unfit("it is a folder")
+        raise Unusable("it is a folder")
     if not (stat.S_ISREG(mode) or stat.S_ISCHR(mode) or stat.S_ISFIFO(mode)):
-        raise Unfit("it is neither a file nor a pipe")
+        raise Unusable("it is neither a file nor a pipe")
     return Target(real, is_stream=not stat.S_ISREG(mode))
 
 

@@ -1,7 +1,5 @@
 """A table in a PostgreSQL database."""
 
-from __future__ import annotations
-
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -12,19 +10,19 @@ import orjson
 import psycopg
 from psycopg import errors
 
-from scraper.formats.format import Unfit
+from scraper.formats.format import Unusable
 from scraper.formats.jsons import as_array
 from scraper.outputs.address import DatabaseUrl
 from scraper.outputs.output import Output, State, Steps
 from scraper.outputs.postgres_connection import (
+    LOCAL_SETTINGS,
     Connection,
     Unreachable,
     cause_of,
     connect,
-    transaction,
 )
 from scraper.outputs.postgres_index import drop_btree, ensure_index
-from scraper.outputs.tables import BATCHES, REJECTED, DatabaseTable, quoted
+from scraper.outputs.tables import DatabaseTable, quoted
 from scraper.outputs.unique import key_maker
 from scraper.values.stored import decoder, encoder
 from scraper.values.types import BOOL, FLOAT, INT, NEVER, SECRET, STR, TIME, Type, non_null
@@ -44,8 +42,8 @@ _ROW_FAULTS = (
     errors.RaiseException,
     errors.ProgramLimitExceeded,
 )
-# Writers take turns. So a resumed run also waits for the last commit of the one that was killed.
-_TAKE_TURNS = (
+# One writer at a time, so a resumed run also waits for the last commit of the one that was killed.
+_LOCK_WRITERS = (
     "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET CONSTRAINTS ALL IMMEDIATE; "
     "SELECT pg_advisory_xact_lock(hashtext('scraper'))"
 )
@@ -69,6 +67,9 @@ class _Column(NamedTuple):
 
 
 class Table(DatabaseTable):
+    _PLACEHOLDER, _NOW = "$", "now()"
+    _REJECTED_COLUMNS = 'at timestamptz, "table" text, "row" text, reason text'
+
     name: DatabaseUrl
     _database: Connection | None = None
 
@@ -79,24 +80,22 @@ class Table(DatabaseTable):
         super().restore(state)
         self.name = DatabaseUrl(decoder(SECRET)(state["url"]))
 
-    def inspect(self, forerunner: Output | None) -> None:
-        with self._visit() as database:
+    def inspect(self, predecessor: Output | None) -> None:
+        with self._own_connection() as database:
             self._check_columns(database)
 
     def verify(self) -> None:
-        with self._visit() as database:
+        with self._own_connection() as database:
             self._check_progress(database)
             self._check_columns(database)
 
     def create(self) -> None:
-        with self._visit() as database:
+        with self._own_connection() as database:
             self._make_table(database)
 
     def publish(self) -> Steps:
         self._disconnect()
-        if not self.committed:
-            self.create()
-        return ()
+        return super().publish()
 
     def apply(self) -> Steps:
         """A batch is safe to send again, so a restart of the server is waited out."""
@@ -104,10 +103,10 @@ class Table(DatabaseTable):
         while True:
             try:
                 self._database = self._database or connect(self.name, self.context.vault)
-                with self._turn(self._database):
+                with self._transaction(self._database):
                     rejected = self._apply(self._database)
                 break
-            except Unfit as error:
+            except Unusable as error:
                 self._disconnect()
                 if not isinstance(error, Unreachable) or time.monotonic() > give_up:
                     raise
@@ -121,128 +120,120 @@ class Table(DatabaseTable):
         self._database = None
 
     @contextmanager
-    def _visit(self) -> Iterator[Connection]:
-        with closing(connect(self.name, self.context.vault)) as database, self._turn(database):
+    def _own_connection(self) -> Iterator[Connection]:
+        with (
+            closing(connect(self.name, self.context.vault)) as database,
+            self._transaction(database),
+        ):
             yield database
 
     @contextmanager
-    def _turn(self, database: Connection) -> Iterator[None]:
+    def _transaction(self, database: Connection) -> Iterator[None]:
         try:
-            with transaction(database, _TAKE_TURNS):
+            with database.transaction():
+                database.execute(f"{LOCAL_SETTINGS}; {_LOCK_WRITERS}")
                 yield
         except psycopg.Error as error:
-            may_pass = database.broken or isinstance(error, errors.DeadlockDetected)
-            raise (Unreachable if may_pass else Unfit)(cause_of(error)) from None
+            is_transient = database.broken or isinstance(error, errors.DeadlockDetected)
+            raise (Unreachable if is_transient else Unusable)(cause_of(error)) from None
 
-    def _beside(self, table: str | None = None) -> str:
-        """The quoted name of this table, or of another in its schema."""
+    def _sql_name(self, table: str | None = None) -> str:
         *schema, own = self._table.split(".", 1)
         return ".".join(map(quoted, [*schema, table or own]))
 
-    def _check_progress(self, database: Connection) -> int:
-        mark = None
-        if _exists(database, batches := self._beside(BATCHES)):
-            query = f"SELECT rows, rejected FROM {batches} WHERE run = $1 AND output = $2"
-            mark = database.execute(query, (self.context.token, self.key)).fetchone()
-        return self._accept_progress(mark, _exists(database, self._beside()))
+    def _exists(self, database: Connection, table: str | None = None) -> bool:
+        found = database.execute("SELECT to_regclass($1)", [self._sql_name(table)])
+        return found.fetchall() != [(None,)]
 
     def _check_columns(self, database: Connection) -> dict[str, _Column]:
         """Gives the table's columns, or none if it is missing."""
-        rows = database.execute(_COLUMNS, [self._beside()])
+        rows = database.execute(_COLUMNS, [self._sql_name()])
         columns = {name: _Column(*traits) for name, *traits in rows}
-        if not (columns or _exists(database, self._beside())):
+        if not (columns or self._exists(database)):
             return {}
         fields = self.layout.fields
         if missing := ", ".join(f"`{name}`" for name in fields if name not in columns):
-            raise Unfit(f"table `{self._table}` has no column for {missing}")
+            raise Unusable(f"table `{self._table}` has no column for {missing}")
         for name, column in columns.items():
             if column.is_needed and name not in fields:
-                raise Unfit(f"table `{self._table}` needs `{name}`, which the rows lack")
+                raise Unusable(f"table `{self._table}` needs `{name}`, which the rows lack")
             if column.is_generated and name in fields:
-                raise Unfit(f"table `{self._table}` generates `{name}`, so the rows cannot have it")
+                raise Unusable(
+                    f"table `{self._table}` generates `{name}`, so the rows cannot have it"
+                )
         return columns
 
-    def _given(self, database: Connection) -> str:
+    def _recordset(self, database: Connection) -> str:
         """The rows in `$1` as a table. The server reads each value as the type of its column."""
         columns = self._check_columns(database)
         types = ", ".join(f"{quoted(name)} {columns[name].type}" for name in self.layout.fields)
         return f"json_to_recordset($1::json) AS new ({types})"
 
     def _make_table(self, database: Connection) -> None:
-        table, unique = self._beside(), self.layout.unique
         columns = (
             f"{quoted(name)} {_COLUMN_TYPES.get(non_null(type_), 'jsonb')}"
             for name, type_ in self.layout.fields.items()
         )
-        _ensure(database, table, ", ".join(columns))
-        if unique:
-            ensure_index(database, table, unique)
+        self._ensure(database, ", ".join(columns))
+        if self.layout.unique:
+            ensure_index(database, self._sql_name(), self.layout.unique)
 
     def _apply(self, database: Connection) -> int:
         """Gives the number of this run's rows that have been rejected."""
         if self._check_progress(database) == self.committed:
             return self.rejected
         self._make_table(database)
-        given, lines = self._given(database), self.pending.splitlines()
-        if faults := list(self._write_or_split(database, given, lines)):
-            rejects = self._beside(REJECTED)
-            _ensure(database, rejects, 'at timestamptz, "table" text, "row" text, reason text')
-            database.cursor().executemany(
-                f"INSERT INTO {rejects} VALUES (now(), $1, $2, $3)",
-                [(self._table, line.decode(), reason) for line, reason in faults],
-            )
-        batches, rejected = self._beside(BATCHES), self.rejected + len(faults)
-        columns = "run text, output text, rows bigint, rejected bigint, PRIMARY KEY (run, output)"
-        _ensure(database, batches, columns)
-        database.execute(
-            f"INSERT INTO {batches} VALUES ($1, $2, $3, $4) "
-            "ON CONFLICT (run, output) DO UPDATE SET rows = $3, rejected = $4",
-            (self.context.token, self.key, self.committed, rejected),
-        )
-        return rejected
+        recordset, lines = self._recordset(database), self.pending.splitlines()
+        return self._record_batch(database, list(self._write_or_split(database, recordset, lines)))
 
     def _write_or_split(
-        self, database: Connection, given: str, lines: Sequence[bytes]
+        self, database: Connection, recordset: str, lines: Sequence[bytes]
     ) -> Iterator[tuple[bytes, str]]:
         """Write rows together, and halve them until each one that is refused stands alone."""
         try:
             with database.transaction():
-                self._write(database, given, lines)
+                self._write(database, recordset, lines)
             return
         except _ROW_FAULTS as error:
             reason, is_too_long = cause_of(error), isinstance(error, errors.ProgramLimitExceeded)
         if half := len(lines) // 2:
-            yield from self._write_or_split(database, given, lines[:half])
-            yield from self._write_or_split(database, given, lines[half:])
+            yield from self._write_or_split(database, recordset, lines[:half])
+            yield from self._write_or_split(database, recordset, lines[half:])
         elif not (
-            is_too_long and self.layout.unique and self._write_long_key(database, given, lines)
+            is_too_long and self.layout.unique and self._write_long_key(database, recordset, lines)
         ):
             yield lines[0], reason
 
-    def _write_long_key(self, database: Connection, given: str, lines: Sequence[bytes]) -> bool:
+    def _write_long_key(self, database: Connection, recordset: str, lines: Sequence[bytes]) -> bool:
         """Write a row and index the table anew, or change nothing if our index is not the cause."""
         with suppress(*_ROW_FAULTS, errors.InsufficientPrivilege), database.transaction():
-            drop_btree(database, self._beside(), self.layout.unique)
-            self._write(database, given, lines)
-            ensure_index(database, self._beside(), self.layout.unique)
+            drop_btree(database, self._sql_name(), self.layout.unique)
+            self._write(database, recordset, lines)
+            ensure_index(database, self._sql_name(), self.layout.unique)
             return True
         return False
 
-    def _write(self, database: Connection, given: str, lines: Sequence[bytes]) -> None:
-        table, names = self._beside(), [quoted(name) for name in self.layout.fields]
-        insert = f"INSERT INTO {table} ({', '.join(names)}) SELECT {', '.join(names)} FROM {given}"
+    def _write(self, database: Connection, recordset: str, lines: Sequence[bytes]) -> None:
+        table, names = self._sql_name(), [quoted(name) for name in self.layout.fields]
+        insert = (
+            f"INSERT INTO {table} ({', '.join(names)}) SELECT {', '.join(names)} FROM {recordset}"
+        )
         if not self.layout.unique:
             database.execute(insert, [as_array(lines).decode()])
             return
         changes = ", ".join(f"{name} = new.{name}" for name in names)
         for same_key, rows in self._by_comparison(lines).items():
-            update = f"UPDATE {table} AS old SET {changes} FROM {given} WHERE {same_key}"
+            update = f"UPDATE {table} AS old SET {changes} FROM {recordset} WHERE {same_key}"
             absent = f"NOT EXISTS (SELECT FROM {table} AS old WHERE {same_key})"
             for statement in (update, f"{insert} WHERE {absent}"):
                 database.execute(statement, [as_array(rows.values()).decode()])
 
     def _by_comparison(self, lines: Sequence[bytes]) -> dict[str, dict[str, bytes]]:
-        """The last row with each key. `IS NOT DISTINCT FROM` would serve all, but uses no index."""
+        """The last row with each key, grouped by the condition that finds its older version.
+
+        The condition depends on which parts of the key are null. `IS NOT DISTINCT FROM` would
+        cover all cases, but uses no index.
+        """
         groups: defaultdict[str, dict[str, bytes]] = defaultdict(dict)
         key_of = key_maker(self.layout)
         for line in lines:
@@ -254,13 +245,3 @@ class Table(DatabaseTable):
             )
             groups[same_key][key_of([row[name] for name in self.layout.unique])] = line
         return groups
-
-
-def _exists(database: Connection, table: str) -> bool:
-    return database.execute("SELECT to_regclass($1)", [table]).fetchall() != [(None,)]
-
-
-def _ensure(database: Connection, table: str, columns: str) -> None:
-    # `IF NOT EXISTS` needs the right to create, even where the table exists.
-    if not _exists(database, table):
-        database.execute(f"CREATE TABLE {table} ({columns})")

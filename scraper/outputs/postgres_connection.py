@@ -5,14 +5,12 @@ prepared, and every setting ends with its transaction.
 """
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from scraper.formats.format import Unfit
+from scraper.formats.format import Unusable
 from scraper.outputs.address import DatabaseUrl
 from scraper.outputs.tables import LOCK_SECONDS
 from scraper.values.secrets import MASK, Vault
@@ -31,10 +29,11 @@ _SETTINGS = {
     "synchronous_commit": "on",
     "lock_timeout": f"{LOCK_SECONDS}s",
 }
-_SET_ALL = "; ".join(f"SET LOCAL {name} = '{value}'" for name, value in _SETTINGS.items())
+# Every transaction begins with these statements.
+LOCAL_SETTINGS = "; ".join(f"SET LOCAL {name} = '{to}'" for name, to in _SETTINGS.items())
 
 
-class Unreachable(Unfit):
+class Unreachable(Unusable):
     """The server cannot be reached, for now."""
 
 
@@ -43,9 +42,9 @@ def connect(address: DatabaseUrl, vault: Vault) -> Connection:
     try:
         given = conninfo_to_dict(vault.reveal(address.url))
     except KeyError as error:
-        raise Unfit(f"its URL needs the variable {error}, which `env` no longer lists") from None
+        raise Unusable(f"its URL needs the variable {error}, which `env` no longer lists") from None
     except (psycopg.Error, ValueError):
-        raise Unfit("that is not a URL such as postgresql://user:password@host/name") from None
+        raise Unusable("that is not a URL such as postgresql://user:password@host/name") from None
     try:
         options: dict[str, Any] = {**_DEFAULTS, **given, "client_encoding": "utf8"}
         return psycopg.connect(
@@ -59,14 +58,6 @@ def connect(address: DatabaseUrl, vault: Vault) -> Connection:
                 r"\".*\"|'.*'|\(.*\)|(?<=port )\d+", MASK, cause.rpartition("failed: ")[2]
             )
         raise Unreachable(f"cannot connect: {vault.mask(cause)}") from None
-
-
-@contextmanager
-def transaction(database: Connection, first: str) -> Iterator[None]:
-    """A transaction that begins with our settings and then these statements."""
-    with database.transaction():
-        database.execute(f"{_SET_ALL}; {first}")
-        yield
 
 
 def cause_of(error: psycopg.Error) -> str:

@@ -5,7 +5,6 @@ import os
 import shutil
 from contextlib import suppress
 from functools import cached_property
-from itertools import count
 from pathlib import Path
 
 from scraper.outputs import disk
@@ -25,19 +24,18 @@ class Replaced:
         return sorted(path for path in (self._root / str(self._run)).rglob("*") if path.is_file())
 
     def keep(self, path: str) -> list[str]:
-        """Give a file a second name, or a copy. It is safe once the folders returned are synced."""
+        """Back up a file by a hard link or a copy. Returns the folders that must be synced."""
         relative = Path(os.path.relpath(path))
         name = Path(path.lstrip(os.sep)) if relative.parts[0] == os.pardir else relative
         kept = self._root / str(self._run) / name
         changed = disk.make_folder(str(kept.parent))
         # The name is taken if this is a second attempt, or if run numbers have begun again.
-        for number in count(2):
-            if not kept.exists():
-                self._link_or_copy(path, kept)
-            elif not filecmp.cmp(path, kept, shallow=False):
-                kept = kept.with_name(f"{number}.{name.name[-60:]}")
-                continue
-            break
+        number = 1
+        while kept.exists() and not filecmp.cmp(path, kept, shallow=False):
+            number += 1
+            kept = kept.with_name(f"{number}.{name.name[-60:]}")
+        if not kept.exists():
+            self._link_or_copy(path, kept)
         self._prune(name)
         return [*changed, str(kept.parent)]
 

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from scraper.formats.format import Unfit
+from scraper.formats.format import Unusable
 from scraper.formats.jsons import as_array
 from scraper.formats.layout import OWN_TABLES, Layout, table_problem
 from scraper.outputs import disk, paths, sqlite_times
 from scraper.outputs.output import Output, Steps, changed_by_hand
-from scraper.outputs.tables import BATCHES, LOCK_SECONDS, REJECTED, DatabaseTable, quoted
+from scraper.outputs.tables import LOCK_SECONDS, DatabaseTable, quoted
 from scraper.values.types import BOOL, FLOAT, INT, JSON, NEVER, SCALARS, TIME, Type, non_null
 
 _PARSED_AT_ONCE = 500
@@ -56,31 +56,30 @@ def connect(path: str, lock_seconds: float = LOCK_SECONDS) -> sqlite3.Connection
 
 
 class Table(DatabaseTable):
+    _PLACEHOLDER, _NOW = "?", "strftime('%Y-%m-%dT%H:%M:%SZ')"
+    _REJECTED_COLUMNS = 'at, "table", row, reason'
+
     _migrated: Layout | None = None
 
     @property
     def needs_migration(self) -> bool:
         return self._migrated is not self.layout
 
-    def inspect(self, forerunner: Output | None) -> None:
+    def inspect(self, predecessor: Output | None) -> None:
         if problem := table_problem(self._table):
-            raise Unfit(problem)
+            raise Unusable(problem)
         paths.require_writable(self.place.real, in_place=False)
-        if not disk.size(self.place.real):
-            return
-        with self._connection() as database:
-            if not (isinstance(forerunner, Table) and forerunner._is_blank(database)):
-                self._check_columns(database)
+        if disk.size(self.place.real):
+            with self._connection() as database:
+                if not (isinstance(predecessor, Table) and predecessor._is_blank(database)):
+                    self._check_columns(database)
 
     def verify(self) -> None:
         paths.require_writable(self.place.real, in_place=False)
-        if not disk.size(self.place.real):
-            if self.applied:
-                raise changed_by_hand("removed")
-            return
-        with self._connection() as database:
-            self._check_progress(database)
-            self._check_columns(database)
+        if self.applied or disk.size(self.place.real):
+            with self._connection() as database:
+                self._check_progress(database)
+                self._check_columns(database)
 
     def retract(self) -> None:
         if disk.size(self.place.real):
@@ -104,11 +103,6 @@ class Table(DatabaseTable):
             while not self._attempt(database, lines, faults):
                 pass
         self.applied = self.committed
-        return ()
-
-    def publish(self) -> Steps:
-        if not self.committed:
-            self.create()
         return ()
 
     def create(self) -> None:
@@ -136,18 +130,14 @@ class Table(DatabaseTable):
             database.execute(f"SELECT 1 FROM {quoted(self._table)} LIMIT 1").fetchall()
         )
 
-    def _check_progress(self, database: sqlite3.Connection) -> int:
-        mark = None
-        if _schema(database, BATCHES):
-            query = f"SELECT rows, rejected FROM {BATCHES} WHERE run = ? AND output = ?"
-            mark = database.execute(query, (self.context.token, self.key)).fetchone()
-        return self._accept_progress(mark, bool(_schema(database, self._table)))
+    def _exists(self, database: sqlite3.Connection, table: str | None = None) -> bool:
+        return bool(_schema(database, table or self._table))
 
     def _check_columns(self, database: sqlite3.Connection) -> None:
         if not (schema := _schema(database, self._table)):
             return
         if schema[0] != "table":
-            raise Unfit(f"`{self._table}` is a {schema[0]}, not a table")
+            raise Unusable(f"`{self._table}` is a {schema[0]}, not a table")
         listed = database.execute("SELECT * FROM pragma_table_info(?)", (self._table,))
         columns = [_Column(*column) for column in listed]
         keys = [column for column in columns if column.primary_key]
@@ -159,14 +149,14 @@ class Table(DatabaseTable):
             name, type_ = fields.pop(_folded(column.name), (column.name, None))
             if type_ is None:
                 if column.not_null and column.default is None and not is_row_id:
-                    raise Unfit(f"table `{self._table}` needs `{name}`, which the rows lack")
+                    raise Unusable(f"table `{self._table}` needs `{name}`, which the rows lack")
             elif non_null(type_) not in _COLUMN_TYPES and (
                 is_row_id or (is_strict and column.type.upper() not in ("TEXT", "ANY"))
             ):
-                raise Unfit(f"`{name}` is {type_}, but its column holds only {column.type}")
+                raise Unusable(f"`{name}` is {type_}, but its column holds only {column.type}")
         if fields:
             missing = ", ".join(f"`{name}`" for name, _ in fields.values())
-            raise Unfit(f"table `{self._table}` has no column for {missing}")
+            raise Unusable(f"table `{self._table}` has no column for {missing}")
 
     def _indexes(self, database: sqlite3.Connection, origin: str = "%") -> list[list[bytes]]:
         names = "SELECT name FROM pragma_index_list(?) WHERE origin LIKE ? AND NOT partial"
@@ -191,7 +181,7 @@ class Table(DatabaseTable):
     def _attempt(
         self, database: sqlite3.Connection, lines: Sequence[bytes], faults: dict[int, str]
     ) -> bool:
-        """Apply the batch, unless a row rolls the transaction back: then note its fault."""
+        """Write the batch. False if a row rolled it back, which is then among the `faults`."""
         database.execute("BEGIN IMMEDIATE")
         if self._check_progress(database) == self.committed:
             return True
@@ -199,21 +189,7 @@ class Table(DatabaseTable):
         self._write_rows(database, lines, faults)
         if not database.in_transaction:
             return False
-        if faults:
-            database.execute(f'CREATE TABLE IF NOT EXISTS {REJECTED} (at, "table", row, reason)')
-            database.executemany(
-                f"INSERT INTO {REJECTED} VALUES (strftime('%Y-%m-%dT%H:%M:%SZ'), ?, ?, ?)",
-                [(self._table, lines[at].decode(), fault) for at, fault in sorted(faults.items())],
-            )
-        rejected = self.rejected + len(faults)
-        database.execute(
-            f"CREATE TABLE IF NOT EXISTS {BATCHES} "
-            "(run TEXT, output TEXT, rows INTEGER, rejected INTEGER, PRIMARY KEY (run, output))"
-        )
-        database.execute(
-            f"REPLACE INTO {BATCHES} VALUES (?, ?, ?, ?)",
-            (self.context.token, self.key, self.committed, rejected),
-        )
+        rejected = self._record_batch(database, [(lines[at], faults[at]) for at in sorted(faults)])
         database.execute("COMMIT")
         self.rejected = rejected
         return True
@@ -223,7 +199,7 @@ class Table(DatabaseTable):
     ) -> None:
         names = list(self.layout.fields)
         insert, update = self._statements(names)
-        # Compile both now, so that a fault of the table is not put down to a row.
+        # Compile both now, so that a fault of the table is not blamed on a row.
         for statement in filter(None, (insert, update)):
             database.executemany(statement, ())
         cursor, at = database.cursor(), 0
@@ -241,7 +217,7 @@ class Table(DatabaseTable):
                     if not (update and cursor.execute(update, values + key_of(row)).rowcount):
                         yield values
 
-        # After a row's fault the rows before it stand, unless the table says to roll back.
+        # A refused row leaves the earlier ones in place, unless the table has ON CONFLICT ROLLBACK.
         while database.in_transaction:
             try:
                 database.executemany(insert, new_rows())
@@ -284,5 +260,4 @@ def _folded(name: str) -> bytes:
 
 def _schema(database: sqlite3.Connection, name: str) -> tuple[str, str] | None:
     query = "SELECT type, sql FROM sqlite_master WHERE lower(name) = lower(?) AND type != 'trigger'"
-    found: list[tuple[str, str]] = database.execute(query, (name,)).fetchall()
-    return found[0] if found else None
+    return next(database.execute(query, (name,)), None)

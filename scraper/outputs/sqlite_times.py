@@ -4,19 +4,17 @@ JSON, other programs and the first release of Scraper write a whole second in th
 `2024-03-01T12:00:00Z`. That sorts after the rest of its second, since `Z` comes after `.`.
 """
 
-from __future__ import annotations
-
 import re
 import sqlite3
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import orjson
 
-from scraper.formats.format import Unfit
+from scraper.formats.format import Unusable
+from scraper.formats.scalars import Change, scalar_mapper
 from scraper.outputs.tables import quoted
-from scraper.values.types import TIME, ListOf, MapOf, Record, Type, non_null
+from scraper.values.types import TIME, Type, non_null
 
 _SECONDS = re.sub("[YMDhms]", "[0-9]", "YYYY-MM-DDThh:mm:ss")
 # Both are GLOB patterns, and the first is a regular expression too.
@@ -36,29 +34,9 @@ def long_form(value: Any) -> Any:
     return value[:-1] + NO_FRACTION if type(value) is str and _is_short(value) else value
 
 
-def lengthener(type_: Type) -> Callable[[Any], Any]:
-    """Puts the times in parsed JSON into the long form, in place. Text stays as it is."""
-    type_ = non_null(type_)
-    if isinstance(type_, Record):
-        fields = [(name, lengthener(t)) for name, t in type_.fields.items() if t.holds(TIME)]
-        return partial(_in_record, fields)
-    if isinstance(type_, ListOf | MapOf):
-        return partial(_in_items, lengthener(type_.item))
-    return long_form if type_ is TIME else lambda value: value
-
-
-def _in_record(fields: list[tuple[str, Callable[[Any], Any]]], value: Any) -> Any:
-    if type(value) is dict:
-        for name, lengthen in fields:
-            if name in value:
-                value[name] = lengthen(value[name])
-    return value
-
-
-def _in_items(lengthen: Callable[[Any], Any], value: Any) -> Any:
-    if type(value) is dict:
-        return {key: lengthen(item) for key, item in value.items()}
-    return [*map(lengthen, value)] if type(value) is list else value
+def lengthener(type_: Type) -> Change:
+    """A function that puts the times in parsed JSON into the long form. Text stays as it is."""
+    return scalar_mapper(type_, (TIME,), lambda *_: long_form)
 
 
 def migrate(database: sqlite3.Connection, table: str, fields: dict[str, Type]) -> None:
@@ -88,26 +66,25 @@ def migrate(database: sqlite3.Connection, table: str, fields: dict[str, Type]) -
             raise _cannot_migrate(table, str(error)) from None
 
 
-def _cannot_migrate(table: str, cause: str) -> Unfit:
-    return Unfit(
+def _cannot_migrate(table: str, cause: str) -> Unusable:
+    return Unusable(
         f"the times in table `{table}` need six decimals to sort, as in 12:00:00.000000Z, "
         f"but they cannot be rewritten: {cause}; rewrite them yourself, or choose another `table`"
     )
 
 
-def _in_json(lengthen: Callable[[Any], Any], text: Any) -> Any:
+def _in_json(lengthen: Change, text: Any) -> Any:
     try:
         value = orjson.loads(text)
-        # JSON that is spelled in another way is not ours, and might not survive being parsed.
-        return (
-            orjson.dumps(lengthen(value)).decode() if orjson.dumps(value).decode() == text else text
-        )
+        # JSON that is formatted differently is another program's, and parsing might change it.
+        is_ours = orjson.dumps(value).decode() == text
+        return orjson.dumps(lengthen(value)).decode() if is_ours else text
     except (orjson.JSONDecodeError, orjson.JSONEncodeError):
         return text
 
 
 def _run_without_triggers(database: sqlite3.Connection, table: str, statements: list[str]) -> None:
-    """No time changes its value, so a trigger must not take this for an edit."""
+    """Run statements in one transaction. They change no time's value, so no trigger may fire."""
     database.execute("BEGIN IMMEDIATE")
     with database:
         triggers = database.execute(

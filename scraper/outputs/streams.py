@@ -5,17 +5,15 @@ import weakref
 from collections.abc import Sequence
 from typing import Any
 
-from scraper.formats.format import Unfit
+from scraper.formats.format import Unusable
 from scraper.formats.layout import Layout, stream_problem
 from scraper.outputs import disk, paths
-from scraper.outputs.files import gzip_member
-from scraper.outputs.output import Formatted, Output, State, Steps
+from scraper.outputs.output import Formatted, Output, Steps
 
 
 class Stream(Formatted):
     """Rows arrive at least once: a resumed run sends its last batch again."""
 
-    _lead = ""
     _descriptor: int | None = None
 
     def take(self, layout: Layout) -> bool:
@@ -24,31 +22,23 @@ class Stream(Formatted):
         headless = (layout.format, layout.gzip) == (mine.format, mine.gzip)
         return (headless and not layout.traits.records) or super().take(layout)
 
-    def state(self) -> State:
-        return super().state() | {"lead": self._lead}
-
-    def restore(self, state: State) -> None:
-        super().restore(state)
-        self._lead = state["lead"]
-
-    def inspect(self, forerunner: Output | None) -> None:
+    def inspect(self, predecessor: Output | None) -> None:
         if problem := stream_problem(self.layout):
-            raise Unfit(problem)
+            raise Unusable(problem)
         if self.place.descriptor is None:
             paths.require_writable(self.place.real, in_place=True)
         self._use(None)
-        self._lead = self._format.dialect.head
-        if isinstance(forerunner, Stream) and forerunner._format.dialect == self._format.dialect:
-            self._lead = forerunner._lead
+        self._prefix = self._format.dialect.head
+        if isinstance(predecessor, Stream) and predecessor._format.dialect == self._format.dialect:
+            self._prefix = predecessor._prefix
 
     def apply(self) -> Steps:
-        data = self._lead.encode() + self.pending
-        disk.write_all(self._open(), gzip_member(data) if self.layout.gzip else data)
-        self._lead = ""
+        disk.write_all(self._open(), self._batch())
+        self._prefix = ""
         return ()
 
     def publish(self) -> Steps:
-        return self.apply() if self._lead else ()
+        return self.apply() if self._prefix else ()
 
     def _open(self) -> int:
         if self.place.descriptor is not None:

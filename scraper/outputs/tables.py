@@ -1,11 +1,12 @@
 """What the tables of all databases have in common."""
 
-from __future__ import annotations
+from collections.abc import Sequence
+from typing import Any, ClassVar
 
-from scraper.formats.format import Unfit
+from scraper.formats.format import Unusable
 from scraper.formats.jsons import as_lines
 from scraper.formats.layout import OWN_TABLES, Layout
-from scraper.outputs.output import Context, Output, State, changed_by_hand
+from scraper.outputs.output import Context, Output, State, Steps, changed_by_hand
 from scraper.outputs.paths import Target
 
 BATCHES = f"{OWN_TABLES}batches"
@@ -18,12 +19,17 @@ def quoted(name: str) -> str:
 
 
 class DatabaseTable(Output):
-    """A batch is applied in one transaction with the number of rows that the run has come to.
+    """An output that is a table, with the bookkeeping that makes a batch safe to write twice.
 
-    A row that the table refuses goes to another table in that transaction, with the reason.
+    The transaction that writes a batch also stores the run's row count in `BATCHES`, so a resumed
+    run can tell whether it was committed. Rows that the table refuses go to `REJECTED`.
     """
 
-    applied = 0  # rows
+    _PLACEHOLDER: ClassVar[str]  # what precedes the number of a parameter
+    _NOW: ClassVar[str]  # SQL for the current time
+    _REJECTED_COLUMNS: ClassVar[str]
+
+    applied = 0  # how many of this run's rows the database has committed
 
     def __init__(self, context: Context, name: str, place: Target, layout: Layout) -> None:
         super().__init__(context, name, place, layout)
@@ -35,6 +41,11 @@ class DatabaseTable(Output):
 
     def restore(self, state: State) -> None:
         self.applied, self.rejected = state["applied"], state["rejected"]
+
+    def publish(self) -> Steps:
+        if not self.committed:
+            self.create()
+        return ()
 
     def create(self) -> None:
         """Make the table if it is missing. Any thread may do so, at any time."""
@@ -50,11 +61,46 @@ class DatabaseTable(Output):
         Any thread may do so, at any time.
         """
 
-    def _accept_progress(self, mark: tuple[int, int] | None, has_table: bool) -> int:
-        """The number of this run's rows that the database has seen, by its row in `BATCHES`."""
-        rows, self.rejected = mark or (0, 0)
+    def _sql_name(self, table: str | None = None) -> str:
+        """The quoted name of this table, or of another in its schema."""
+        return quoted(table or self._table)
+
+    def _exists(self, database: Any, table: str | None = None) -> bool:
+        raise NotImplementedError
+
+    def _ensure(self, database: Any, columns: str, table: str | None = None) -> None:
+        # In PostgreSQL, `IF NOT EXISTS` needs the right to create even where the table exists.
+        if not self._exists(database, table):
+            database.execute(f"CREATE TABLE {self._sql_name(table)} ({columns})")
+
+    def _record_batch(self, database: Any, faults: Sequence[tuple[bytes, str]]) -> int:
+        """Store the refused rows and the run's progress. Returns its total of refused rows."""
+        p, rejected = self._PLACEHOLDER, self.rejected + len(faults)
+        if faults:
+            self._ensure(database, self._REJECTED_COLUMNS, REJECTED)
+            database.cursor().executemany(
+                f"INSERT INTO {self._sql_name(REJECTED)} VALUES ({self._NOW}, {p}1, {p}2, {p}3)",
+                [(self._table, line.decode(), reason) for line, reason in faults],
+            )
+        columns = "run text, output text, rows bigint, rejected bigint, PRIMARY KEY (run, output)"
+        self._ensure(database, columns, BATCHES)
+        database.execute(
+            f"INSERT INTO {self._sql_name(BATCHES)} VALUES ({p}1, {p}2, {p}3, {p}4) "
+            f"ON CONFLICT (run, output) DO UPDATE SET rows = {p}3, rejected = {p}4",
+            (self.context.token, self.key, self.committed, rejected),
+        )
+        return rejected
+
+    def _check_progress(self, database: Any) -> int:
+        """How many of this run's rows the database has, or `Unusable` if it has lost some."""
+        progress, p = None, self._PLACEHOLDER
+        if self._exists(database, BATCHES):
+            where = f"run = {p}1 AND output = {p}2"
+            query = f"SELECT rows, rejected FROM {self._sql_name(BATCHES)} WHERE {where}"
+            progress = database.execute(query, (self.context.token, self.key)).fetchone()
+        rows, self.rejected = progress or (0, 0)
         if rows not in (self.applied, self.committed):
             raise changed_by_hand("replaced by another copy")
-        if rows and not has_table:
-            raise Unfit(f"table `{self._table}` was dropped after this run wrote to it")
-        return rows
+        if rows and not self._exists(database):
+            raise Unusable(f"table `{self._table}` was dropped after this run wrote to it")
+        return int(rows)

@@ -36,7 +36,7 @@ def key_maker(layout: Layout) -> Callable[[list[Any]], str]:
 
 
 def latest(entries: Iterator[Entry], layout: Layout) -> Iterable[bytes]:
-    """The last row with each key, where the first one stood."""
+    """The last row with each key, in the order in which the keys first occur."""
     key_of, rows, room = key_maker(layout), {}, MEMORY_BYTES
     for values, row in entries:
         rows[key := key_of(values)] = row

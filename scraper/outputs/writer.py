@@ -1,24 +1,24 @@
-"""Taking a run's outputs through each checkpoint together, so that they share their waits."""
+"""Writing all of a run's outputs at a checkpoint, with one sync for all of them at each step."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from operator import methodcaller
 
 from scraper.outputs import disk
-from scraper.outputs.errors import TROUBLE, PipeClosed, explain
+from scraper.outputs.errors import WRITE_ERRORS, PipeClosed, explain
 from scraper.outputs.files import File
 from scraper.outputs.output import Output, Steps
 from scraper.values.failures import StorageError
 
 
 class Writer:
-    """`cut` runs in the event loop, `apply` and `publish` in a thread, and they take turns."""
+    """`cut` runs in the event loop, `apply` and `publish` in a thread, and never two at once."""
 
     def __init__(self) -> None:
         self._unsynced: list[str] = []
         self._unapplied: dict[Output, None] = {}
         self._unpublished: dict[Output, None] = {}
-        self._advanced: dict[Output, None] = {}  # past the state that the journal has
+        self._advanced: dict[Output, None] = {}  # whose state is newer than the journal's
         # After a failed write only the journal knows where things stand, so nothing may follow.
         self._error: StorageError | None = None
 
@@ -77,7 +77,7 @@ class Writer:
         except BrokenPipeError:
             self._error = PipeClosed(f"cannot write {name}: its reader has closed the pipe")
             raise self._error from None
-        except TROUBLE as error:
+        except WRITE_ERRORS as error:
             self._error = StorageError(explain(name, error))
             raise self._error from error
 

@@ -1,7 +1,5 @@
 """The databases that a run queries, each statement that may be slow in a thread."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -11,7 +9,7 @@ import trio
 from outcome import capture
 
 from scraper.outputs.address import DatabaseUrl
-from scraper.outputs.errors import TROUBLE, explain
+from scraper.outputs.errors import WRITE_ERRORS, explain
 from scraper.outputs.tables import DatabaseTable
 from scraper.sql.sqlite import QuickReader, Sqlite
 from scraper.sql.statement import NoSuchTable, Session, Statement
@@ -22,43 +20,49 @@ POSTGRES_CONNECTIONS = 8
 
 
 class Databases:
+    """Runs a run's statements, and keeps its idle PostgreSQL connections."""
+
     def __init__(self, vault: Vault) -> None:
         self._vault = vault
-        self._turns: WeakValueDictionary[str, trio.Semaphore] = WeakValueDictionary()
+        self._slots: WeakValueDictionary[str, trio.Semaphore] = WeakValueDictionary()
         self._idle: dict[str, list[Session]] = {}
         self._quick: QuickReader | None = None
-        # Not trio's own threads, for which a checkpoint would then have to queue.
+        # With trio's default limiter, slow queries could use up the threads that checkpoints need.
         self._threads = trio.CapacityLimiter(32)
 
     def query_at_once(
         self, database: str, statement: Statement, values: Sequence[Any]
     ) -> list[Any] | None:
-        """The rows of a quick SELECT on SQLite, with no wait. None if it takes `query`."""
+        """The rows of a quick SELECT on SQLite, with no wait. None if `query` is needed."""
         if isinstance(database, DatabaseUrl):
             return None
         if not (self._quick and self._quick.path == database):
             self._close_quick()
             self._quick = QuickReader(database)
-            # At the event loop's next turn, so that an idle run holds no file open.
+            # Close it at the event loop's next turn, so that an idle run holds no file open.
             trio.lowlevel.current_trio_token().run_sync_soon(self._close_quick, idempotent=True)
         return self._quick.run(statement, values)
 
     async def query(
-        self, database: str, statement: Statement, values: Sequence[Any], fed: list[DatabaseTable]
+        self,
+        database: str,
+        statement: Statement,
+        values: Sequence[Any],
+        outputs: list[DatabaseTable],
     ) -> list[Any]:
-        """`fed` are the run's own outputs there, which are made early if the statement needs it."""
+        """Run in a thread. The run's own `outputs` are created early if a table is missing."""
         self._close_quick()
         at_once = POSTGRES_CONNECTIONS if isinstance(database, DatabaseUrl) else 1
-        async with self._turns.setdefault(database, trio.Semaphore(at_once)):
+        async with self._slots.setdefault(database, trio.Semaphore(at_once)):
             session = self._session(database)
 
             def run() -> list[Any]:
-                for table in fed:
+                for table in outputs:
                     _migrate(table)
                 try:
                     return session.run(statement, values)
                 except NoSuchTable:
-                    for table in fed:
+                    for table in outputs:
                         with suppress(Exception):  # Its own `write` reports what is wrong with it.
                             table.create()
                     return session.run(statement, values)
@@ -98,7 +102,7 @@ class Databases:
 def _migrate(table: DatabaseTable) -> None:
     try:
         table.migrate()
-    except TROUBLE as error:
+    except WRITE_ERRORS as error:
         raise Failure("io", explain(table.name, error), cause=str(error)) from None
 
 

@@ -9,9 +9,9 @@ from typing import Any
 import psycopg
 from psycopg import errors
 
-from scraper.formats.format import Unfit
+from scraper.formats.format import Unusable
 from scraper.outputs.address import DatabaseUrl
-from scraper.outputs.postgres_connection import Connection, cause_of, connect, transaction
+from scraper.outputs.postgres_connection import LOCAL_SETTINGS, Connection, cause_of, connect
 from scraper.sql.results import results_of
 from scraper.sql.statement import NoSuchTable, Session, Statement
 from scraper.values.conversions import to_json
@@ -32,13 +32,13 @@ class Postgres(Session):
             with (
                 self._begun(statement) as database,
                 database.cursor() as cursor,
-                closing(cursor.stream(statement.spelled("$"), [*map(_sent, values)])) as stream,  # type: ignore[type-var]
+                closing(cursor.stream(statement.numbered("$"), [*map(_sent, values)])) as stream,  # type: ignore[type-var]
             ):
                 return results_of(statement, _rows(stream), cursor)
         except errors.QueryCanceled:
             raise statement.too_slow() from None
-        except (psycopg.Error, Unfit) as error:
-            cause = str(error) if isinstance(error, Unfit) else cause_of(error)
+        except (psycopg.Error, Unusable) as error:
+            cause = str(error) if isinstance(error, Unusable) else cause_of(error)
             kind = NoSuchTable if isinstance(error, errors.UndefinedTable) else Failure
             is_data = isinstance(error, errors.DataError)
             message = f"{self._address}: {cause}"
@@ -48,7 +48,7 @@ class Postgres(Session):
     def _begun(self, statement: Statement) -> Iterator[Connection]:
         with ExitStack() as stack:
             if self._database:
-                # Beginning finds out, before anything is at stake, whether the server has hung up.
+                # If the server has closed the idle connection, it shows here, when a retry is safe.
                 try:
                     stack.enter_context(self._limited(self._database, statement))
                 except psycopg.Error:
@@ -62,7 +62,8 @@ class Postgres(Session):
     def _limited(self, database: Connection, statement: Statement) -> Iterator[None]:
         milliseconds = min(max(ceil(statement.seconds * 1000), 1), _LONGEST_TIMEOUT)
         if statement.is_transactional:
-            with transaction(database, f"SET LOCAL statement_timeout = {milliseconds}"):
+            with database.transaction():
+                database.execute(f"{LOCAL_SETTINGS}; SET LOCAL statement_timeout = {milliseconds}")
                 yield
             return
         # Outside a transaction a setting would stay in the session, so we cancel from here.

@@ -13,13 +13,13 @@ from scraper.values.types import BOOL, JSON, Atom, MapOf, Record, Shape, non_nul
 
 
 def results_of(statement: Statement, rows: Iterable[Sequence[Any]], cursor: Any) -> list[Any]:
-    """The cursor names the columns, in PostgreSQL only once the first row has come."""
+    """Convert the rows. A PostgreSQL cursor names its columns only after the first row."""
     size, texts, convert = 0, bytearray(), None
     for row in rows:
         convert = convert or _row_converter(statement, *[each[0] for each in cursor.description])
         texts += as_json(row)
         texts += b","
-        # Names count too: a row costs memory even if its values are tiny.
+        # Each column adds 16 bytes, since a row costs memory even if its values are tiny.
         if (size := size + 16 * len(row)) + len(texts) > statement.max_size:
             raise statement.too_large()
     if not convert:

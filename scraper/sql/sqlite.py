@@ -10,12 +10,11 @@ from typing import Any
 
 from scraper.outputs import disk
 from scraper.outputs.sqlite import connect
-from scraper.sql.results import results_of
 from scraper.sql.sqlite_parameters import Binder
 from scraper.sql.statement import NoSuchTable, Session, Statement
 from scraper.values.failures import Failure
 
-_STEPS_BETWEEN_LOOKS = 10_000
+_STEPS_BETWEEN_CHECKS = 10_000
 _QUICK_SECONDS, _QUICK_STEPS, _QUICK_BYTES = 0.002, 200, 100_000
 
 
@@ -46,13 +45,13 @@ class Sqlite(Session):
     def _run(
         self, database: sqlite3.Connection, statement: Statement, values: Sequence[Any]
     ) -> list[Any]:
-        database.set_progress_handler(lambda: monotonic() > self._deadline, _STEPS_BETWEEN_LOOKS)
+        database.set_progress_handler(lambda: monotonic() > self._deadline, _STEPS_BETWEEN_CHECKS)
         database.setlimit(
             sqlite3.SQLITE_LIMIT_LENGTH, min(max(statement.max_size, 1 << 26), 1 << 30)
         )
         if statement.is_transactional:
             database.execute("BEGIN")
-        rows = _results(Binder(database), statement, values)
+        rows = Binder(database).results(statement, values)
         database.commit()
         return rows
 
@@ -61,11 +60,10 @@ class Sqlite(Session):
 
 
 class QuickReader:
-    """A connection for queries that take less time than a thread does to start on them."""
+    """Runs a SELECT in the event loop, for queries that take less time than a thread switch."""
 
     def __init__(self, path: str) -> None:
         self.path = path
-        self._database: sqlite3.Connection | None = None
         self._binder: Binder | None = None
         self._deadline = 0.0
 
@@ -74,10 +72,9 @@ class QuickReader:
         if statement.words[0] != "SELECT":
             return None
         try:
-            self._database = self._database or self._connect()
-            self._binder = self._binder or Binder(self._database)
+            self._binder = self._binder or Binder(self._connect())
             self._deadline = monotonic() + min(_QUICK_SECONDS, statement.seconds)
-            return _results(self._binder, statement, values)
+            return self._binder.results(statement, values)
         except (sqlite3.Error, ValueError, Failure):
             return None
 
@@ -89,10 +86,5 @@ class QuickReader:
         return database
 
     def close(self) -> None:
-        if self._database:
-            self._database.close()
-
-
-def _results(binder: Binder, statement: Statement, values: Sequence[Any]) -> list[Any]:
-    with closing(binder.execute(statement, values)) as cursor:
-        return results_of(statement, cursor, cursor)
+        if self._binder:
+            self._binder.database.close()

@@ -1,18 +1,20 @@
 """A statement's parameters in the form in which SQLite's tables hold such values.
 
 A time is sent in the long form, as `write` stores it. But a table that the run only reads may hold
-the short form (see `sqlite_times`), and a query has no business rewriting it. So the columns that
+the short form (see `sqlite_times`), and a query must not rewrite that table. So the columns that
 the statement names are sampled, and where forms differ a collation compares them as times.
 """
 
 import re
 import sqlite3
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from datetime import datetime
 from typing import Any
 
 from scraper.outputs.sqlite_times import LONG_FORM, NO_FRACTION, SHORT_FORM, long_form
 from scraper.outputs.tables import quoted
+from scraper.sql.results import results_of
 from scraper.sql.statement import Statement
 from scraper.values.conversions import to_json, to_text
 
@@ -24,24 +26,27 @@ class Binder:
     """Binds parameters for one connection, which must be short-lived: samples are remembered."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
-        self._database = database
+        self.database = database
         self._forms: dict[Statement, tuple[bool, bool, bool]] = {}
         database.create_collation(_COLLATION, _compare)
 
-    def execute(self, statement: Statement, values: Sequence[Any]) -> sqlite3.Cursor:
-        text = statement.spelled("?")
+    def results(self, statement: Statement, values: Sequence[Any]) -> list[Any]:
+        text = statement.numbered("?")
         if times := list(_times_in(values)):
             if statement not in self._forms:
-                self._forms[statement] = _forms(self._database, statement, len(values))
+                self._forms[statement] = _forms(self.database, statement, len(values))
             has_short, has_long, has_long_whole = self._forms[statement]
             # No index serves a comparison under another collation, so it is used only if needed.
             if has_short and (has_long or any(time.microsecond for time in times)):
                 suffixes = [f" COLLATE {_COLLATION}" * isinstance(v, datetime) for v in values]
-                text = statement.spelled_as([f"?{n}{end}" for n, end in enumerate(suffixes, 1)])
+                text = statement.with_placeholders(
+                    [f"?{n}{end}" for n, end in enumerate(suffixes, 1)]
+                )
             is_long = has_long_whole or not has_short
             values = [_with_times_as_text(value, is_long) for value in values]
         sent = [to_json(value) if isinstance(value, list | dict) else value for value in values]
-        return self._database.execute(text, sent)
+        with closing(self.database.execute(text, sent)) as cursor:
+            return results_of(statement, cursor, cursor)
 
 
 def _times_in(values: Any) -> Iterator[datetime]:
@@ -79,7 +84,7 @@ def _forms(
         for form in (SHORT_FORM, LONG_FORM, SHORT_FORM[:-1] + NO_FRACTION)
     )
     found = [(0, 0, 0)]
-    for table, column in _columns_named(database, statement.spelled("?"), parameters):
+    for table, column in _columns_named(database, statement.numbered("?"), parameters):
         rows = f"SELECT {quoted(column)} AS v FROM {quoted(table)} LIMIT {_ROWS_SEARCHED}"
         sample = f"SELECT v FROM ({rows}) WHERE v IS NOT NULL LIMIT {_VALUES_SAMPLED}"
         found += database.execute(f"SELECT {tests} FROM ({sample}) WHERE typeof(v) = 'text'")

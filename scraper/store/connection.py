@@ -1,7 +1,5 @@
 """A connection to either database, so that each query is written once."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, ClassVar
@@ -21,7 +19,7 @@ class WouldWait(Exception):
 
 
 class Connection:
-    """Each method raises `StorageError`, or `Damaged`.
+    """A connection to SQLite or PostgreSQL. Each method may raise `StorageError` or `Damaged`.
 
     Queries take `?`. They name a table right after FROM, JOIN, INTO or UPDATE, which is where
     PostgreSQL's connection puts the schema.
@@ -29,6 +27,7 @@ class Connection:
 
     # Seconds since the epoch, by the database's clock, which is the one that all workers share.
     NOW: ClassVar[str]
+    TYPES: ClassVar[dict[str, str]]  # the SQL type for each column type in `tables`
 
     def all(self, query: str, *parameters: object) -> list[Any]:
         raise NotImplementedError
@@ -50,7 +49,8 @@ class Connection:
                 self.all(f"CREATE INDEX {index}")
 
     def _definition(self, table: tables.Table) -> str:
-        raise NotImplementedError
+        columns = ", ".join(f'"{name}" {self.TYPES[kind]}' for name, kind in table.columns.items())
+        return f"({columns}, PRIMARY KEY ({', '.join(table.key)}))"
 
     def has_table(self, name: str) -> bool:
         raise NotImplementedError
@@ -58,20 +58,20 @@ class Connection:
     def begin(self) -> None:
         raise NotImplementedError
 
-    def begin_alone(self) -> None:
+    def begin_exclusive(self) -> None:
         """Begin a transaction that waits for, and holds off, all others that begin this way."""
         raise NotImplementedError
 
-    def begin_at_once(self) -> None:
-        """Like `begin_alone`, if nothing in the transaction will have to wait."""
+    def begin_nowait(self) -> None:
+        """Like `begin_exclusive`, but raise `WouldWait` if anything in it might block."""
         raise WouldWait
 
     def close(self) -> None:
         raise NotImplementedError
 
     @contextmanager
-    def alone(self, at_once: bool = False) -> Iterator[None]:
-        (self.begin_at_once if at_once else self.begin_alone)()
+    def exclusive(self, at_once: bool = False) -> Iterator[None]:
+        (self.begin_nowait if at_once else self.begin_exclusive)()
         try:
             yield
             self.all("COMMIT")

@@ -1,11 +1,10 @@
-"""The board: the tables through which a run's processes share out flows and hosts.
+"""The tables through which a run's processes share out flows and hosts.
 
-The lead posts batches of flows. Workers take them, and post reports. Each does all that in short
-turns, one at a time, and a turn begins by renewing a lease: so nothing from a worker whose lease
-has lapsed is ever committed. The journal stays the truth, and losing the board loses only time.
+The coordinator posts batches of flows, and notices for all to read: the spec and the cookies.
+Workers take batches and post reports. Each process does that in turns: short transactions, one at
+a time, that begin by renewing its lease. So nothing is ever committed by a worker whose lease has
+expired. The journal has all the state of the run, so losing these tables loses only time.
 """
-
-from __future__ import annotations
 
 import math
 import os
@@ -20,21 +19,23 @@ LEASE_SECONDS = 5.0
 
 
 class Lapsed(StorageError):
-    """What this process held has gone to others. It may join again, as a new one."""
+    """This process's lease has expired, and its work has gone to others. It may join anew."""
 
 
 class Share(NamedTuple):
-    """One worker's part of one host's allowance."""
+    """One worker's part of a host's limit. A seat is the right to one request at a time."""
 
     worker: str
     host: str
-    seats: int  # that it may be using
-    wanted: int  # how many seats it reckons that the host has, or 0 if it wants none
-    since: float  # when it last got some, or was left with none
+    seats: int  # how many the worker may be using
+    wanted: int  # how many the worker takes the host to have, or 0 if it wants none
+    since: float  # when it last went from no seats to some, or back
     paused_until: float
 
 
 class CoordinationTables:
+    """One process's access to the tables. Batches, reports and shares are used inside a `turn`."""
+
     def __init__(self, db: Connection) -> None:
         self.id = os.urandom(8).hex()
         self.now = 0.0
@@ -46,9 +47,9 @@ class CoordinationTables:
         self._db.close()
 
     def join(self, name: str, notices: Iterable[tuple[str, str, bytes]] | None = None) -> None:
-        """With `notices`, as the lead, which sweeps away what an earlier one left."""
+        """Take a lease. The coordinator passes `notices`, and clears what an earlier one left."""
         db = self._db
-        with db.alone():
+        with db.exclusive():
             if notices is not None:
                 for table in ("batches", "reports", "notices"):
                     db.all(f"DELETE FROM {table}")
@@ -59,17 +60,17 @@ class CoordinationTables:
             db.put("workers", [(self.id, name, int(notices is not None), self._expires)])
 
     def leave(self) -> None:
-        with self._db.alone():
+        with self._db.exclusive():
             self._db.all("UPDATE workers SET expires = 0 WHERE id = ?", self.id)
             self._sweep(1)
 
     @contextmanager
     def turn(self, at_once: bool = False) -> Iterator[dict[str, tuple[str, bool]]]:
-        """Gives each member's name, and whether it leads. Raises `Lapsed` or `WouldWait`."""
+        """Gives each member's name, and whether it coordinates. Raises `Lapsed` or `WouldWait`."""
         db = self._db
-        with db.alone(at_once):
+        with db.exclusive(at_once):
             rows = db.all(f"SELECT id, name, is_coordinator, expires, {db.NOW} FROM workers")
-            members = {id: (name, bool(lead)) for id, name, lead, end, now in rows if end > now}
+            members = {id: (name, bool(role)) for id, name, role, end, now in rows if end > now}
             if self.id not in members:
                 raise Lapsed("this worker's lease has lapsed")
             # A crash of the server can undo the last turns, and a pooler can hide the crash.
@@ -89,16 +90,12 @@ class CoordinationTables:
         self._db.all("DELETE FROM workers WHERE expires <= ?", now)
 
     def run_notice(self) -> tuple[str, bytes] | None:
-        """The version and the data of the run that has a lead, if there is one."""
+        """The version and the data of the run that has a coordinator, if there is one."""
         db = self._db
         if db.has_table("workers"):
-            has_lead = (
-                f"EXISTS (SELECT 1 FROM workers WHERE is_coordinator = 1 AND expires > {db.NOW})"
-            )
-            for version, data in db.all(
-                f"SELECT version, data FROM notices WHERE name = 'run' AND {has_lead}"
-            ):
-                return version, data
+            live = f"SELECT 1 FROM workers WHERE is_coordinator = 1 AND expires > {db.NOW}"
+            query = f"SELECT version, data FROM notices WHERE name = 'run' AND EXISTS ({live})"
+            return next(iter(db.all(query)), None)
         return None
 
     def notices(self, known: dict[str, str]) -> dict[str, tuple[str, bytes]]:
@@ -120,7 +117,7 @@ class CoordinationTables:
         return dict(self._db.all("SELECT id, owner FROM batches"))
 
     def take_batches(self, workers: int, most: int) -> list[bytes]:
-        """A fair part of those that no one has."""
+        """Take this worker's equal part of the batches that have no owner, up to `most`."""
         free = self._db.all("SELECT id FROM batches WHERE owner IS NULL ORDER BY id")
         if not (count := min(most, math.ceil(len(free) / workers))):
             return []

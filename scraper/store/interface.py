@@ -1,14 +1,12 @@
 """All that the engine asks of storage. Everything in it is plain data: numbers, text and JSON."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
 from scraper.values.failures import Refused
 
-# An event has a round of its own, inside its main one. The low bits of its number are that one's.
+# Each event has a round of its own inside a main round, whose number is in the low bits of its own.
 MAIN_ROUND_BITS = 26
 MAIN_ROUND_MASK: int = 2**MAIN_ROUND_BITS - 1
 
@@ -77,7 +75,7 @@ class Checkpoint:
     carried: list[FlowRow] = field(default_factory=list)  # in the rounds that they have moved to
     forget_run: bool = False  # all but node ids, what is lasting, and the flows that are carried
     revive_failures: bool = False
-    forgotten_rounds: list[int] = field(default_factory=list)  # main ones, with all they hold
+    forgotten_rounds: list[int] = field(default_factory=list)  # main rounds, with their events
     forgotten_events: list[int] = field(default_factory=list)  # rounds that hold only sent URLs
     schemas: list[tuple[int, bytes]] = field(default_factory=list)
     node_ids: list[tuple[int, bytes]] = field(default_factory=list)
@@ -93,7 +91,7 @@ class Checkpoint:
 
 
 class Store(Protocol):
-    """Reads see what is staged. Any method may raise `StorageError`."""
+    """The journal. Reads see what is staged, and any method may raise `StorageError`."""
 
     def stage(self, checkpoint: Checkpoint) -> None:
         """Begin a transaction with these changes. It must be quick: the engine waits."""

@@ -4,10 +4,8 @@ A session's advisory lock does not hold behind a transaction pooler, and a trans
 open would take one of the pool's connections for the whole run. So a row in the table `lease`
 names the run that may write. Each checkpoint begins by updating that row, which keeps it locked
 until the commit and finds no row once another run has taken over. Safety rests on that alone.
-The expiry time only tells a newcomer whether to take over or to be refused.
+The expiry time only tells a new run whether to take over or to be refused.
 """
-
-from __future__ import annotations
 
 import os
 import socket
@@ -64,7 +62,7 @@ class _Leased(Postgres):
         raise Refused(f"another run is using the journal {self.where}; wait for it, or stop it")
 
     def _try_to_acquire(self, folder: str) -> float | None:
-        """None if it worked, and else when the other run's lease expires."""
+        """Returns None if the lease was taken, and else the time when the other run's expires."""
         super().begin()
         self.all("SELECT set_config('lock_timeout', ?, true)", f"{LEASE_SECONDS}s")
         self.ensure_journal()

@@ -25,7 +25,7 @@ def is_database(state: object) -> bool:
 
 @dataclass(frozen=True)
 class Location:
-    """The folder always holds what belongs to this machine: spools, replaced files, the cache."""
+    """A run's state. Even with a `url`, the folder has spools, replaced files and the cache."""
 
     name: str
     folder: Path
@@ -82,14 +82,15 @@ class Location:
         return False
 
     def end(self) -> None:
-        """It waits for no disk, so that next to no time lies between it and the exit."""
+        """Mark the run as over. Nothing is synced, so that the process can exit right after."""
         self._ending.unlink(missing_ok=True)
 
     def board(self, *, as_coordinator: bool) -> CoordinationTables:
         from scraper.store import coordination, sqlite
 
         if not self.url:
-            return coordination.CoordinationTables(sqlite.board(self.folder, anew=as_coordinator))
+            db = sqlite.for_coordination(self.folder, anew=as_coordinator)
+            return coordination.CoordinationTables(db)
         from scraper.store import postgres
 
         return coordination.CoordinationTables(postgres.Postgres(self.url, self.name))

@@ -1,15 +1,13 @@
-"""The journal and the board in PostgreSQL, in one schema for each spec's name.
+"""The journal and the coordination tables in PostgreSQL, in one schema for each spec's name.
 
 A pooler such as PgBouncer may give each transaction another server session. So nothing is kept in
 the session: no statement is prepared, tables are named with their schema, and settings and locks
 end with their transaction.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import lru_cache
 from hashlib import sha256
 from itertools import islice
@@ -24,7 +22,6 @@ from scraper.store.sql import SqlStore, refuse_newer
 from scraper.values.failures import Refused, StorageError
 
 _PREFIX = "scraper_"
-_TYPES = {"int": "bigint", "float": "float8", "text": "text", "bytes": "bytea"}
 _ROWS_AT_ONCE = 5_000
 _TABLES = "|".join([*tables.ALL, *tables.FORMAT_1_ONLY, "format", "lease"])
 _TABLE_NAME = re.compile(rf"\b(FROM|JOIN|INTO|UPDATE|TABLE|ON) ({_TABLES})(?![\w.])")
@@ -48,6 +45,7 @@ class Locked(StorageError):
 
 class Postgres(Connection):
     NOW = "CAST(extract(epoch FROM clock_timestamp()) AS float8)"
+    TYPES = {"int": "bigint", "float": "float8", "text": "text", "bytes": "bytea"}  # noqa: RUF012
 
     def __init__(self, url: str, name: str) -> None:
         try:
@@ -64,17 +62,17 @@ class Postgres(Connection):
 
     def all(self, query: str, *parameters: object) -> list[Any]:
         with self._translating():
-            cursor = self._db.execute(_spelled(query, self.schema), parameters, binary=True)
+            cursor = self._db.execute(_for_psycopg(query, self.schema), parameters, binary=True)
             return cursor.fetchall() if cursor.description else []
 
     def many(self, query: str, rows: Iterable[Row]) -> None:
         if rows := list(rows):
             with self._translating():
-                self._db.cursor().executemany(_spelled(query, self.schema), rows)
+                self._db.cursor().executemany(_for_psycopg(query, self.schema), rows)
 
     def put(self, table: str, rows: Iterable[Row]) -> None:
         key, columns = tables.ALL[table]
-        arrays = ", ".join(f"CAST(%b AS {_TYPES[type_]}[])" for type_ in columns.values())
+        arrays = ", ".join(f"CAST(%b AS {self.TYPES[type_]}[])" for type_ in columns.values())
         changes = ", ".join(f'"{c}" = excluded."{c}"' for c in columns if c not in key)
         query = (
             f"INSERT INTO {table} SELECT * FROM unnest({arrays}) "
@@ -98,7 +96,7 @@ class Postgres(Connection):
             # Rows reach their outputs after the commit, so a crash of the server must not undo it.
             self._db.execute(f"{_BEGIN}; SET LOCAL synchronous_commit = on")
 
-    def begin_alone(self) -> None:
+    def begin_exclusive(self) -> None:
         with self._translating():
             # A worker that freezes in here is cut off, so that it holds up no one for long.
             self._db.execute(
@@ -109,9 +107,6 @@ class Postgres(Connection):
 
     def close(self) -> None:
         self._db.close()
-
-    def _definition(self, table: tables.Table) -> str:
-        return table.definition(_TYPES)
 
     def journal_format(self) -> int:
         """0 if there is no journal."""
@@ -130,7 +125,7 @@ class Postgres(Connection):
             migrations.from_format_1(self)
             for name in ("notices", "workers", "parcels", "reports", "shares"):
                 self.all(f"DROP TABLE {self.schema}.{name}")
-            self.create(tables.BOARD)
+            self.create(tables.COORDINATION)
             self.all(f"UPDATE format SET number = {tables.FORMAT}")
 
     @contextmanager
@@ -147,7 +142,7 @@ class Postgres(Connection):
 
 
 @lru_cache(maxsize=1024)
-def _spelled(query: str, schema: str) -> str:
+def _for_psycopg(query: str, schema: str) -> str:
     """The query with psycopg's placeholders, and the schema before each of our tables."""
     return _TABLE_NAME.sub(rf"\1 {schema}.\2", query).replace("?", "%s")
 
@@ -169,8 +164,7 @@ def for_reading(url: str, name: str) -> SqlStore | None:
 
 def names_of_runs(url: str) -> list[str]:
     """The names of the specs that are being run in a database."""
-    db = Postgres(url, "")
-    try:
+    with closing(Postgres(url, "")) as db:
         query = "SELECT table_schema FROM information_schema.tables WHERE table_name = 'notices'"
         schemas = [schema for (schema,) in db.all(query) if re.fullmatch(rf"{_PREFIX}\w+", schema)]
         return [
@@ -180,5 +174,3 @@ def names_of_runs(url: str) -> list[str]:
                 f"SELECT name FROM {schema}.workers WHERE is_coordinator = 1 AND expires > {db.NOW}"
             )
         ]
-    finally:
-        db.close()

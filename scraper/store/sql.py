@@ -1,7 +1,5 @@
 """The journal in SQL tables."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from hashlib import sha256
 from itertools import chain
@@ -35,6 +33,8 @@ def refuse_newer(format: int, where: object) -> None:
 
 
 class SqlStore:
+    """The `Store` on either database."""
+
     def __init__(self, db: Connection, unlock: Callable[[], object] = lambda: None) -> None:
         self._db, self._unlock = db, unlock
 
@@ -148,4 +148,5 @@ class SqlStore:
 
 
 def _short(key: str) -> str:
+    """The key, or its hash if it is too long to index."""
     return key if len(key) <= _LONGEST_KEY else f"#{sha256(key.encode()).hexdigest()}"

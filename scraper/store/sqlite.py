@@ -1,6 +1,4 @@
-"""The journal and the board as SQLite files in a state folder."""
-
-from __future__ import annotations
+"""The journal and the coordination tables as SQLite files in a state folder."""
 
 import os
 import sqlite3
@@ -16,23 +14,23 @@ from scraper.store.interface import Damaged
 from scraper.store.sql import SqlStore, refuse_newer
 from scraper.values.failures import Refused, StorageError
 
-JOURNAL, BOARD, LOCK = "journal.sqlite", "board.sqlite", "lock"
+JOURNAL, COORDINATION, LOCK = "journal.sqlite", "board.sqlite", "lock"
 _APPLICATION = int.from_bytes(b"Scrp")
-_TYPES = {"int": "INTEGER", "float": "REAL", "text": "TEXT", "bytes": "BLOB"}
-# Flows are checked when they are read, since there may be millions.
+# Checked on opening. Flows are checked only when they are read, since there may be millions.
 _JSON_COLUMNS = {"facts": "data", "schemas": "data", "node_ids": "data", "outputs": "state"}
-_PATIENCE_SECONDS = 5
+_BUSY_SECONDS = 5
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 
 
 class Sqlite(Connection):
     NOW = "(julianday('now') - 2440587.5) * 86400"
+    TYPES = {"int": "INTEGER", "float": "REAL", "text": "TEXT", "bytes": "BLOB"}  # noqa: RUF012
 
     def __init__(self, path: Path | str) -> None:
         self.path = path
         with self._translating():
             self._db = sqlite3.connect(
-                path, timeout=_PATIENCE_SECONDS, isolation_level=None, check_same_thread=False
+                path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
             )
 
     def all(self, query: str, *parameters: object) -> list[Any]:
@@ -46,9 +44,8 @@ class Sqlite(Connection):
             self._db.executemany(query, rows)
 
     def put(self, table: str, rows: Iterable[Row]) -> None:
-        self.many(
-            f"REPLACE INTO {table} VALUES ({','.join('?' * len(tables.ALL[table].columns))})", rows
-        )
+        placeholders = ",".join("?" * len(tables.ALL[table].columns))
+        self.many(f"REPLACE INTO {table} VALUES ({placeholders})", rows)
 
     def delete(self, table: str, column: str, numbers: list[int]) -> None:
         self.many(f"DELETE FROM {table} WHERE {column} = ?", zip(numbers))
@@ -59,16 +56,16 @@ class Sqlite(Connection):
     def begin(self) -> None:
         self.all("BEGIN IMMEDIATE")
 
-    begin_alone = begin
+    begin_exclusive = begin
 
-    def begin_at_once(self) -> None:
+    def begin_nowait(self) -> None:
         self.all("PRAGMA busy_timeout = 0")
         try:
             self.begin()
         except StorageError as error:
             raise WouldWait from error  # Any other cause shows when the caller does wait.
         finally:
-            self.all(f"PRAGMA busy_timeout = {_PATIENCE_SECONDS * 1000}")
+            self.all(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
 
     def close(self) -> None:
         # All that counts is committed. Closing only tidies up, which a full disk may prevent.
@@ -76,7 +73,7 @@ class Sqlite(Connection):
             self._db.close()
 
     def _definition(self, table: tables.Table) -> str:
-        return table.definition(_TYPES) + " WITHOUT ROWID" * (len(table.key) > 1)
+        return super()._definition(table) + " WITHOUT ROWID" * (len(table.key) > 1)
 
     @contextmanager
     def _translating(self) -> Iterator[None]:
@@ -86,9 +83,11 @@ class Sqlite(Connection):
             raise self._translated(error) from error
 
     def _translated(self, error: sqlite3.Error) -> Exception:
-        if getattr(error, "sqlite_errorname", "").startswith(_DAMAGE):
+        code = getattr(error, "sqlite_errorname", "")
+        if code.startswith(_DAMAGE):
             return Damaged(self.path, error)
-        return StorageError(f"cannot use the journal {self.path}: {_explained(error)}")
+        hint = " (the disk may be full, or over a quota)" if code.startswith("SQLITE_IOERR") else ""
+        return StorageError(f"cannot use the journal {self.path}: {error}{hint}")
 
 
 def for_reading(folder: Path) -> SqlStore | None:
@@ -119,14 +118,8 @@ def for_run(folder: Path, *, replace_damaged: bool = False) -> SqlStore:
     return SqlStore(db, lock.close)
 
 
-def in_memory() -> SqlStore:
-    db = Sqlite(":memory:")
-    db.create(tables.JOURNAL)
-    return SqlStore(db)
-
-
-def board(folder: Path, *, anew: bool) -> Sqlite:
-    path = folder / BOARD
+def for_coordination(folder: Path, *, anew: bool) -> Sqlite:
+    path = folder / COORDINATION
     with _writing(path):
         if anew:
             for suffix in ("", "-wal", "-shm"):
@@ -137,11 +130,12 @@ def board(folder: Path, *, anew: bool) -> Sqlite:
     db.all("PRAGMA synchronous = OFF")
     if anew:
         db.all("PRAGMA journal_mode = WAL")
-        db.create(tables.BOARD)
+        db.create(tables.COORDINATION)
     return db
 
 
 def _open(path: Path) -> Sqlite:
+    """Open a journal for writing: check it, and make or upgrade its tables."""
     with _writing(path):
         _create_private(path)
     with ExitStack() as on_error:
@@ -156,7 +150,7 @@ def _open(path: Path) -> Sqlite:
         db.all("PRAGMA journal_size_limit = 16000000")
         db.all("PRAGMA cache_size = -8000")
         if format < tables.FORMAT:
-            with db.alone():
+            with db.exclusive():
                 if format:
                     _migrate(db, path)
                 else:
@@ -189,13 +183,12 @@ def _format_of(db: Sqlite) -> int:
     return int(table_count and format)
 
 
-def _explained(error: sqlite3.Error) -> str:
-    is_vague = getattr(error, "sqlite_errorname", "").startswith("SQLITE_IOERR")
-    return f"{error} (the disk may be full, or over a quota)" if is_vague else str(error)
-
-
 def take_lock(folder: Path) -> sqlite3.Connection:
-    """SQLite's own lock works on every system, between threads too, and dies with the process."""
+    """Lock a state folder until the connection is closed.
+
+    SQLite's own lock is used because it works on every system, between threads too, and ends with
+    the process.
+    """
     with _writing(folder):
         folder.mkdir(0o700, parents=True, exist_ok=True)
         # A folder with other things in it is the user's, and keeps the mode that they gave it.

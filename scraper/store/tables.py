@@ -1,4 +1,4 @@
-"""The tables of the journal and of the board, for either database."""
+"""The tables of the journal and the coordination tables, for either database."""
 
 from typing import NamedTuple
 
@@ -8,10 +8,6 @@ FORMAT = 2
 class Table(NamedTuple):
     key: tuple[str, ...]
     columns: dict[str, str]
-
-    def definition(self, types: dict[str, str]) -> str:
-        columns = ", ".join(f'"{name}" {types[type_]}' for name, type_ in self.columns.items())
-        return f"({columns}, PRIMARY KEY ({', '.join(self.key)}))"
 
 
 def _table(key_length: int, **columns: str) -> Table:
@@ -25,7 +21,7 @@ JOURNAL = {
     "facts": _NAMED,  # of the run as a whole
     "lasting_facts": _NAMED,
     "services": _NAMED,
-    "schemas": _table(1, id="int", data="bytes"),  # a place, and the types that flows have there
+    "schemas": _table(1, id="int", data="bytes"),  # a save point, and the types of its flows
     "node_ids": _table(1, id="int", data="bytes"),
     "outputs": _table(1, key="text", state="bytes", pending="bytes"),
     "flows": _table(
@@ -54,8 +50,8 @@ INDEXES = {
     )
 }
 FORMAT_1_ONLY = ("places", "names", "marks", "old_flows")
-# Nothing here outlasts the processes that use it, so it is no part of the format.
-BOARD = {
+# These tables matter only while their processes live, so they are no part of the journal's format.
+COORDINATION = {
     "notices": _table(1, name="text", version="text", data="bytes"),
     "workers": _table(1, id="text", name="text", is_coordinator="int", expires="float"),
     "batches": _table(1, id="int", owner="text", data="bytes"),
@@ -70,4 +66,4 @@ BOARD = {
         paused_until="float",
     ),
 }
-ALL = JOURNAL | BOARD
+ALL = JOURNAL | COORDINATION

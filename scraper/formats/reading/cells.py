@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import Any
 
 from scraper.formats.delimited import unguarded
+from scraper.formats.reading.conventions import CellContext, Number, Uncomputed
 from scraper.formats.reading.date_cells import DateCells
-from scraper.formats.reading.habits import Number, Spelling, Uncomputed
 from scraper.formats.reading.number_cells import NumberCells
 from scraper.values.conversions import converter, parse_json
 from scraper.values.failures import Failure
@@ -52,15 +52,15 @@ _UNCOMPUTED = (
 class Cells:
     """Reads the cells of one column."""
 
-    def __init__(self, column: str, shape: Shape, spelling: Spelling) -> None:
+    def __init__(self, column: str, shape: Shape, context: CellContext) -> None:
         self._shape, self._inner = shape, non_null(shape)
-        self._is_csv, self._is_plain = spelling.habits.is_csv, spelling.is_plain
+        self._is_csv, self._is_plain = context.conventions.is_csv, context.is_plain
         self._is_optional = isinstance(shape, Nullable)
         self._read_plain: Callable[[Column], Sequence[Any] | None] = lambda cells: None
         self._read_filled: Callable[[str], Any]
-        convert = converter(shape, spelling.zone)
+        convert = converter(shape, context.zone)
         if self._inner in _PRINTED and not self._is_plain:
-            reader = _PRINTED[self._inner](column, self._inner, spelling)
+            reader = _PRINTED[self._inner](column, self._inner, context)
             self._read_filled, self._read_plain = reader.read, reader.read_plain
         elif self._inner is BOOL:
             self._read_filled = lambda cell: convert(_BOOLS.get(cell.lower(), str(cell)), None)

@@ -7,8 +7,8 @@ from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Any
 
+from scraper.formats.reading.conventions import Ambiguous, CellContext, Number
 from scraper.formats.reading.evidence import Stage
-from scraper.formats.reading.habits import Doubt, Number, Spelling
 from scraper.values.columns import column_converter
 from scraper.values.conversions import converter
 from scraper.values.failures import Failure
@@ -26,17 +26,17 @@ _LANGUAGES = (
 
 
 class DateCells:
-    def __init__(self, column: str, shape: Shape, spelling: Spelling) -> None:
-        self._column, self._shape, self._spelling = column, shape, spelling
-        self._convert = converter(shape, spelling.zone)
-        self._convert_all = column_converter(shape, spelling.zone)
-        self._languages: dict[str, tuple[str, ...]] = {}  # that know a cell's words
+    def __init__(self, column: str, shape: Shape, context: CellContext) -> None:
+        self._column, self._shape, self._context = column, shape, context
+        self._convert = converter(shape, context.zone)
+        self._convert_all = column_converter(shape, context.zone)
+        self._languages: dict[str, tuple[str, ...]] = {}  # by a cell's words, those that have them
         self._printed = lru_cache(maxsize=4096)(self._read_printed)
 
     def read(self, cell: str) -> Any:
         if cell.__class__ is Number and int(days := float(cell)) in _SERIALS:
             elapsed = timedelta(milliseconds=round(days * _MILLISECONDS_A_DAY))
-            cell = (_DAY_ZERO[self._spelling.habits.first_year] + elapsed).isoformat()
+            cell = (_DAY_ZERO[self._context.conventions.first_year] + elapsed).isoformat()
         if cell[:4].isdecimal() and cell[4:5] not in "/.":
             try:
                 return self._convert(cell, None)
@@ -45,7 +45,7 @@ class DateCells:
         return self._printed(cell)
 
     def read_plain(self, cells: Sequence[str]) -> Sequence[Any] | None:
-        """The quick way, for a column in ISO 8601."""
+        """The fast path, for a column in ISO 8601."""
         with suppress(Failure):
             return self._convert_all(list(cells))
         return None
@@ -53,7 +53,7 @@ class DateCells:
     def _read_printed(self, cell: str) -> Any:
         if cell.isdecimal() and len(cell) == 5:
             cause = "it may be a count of days, but not every program counts from the same one"
-            raise Doubt.about(cell, f"{cause}; format the column as dates, and save it again")
+            raise Ambiguous.about(cell, f"{cause}; format the column as dates, and save it again")
         if not re.search(r"\d\D+\d", cell):
             return self._convert(cell, None)  # It fails, and says what a date looks like.
         cell = cell.replace(".-", "-")  # French Excel writes `15-janv.-24`.
@@ -65,7 +65,7 @@ class DateCells:
             if not digits and (value := self._in_any_language(cell)):
                 return value
             # The rest is advice on options that only a field of `extract` has.
-            raise Doubt.about(cell, str(error).partition("; pick")[0]) from None
+            raise Ambiguous.about(cell, str(error).partition("; pick")[0]) from None
 
     def _value(self, cell: str, order: str | None, language: str | None) -> Any:
         # Imported here, since it is slow to load and a file in ISO 8601 has no need of it.
@@ -73,10 +73,10 @@ class DateCells:
 
         if self._shape is DATE:
             return read_date(cell, None, lambda: language, order=order).isoformat()
-        return read_time(cell, None, lambda: language, order=order, zone=self._spelling.zone)
+        return read_time(cell, None, lambda: language, order=order, zone=self._context.zone)
 
     def _in_any_language(self, cell: str) -> Any:
-        """A file does not say its language, so all that can read the column have to agree."""
+        """A date with a month's name. All the languages that can read the column must agree."""
         words = re.sub(r"[\W\d]+", " ", cell)
         values = {}
         for language in self._languages.get(words, _LANGUAGES if words.strip() else ()):
@@ -85,14 +85,16 @@ class DateCells:
         if not values:
             return None
         self._languages[words] = tuple(values)
-        evidence = self._spelling.evidence
+        evidence = self._context.evidence
         shared = evidence.languages.setdefault(self._column, set(values))
         shared.intersection_update(values)
         if len(set(values.values())) == 1 or evidence.stage is Stage.SURVEYING:
             return next(iter(values.values()))
         evidence.require()
         if len(agreed := {values[language] for language in shared}) != 1:
-            raise Doubt.about(cell, "the name is that of different months in different languages")
+            raise Ambiguous.about(
+                cell, "the name is that of different months in different languages"
+            )
         return agreed.pop()
 
     def _order(self, cell: str, digits: re.Match[str]) -> str | None:
@@ -105,9 +107,9 @@ class DateCells:
                 days.add(read_date(cell, order=order))
         if not days:
             return None
-        evidence, stated = self._spelling.evidence, self._spelling.date_order
+        evidence, stated = self._context.evidence, self._context.date_order
         if stated and stated not in possible:
-            raise Doubt.about(cell, f"there is no such date with `date_order: {stated}`")
+            raise Ambiguous.about(cell, f"there is no such date with `date_order: {stated}`")
         if stated:
             return stated
         first, separator, last = digits.groups()
@@ -123,7 +125,7 @@ class DateCells:
         cause = "no date in its column shows the order of day, month and year"
         if not orders:
             cause = "its column has the day first in some dates and not in others"
-        raise Doubt.about(cell, f"{cause}; set `date_order` to one of {', '.join(ORDERS)}")
+        raise Ambiguous.about(cell, f"{cause}; set `date_order` to one of {', '.join(ORDERS)}")
 
 
 def from_milliseconds(number: int) -> datetime | None:

@@ -9,9 +9,9 @@ from itertools import islice
 from typing import Any
 
 from scraper.formats.delimited import unguarded
-from scraper.formats.format import Unfit
+from scraper.formats.format import Unusable
 from scraper.formats.quotes import hides_rows
-from scraper.formats.reading.habits import Habits
+from scraper.formats.reading.conventions import Conventions
 from scraper.formats.reading.headers import SAMPLE_ROWS, best_match, find_header, usual_width, width
 from scraper.formats.reading.reader import MAX_ROW, Bad, Chunk
 from scraper.formats.reading.tables import Table, TableReader
@@ -29,23 +29,23 @@ _STRAY_QUOTE = "the row has a stray or unclosed quote"
 class Csv(TableReader):
     delimiters = ",;\t|"
 
-    def chunks(self, file: BufferedReader, mark: Any) -> Iterator[Chunk]:
+    def chunks(self, file: BufferedReader, position: Any) -> Iterator[Chunk]:
         text = Text(file, self.reading.encoding)
-        if not (table := self._read_header(text, file.seekable(), is_quiet=bool(mark))):
+        if not (table := self._read_header(text, file.seekable(), is_quiet=bool(position))):
             return
-        if mark:
-            text.seek(mark)
+        if position:
+            text.seek(position)
         self._filler = f"{self._delimiter} \t\r\n\x1a"
         self._empty_row = re.compile(rf"\n[{re.escape(self._delimiter)} \t\x1a]*\n")
         self._reread = 0
         while True:
-            mark, first = text.mark, text.line
+            position, first = text.position, text.line
             if not (block := text.block()):
                 return
             if rows := self._split(block, table):
-                yield Chunk(mark, rows, is_clean=True)
+                yield Chunk(position, rows, is_clean=True)
             else:
-                yield Chunk(mark, self._parse(lines_of(block), first, text, table))
+                yield Chunk(position, self._parse(lines_of(block), first, text, table))
 
     def row(self, raw: Any) -> Any:
         if isinstance(raw, str):
@@ -81,7 +81,7 @@ class Csv(TableReader):
         if sum(line.count('"') for line in lines[ends[at - 1] if at else 0 : ends[at]]) % 2 and (
             "\n" in header[-1] or "\r" in header[-1]
         ):
-            raise Unfit("its header has an unclosed quote")
+            raise Unusable("its header has an unclosed quote")
         if not is_quiet:
             self.mention_title(rows[:at])
         text.unread("".join(lines[ends[at] :]))
@@ -90,14 +90,14 @@ class Csv(TableReader):
         )
         if self._is_spaced:
             header = _sample(lines, self._delimiter, skipinitialspace=True)[0][at]
-        habits = Habits(_USUAL_DECIMAL.get(self._delimiter), is_csv=True)
-        table = self.table(list(map(unguarded, header)), habits)
+        conventions = Conventions(_USUAL_DECIMAL.get(self._delimiter), is_csv=True)
+        table = self.table(list(map(unguarded, header)), conventions)
         if not is_quiet:
             self.mention_nulls(table)
         return table
 
     def _split(self, block: str, table: Table) -> list[Any] | None:
-        """The quick way, for a block without quotes in which every row is whole and good."""
+        """The fast path, for a block without quotes in which every row is whole and good."""
         if '"' in block or self._is_spaced:
             return None
         block, delimiter = with_line_feeds(block), self._delimiter
@@ -152,7 +152,7 @@ class Csv(TableReader):
                 at += 1
                 self._reread += sum(map(len, lines[at : start + reader.line_num]))
                 if self._reread > 2 * MAX_ROW:
-                    raise Unfit(f"from line {first} on, too many quotes are never closed")
+                    raise Unusable(f"from line {first} on, too many quotes are never closed")
         text.unread("".join(lines[at:]))
         return values
 

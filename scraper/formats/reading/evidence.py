@@ -1,12 +1,11 @@
 """What the other cells of a file show about one that can be read in two ways.
 
 `3/4/2024` needs the order of day and month, and `1,234` the decimal mark. The cell that tells may
-be the last of the file. So the first cell in doubt has the whole file surveyed, and the answer is
-the same wherever the reading began.
+be the last of the file. So the first ambiguous cell starts a survey, an extra pass over the whole
+file, and the answer is the same wherever the reading began.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
 from enum import Enum, auto
 
 # Clues to a column's decimal mark, besides the marks "." and "," themselves.
@@ -27,6 +26,8 @@ class NeedsSurvey(Exception):
 
 
 class Evidence:
+    """The clues to decimal marks, date orders and languages found so far, by column."""
+
     def __init__(self, stage: Stage) -> None:
         self.stage = stage
         self.clues: dict[str, set[str]] = defaultdict(set)
@@ -35,6 +36,7 @@ class Evidence:
         self._ends: dict[str, tuple[set[str], set[str]]] = defaultdict(lambda: (set(), set()))
 
     def require(self) -> None:
+        """Raise `NeedsSurvey` if the file can be surveyed and has not been."""
         if self.stage is Stage.UNSURVEYED:
             raise NeedsSurvey
 
@@ -49,10 +51,10 @@ class Evidence:
         lasts.add(last)
 
     def orders(self, column: str) -> frozenset[str]:
-        """Those that the column may have. The file's other columns help where its own cannot."""
+        """The date orders that a column may have. Other columns decide if its own dates do not."""
         own = self._own_orders(column)
         if len(own) > 1:
-            return _common(filter(None, map(self._own_orders, self._orders))) or own
+            return own.intersection(*filter(None, map(self._own_orders, self._orders))) or own
         return own
 
     def may_have_year_first(self, column: str) -> bool:
@@ -67,8 +69,3 @@ class Evidence:
         if orders != {"ymd"} and len(firsts) > len(lasts) and not self.may_have_year_first(column):
             return orders - {"ymd"}
         return orders
-
-
-def _common(sets: Iterable[frozenset[str]]) -> frozenset[str]:
-    first, *others = sets
-    return first.intersection(*others)

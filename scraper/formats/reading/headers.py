@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from functools import lru_cache
 
-from scraper.formats.format import Unfit
+from scraper.formats.format import Unusable
 from scraper.values.types import JSON, Nullable, Record, Shape
 
 SAMPLE_ROWS = 100
@@ -48,17 +48,17 @@ def columns_for(header: Row, shape: Record) -> dict[str, int | None]:
     absent, unused = _left_over(header, shape)
     for name in absent:
         if column := _lookalike(name, unused):
-            raise Unfit(
+            raise Unusable(
                 f"it has no column `{name}`, but has {column!r}. In `as`, call the field "
                 f"{column!r}; if that is another column, give it a field of its own"
             )
     missing = [name for name in found if not found[name] and not is_optional(shape.fields[name])]
     if missing or not any(found.values()):
         names = ", ".join(f"`{name}`" for name in missing or found)
-        raise Unfit(f"it has no column {names}; its header is {', '.join(header)[:300]!r}")
+        raise Unusable(f"it has no column {names}; its header is {', '.join(header)[:300]!r}")
     for name, columns in found.items():
         if len(columns) > 1:
-            raise Unfit(f"its header has {len(columns)} columns named `{name}`")
+            raise Unusable(f"its header has {len(columns)} columns named `{name}`")
     return {name: columns[0] if columns else None for name, columns in found.items()}
 
 
@@ -82,13 +82,13 @@ def _left_over(header: Row, shape: Record) -> tuple[list[str], list[str]]:
 
 
 def _lookalike(field: str, columns: Row) -> str | None:
-    """A column that differs only by a unit in brackets, by signs or accents, or by a slip."""
+    """A column that differs only by a unit in brackets, by signs or accents, or by a typo."""
     wanted = _letters(field)
     by_letters = {
         letters: column
         for column in columns
         for letters in (_letters(column), _letters(_BRACKETED.sub("", column)))
-        # `address_2` is no slip for `address_1`.
+        # `address_2` is no typo of `address_1`.
         if letters and re.findall(r"\d+", letters) == re.findall(r"\d+", wanted)
     }
     close = get_close_matches(wanted, by_letters, n=1, cutoff=0.85)
@@ -121,7 +121,8 @@ def best_match(rows: Sequence[Row], shape: Shape) -> tuple[int, int]:
 def find_header(rows: Sequence[Row], shape: Shape, is_split_surely: bool = True) -> int:
     """The index of the header, among rows of which at least one is not empty.
 
-    Cells that were split at anything but commas may be the plain text of a single column.
+    `is_split_surely` is false if the delimiter is an unusual one, and so may be part of the text
+    of a single column.
     """
     named, at = best_match(rows, shape)
     if named:
@@ -140,7 +141,7 @@ def find_header(rows: Sequence[Row], shape: Shape, is_split_surely: bool = True)
     has_words = all(re.search(r"[^\W\d]", cell) for cell in rows[wide][1:usual])
     if has_words and (is_padded or (usual > 2 and is_split_surely) or isinstance(shape, Record)):
         return wide
-    raise Unfit(
+    raise Unusable(
         f"{rows[first][0][:80]!r} may be a title or the header of a single column; "
         "name the columns with `as`"
     )

@@ -1,8 +1,9 @@
-"""Walking the rows of some files from a place that the journal can keep."""
+"""Finding input files, and reading each from a bookmark that the journal can store."""
 
 from __future__ import annotations
 
 import glob
+import gzip
 import io
 import json
 import os
@@ -10,12 +11,12 @@ import stat
 import zlib
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from scraper.formats.format import Unfit
+from scraper.formats.format import Unusable
 from scraper.formats.reading.evidence import Evidence, NeedsSurvey, Stage
 from scraper.formats.reading.reader import STDIN, Bad, Chunk, Reader, Reading
 from scraper.formats.reading.text import STRAY_BYTES
@@ -26,7 +27,7 @@ _surveyed: dict[object, Evidence] = {}
 
 
 def matches(pattern: str) -> list[str]:
-    """The files that a glob names, in order. A file with that very name is taken at its word."""
+    """The files that a glob names, in order. If a file has that very name, it is no glob."""
     if pattern == STDIN or os.path.lexists(pattern) or not glob.has_magic(pattern):
         return [pattern]
     found = [] if "\0" in pattern else glob.glob(pattern, recursive=True)
@@ -36,7 +37,7 @@ def matches(pattern: str) -> list[str]:
 
 
 def covers(pattern: str, path: str) -> bool:
-    """Whether a glob takes in a file, or will once that is there."""
+    """Whether a glob matches a file, or will once the file exists."""
     if STDIN in (pattern, path) or "\0" in pattern + path:
         return False
     real = os.path.realpath(path)
@@ -49,11 +50,14 @@ def covers(pattern: str, path: str) -> bool:
 
 
 class Bookmark(NamedTuple):
-    """A place in a file: `skip` rows after a reader's mark, in the version with this stamp."""
+    """A place in a file: `skip` rows after a reader's position, in the version with this stamp."""
 
     stamp: list[int] | None = None
-    mark: Any = None
+    position: Any = None
     skip: int = 0
+
+
+Piece = tuple[Bookmark, list[Any] | Bad]
 
 
 class Input:
@@ -63,7 +67,7 @@ class Input:
         self.name = "standard input" if path == STDIN else path
         self._path = path
         self._encoding = reading.encoding or "utf-8"
-        # Cached, since a survey has the file's beginning read again.
+        # Each message is logged once, although the header is read again after a survey.
         self._log = cache(lambda message: log(f"{self.name}: {message}"))
         self._reading = reading
         self._stamp: list[int] | None = None
@@ -79,7 +83,7 @@ class Input:
         path = "/dev/stdin" if self._path == STDIN else self._path
         return self._reader.is_slow or (os.path.exists(path) and not os.path.isfile(path))
 
-    def pieces(self, start: Bookmark) -> Generator[tuple[Bookmark, list[Any] | Bad]]:
+    def pieces(self, start: Bookmark) -> Generator[Piece]:
         """Lists of good rows, and bad rows, each with the place at which it begins.
 
         An empty list is a chance for other work to run, while the file is surveyed.
@@ -95,7 +99,7 @@ class Input:
                 yield from self._pieces(self._reader, start)
         except (OSError, EOFError, zlib.error) as error:
             raise self._failure("io", getattr(error, "strerror", None) or str(error)) from None
-        except (Unfit, UnicodeError, Failure) as error:
+        except (Unusable, UnicodeError, Failure) as error:
             raise self._failure("convert", str(error)) from None
 
     def _survey(self) -> Iterator[None]:
@@ -105,50 +109,38 @@ class Input:
             evidence = Evidence(Stage.SURVEYING)
             surveyor = self._reading.reader(lambda _: None, evidence)
             # A file that breaks off fails when the reading gets there.
-            with suppress(Unfit, UnicodeError, EOFError, zlib.error):
+            with suppress(Unusable, UnicodeError, EOFError, zlib.error):
                 yield from (None for _ in self._pieces(surveyor, Bookmark()))
             evidence.stage = Stage.SURVEYED
             _surveyed.clear()
             _surveyed[key] = evidence
         self._use(evidence)
 
-    def _pieces(
-        self, reader: Reader, start: Bookmark
-    ) -> Iterator[tuple[Bookmark, list[Any] | Bad]]:
-        with ExitStack() as stack:
-            yield from self._pieces_in(stack, reader, start)
-
-    def _pieces_in(
-        self, stack: ExitStack, reader: Reader, start: Bookmark
-    ) -> Iterator[tuple[Bookmark, list[Any] | Bad]]:
-        is_begun = bool(start.mark or start.skip)
+    def _pieces(self, reader: Reader, start: Bookmark) -> Iterator[Piece]:
+        is_begun = bool(start.position or start.skip)
         if is_begun and start.stamp and self._path != STDIN and not os.path.exists(self._path):
             raise self._changed()
         if "\0" in self._path:
             raise OSError("that is not the name of a file")
         source = 0 if self._path == STDIN else self._path
-        file = raw = stack.enter_context(open(source, "rb", closefd=source != 0))  # noqa: SIM115
-        stamp = self._stamp = _stamp(raw.fileno())
-        if is_begun and stamp != start.stamp:
-            raise self._changed()
-        if is_begun and not stamp:
-            self._log("a pipe cannot be read again, so all that it gives now is taken as new")
-            start = Bookmark()
-        if file.peek(2).startswith(b"\x1f\x8b"):
-            import gzip
-
-            file = stack.enter_context(io.BufferedReader(gzip.GzipFile(fileobj=raw)))
-        mark, skip, passed = start.mark, start.skip, 0
-        for chunk in reader.chunks(file, start.mark):
-            if _stamp(raw.fileno()) != stamp:
+        with open(source, "rb", closefd=source != 0) as file:
+            stamp = self._stamp = _stamp(file.fileno())
+            if is_begun and stamp != start.stamp:
                 raise self._changed()
-            if chunk.mark:
-                mark, passed = chunk.mark, 0
-            for at, piece in _runs(chunk, skip):
-                yield Bookmark(stamp, mark, passed + at), piece
-            skip, passed = max(skip - len(chunk.rows), 0), passed + len(chunk.rows)
-        if _stamp(raw.fileno()) != stamp:
-            raise self._changed()
+            if is_begun and not stamp:
+                self._log("a pipe cannot be read again, so all that it gives now is taken as new")
+                start = Bookmark()
+            position, skip, passed = start.position, start.skip, 0
+            for chunk in reader.chunks(_decompressed(file), start.position):
+                if _stamp(file.fileno()) != stamp:
+                    raise self._changed()
+                if chunk.position:
+                    position, passed = chunk.position, 0
+                for at, piece in _runs(chunk, skip):
+                    yield Bookmark(stamp, position, passed + at), piece
+                skip, passed = max(skip - len(chunk.rows), 0), passed + len(chunk.rows)
+            if _stamp(file.fileno()) != stamp:
+                raise self._changed()
 
     def row_to_keep(self, bad: Bad) -> list[Any]:
         """What `read_again` needs, as JSON: the row's bytes, in case `encoding` was wrong."""
@@ -169,8 +161,8 @@ class Input:
                 else:
                     self._use(Evidence(Stage.SO_FAR))
                 (row,) = self._reader.rows([(number, raw)])
-        except Unfit as unfit:
-            return Bad(Failure("convert", str(unfit)), number, raw)
+        except Unusable as error:
+            return Bad(Failure("convert", str(error)), number, raw)
         return row if isinstance(row, Bad) else [row]
 
     def failure_of(self, bad: Bad) -> Failure:
@@ -189,7 +181,13 @@ class Input:
         )
 
 
+def _decompressed(file: io.BufferedReader) -> io.BufferedReader:
+    is_gzip = file.peek(2).startswith(b"\x1f\x8b")
+    return io.BufferedReader(gzip.GzipFile(fileobj=file)) if is_gzip else file
+
+
 def _stamp(file: int | str) -> list[int] | None:
+    """A file's size and time of modification, which tell its versions apart. None for a pipe."""
     status = os.stat(file)
     return [status.st_size, status.st_mtime_ns] if stat.S_ISREG(status.st_mode) else None
 

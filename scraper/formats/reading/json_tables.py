@@ -5,7 +5,7 @@ from typing import Any
 
 import orjson
 
-from scraper.formats.format import Unfit
+from scraper.formats.format import Unusable
 from scraper.values.conversions import well_formed
 from scraper.values.types import JSON, Atom, Record, non_null
 
@@ -20,7 +20,7 @@ def rows_inside(text: str, document: dict[str, Any], shape: Record) -> list[str]
     try:
         return [orjson.dumps(row).decode() for row in _rows(exact, shape) or ()]
     except TypeError as error:
-        raise Unfit(f"a row cannot be read: {error}") from None
+        raise Unusable(f"a row cannot be read: {error}") from None
 
 
 def _rows(document: dict[str, Any], shape: Record) -> list[Any] | None:

@@ -9,8 +9,8 @@ from typing import Any
 from scraper.extraction.number_marks import OTHER_MARK, evident_mark
 from scraper.extraction.number_words import is_currency
 from scraper.extraction.printed_numbers import read_number
+from scraper.formats.reading.conventions import Ambiguous, CellContext, Number
 from scraper.formats.reading.evidence import ROUND, UNEVEN, UNMARKED, Stage
-from scraper.formats.reading.habits import Doubt, Number, Spelling
 from scraper.values import lazy
 from scraper.values.conversions import converter
 from scraper.values.types import INT, INT_MAX, INT_MIN, Shape
@@ -22,7 +22,7 @@ _ROUNDED_ID = re.compile(r"\d(?:[.,]\d{1,5})?E\+1[1-9]")
 _PARTS = re.compile(r"(\D*?)([.,]?\d(?:[\d.,'’\s]*\d)?)(\D*)")
 _SIGNS = re.compile(r"[-+−–()]")
 _ACCOUNTING_ZERO = re.compile(r"(.{0,5}?)\s*-\s*(.{0,5})")
-# In cells joined by `_`: a mark that cannot be for thousands.
+# Finds a point or a comma that cannot be for thousands, in cells that are joined by `_`.
 _TELLING = {
     mark: re.compile(rf"[{mark}](?:(?!\d{{3}}(?!\d))|(?<=\d{{4}}.)|(?<=(?<!\d)0.)|(?<!\d.))")
     for mark in ".,"
@@ -35,9 +35,9 @@ _ADVICE = 'set `decimal: ","` or `decimal: "."`'
 
 
 class NumberCells:
-    def __init__(self, column: str, shape: Shape, spelling: Spelling) -> None:
-        self._habits, self._evidence = spelling.habits, spelling.evidence
-        self._stated = self._habits.decimal if self._habits.is_stated else None
+    def __init__(self, column: str, shape: Shape, context: CellContext) -> None:
+        self._conventions, self._evidence = context.conventions, context.evidence
+        self._stated = self._conventions.decimal if self._conventions.is_stated else None
         self._clues = self._evidence.clues[column]
         self._is_whole = shape is INT
         self._convert = converter(shape)
@@ -51,7 +51,7 @@ class NumberCells:
         return self._convert(self._digits(cell.translate(_LOOK_ALIKES)) or cell, None)
 
     def read_plain(self, cells: Sequence[str]) -> Sequence[Any] | None:
-        """The quick way, with no Python call for each cell. It may also raise ValueError."""
+        """The fast path, with no Python call for each cell. It may also raise ValueError."""
         joined = "_".join(cells)
         if joined.count("_") >= len(cells):  # Python alone reads `1_000` as a number.
             return None
@@ -82,7 +82,9 @@ class NumberCells:
         """The number as Python writes it, or None if the cell holds anything else."""
         if _SCIENTIFIC.fullmatch(cell):
             if self._is_whole and _ROUNDED_ID.fullmatch(cell):
-                raise Doubt.about(cell, "a spreadsheet has cut its digits short; save it as xlsx")
+                raise Ambiguous.about(
+                    cell, "a spreadsheet has cut its digits short; save it as xlsx"
+                )
             return cell.replace(",", ".")
         if not (parts := _PARTS.fullmatch(cell)):
             return "0" if _is_accounting_zero(cell) else None
@@ -100,7 +102,9 @@ class NumberCells:
         except ValueError:
             if not self._stated:
                 return None
-            raise Doubt.about(cell, f"it is no number with `{self._stated}` for decimals") from None
+            raise Ambiguous.about(
+                cell, f"it is no number with `{self._stated}` for decimals"
+            ) from None
         if unit == "%":
             digits = format(lazy.decimal.Decimal(f"{digits}e-2"), "f")
         return digits if signs in ("", "+") else f"-{digits}"
@@ -126,7 +130,7 @@ class NumberCells:
             with suppress(ValueError):
                 return read_number(with_unit)  # Its currency may tell.
         if not (mark := mark or self._usual(written)):
-            raise Doubt.about(cell, f"it is not clear which mark is for decimals; {_ADVICE}")
+            raise Ambiguous.about(cell, f"it is not clear which mark is for decimals; {_ADVICE}")
         return read_number(number, mark)
 
     def _shown(self) -> str | None:
@@ -138,7 +142,7 @@ class NumberCells:
         """The decimal mark of a column in which every mark is before a group of three digits."""
         if self._clues & {".", ","}:
             return None
-        suggested, other = self._habits.decimal, OTHER_MARK[written]
+        suggested, other = self._conventions.decimal, OTHER_MARK[written]
         if self._is_whole and UNEVEN in self._clues:
             return other
         if written == suggested == ".":

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from scraper.formats.foreign import as_json
-from scraper.formats.format import Unfit
+from scraper.formats.format import Unusable
 from scraper.formats.reading.headers import columns_for, remark_on_nulls
 from scraper.formats.reading.reader import CHUNK_ROWS, Chunk, Reader, require_plain
 from scraper.values.columns import column_converter, record_maker
@@ -33,32 +33,32 @@ def parquet_file(file: IO[bytes]) -> Iterator[Any]:
             coerce_int96_timestamp_unit="us",
         )
     except (pa.ArrowException, ValueError, OverflowError, KeyError) as error:
-        raise Unfit(f"it is not Parquet that can be read ({error})") from None
+        raise Unusable(f"it is not Parquet that can be read ({error})") from None
 
 
 class Parquet(Reader):
     unit = "row"
     _aliases: dict[str, str] | None = None
 
-    def chunks(self, file: IO[bytes], mark: Any) -> Iterator[Chunk]:
+    def chunks(self, file: IO[bytes], position: Any) -> Iterator[Chunk]:
         with parquet_file(file) as source:
             self._find_columns(names := source.schema_arrow.names)
-            if not mark and (remark := remark_on_nulls(names, self.reading.shape)):
+            if not position and (remark := remark_on_nulls(names, self.reading.shape)):
                 self.log(remark)
             # Spark and Hive store instants in this type, which cannot say that they are in UTC.
             self._in_utc = {each.path for each in source.schema if each.physical_type == "INT96"}
-            first, number = mark or (0, 1)
+            first, number = position or (0, 1)
             for group in range(first, source.num_row_groups):
-                mark = [group, number]
+                position = [group, number]
                 for batch in source.iter_batches(CHUNK_ROWS, [group], use_threads=False):
                     if rows := self._all_good(batch):
-                        yield Chunk(mark, rows, is_clean=True)
+                        yield Chunk(position, rows, is_clean=True)
                     else:
-                        yield Chunk(mark, self.rows(enumerate(self._records(batch), number)))
-                    mark, number = None, number + len(batch)
+                        yield Chunk(position, self.rows(enumerate(self._records(batch), number)))
+                    position, number = None, number + len(batch)
 
     def _all_good(self, batch: Any) -> list[Any] | None:
-        """The quick way, which leaves alone the columns that the shape does not name."""
+        """The fast path, which leaves alone the columns that the shape does not name."""
         shape = self.reading.shape
         with suppress(Failure):
             if not isinstance(shape, Record):

@@ -7,7 +7,7 @@ from functools import cached_property
 from io import BufferedReader
 from typing import Any
 
-from scraper.formats.format import BOM, Unfit
+from scraper.formats.format import BOM, Unusable
 from scraper.formats.jsons import ArrayReader
 from scraper.formats.reading.headers import is_optional, loosely
 from scraper.formats.reading.json_tables import rows_inside
@@ -23,22 +23,22 @@ _NAN_OR_STRING = re.compile(r'("(?:[^"\\]++|\\.?)*+"?)|\bNaN\b')
 
 
 class Lines(Reader):
-    def chunks(self, file: BufferedReader, mark: Any) -> Iterator[Chunk]:
+    def chunks(self, file: BufferedReader, position: Any) -> Iterator[Chunk]:
         text = Text(file, self.reading.encoding)
-        if mark:
-            text.seek(mark)
+        if position:
+            text.seek(position)
         while True:
-            mark, first = text.mark, text.line
+            position, first = text.position, text.line
             if not (block := text.block()):
                 return
             lines = with_line_feeds(block).removesuffix("\n").split("\n")
             if rows := self._all_good(block, lines):
-                yield Chunk(mark, rows, is_clean=True)
+                yield Chunk(position, rows, is_clean=True)
             else:
-                yield Chunk(mark, self.rows(self._wanted(enumerate(lines, first))))
+                yield Chunk(position, self.rows(self._wanted(enumerate(lines, first))))
 
     def _all_good(self, block: str, lines: list[str]) -> list[Any] | None:
-        """The quick way, for a block in which every line is a good row."""
+        """The fast path, for a block in which every line is a good row."""
         with suppress(Failure):
             checked(block)
             return self._converted(lines)
@@ -55,12 +55,12 @@ class Lines(Reader):
 
 
 class WholeText(Lines):
-    def chunks(self, file: BufferedReader, mark: Any) -> Iterator[Chunk]:
+    def chunks(self, file: BufferedReader, position: Any) -> Iterator[Chunk]:
         text, whole = Text(file, self.reading.encoding), ""
         while more := text.read(1 << 20):
             whole += more
             if len(whole) > MAX_ROW:
-                raise Unfit(f"it has more than {MAX_ROW:,} characters; read it as `lines`")
+                raise Unusable(f"it has more than {MAX_ROW:,} characters; read it as `lines`")
         yield Chunk(None, self.rows([(1, whole)]))
 
 
@@ -112,10 +112,10 @@ class JsonLines(Lines):
 class Json(JsonLines):
     """The elements of an array, the rows inside an object, or any other value as one row."""
 
-    def chunks(self, file: BufferedReader, mark: Any) -> Iterator[Chunk]:
+    def chunks(self, file: BufferedReader, position: Any) -> Iterator[Chunk]:
         elements = ArrayReader(Text(file, self.reading.encoding).read, MAX_ROW)
         if not elements.is_array():
-            yield from self._chunks_of_value(*next(elements.values()), elements.line)
+            yield from self._chunks_of_value(*elements.single_value(), elements.line)
             return
         texts, size = [], 0
         try:
@@ -126,7 +126,7 @@ class Json(JsonLines):
                     yield Chunk(None, self.rows(texts))
                     yield Chunk(None, more, is_clean=True)
                     texts, size = [], 0
-        except Unfit:
+        except Unusable:
             yield Chunk(None, self.rows(texts))
             raise
         yield Chunk(None, self.rows(texts))

@@ -13,8 +13,8 @@ from io import BufferedReader
 from typing import Any, NamedTuple
 
 from scraper.formats.layout import FORMATS, format_of
+from scraper.formats.reading.conventions import CellContext, Conventions
 from scraper.formats.reading.evidence import Evidence, Stage
-from scraper.formats.reading.habits import Habits, Spelling
 from scraper.values.columns import column_converter
 from scraper.values.conversions import converter, to_json
 from scraper.values.failures import Failure
@@ -47,7 +47,7 @@ def format_to_read(path: str) -> str:
 
 
 def require_plain(shape: Shape, values: list[Any]) -> None:
-    """Refuse the quick way for a column to which it would give other values than the slow one."""
+    """Raise a `Failure` if converting a column at once would differ from doing so row by row."""
     is_in_doubt = shape.holds(INT, FLOAT) and _DOUBTFUL_STRING.search(to_json(values))
     if is_in_doubt or json_parser(shape).loses_digits(values):
         raise Failure("convert", "the values have to be read one by one")
@@ -81,14 +81,16 @@ class Bad(NamedTuple):
 
 
 class Chunk(NamedTuple):
-    """Some rows. A reader that is given `mark` begins with them; None means it cannot."""
+    """Some rows. A reader given `position` resumes at them, unless it is None."""
 
-    mark: Any
+    position: Any
     rows: list[Any]
     is_clean: bool = False  # known to hold no `Bad`
 
 
 class Reader:
+    """Reads one file of one format, and converts its rows to a shape."""
+
     unit = "line"  # what a row's number counts
     is_slow = False  # whether a chunk may take so long that it belongs in a thread
 
@@ -99,11 +101,13 @@ class Reader:
         self._convert = converter(reading.shape, reading.zone)
         self._evidence = evidence
 
-    def spelling(self, habits: Habits) -> Spelling:
+    def context(self, conventions: Conventions) -> CellContext:
         reading = self.reading
         if reading.decimal:
-            habits = habits._replace(decimal=reading.decimal, is_stated=True)
-        return Spelling(habits, self._evidence, reading.date_order, reading.zone, reading.is_plain)
+            conventions = conventions._replace(decimal=reading.decimal, is_stated=True)
+        return CellContext(
+            conventions, self._evidence, reading.date_order, reading.zone, reading.is_plain
+        )
 
     def convert(self, value: Any) -> Any:
         """Unlike `convert_all`, it takes numbers and dates as spreadsheets show them."""
@@ -113,10 +117,10 @@ class Reader:
     def _normalize(self) -> Callable[[Any], Any]:
         from scraper.formats.reading.loose import normalizer
 
-        return normalizer(self.reading.shape, self.spelling(Habits()))
+        return normalizer(self.reading.shape, self.context(Conventions()))
 
-    def chunks(self, file: BufferedReader, mark: Any) -> Iterator[Chunk]:
-        """Raises `Unfit` where the file cannot be read any further."""
+    def chunks(self, file: BufferedReader, position: Any) -> Iterator[Chunk]:
+        """Raises `Unusable` where the file cannot be read any further."""
         raise NotImplementedError
 
     def row(self, raw: Any) -> Any:

@@ -1,14 +1,12 @@
 """Rows of cells under a header, as records or maps."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
 from scraper.formats.reading.cells import Cells, Column
+from scraper.formats.reading.conventions import CellContext, Conventions, Number, Uncomputed
 from scraper.formats.reading.evidence import Stage
-from scraper.formats.reading.habits import Habits, Number, Spelling, Uncomputed
 from scraper.formats.reading.headers import Row, columns_for, is_optional, remark_on_nulls, width
 from scraper.formats.reading.reader import Bad, Reader
 from scraper.formats.reading.text import checked
@@ -20,9 +18,11 @@ _KINDS = {"number": Number, "uncomputed": Uncomputed}
 
 
 class Table:
-    def __init__(self, header: Row, shape: Shape, spelling: Spelling) -> None:
+    """Converts the rows under one header."""
+
+    def __init__(self, header: Row, shape: Shape, context: CellContext) -> None:
         header = list(map(str, header))
-        self.header, self.width, self._spelling = header, len(header), spelling
+        self.header, self.width, self._context = header, len(header), context
         header = header[: width(header)]
         if not isinstance(shape, Record):
             header = [name.strip() or f"column {at}" for at, name in enumerate(header, 1)]
@@ -30,7 +30,7 @@ class Table:
             checked("".join(header))
         self._named = len(header)
         self._fields = [
-            (name, at, Cells(name, field, spelling))
+            (name, at, Cells(name, field, context))
             for (name, at), field in zip(
                 columns_for(header, shape).items(), shape.parts, strict=True
             )
@@ -59,7 +59,7 @@ class Table:
                 checked("".join(map("".join, columns)))
                 if values := self.from_columns(columns.__getitem__, len(rows)):
                     return values
-        if self._spelling.evidence.stage is Stage.SO_FAR:
+        if self._context.evidence.stage is Stage.SO_FAR:
             list(map(self._value_or_bad, rows, numbers))  # Let later rows settle earlier ones.
         return list(map(self._value_or_bad, rows, numbers))
 
@@ -71,7 +71,7 @@ class Table:
                 name: [at for at, cell in enumerate(cells) if type(cell) is kind]
                 for name, kind in _KINDS.items()
             }
-            raw = [self.header, self._spelling.habits, cells, kinds]
+            raw = [self.header, self._context.conventions, cells, kinds]
             return Bad(failure.with_traceback(None), number, raw)
 
     def value(self, cells: Row) -> dict[str, Any]:
@@ -92,14 +92,15 @@ class Table:
 
 class TableReader(Reader):
     def row(self, raw: Any) -> Any:
-        header, habits, cells, *kinds = raw
+        """Convert a failed row again. `raw` has its header, and says which cells were not text."""
+        header, conventions, cells, *kinds = raw
         for name, places in kinds[0].items() if kinds else ():
             for at in places:
                 cells[at] = _KINDS[name](cells[at])
-        return self.table(header, Habits(*habits)).value(cells)
+        return self.table(header, Conventions(*conventions)).value(cells)
 
-    def table(self, header: Row, habits: Habits) -> Table:
-        return Table(header, self.reading.shape, self.spelling(habits))
+    def table(self, header: Row, conventions: Conventions) -> Table:
+        return Table(header, self.reading.shape, self.context(conventions))
 
     def mention_nulls(self, table: Table) -> None:
         if remark := remark_on_nulls(table.header, self.reading.shape):

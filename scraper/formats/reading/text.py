@@ -5,7 +5,7 @@ import io
 
 from w3lib.encoding import read_bom
 
-from scraper.formats.format import Unfit
+from scraper.formats.format import Unusable
 from scraper.formats.reading.reader import MAX_ROW
 from scraper.values.failures import Failure
 
@@ -15,7 +15,7 @@ STRAY_BYTES = "surrogateescape"
 
 
 class Text:
-    """It never waits for more of a pipe than the line in hand."""
+    """Decodes a file. From a pipe it waits for no more than the end of the current line."""
 
     def __init__(self, file: io.BufferedReader, encoding: str | None) -> None:
         start = file.peek(8)[:8]
@@ -26,20 +26,20 @@ class Text:
         self._unread: list[str] = []  # what follows the rest, last part first
         self.offset, self.line = len(file.read(len(bom or b""))), 1
         if not (marked or encoding) and 0 in start:
-            raise Unfit("it is not UTF-8 text; set `format` or `encoding` to what it is")
+            raise Unusable("it is not UTF-8 text; set `format` or `encoding` to what it is")
 
     @property
-    def mark(self) -> list[int]:
+    def position(self) -> list[int]:
         return [self.offset, self.line]
 
-    def seek(self, mark: list[int]) -> None:
-        self.offset, self.line = mark
+    def seek(self, position: list[int]) -> None:
+        self.offset, self.line = position
         self._file.seek(self.offset)
         self._decoder.reset()
         self._rest, self._unread = "", []
 
     def read(self, size: int) -> str:
-        """Some more text, whether or not it ends a line. It does not move the mark."""
+        """Some more text, whether or not it ends a line. It does not move the position."""
         if self._unread:
             return self._unread.pop()
         while data := self._file.read1(size):
@@ -53,7 +53,7 @@ class Text:
         while not (end := _end_of_lines(parts[-1])) and (more := self.read(_BLOCK)):
             parts.append(more)
             if (length := length + len(more)) > MAX_ROW:
-                raise Unfit(f"line {self.line} has more than {MAX_ROW:,} characters")
+                raise Unusable(f"line {self.line} has more than {MAX_ROW:,} characters")
         last = parts.pop()
         end = end or len(last)
         block, self._rest = "".join([*parts, last[:end]]), last[end:]

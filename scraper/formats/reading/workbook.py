@@ -22,8 +22,8 @@ from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format, is_timedelt
 from openpyxl.utils.cell import column_index_from_string, range_boundaries
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
 
-from scraper.formats.format import Unfit
-from scraper.formats.reading.habits import Number, Uncomputed
+from scraper.formats.format import Unusable
+from scraper.formats.reading.conventions import Number, Uncomputed
 
 # Only what XML cannot hold needs an escape, and the underscore of a text that looks like one.
 _ESCAPE = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_", re.IGNORECASE)
@@ -31,7 +31,7 @@ _MERGED = re.compile(rb"""<(?:\w+:)?mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)"""
 # The numbers of the date formats that East Asian and Thai editions have built in.
 _LOCAL_DATES = dict.fromkeys([*range(27, 32), 36, *range(50, 55), 57, 58, 71, 72, 73, 74], "y-m-d")
 _TEXTS = ("s", "inlineStr")
-_TRUE = ("1", "true")
+TRUE = ("1", "true")
 
 
 class Sheet(NamedTuple):
@@ -49,7 +49,7 @@ class Area(NamedTuple):
 
 
 def sheet_names(first: str) -> Iterator[str]:
-    """A sheet, and those that take the rows for which it has no room."""
+    """The name of a sheet, then those of the sheets that continue it when it is full."""
     # A name has at most 31 characters.
     return chain([first], (f"{first[:22]}, part {number}" for number in count(2)))
 
@@ -61,7 +61,7 @@ def workbook(file: IO[bytes]) -> Iterator[Workbook]:
             yield Workbook(archive)
     except (BadZipFile, LookupError, ValueError, SyntaxError, RuntimeError, zlib.error) as error:
         cause = f"it is not a whole xlsx workbook, or it has a password ({error})"
-        raise Unfit(f"{cause}; save a file of another kind as xlsx") from None
+        raise Unusable(f"{cause}; save a file of another kind as xlsx") from None
 
 
 def local_name(element: Any) -> str:
@@ -87,6 +87,7 @@ class Workbook:
         self._has_placeholders = self._has("calcPr", "fullCalcOnLoad")
 
     def continued(self, first: str) -> list[Sheet]:
+        """A sheet, and those that continue it because it was full."""
         return [self.sheets[n] for n in takewhile(self.sheets.__contains__, sheet_names(first))]
 
     def tree(self, part: str) -> Any:
@@ -94,7 +95,7 @@ class Workbook:
             return etree.parse(file, etree.XMLParser(resolve_entities=False)).getroot()
 
     def elements(self, part: str, *names: str) -> Iterator[Any]:
-        """Those with these names, or else all. A row or a shared text is gone after its turn."""
+        """The elements with these names, or all. Rows and shared texts are freed after use."""
         tags = [f"{{*}}{name}" for name in names] or None
         with self.archive.open(part) as file:
             for _, element in etree.iterparse(file, tag=tags, resolve_entities=False):
@@ -122,7 +123,7 @@ class Workbook:
                 yield number, cells
 
     def merged(self, sheet: Sheet) -> list[Area]:
-        """They are listed after the rows, and searching the bytes is much quicker than parsing."""
+        """The merged areas. They follow the rows, so searching the bytes beats parsing them."""
         places: set[bytes] = set()
         with self.archive.open(sheet.part) as file:
             text = b""
@@ -141,7 +142,7 @@ class Workbook:
 
     @cached_property
     def number_formats(self) -> list[str]:
-        """That of each style."""
+        """The number format of each cell style."""
         own = self.styles.iterfind("{*}numFmts/{*}numFmt")
         formats = _LOCAL_DATES | dict(BUILTIN_FORMATS)
         formats |= {int(each.get("numFmtId")): each.get("formatCode") for each in own}
@@ -168,7 +169,7 @@ class Workbook:
         }
 
     def _has(self, element: str, flag: str) -> bool:
-        return any(each.get(flag) in _TRUE for each in self.root.iterfind(f"{{*}}{element}"))
+        return any(each.get(flag) in TRUE for each in self.root.iterfind(f"{{*}}{element}"))
 
     def _text(self, cell: Any) -> str:
         kind, value, formula = cell.get("t", "n"), "", None
@@ -188,7 +189,7 @@ class Workbook:
         if kind == "s":
             return self._shared[int(value)]
         if kind == "b":
-            return "true" if value in _TRUE else "false"
+            return "true" if value in TRUE else "false"
         style = int(cell.get("s", 0))
         if kind == "d":
             return value if "h" in self.number_formats[style].lower() else _without_midnight(value)

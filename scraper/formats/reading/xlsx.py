@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, dropwhile, islice
 from typing import IO, Any
 
-from scraper.formats.format import Unfit
-from scraper.formats.reading.habits import Habits
+from scraper.formats.format import Unusable
+from scraper.formats.reading.conventions import Conventions
 from scraper.formats.reading.headers import SAMPLE_ROWS, best_match, find_header, width
 from scraper.formats.reading.reader import CHUNK_ROWS, Chunk
 from scraper.formats.reading.tables import TableReader
@@ -18,7 +18,7 @@ class Xlsx(TableReader):
     unit = "row"
     is_slow = True
 
-    def chunks(self, file: IO[bytes], mark: Any) -> Iterator[Chunk]:
+    def chunks(self, file: IO[bytes], position: Any) -> Iterator[Chunk]:
         with workbook(file) as book:
             if first := self._choose(book):
                 for sheet in book.continued(first):
@@ -29,7 +29,7 @@ class Xlsx(TableReader):
         if wanted := self.reading.sheet:
             if wanted not in book.sheets:
                 names = ", ".join(map(repr, book.sheets))
-                raise Unfit(f"it has no sheet {wanted!r}, only {names}")
+                raise Unusable(f"it has no sheet {wanted!r}, only {names}")
             return wanted
         named = {}
         for sheet in book.sheets.values():
@@ -53,7 +53,7 @@ class Xlsx(TableReader):
         at = find_header([row for _, row in top], self.reading.shape)
         self.mention_title([row for _, row in top[:at]])
         number, header = top[at][0], top[at][1][: width(top[at][1])]
-        table = self.table(header, Habits(first_year=book.first_year))
+        table = self.table(header, Conventions(first_year=book.first_year))
         self.mention_nulls(table)
         last = max((a.bottom for a in merged if a.top <= number <= a.bottom), default=number)
         inside = [area._replace(columns=_named(area.columns, header)) for area in merged]

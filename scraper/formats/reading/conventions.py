@@ -8,8 +8,8 @@ from scraper.values.conversions import describe
 from scraper.values.failures import Failure
 
 
-class Habits(NamedTuple):
-    """They are stored with a failed row, so a new one goes last and has a default."""
+class Conventions(NamedTuple):
+    """How a file writes values. A failed row stores this, so a new field goes last, defaulted."""
 
     decimal: str | None = None  # the mark that the delimiter suggests, or that the spec names
     is_stated: bool = False  # whether the spec names it
@@ -17,10 +17,10 @@ class Habits(NamedTuple):
     first_year: int = 1900  # from which a workbook counts its days
 
 
-class Spelling(NamedTuple):
+class CellContext(NamedTuple):
     """All that reading a cell depends on, besides its shape."""
 
-    habits: Habits
+    conventions: Conventions
     evidence: Evidence
     date_order: str | None
     zone: tzinfo | None
@@ -35,9 +35,9 @@ class Uncomputed(str):
     """A formula that was saved without its result."""
 
 
-class Doubt(Failure):
+class Ambiguous(Failure):
     """A cell that could be read, if the spec said more about it."""
 
     @classmethod
-    def about(cls, cell: str, cause: str) -> "Doubt":
+    def about(cls, cell: str, cause: str) -> "Ambiguous":
         return cls("convert", f"{describe(cell)}: {cause}", cause=cause)
