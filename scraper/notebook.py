@@ -15,7 +15,7 @@ from scraper.lang.reader import read_text
 from scraper.lang.render import render
 from scraper.lang.tree import Mapping, Tree
 from scraper.spec import Spec
-from scraper.testing.comparison import differences, mishaps
+from scraper.testing.comparison import differences, run_errors
 from scraper.testing.experiment import KEYS, Experiment, entries_of
 from scraper.testing.trial import Timed, perform
 from scraper.values.extras import how_to_install
@@ -51,7 +51,7 @@ def _allow_bare_output(lines: list[str]) -> list[str]:
 
 
 class Cells:
-    """Each cell replaces what the last of its kind has said. A broken one leaves nothing."""
+    """The magics. Each cell replaces the last one of its kind, even if it has errors."""
 
     def __init__(self, namespace: dict[str, Any]) -> None:
         self._namespace = namespace
@@ -107,7 +107,7 @@ class Cells:
         if options.name:
             only = next(iter(frames.values()), _frame([]))
             self._namespace[options.name] = frames if len(frames) > 1 else only
-        if problems := differences(experiment, result) + mishaps(experiment, result):
+        if problems := differences(experiment, result) + run_errors(experiment, result):
             raise Mistake("\n".join(problems))
         if experiment.expected is not None:
             print("As expected.")
@@ -130,7 +130,7 @@ def _refuse_words(magic: str, line: str) -> None:
 
 
 def _numbered_as_shown(cell: str) -> str:
-    return "\n" + cell  # in place of the magic's own line
+    return "\n" + cell  # The blank line stands for the magic's, so line numbers match the cell.
 
 
 def _read(cell: str, name: str, found: list[Diagnostic]) -> Tree:

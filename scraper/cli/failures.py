@@ -24,7 +24,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def perform(options: argparse.Namespace) -> int:
-    # The spec is not checked: it may be half-way through being mended.
+    # The spec is not checked: its user may be in the middle of fixing it.
     location = Location.of(name_of(options.spec), options.state)
     store = location.for_reading()
     if store is None:

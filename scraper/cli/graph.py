@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from dataclasses import asdict
 
 from scraper.cli.loading import program_at
 from scraper.cli.terminal import harmless
@@ -17,7 +18,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 def perform(options: argparse.Namespace) -> int:
     diagram = diagram_of(program_at(options.spec))
     if options.format == "json":
-        print(json.dumps(diagram.to_data(), indent=2))
+        print(json.dumps(asdict(diagram), indent=2))
     else:
         print(harmless(dot(diagram) if options.format == "dot" else mermaid(diagram)))
     return 0

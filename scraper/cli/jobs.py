@@ -175,13 +175,13 @@ class _Actions:
 
 
 def _event(text: str | bytes) -> Any:
-    """It is checked here but sent as it is, so that its numbers keep their digits."""
+    """Check that an event is JSON, but send its text as it is, so numbers keep their digits."""
     parse_json(text)
     return lazy.orjson.Fragment(well_formed(text).removeprefix(codecs.BOM_UTF8))
 
 
 def _batches_of_input() -> Iterator[list[Any]]:
-    """Whatever has come so far, so that a slow pipe's events are not held back."""
+    """The complete lines of each read from stdin, so a slow pipe's events are sent at once."""
     begun = b""
     while data := os.read(sys.stdin.fileno(), 1 << 20):
         *lines, begun = (begun + data).split(b"\n")
@@ -223,11 +223,11 @@ def _describe(job: Any) -> Iterator[str]:
         for path in summary.get("held_back", ()):
             yield f"  {path} still has the rows of an earlier run"
         for worker in summary["workers"] if job["pid"] else ():
-            seats = "".join(
+            shares = "".join(
                 f", {count} at once on {host}" for host, count in worker["hosts"].items()
             )
             holds = f"holds {counted(worker['flows'], 'flow')}, has done {worker['done']:,}"
-            yield f"  worker {worker['name']} {holds}{seats}"
+            yield f"  worker {worker['name']} {holds}{shares}"
     yield from (problem["text"] for problem in job["problems"])
 
 

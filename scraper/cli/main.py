@@ -14,7 +14,7 @@ from scraper.cli.terminal import say
 from scraper.values.failures import Refused, StorageError
 
 REJECTED, STORAGE_FAILED = 2, 3
-_COLLECT_EVERY = 50_000  # objects; a run leaves few in cycles
+_COLLECT_EVERY = 50_000  # allocations; rarely, since a run makes few reference cycles
 
 # Each is a module here with `declare(parser)` and `perform(options) -> int`, imported when chosen.
 COMMANDS = {
@@ -53,8 +53,8 @@ _FOREIGN_OPTIONS = {
 
 
 def main() -> NoReturn:
-    # Start-up makes many objects and next to no garbage, so it should be over before the first
-    # collection. A check is all start-up, and a run calls `settle_collector` once it is through.
+    # Start-up makes many objects and almost no garbage, so the first garbage collection is put off.
+    # A check ends before it is due, and a run calls `settle_collector` after its start-up.
     starts_quickly = sys.argv[1:2] in (["check"], ["run"], ["retry"])
     gc.set_threshold(500_000 if starts_quickly else _COLLECT_EVERY, 10, 100)
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -70,7 +70,7 @@ def main() -> NoReturn:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         code = 128 + signal.SIGPIPE
-    gc.freeze()  # so that the interpreter does not comb through everything on its way out
+    gc.freeze()  # This skips the interpreter's slow garbage collection at exit.
     sys.exit(code)
 
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import sys
 from collections import Counter, deque
-from collections.abc import AsyncIterator, Callable
-from contextlib import ExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, nullcontext
 from datetime import timedelta
 
 from scraper.cli.terminal import counted, say
 from scraper.runtime.config import Observer
 from scraper.runtime.report import FailureRecord, Summary
+from scraper.values.failures import alone
 
 LIVE_SECONDS, PLAIN_SECONDS = 0.2, 5.0
 RATE_OVER_SECONDS = 5.0
@@ -33,7 +34,7 @@ class Progress(Observer):
         say(message)
 
     def ticked(self) -> None:
-        self._failures.clear()  # or later rounds' failures would come and go without a word
+        self._failures.clear()  # so that each round shows its first few failures
 
     def failed(self, failure: FailureRecord) -> None:
         self._failures[failure.place, failure.kind] += 1
@@ -45,36 +46,28 @@ class Progress(Observer):
 
     @asynccontextmanager
     async def shown(self) -> AsyncIterator[Progress]:
+        """Show the progress while the block runs."""
         import trio
 
-        error = None
-        async with trio.open_nursery() as nursery:
-            nursery.start_soon(self._show)
-            try:
+        with alone():
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(self._show)
                 yield self
-            except Exception as raised:
-                error = raised
-            nursery.cancel_scope.cancel()
-        if error:
-            raise error
+                nursery.cancel_scope.cancel()
 
     async def _show(self) -> None:
         import trio
 
-        with ExitStack() as stack:
-            show: Callable[[str], None]
-            show, seconds = say, PLAIN_SECONDS
-            if sys.stderr.isatty():
-                await trio.sleep(LIVE_SECONDS)
-                show, seconds = _live_line(stack), LIVE_SECONDS
-            else:
-                await trio.sleep(seconds)
+        is_live = sys.stderr.isatty()
+        seconds = LIVE_SECONDS if is_live else PLAIN_SECONDS
+        await trio.sleep(seconds)
+        with _live_line() if is_live else nullcontext(say) as show:
             shown = None
             while True:
                 if self._summary:
                     summary = self._summary()
                     state = summary.pages, summary.rows, summary.failed, summary.waiting
-                    if state != shown or show is not say:
+                    if is_live or state != shown:
                         show(self._line(summary))
                     shown = state
                 await trio.sleep(seconds)
@@ -99,18 +92,19 @@ class Progress(Observer):
         return " | ".join(parts)
 
 
-def _live_line(stack: ExitStack) -> Callable[[str], None]:
+@contextmanager
+def _live_line() -> Iterator[Callable[[str], None]]:
     from rich.console import Console
     from rich.live import Live
     from rich.spinner import Spinner
 
     console = Console(stderr=True, markup=False, highlight=False)
     live = Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False)
-    stack.enter_context(live)
     spinner = Spinner("dots", style="green")
 
     def show(line: str) -> None:
         spinner.update(text=line)
         live.update(spinner, refresh=True)
 
-    return show
+    with live:
+        yield show

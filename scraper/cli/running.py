@@ -116,9 +116,9 @@ def perform(options: argparse.Namespace, args: dict[str, str], mode: Mode) -> in
 
 
 def _leave(end: Callable[[], None], code: int | None) -> None:
-    """A kill after `end` would make a finished run look cut off, so the process ends at once.
+    """Mark the run as over and exit at once: a kill in between would make it look interrupted.
 
-    With plugins it does not, since Python has yet to close the files that they have left open.
+    `code` is None for a spec with plugins. Python then exits as usual, closing their open files.
     """
     sys.stdout.flush()
     sys.stderr.flush()
@@ -128,7 +128,7 @@ def _leave(end: Callable[[], None], code: int | None) -> None:
 
 
 class _Signals:
-    """The first signal stops the run in good order. That being slow, or a second one, just exits.
+    """The first signal stops the run cleanly. If that is slow, or on a second, the process exits.
 
     Exiting at any moment is safe: it is no worse than a crash.
     """

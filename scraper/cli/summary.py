@@ -72,25 +72,23 @@ def _details(summary: Summary) -> Iterator[str]:
     for selector in summary.fruitless_follows[:_SHOWN]:
         yield f"`follow: {selector}` found no link on any page"
     yield from _doubtful_fields(summary.fields)
-    if summary.cached:
-        yield f"{counted(summary.cached, 'answer')} from the cache"
-    if summary.retries:
-        yield f"{counted(summary.retries, 'request')} repeated"
-    if summary.caught:
-        yield f"{counted(summary.caught, 'failure')} caught"
-    if summary.carried:
-        yield f"{counted(summary.carried, 'flow')} went on from an earlier round or run"
-    if summary.failed_earlier:
-        yield f"{counted(summary.failed_earlier, 'flow')} failed in earlier rounds"
-    if summary.unmatched:
-        yield f"{counted(summary.unmatched, 'event')} found no partner in a `pair`"
+    for count, noun, what in (
+        (summary.cached, "answer", "from the cache"),
+        (summary.retries, "request", "repeated"),
+        (summary.caught, "failure", "caught"),
+        (summary.carried, "flow", "went on from an earlier round or run"),
+        (summary.failed_earlier, "flow", "failed in earlier rounds"),
+        (summary.unmatched, "event", "found no partner in a `pair`"),
+    ):
+        if count:
+            yield f"{counted(count, noun)} {what}"
     if summary.replaced:
         more = f", with {len(summary.replaced) - 1:,} more" if len(summary.replaced) > 1 else ""
         yield f"the earlier output is kept at {summary.replaced[0]}{more}"
 
 
 def _doubtful_fields(fields: dict[str, dict[str, int]]) -> Iterator[str]:
-    """Those that failed at all, or matched less than half the time: the site may have changed."""
+    """Fields that failed, or matched less than half the time: the site may have changed."""
     share_found = {name: each.get("found", 0) / sum(each.values()) for name, each in fields.items()}
     doubtful = [
         name

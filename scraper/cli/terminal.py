@@ -1,4 +1,4 @@
-"""Text for people."""
+"""Writing text to the terminal."""
 
 import re
 import sys
@@ -8,12 +8,12 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def harmless(text: str) -> str:
-    """Text from a site must not be able to drive the terminal."""
+    """Escape control characters, so that text from a site cannot send terminal commands."""
     return _CONTROLS.sub(lambda found: f"\\x{ord(found[0]):02x}", text)
 
 
 def say(text: str) -> None:
-    # A run goes on even if no one is listening any more.
+    # A closed standard error must not end the run.
     with suppress(OSError):
         print(harmless(text), file=sys.stderr, flush=True)
 

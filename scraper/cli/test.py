@@ -7,7 +7,7 @@ from pathlib import Path
 from scraper.cli.terminal import counted, harmless, say
 from scraper.lang.reader import SPEC_SUFFIXES, read_file
 from scraper.lang.tree import Mapping, Scalar
-from scraper.testing.comparison import differences, expectation, mishaps
+from scraper.testing.comparison import differences, expectation, run_errors
 from scraper.testing.experiment import Experiment
 from scraper.testing.notation import block, rewrite
 from scraper.testing.trial import perform as perform_trial
@@ -61,10 +61,10 @@ def _test(path: Path, options: argparse.Namespace, is_alone: bool) -> int:
         say(f"{path}: saved {counted(saved, 'page')}")
     experiment = Experiment.load(path)
     result = perform_trial(experiment)
-    wrong, amiss = differences(experiment, result), mishaps(experiment, result)
-    verdict = "failed" if wrong or amiss else "passed"
+    wrong, errors = differences(experiment, result), run_errors(experiment, result)
+    verdict = "failed" if wrong or errors else "passed"
     if options.update and (wrong or experiment.expected is None):
-        if amiss:
+        if errors:
             verdict = "failed, so it was not updated"
         else:
             rewrite(path, {"expect": expectation(experiment, result)})
@@ -72,8 +72,8 @@ def _test(path: Path, options: argparse.Namespace, is_alone: bool) -> int:
     elif experiment.expected is None:
         heading = [] if is_alone else [f"--- # {path}"]
         print(*heading, *block("expect", expectation(experiment, result)), sep="\n", flush=True)
-        verdict = "failed" if amiss else "ran, and expects no rows yet; --update writes these"
+        verdict = "failed" if errors else "ran, and expects no rows yet; --update writes these"
     say(f"{path}: {verdict}")
-    for line in (*wrong, *amiss):
+    for line in (*wrong, *errors):
         print(harmless(f"  {line}"), flush=True)
-    return FAILED if wrong or amiss else PASSED
+    return FAILED if wrong or errors else PASSED

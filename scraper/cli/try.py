@@ -118,7 +118,7 @@ def _page(where: str, render: bool) -> Page:
 
 
 def _fetched(url: str, render: bool) -> Page:
-    """By way of a spec, so that it is the very page that a spec would get."""
+    """Fetch by running a one-node spec, so that the page is just what a real run would get."""
     start = [{"fetch": url.replace("${", "$${"), "render": render}]
     spec = Spec.parse(json.dumps({"graphs": {"start": start}}))
     _refuse(spec.errors)

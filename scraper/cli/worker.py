@@ -17,7 +17,7 @@ from scraper.store.location import Location, is_database
 from scraper.values.failures import Refused, StorageError, alone
 from scraper.worker import join_run
 
-LOOK_SECONDS = 0.5
+POLL_SECONDS = 0.5
 # How long an attached worker waits for its run to come back, as after a restart of the database.
 PATIENCE_SECONDS = 10
 
@@ -40,29 +40,29 @@ def perform(options: argparse.Namespace) -> int:
     if options.attached:
         threading.Thread(target=_leave_when_input_closes, daemon=True).start()
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
-    signal.signal(signal.SIGALRM, _begin_again)
+    signal.signal(signal.SIGALRM, _restart)
     gc.freeze()
     last_said, last_seen = None, time.monotonic()
     while not (options.attached and time.monotonic() > last_seen + PATIENCE_SECONDS):
         try:
             name = options.name or _only_run(state)
-            news = "Waiting for a run."
+            status = "Waiting for a run."
             if name and trio.run(_join, Location.of(name, state)):
-                news, last_seen = f"The run of `{name}` is over.", time.monotonic()
+                status, last_seen = f"The run of `{name}` is over.", time.monotonic()
                 if options.once:
                     return 0
         except StorageError as error:
-            news = f"{error}; trying again."
+            status = f"{error}; trying again."
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
-        if news != last_said and not options.attached:
-            say(last_said := news)
-        time.sleep(LOOK_SECONDS)
+        if status != last_said and not options.attached:
+            say(last_said := status)
+        time.sleep(POLL_SECONDS)
     return 0
 
 
 async def _join(location: Location) -> bool:
-    """An exit from SIGTERM's handler could land in a step, and fail a flow that did no wrong."""
+    """SIGTERM cancels the work here. Exiting in a handler could fail the step it interrupts."""
     received = 0
 
     async def cancel_on_signal() -> None:
@@ -73,7 +73,7 @@ async def _join(location: Location) -> bool:
     with trio.open_signal_receiver(signal.SIGTERM) as signals, alone():
         async with trio.open_nursery() as nursery:
             nursery.start_soon(cancel_on_signal)
-            has_joined = await join_run(location, _renew)
+            has_joined = await join_run(location, _reset_lease_timer)
             nursery.cancel_scope.cancel()
     if received:
         sys.exit(128 + received)
@@ -89,12 +89,12 @@ def _only_run(url: str) -> str | None:
     return names[0] if names else None
 
 
-def _renew() -> None:
+def _reset_lease_timer() -> None:
     signal.setitimer(signal.ITIMER_REAL, LEASE_SECONDS - 0.5)
 
 
-def _begin_again(number: int, frame: object) -> None:
-    """The lease is running out, as after a freeze. Not even a request that is ready may go out."""
+def _restart(number: int, frame: object) -> None:
+    """Restart the process when its lease expires, before it can send another request."""
     os.execv(sys.executable, sys.orig_argv)
 
 

@@ -1,4 +1,4 @@
-"""What the daemon remembers of a job's doings: logs, rows and throughput. All of it is bounded."""
+"""A job's recent logs, rows and throughput, which the daemon holds in bounded memory."""
 
 from __future__ import annotations
 
@@ -14,13 +14,13 @@ import orjson
 import trio
 
 from scraper.daemon.models import LatestRows, LogLine, Rates, Sample
-from scraper.daemon.protocol import News, Report, Rows
+from scraper.daemon.protocol import Report, Rows, Update
 from scraper.daemon.reporter import LATEST_ROWS, MAX_TOPICS, Topic
 
 MAX_LOG_LINES = 1_000
 MAX_LATEST_BYTES = 200_000
 MAX_BEHIND_BYTES = 8_000_000
-# Seconds a step, for the last ten minutes, five hours and three days.
+# Throughput is sampled in steps of so many seconds: 300 cover ten minutes, five hours, three days.
 STEPS, SAMPLES = (2, 60, 900), 300
 
 logger = logging.getLogger("scraper.daemon")
@@ -82,13 +82,13 @@ class Activity:
         level = logging.WARNING if source == "failure" else logging.INFO
         logger.log(level, message, extra={"job": self._job, "source": source})
 
-    def take(self, news: News, earlier: Report | None) -> None:
+    def take(self, update: Update, earlier: Report | None) -> None:
         """`earlier` is the last report of the same process."""
-        for source, message in news.logs:
+        for source, message in update.logs:
             self.log(source, message)
-        for rows in news.rows:
+        for rows in update.rows:
             self._add_rows(rows)
-        if earlier and (done := _tally(news.report) - _tally(earlier)):
+        if earlier and (done := _counts(update.report) - _counts(earlier)):
             self.totals += done
             now = int(time.time())
             for step, samples in self._history.items():
@@ -127,7 +127,7 @@ class Activity:
             self._on_followers()
 
     def history(self, step: int, steps: int = SAMPLES) -> list[Sample]:
-        """Up to the step that is under way."""
+        """The latest samples, oldest first. The last one is still being counted."""
         now, samples = int(time.time()), self._history[step]
         times = range(now - now % step - (steps - 1) * step, now + 1, step)
         return [Sample(each, **samples.get(each, Counter())) for each in times]
@@ -141,7 +141,7 @@ class Activity:
         )
 
 
-def _tally(report: Report) -> Counter[str]:
+def _counts(report: Report) -> Counter[str]:
     names = "pages", "rows", "requests", "bytes", "rounds"
     counts = {name: getattr(report.summary, name) for name in names}
     return Counter(counts | {"failures": report.failures})

@@ -68,7 +68,7 @@ def _stream(job: Job, name: str) -> models.StreamView:
 
 
 api = APIRouter(
-    # The guard does the checking. This describes it.
+    # `Guard` checks the token. This only puts the scheme into the OpenAPI description.
     dependencies=[Depends(HTTPBearer(auto_error=False))],
     responses={"4XX": {"model": models.Trouble}, 503: {"model": models.Trouble}},
 )
@@ -226,6 +226,8 @@ async def follow(
 
 
 class _Lines(StreamingResponse):
+    """Closes its generator when the client leaves, which ends the subscription."""
+
     media_type = _LINES
 
     async def __call__(self, *call: Any) -> None:
@@ -238,7 +240,7 @@ class _Lines(StreamingResponse):
 @api.get("/health")
 async def health(supervisor: TheSupervisor) -> models.Health:
     statuses = Counter(job.status for job in supervisor.jobs.values())
-    return models.Health(str(supervisor.home.folder), supervisor.started, statuses)
+    return models.Health(str(supervisor.state_dir.folder), supervisor.started, statuses)
 
 
 @api.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
@@ -262,7 +264,7 @@ def make_app(supervisor: Supervisor) -> FastAPI:
         title="Scraper daemon",
         version=version("scraper"),
         openapi_url="/api/openapi.json",
-        # Those pages load their scripts from elsewhere.
+        # FastAPI's documentation pages would load scripts from another site.
         docs_url=None,
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,

@@ -1,4 +1,4 @@
-"""In a job's process: loading a spec from the disk or from a kept copy, and keeping a copy."""
+"""In a job's process: checking a spec, and keeping a copy of every file that it is made of."""
 
 from __future__ import annotations
 
@@ -13,9 +13,9 @@ from importlib.util import spec_from_file_location
 from pathlib import Path
 from types import CodeType
 
-from scraper.daemon.home import Home, written_by_a_job
 from scraper.daemon.models import Problem, Settings, StreamView
 from scraper.daemon.protocol import Answer, Sources, Version, refusal
+from scraper.daemon.state_dir import StateDir, written_by_a_job
 from scraper.lang.diagnostics import Diagnostic
 from scraper.lang.reader import read_bytes, read_file
 from scraper.lang.render import render
@@ -32,12 +32,17 @@ from scraper.values.failures import Refused
 _ENDLESS = {"every", "serve", "subscribe"}
 
 
-class SourceKeeper:
-    """Reads each file once, unless it has been given it. It is also a finder of modules."""
+class SourceSnapshot:
+    """Serves files from `sources`, and adds those that it lacks from the disk.
 
-    def __init__(self, home: Home, sources: Sources, on_reading: Callable[[str], None]) -> None:
-        self._home, self._sources, self._on_reading = home, sources, on_reading
-        self._meanings: dict[str, object] = {}
+    It is also an import finder, so that the modules that plugins import are copied too.
+    """
+
+    def __init__(
+        self, state_dir: StateDir, sources: Sources, on_reading: Callable[[str], None]
+    ) -> None:
+        self._state_dir, self._sources, self._on_reading = state_dir, sources, on_reading
+        self._parsed: dict[str, object] = {}
         self._untrusted: list[str] = []
         self._installed = set(sys.path)
 
@@ -58,8 +63,8 @@ class SourceKeeper:
         except Refused as error:
             return spec, Answer([*problems, refusal(str(error))], seen=seen)
         program = spec.program
-        meant = json.dumps([self._meanings, sorted(settings.args.items()), settings.state])
-        meaning = hashlib.sha256(meant.encode()).hexdigest()
+        canonical = json.dumps([self._parsed, sorted(settings.args.items()), settings.state])
+        meaning = hashlib.sha256(canonical.encode()).hexdigest()
         version = Version(
             self._sources, settings, meaning, problems, diagram_of(program), _streams(program)
         )
@@ -70,8 +75,8 @@ class SourceKeeper:
         if key not in files:
             self._on_reading(key)
             files[key] = contents(key)
-            # After the reading, since a job makes its note before the writing.
-            if self._home.is_written(key) or self._home.is_written(os.path.realpath(key)):
+            # A job marks a file before it writes it, so testing after the read leaves no race.
+            if self._state_dir.is_written(key) or self._state_dir.is_written(os.path.realpath(key)):
                 self._untrusted.append(key)
                 files[key] = None
         text = files[key]
@@ -81,13 +86,13 @@ class SourceKeeper:
         if (data := self._contents(path)) is None:
             return None if self._untrusted else read_file(path, found)
         tree = read_bytes(data, str(path), found)
-        self._meanings[os.path.relpath(path)] = tree and tree.plain()
+        self._parsed[os.path.relpath(path)] = tree and tree.plain()
         return tree
 
     def code(self, path: Path) -> bytes:
         if (code := self._contents(path)) is None:
             raise FileNotFoundError(path)
-        self._meanings[os.path.relpath(path)] = ast.dump(ast.parse(code, path))
+        self._parsed[os.path.relpath(path)] = ast.dump(ast.parse(code, path))
         return code
 
     def find_spec(
@@ -103,11 +108,11 @@ class SourceKeeper:
             if not (found and found.origin and found.origin.endswith(".py")):
                 return None
             modules[name] = os.path.relpath(found.origin)
-        file, keeper = os.path.abspath(modules[name]), self
+        file, snapshot = os.path.abspath(modules[name]), self
 
         class Loader(SourceFileLoader):
             def get_data(self, path: str) -> bytes:
-                return keeper.code(Path(file))
+                return snapshot.code(Path(file))
 
             def get_code(self, fullname: str) -> CodeType:
                 return self.source_to_code(self.get_data(file), file)
@@ -129,12 +134,12 @@ def _problem(diagnostic: Diagnostic) -> Problem:
 
 
 def _streams(program: Program) -> list[StreamView]:
-    """A finite spec that feeds all its streams itself is left to end, which closes its windows."""
+    """Streams take pushed events, unless the spec is finite and feeds them all itself."""
     nodes = [place.node for place in program.places]
-    heard = listeners(program.places).keys()
+    consumed = listeners(program.places).keys()
     fed = {node.config.emit for node in nodes if isinstance(node.config, Emit)}
-    stays = bool(heard - fed) or any(node.name in _ENDLESS for node in nodes)
+    keeps_running = bool(consumed - fed) or any(node.name in _ENDLESS for node in nodes)
     return [
-        StreamView(name, str(shape), stays and name in heard)
+        StreamView(name, str(shape), keeps_running and name in consumed)
         for name, shape in program.unit.streams.items()
     ]

@@ -13,11 +13,11 @@ import orjson
 import trio
 
 from scraper.daemon import journals
-from scraper.daemon.checking import SourceKeeper
-from scraper.daemon.home import Home
+from scraper.daemon.checking import SourceSnapshot
 from scraper.daemon.models import Settings
 from scraper.daemon.protocol import Answer, Ending, Message, Mode, Sources, Version, refusal
 from scraper.daemon.reporter import Reporter
+from scraper.daemon.state_dir import StateDir
 from scraper.spec import RunOptions, Spec
 from scraper.values.failures import Failure, Refused, StorageError
 from scraper.values.json_numbers import json_parser
@@ -26,12 +26,14 @@ from scraper.values.types import JSON, ListOf
 if TYPE_CHECKING:
     from scraper.runtime.config import Inputs
 
-NEWS_SECONDS = 0.25
-# So that the API is answered promptly while jobs use every core.
+UPDATE_SECONDS = 0.25
+# Jobs run at low priority, so that the API answers promptly while they use every core.
 NICENESS = 5
 
 
 class Channel:
+    """The process's end of its socket to the daemon. The process exits when that closes."""
+
     def __init__(self, descriptor: int) -> None:
         self._socket = socket.socket(fileno=descriptor)
         self._socket.set_inheritable(False)
@@ -49,9 +51,9 @@ class Channel:
 
 
 class Runner:
-    def __init__(self, channel: Channel, home: Home, name: str, heartbeat: float) -> None:
+    def __init__(self, channel: Channel, state_dir: StateDir, name: str, heartbeat: float) -> None:
         self._channel, self._name, self._heartbeat = channel, name, heartbeat
-        self._reporter = Reporter(home.reports / name, self._set_out)
+        self._reporter = Reporter(state_dir.reports / name, self._on_start)
         self._stop = trio.Event()
         self._is_fed = trio.Event()
 
@@ -67,11 +69,11 @@ class Runner:
         if any(stream.is_open for stream in version.streams):
             options["feed"] = self._feed
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(self._obey)
-            nursery.start_soon(self._tell_news, (settings.workers or 1) > 1)
+            nursery.start_soon(self._serve_commands)
+            nursery.start_soon(self._send_updates, (settings.workers or 1) > 1)
             try:
                 if mode == "resume" and journals.has_finished(self._name, version):
-                    self._announce()
+                    self._await_acceptance()
                     ending = Ending(is_finished=True)
                 else:
                     outcome = await spec.run_async(settings.args, stop=self._stop, **options)
@@ -81,40 +83,40 @@ class Runner:
                 ending = Ending(error=str(error))
             nursery.cancel_scope.cancel()
         if reporter.has_started.is_set() and not ending.error:
-            reporter.keep_report()
-            self._channel.send(Message(news=reporter.news()))
+            reporter.save_report()
+            self._channel.send(Message(news=reporter.update()))
         self._channel.send(Message(ending=ending))
 
-    def _announce(self) -> None:
-        """No flow moves until the daemon has noted that this version is the accepted one."""
+    def _await_acceptance(self) -> None:
+        """Report the start, and block until the daemon has recorded this version as accepted."""
         self._channel.send(Message(answer=Answer()))
-        self._heed(self._channel.receive())
+        self._apply(self._channel.receive())
 
-    def _set_out(self) -> None:
-        self._announce()
+    def _on_start(self) -> None:
+        self._await_acceptance()
         # The daemon counts what is done between reports, so the first comes before any work.
-        self._channel.send(Message(news=self._reporter.news()))
+        self._channel.send(Message(news=self._reporter.update()))
 
     async def _feed(self, inputs: Inputs) -> None:
         self._inputs = inputs
         self._is_fed.set()
         await trio.sleep_forever()
 
-    async def _obey(self) -> None:
+    async def _serve_commands(self) -> None:
         await self._reporter.has_started.wait()
         while True:
-            order = await trio.to_thread.run_sync(self._channel.receive, abandon_on_cancel=True)
-            if "push" in order:
-                answer = await self._push(order["push"], order["events"])
+            command = await trio.to_thread.run_sync(self._channel.receive, abandon_on_cancel=True)
+            if "push" in command:
+                answer = await self._push(command["push"], command["events"])
                 await trio.to_thread.run_sync(self._channel.send, Message(answer=answer))
             else:
-                self._heed(order)
+                self._apply(command)
 
-    def _heed(self, order: dict[str, Any]) -> None:
-        if "stop" in order:
+    def _apply(self, command: dict[str, Any]) -> None:
+        if "stop" in command:
             self._stop.set()
         else:
-            self._reporter.followed = {tuple(topic) for topic in order["followed"]}
+            self._reporter.followed = {tuple(topic) for topic in command["followed"]}
 
     async def _push(self, stream: str, events: str) -> Answer:
         await self._is_fed.wait()
@@ -129,21 +131,23 @@ class Runner:
             return Answer(error=str(error))
         return Answer()
 
-    async def _tell_news(self, has_workers: bool) -> None:
-        """After checkpoints, and else only often enough to show that the process is not stuck."""
+    async def _send_updates(self, has_workers: bool) -> None:
+        """Send an update after each checkpoint, and at intervals as a heartbeat."""
         await self._reporter.has_started.wait()
         while True:
-            news = self._reporter.news()
-            await trio.to_thread.run_sync(self._channel.send, Message(news=news))
-            await trio.sleep(NEWS_SECONDS)
-            is_settled = news.report.is_idle and not any(h.rate for h in news.report.traffic.hosts)
+            update = self._reporter.update()
+            await trio.to_thread.run_sync(self._channel.send, Message(news=update))
+            await trio.sleep(UPDATE_SECONDS)
+            is_settled = update.report.is_idle and not any(
+                h.rate for h in update.report.traffic.hosts
+            )
             # Workers come and go without a checkpoint.
             with trio.move_on_after(self._heartbeat if is_settled and not has_workers else 1):
-                await self._reporter.has_news.wait()
+                await self._reporter.has_update.wait()
 
 
-def _note_writes(home: Home) -> None:
-    """Outputs, downloads and plugins all reach the disk through these two calls."""
+def _mark_writes(state_dir: StateDir) -> None:
+    """Mark each file that this process writes, be it for an output, a download or a plugin."""
 
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR):
@@ -153,26 +157,26 @@ def _note_writes(home: Home) -> None:
         else:
             return
         if not isinstance(path, int):
-            home.note_written(os.fsdecode(path))
+            state_dir.mark_written(os.fsdecode(path))
 
     sys.addaudithook(audit)
 
 
 def main() -> None:
     gc.set_threshold(50_000, 10, 100)
-    channel, name, home = Channel(int(sys.argv[1])), sys.argv[2], Home(".")
-    brief = channel.receive()
-    _note_writes(home)
-    keeper = SourceKeeper(
-        home, Sources(**brief["sources"]), lambda path: channel.send(Message(reading=path))
+    channel, name, state_dir = Channel(int(sys.argv[1])), sys.argv[2], StateDir(".")
+    request = channel.receive()
+    _mark_writes(state_dir)
+    snapshot = SourceSnapshot(
+        state_dir, Sources(**request["sources"]), lambda path: channel.send(Message(reading=path))
     )
-    spec, answer = keeper.check(brief["file"], Settings(**brief["settings"]))
+    spec, answer = snapshot.check(request["file"], Settings(**request["settings"]))
     channel.send(Message(answer=answer))
     mode = channel.receive()["begin"]
     assert answer.version
     os.nice(NICENESS)
     gc.freeze()
-    trio.run(Runner(channel, home, name, brief["beat"]).run, spec, answer.version, mode)
+    trio.run(Runner(channel, state_dir, name, request["beat"]).run, spec, answer.version, mode)
 
 
 if __name__ == "__main__":

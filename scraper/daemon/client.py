@@ -17,7 +17,7 @@ from urllib.parse import quote
 import httpx
 import orjson
 
-from scraper.daemon.home import Home
+from scraper.daemon.state_dir import StateDir
 from scraper.values.failures import Refused
 
 
@@ -37,9 +37,9 @@ class Client:
         self, folder: str | os.PathLike[str] = ".", *, url: str | None = None, token: str = ""
     ) -> None:
         if url is None:
-            url, token = Home(folder).find_daemon()
+            url, token = StateDir(folder).find_daemon()
         self.url, self.token = url, token
-        # A proxy that the environment names has no business with the token.
+        # `trust_env` is off so that the token is never sent through a proxy.
         self._http = httpx.Client(
             base_url=url,
             headers={"Authorization": f"Bearer {token}".strip()},

@@ -1,4 +1,4 @@
-"""Who may talk to the daemon. A spec can run programs, so whoever may, may run anything.
+"""Access control. A spec can run programs, so anyone with access can run any code.
 
 The API takes the token only in a header, which no other page can make a browser send. A cookie goes
 to every server on this machine, whatever its port, so the one that the link sets opens only the
@@ -36,9 +36,9 @@ class Guard:
     def __init__(self, app: ASGIApp, token: str, hosts: Collection[str]) -> None:
         self._app, self._token = app, token
         self._hosts = {*LOOPBACK, *(host.lower() for host in hosts)}
-        self._pass = hmac.new(token.encode(), b"dashboard", "sha256").hexdigest()
+        self._session = hmac.new(token.encode(), b"dashboard", "sha256").hexdigest()
         # Each daemon on a machine has a cookie of its own.
-        self._cookie = f"scraper-{self._pass[:8]}"
+        self._cookie = f"scraper-{self._session[:8]}"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_guarded(message: Message) -> None:
@@ -49,11 +49,11 @@ class Guard:
         if scope["type"] == "lifespan":
             await self._app(scope, receive, send)
         elif scope["type"] == "http":
-            await (self._turn_away(Request(scope)) or self._app)(scope, receive, send_guarded)
+            await (self._intercept(Request(scope)) or self._app)(scope, receive, send_guarded)
         else:
             await send({"type": "websocket.close"})
 
-    def _turn_away(self, request: Request) -> Response | None:
+    def _intercept(self, request: Request) -> Response | None:
         headers, path = request.headers, request.scope["path"]
         host = headers.get("host", "").lower()
         name, _, port = host.rpartition(":")
@@ -63,10 +63,10 @@ class Guard:
             return _refusal(403, "requests from other sites are refused")
         if path == "/" and _matches(request.query_params.get("token"), self._token):
             welcome = RedirectResponse(f"/#token={quote(self._token)}", 303)
-            welcome.set_cookie(self._cookie, self._pass, _YEAR, httponly=True)
+            welcome.set_cookie(self._cookie, self._session, _YEAR, httponly=True)
             return welcome
         is_page = not path.startswith(("/api/", "/metrics", "/health"))
-        if is_page and _matches(request.cookies.get(self._cookie), self._pass):
+        if is_page and _matches(request.cookies.get(self._cookie), self._session):
             return None
         if not _matches(headers.get("authorization"), f"Bearer {self._token}"):
             advice = "open the link that the daemon printed, or send `Authorization: Bearer TOKEN`"

@@ -1,8 +1,8 @@
-"""A job: the version that it has accepted, and keeping a process at work on that.
+"""A job: its accepted version of a spec, and the process that runs that version.
 
-Every change takes the same way. A new process checks the files while the old one runs on. Only then
-is the old one stopped, and the new one tries the journal, which it leaves untouched if it does not
-fit. If anything goes wrong, the accepted version is resumed from the copy in the job's record.
+Every change goes through the same steps. A new process checks the files while the old one runs on.
+Only then is the old one stopped, and the new one opens the journal, which it leaves untouched if it
+does not fit. If anything goes wrong, the accepted version is resumed from the job's record.
 """
 
 from __future__ import annotations
@@ -19,44 +19,45 @@ import trio
 from scraper.daemon.activity import Activity
 from scraper.daemon.checking import contents
 from scraper.daemon.models import Change, JobStatus, JobView, Problem, Settings
-from scraper.daemon.process import Process
+from scraper.daemon.process import Launcher, Process
 from scraper.daemon.progress import Progress
 from scraper.daemon.protocol import (
     Answer,
     Mode,
-    News,
     Rejected,
     Sources,
     Unavailable,
+    Update,
     Version,
     refusal,
 )
 from scraper.daemon.record import Record, store
 from scraper.daemon.restarts import Restarts
-from scraper.daemon.workshop import Workshop
+from scraper.daemon.state_dir import StateDir
 from scraper.runtime.report import FailureGroup
 from scraper.values.failures import StorageError
 
 
 class Job:
-    def __init__(self, file: str, workshop: Workshop) -> None:
+    def __init__(self, file: str, state_dir: StateDir, launcher: Launcher) -> None:
         """Raises `ValueError` if its record is damaged."""
         self.file, self.name = file, Path(file).stem
-        self._workshop, self._home = workshop, workshop.home
+        self._state_dir, self._launcher = state_dir, launcher
         self.record = Record(file)
         with suppress(FileNotFoundError):
-            self.record = replace(Record.load(self._home.records / self.name), file=file)
+            self.record = replace(Record.load(self._state_dir.records / self.name), file=file)
         accepted = self.record.accepted
         self.progress = Progress(self.name)
         if accepted:
-            self.progress.recall(self._home.reports / self.name)
+            self.progress.load(self._state_dir.reports / self.name)
         self.activity = Activity(self.name, self._tell_followed)
         self.problems: list[Problem] = accepted.warnings if accepted else []
         self.seen = accepted.sources.files if accepted else {}
         """The files as they were last checked."""
         self._process: Process | None = None
         self._lock, self._wake = trio.Lock(), trio.Event()
-        self._is_edited = self._is_misfit = self._is_closed = False
+        self._is_edited = self._is_closed = False
+        self._edit_awaits_finish = False  # The edit is valid, but does not fit the unfinished run.
         self._restarts = Restarts()
         self._since: tuple[JobStatus, float] = self.status, time.time()
 
@@ -97,18 +98,18 @@ class Job:
         self._is_edited = True
         self._wake.set()
 
-    async def keep(self) -> None:
-        """Do what comes up by itself: resuming, restarting and taking up edits."""
+    async def supervise(self) -> None:
+        """The job's main loop: resume the run, restart it after a crash, and apply edits."""
         while not self._is_closed:
             self._wake = trio.Event()
             async with self._lock:
                 if not self._is_closed:
-                    await self._attend()
+                    await self._reconcile()
                 self._note_status()
             with trio.move_on_at(self._restarts.deadline):
                 await self._wake.wait()
 
-    async def _attend(self) -> None:
+    async def _reconcile(self) -> None:
         await self._take_ending()
         is_edited, self._is_edited = self._is_edited, False
         seen = {self.file: None} | self.seen
@@ -118,14 +119,14 @@ class Job:
         await self._resume()
 
     async def change(self, change: Change, mode: Mode | None = None) -> None:
-        """Take up the files with this change, and run them if given a `mode`. Raises `Rejected`."""
+        """Check and apply a change, and run the job if given a `mode`. Raises `Rejected`."""
         async with self._lock:
             await self._take_ending()
             try:
                 await self._revise(change, mode)
             except Rejected:
-                # A bad edit does not keep the accepted version from being started. But a run is
-                # given up for the sake of the edit, so without the edit it stays.
+                # A bad edit does not keep the accepted version from being started, except with
+                # `fresh`: that would discard the unfinished run for an edit that cannot be run.
                 if not mode or mode == "fresh" or change != Change() or not self.record.accepted:
                     raise
                 if self._process is None or mode == "retry":
@@ -136,7 +137,7 @@ class Job:
     async def stop(self) -> None:
         async with self._lock:
             self.record.is_stopped = True
-            self._restarts.call_off()
+            self._restarts.cancel()
             await self._save()
             await self._halt()
             self.activity.log("daemon", "Stopped.")
@@ -150,7 +151,7 @@ class Job:
             follower.close()
 
     async def push(self, stream: str, events: str) -> None:
-        """Returns once the events, a JSON array, are stored. It waits out a change of version."""
+        """Returns once the events, a JSON array, are stored. It waits while the job changes."""
         async with self._lock:
             if (process := self._process) is None:
                 raise Unavailable(f"the job is {self.status}, so nothing was stored")
@@ -162,11 +163,9 @@ class Job:
         record, accepted = self.record, self.record.accepted
         given = {name: value for name, value in vars(change).items() if value is not None}
         text = given.pop("text", None)
-        draft = (
-            {}
-            if text is None
-            else {self.file: text.encode(errors="surrogatepass").decode("latin-1")}
-        )
+        draft: dict[str, str | None] = {}
+        if text is not None:
+            draft[self.file] = text.encode(errors="surrogatepass").decode("latin-1")
         process, answer = await self._launch(Sources(draft), replace(record.settings, **given))
         try:
             if (version := answer.version) is None:
@@ -182,10 +181,10 @@ class Job:
                 mode = mode or ("run" if is_new else "resume")
                 await self._begin(process, version, mode, partial(self._adopt, version, text))
         except Rejected as rejection:
-            # The problems of a change that was only asked for go to whoever asked.
+            # Only the problems of the files on disk are kept. Those of a request go to its sender.
             if change == Change() and not (answer.version and version == accepted):
                 self.problems, self.seen = rejection.problems, answer.seen
-                self._is_misfit = answer.version is not None
+                self._edit_awaits_finish = answer.version is not None
                 verdict = "The edit is not taken up" if accepted else "Rejected"
                 self.activity.log("daemon", f"{verdict}:\n{rejection}")
             raise
@@ -193,15 +192,15 @@ class Job:
     async def _adopt(self, version: Version, text: str | None) -> None:
         if text is not None:
             await store(Path(self.file), text.encode(), 0o666)
-            self._home.trust(Path(self.file))
+            self._state_dir.trust(Path(self.file))
         self.record.settings, self.seen = version.settings, version.sources.files
-        self.problems, self._is_misfit = version.warnings, False
+        self.problems, self._edit_awaits_finish = version.warnings, False
 
     async def _launch(self, sources: Sources, settings: Settings) -> tuple[Process, Answer]:
-        patience, printed = self._workshop.patience, partial(self.activity.log, "process")
-        process = Process(self.name, patience, self._take_news, printed, lambda: self._wake.set())
+        patience, printed = self._launcher.patience, partial(self.activity.log, "process")
+        process = Process(self.name, patience, self._take_update, printed, lambda: self._wake.set())
         file = next(iter(sources.files), self.file)
-        return process, await self._workshop.check(process, file, sources, settings)
+        return process, await self._launcher.check(process, file, sources, settings)
 
     async def _begin_accepted(self, mode: Mode) -> None:
         accepted = self.record.accepted
@@ -218,7 +217,7 @@ class Job:
         mode: Mode,
         adopt: Callable[[], Awaitable[None]] | None = None,
     ) -> None:
-        """Put a process that has checked a version in the place of the one at work."""
+        """Stop the running process, and hand the run to one that has checked `version`."""
         record, was_finished = self.record, False
         try:
             await self._halt()
@@ -228,8 +227,8 @@ class Job:
             await process.answer(process.ask(begin=mode))
             if adopt:
                 await adopt()
-            is_news = record.accepted != version or mode != "resume"
-            if is_news or record.is_stopped:
+            is_new_start = record.accepted != version or mode != "resume"
+            if is_new_start or record.is_stopped:
                 record.accepted, record.is_stopped = version, False
                 await self._save()
         except BaseException as error:
@@ -241,7 +240,7 @@ class Job:
         self._process = process
         self._restarts.note_beginning()
         self._tell_followed()
-        self.activity.log("daemon", f"{'Started' if is_news else 'Resumed'} {version.digest}.")
+        self.activity.log("daemon", f"{'Started' if is_new_start else 'Resumed'} {version.digest}.")
 
     async def _resume(self) -> None:
         record = self.record
@@ -255,9 +254,9 @@ class Job:
     async def _halt(self) -> None:
         if self._process:
             await self._process.stop()
-            await self._take_ending(is_wanted=True)
+            await self._take_ending(is_expected=True)
 
-    async def _take_ending(self, is_wanted: bool = False) -> None:
+    async def _take_ending(self, is_expected: bool = False) -> None:
         process = self._process
         if not (process and process.has_ended.is_set() and process.ending):
             return
@@ -266,12 +265,12 @@ class Job:
         if process.ending.is_finished:
             self.record.is_finished = True
             self.activity.log("daemon", "Finished.")
-            with suppress(StorageError):  # The journal says so too.
+            with suppress(StorageError):  # The journal also records that the run finished.
                 await self._save()
-            if self._is_misfit:  # No flow is in its way any more.
+            if self._edit_awaits_finish:
                 self.seen = dict.fromkeys(self.seen)
                 self.notice_edit()
-        elif not is_wanted:
+        elif not is_expected:
             self._fail(process.ending.error or "its run has stopped")
 
     def _fail(self, error: str) -> None:
@@ -279,8 +278,8 @@ class Job:
         self.activity.log("daemon", f"Failed: {error}\nRestarting in {pause:g} s.")
         self._wake.set()
 
-    def _take_news(self, process: Process, news: News) -> None:
-        self.activity.take(news, self.progress.take(process, news.report))
+    def _take_update(self, process: Process, update: Update) -> None:
+        self.activity.take(update, self.progress.take(process, update.report))
         self._note_status()
 
     def _note_status(self) -> tuple[JobStatus, float]:
@@ -293,4 +292,4 @@ class Job:
             self._process.tell(followed=[each.topic for each in self.activity.followers])
 
     async def _save(self) -> None:
-        await self.record.save(self._home.records / self.name)
+        await self.record.save(self._state_dir.records / self.name)

@@ -9,7 +9,7 @@ from scraper.store.location import Location
 
 
 def state_of(job: str, version: Version) -> str:
-    """By the job's name, since two specs may give themselves the same one."""
+    """The default folder is named after the job, since two specs may have the same `name`."""
     return version.settings.state or str(Location.of(job, None).folder)
 
 

@@ -17,7 +17,7 @@ _COUNTERS = {
     "failures": "Flows that have failed.",
     "rounds": "Rounds begun.",
 }
-# Prometheus keeps `job` for the name of the target.
+# The label is not `job`, which Prometheus sets to the name of the scrape target.
 _LABELS = ["name"]
 
 

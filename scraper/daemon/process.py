@@ -1,7 +1,8 @@
-"""The daemon's end of a job's process."""
+"""The daemon's side of a job's process: starting it, exchanging messages with it, and ending it."""
 
 from __future__ import annotations
 
+import os
 import signal
 import socket
 import sys
@@ -16,24 +17,34 @@ import trio
 from pydantic import TypeAdapter, ValidationError
 
 from scraper.connectors.groups import process_group
-from scraper.daemon.protocol import Answer, Ending, Message, News, Rejected, Unavailable, refusal
+from scraper.daemon.models import Settings
+from scraper.daemon.protocol import (
+    Answer,
+    Ending,
+    Message,
+    Rejected,
+    Sources,
+    Unavailable,
+    Update,
+    refusal,
+)
 from scraper.runtime.report import MAX_MESSAGE
 
 STOP_WITHIN_SECONDS = 10
-LEAST_TO_START_SECONDS = 60
+MIN_STARTUP_SECONDS = 60
 MAX_PRINTED_AT_ONCE = 100
 
 _MESSAGE = TypeAdapter(Message)
 
 
 class Process:
-    """It dies with the daemon, and so does whatever it has started."""
+    """A job's process. It dies with the daemon, and so does whatever it has started."""
 
     def __init__(
         self,
         name: str,
         patience: float,
-        on_news: Callable[[Process, News], None],
+        on_update: Callable[[Process, Update], None],
         on_printed: Callable[[str], None],
         on_end: Callable[[], None],
     ) -> None:
@@ -42,25 +53,25 @@ class Process:
         self.ending: Ending | None = None
         self.has_ended = trio.Event()
         self._name, self._patience = name, patience
-        self._on_news, self._on_printed, self._on_end = on_news, on_printed, on_end
-        self._askers: deque[trio.MemorySendChannel[Answer]] = deque()
-        self._orders, self._unsent = trio.open_memory_channel[bytes](float("inf"))
-        self._life = trio.CancelScope()
+        self._on_update, self._on_printed, self._on_end = on_update, on_printed, on_end
+        self._replies: deque[trio.MemorySendChannel[Answer]] = deque()
+        self._commands, self._unsent = trio.open_memory_channel[bytes](float("inf"))
+        self._scope = trio.CancelScope()
 
-    async def live(self) -> None:
+    async def run(self) -> None:
         try:
-            with self._life:
-                await self._live()
+            with self._scope:
+                await self._run()
         except OSError as error:
             self.ending = Ending(error=f"its process cannot be started: {error}")
         finally:
             self.ending = self.ending or Ending()
             self.has_ended.set()
-            for asker in self._askers:
-                asker.close()
+            for reply in self._replies:
+                reply.close()
             self._on_end()
 
-    async def _live(self) -> None:
+    async def _run(self) -> None:
         async with process_group() as group:
             ours, theirs = socket.socketpair()
             with ours, theirs:
@@ -78,12 +89,12 @@ class Process:
             assert child.stdout
             async with channel, trio.open_nursery() as nursery:
                 nursery.start_soon(self._send, channel)
-                nursery.start_soon(self._hear, channel)
+                nursery.start_soon(self._receive, channel)
                 nursery.start_soon(self._read_printed, child.stdout)
                 status = await child.wait()
-                # Whatever it has left behind would hold the pipes open.
+                # Programs that the job has left running would hold the pipes open.
                 group.kill()
-                self._orders.close()
+                self._commands.close()
                 nursery.cancel_scope.relative_deadline = 1
             self.ending = self.ending or Ending(
                 error=f"its process died ({_cause_of_death(status)})"
@@ -91,11 +102,11 @@ class Process:
 
     async def _send(self, channel: trio.SocketStream) -> None:
         with suppress(trio.BrokenResourceError):
-            async for order in self._unsent:
-                await channel.send_all(order)
+            async for command in self._unsent:
+                await channel.send_all(command)
 
-    async def _hear(self, channel: trio.SocketStream) -> None:
-        patience = max(self._patience, LEAST_TO_START_SECONDS)
+    async def _receive(self, channel: trio.SocketStream) -> None:
+        patience = max(self._patience, MIN_STARTUP_SECONDS)
         try:
             with trio.fail_after(patience) as silence, suppress(trio.BrokenResourceError):
                 async for lines in _lines(channel):
@@ -115,33 +126,33 @@ class Process:
         if message.reading:
             self.files_read.append(message.reading)
         if message.answer:
-            self._askers.popleft().send_nowait(message.answer)
+            self._replies.popleft().send_nowait(message.answer)
         if message.news:
-            self._on_news(self, message.news)
+            self._on_update(self, message.news)
         self.ending = message.ending or self.ending
 
     async def _read_printed(self, pipe: trio.abc.ReceiveStream) -> None:
         async for lines in _lines(pipe, longest=MAX_MESSAGE):
             for line in lines[-MAX_PRINTED_AT_ONCE:]:
                 self._on_printed(line[:MAX_MESSAGE].decode(errors="replace"))
-            # A job that prints without end is slowed, rather than the daemon.
+            # The pause fills the pipe, so endless printing slows the job and not the daemon.
             await trio.sleep(0.001 * min(len(lines), MAX_PRINTED_AT_ONCE))
 
-    def tell(self, **order: Any) -> None:
+    def tell(self, **command: Any) -> None:
         try:
-            line = orjson.dumps(order, option=orjson.OPT_APPEND_NEWLINE)
+            line = orjson.dumps(command, option=orjson.OPT_APPEND_NEWLINE)
         except orjson.JSONEncodeError as error:
             raise Rejected(refusal(f"a value cannot be stored: {error}")) from None
         with suppress(trio.ClosedResourceError):
-            self._orders.send_nowait(line)
+            self._commands.send_nowait(line)
 
     def ask(self, **question: Any) -> trio.MemoryReceiveChannel[Answer]:
-        """Send a question at once. `answer` waits for what comes of it."""
-        asker, answers = trio.open_memory_channel[Answer](1)
+        """Send a request without waiting. Pass the result to `answer` to wait for the reply."""
+        reply, answers = trio.open_memory_channel[Answer](1)
         self.tell(**question)
-        self._askers.append(asker)
+        self._replies.append(reply)
         if self.has_ended.is_set():
-            asker.close()
+            reply.close()
         return answers
 
     async def answer(self, answers: trio.MemoryReceiveChannel[Answer]) -> Answer:
@@ -155,13 +166,38 @@ class Process:
         return answer
 
     async def stop(self) -> None:
-        """Let it take a last checkpoint, if it is quick about it."""
+        """Ask the process to take a last checkpoint and exit. It is killed if that takes long."""
         self.tell(stop=True)
-        self._life.relative_deadline = STOP_WITHIN_SECONDS
+        self._scope.relative_deadline = STOP_WITHIN_SECONDS
         await self.has_ended.wait()
 
     def kill(self) -> None:
-        self._life.cancel()
+        self._scope.cancel()
+
+
+class Launcher:
+    """Starts the processes of all jobs, a few at a time, since a start takes much CPU."""
+
+    def __init__(self, nursery: trio.Nursery, patience: float) -> None:
+        self.patience, self._nursery = patience, nursery
+        self._limiter = trio.CapacityLimiter(2 * (os.cpu_count() or 1))
+
+    async def check(
+        self, process: Process, file: str, sources: Sources, settings: Settings
+    ) -> Answer:
+        """Start a process that checks a spec. It is killed unless the spec passes."""
+        beat = self.patience / 4
+        async with self._limiter:
+            asked = process.ask(file=file, sources=sources, settings=settings, beat=beat)
+            self._nursery.start_soon(process.run)
+            try:
+                answer = await process.answer(asked)
+            except Unavailable as error:
+                problem = refusal(f"the spec cannot be checked: {error}")
+                answer = Answer([problem], seen=dict.fromkeys([file, *process.files_read]))
+        if not answer.version:
+            process.kill()
+        return answer
 
 
 def _cause_of_death(status: int) -> str:
@@ -174,10 +210,10 @@ def _cause_of_death(status: int) -> str:
 async def _lines(
     stream: trio.abc.ReceiveStream, longest: int = sys.maxsize
 ) -> AsyncIterator[list[bytearray]]:
-    begun = bytearray()
+    buffer = bytearray()
     async for data in stream:
-        begun += data
+        buffer += data
         if b"\n" in data:
-            *whole, begun = begun.split(b"\n")
+            *whole, buffer = buffer.split(b"\n")
             yield whole
-        del begun[longest:]
+        del buffer[longest:]

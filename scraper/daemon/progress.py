@@ -21,12 +21,12 @@ class Progress:
         self._reported_by: Process | None = None
         self._failures: tuple[object, list[FailureGroup]] = None, []
 
-    def recall(self, kept_report: Path) -> None:
+    def load(self, path: Path) -> None:
         with suppress(OSError, ValueError):
-            self.report = _REPORT.validate_json(kept_report.read_bytes())
+            self.report = _REPORT.validate_json(path.read_bytes())
 
     def take(self, process: Process, report: Report) -> Report | None:
-        """Gives the same process's report before this one."""
+        """Store a report, and return the previous one if the same process sent it."""
         earlier = self.report if self._reported_by is process else None
         self.report, self._reported_by = report, process
         return earlier
@@ -37,7 +37,7 @@ class Progress:
         as_of = self._reported_by, report.failures, report.summary.failed
         if self._failures[0] != as_of:
             groups = await trio.to_thread.run_sync(journals.failures_of, self._job, version)
-            # The last to fail may not be in the journal yet.
+            # The latest failures may not be in the journal yet, and then nothing is cached.
             is_whole = sum(group.count for group in groups) >= report.summary.failed
             self._failures = as_of if is_whole else None, groups
         return self._failures[1]

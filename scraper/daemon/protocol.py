@@ -1,8 +1,8 @@
 """What passes between the daemon and a job's process, as lines of JSON over a socket pair.
 
-The daemon asks, and the process answers in order: `brief` with the checked `version`, `begin` once
-the run's first checkpoint is stored, `push` once the events are. Any of them may be answered with
-`problems`. In between, the process sends `news`, and last of all its `ending`.
+The daemon sends requests, and the process answers them in order: the first with the checked
+`version`, `begin` once the run's first checkpoint is stored, and `push` once the events are. Any
+answer may have `problems`. In between, the process sends updates, and last of all its `ending`.
 """
 
 from __future__ import annotations
@@ -52,7 +52,7 @@ class Report:
     summary: Summary
     is_idle: bool
     failures: int
-    """All that this process has seen, where the summary forgets those of past rounds."""
+    """How many flows have failed in this process. The summary leaves out earlier rounds."""
     arrived: dict[str, int]
     present: dict[str, int]
     traffic: Traffic
@@ -68,7 +68,7 @@ class Rows:
 
 
 @dataclass(frozen=True)
-class News:
+class Update:
     report: Report
     rows: list[Rows]
     logs: list[tuple[Literal["spec", "failure"], str]]
@@ -85,7 +85,7 @@ class Answer:
     problems: list[Problem] = field(default_factory=list)
     version: Version | None = None
     error: str | None = None
-    """A fault of the storage, and not of the question."""
+    """Set if the storage failed, as opposed to the request being wrong."""
     seen: dict[str, str | None] = field(default_factory=dict)
     """The files that a check looked at, as in `Sources`."""
 
@@ -93,9 +93,9 @@ class Answer:
 @dataclass(frozen=True)
 class Message:
     reading: str | None = None
-    """A file that the check goes on to. Should that kill the process, the mend will be there."""
+    """The file that the check reads next. If that kills the process, the file is still watched."""
     answer: Answer | None = None
-    news: News | None = None
+    news: Update | None = None
     ending: Ending | None = None
 
 

@@ -9,9 +9,9 @@ import orjson
 import trio
 from pydantic import TypeAdapter
 
-from scraper.daemon.home import save
 from scraper.daemon.models import Settings
 from scraper.daemon.protocol import Version
+from scraper.daemon.state_dir import save
 from scraper.values.failures import StorageError
 
 
@@ -21,7 +21,7 @@ class Record:
     settings: Settings = field(default_factory=Settings)
     accepted: Version | None = None
     is_stopped: bool = False
-    is_finished: bool = False  # If not, the journal may still know better.
+    is_finished: bool = False  # After a crash, only the journal may show that it has finished.
 
     @staticmethod
     def load(path: Path) -> Record:

@@ -1,9 +1,9 @@
-"""In a job's process: gathering what the daemon is told. All of it is bounded."""
+"""In a job's process: collecting rows, logs and counts for the daemon, in bounded memory."""
 
 from __future__ import annotations
 
 import heapq
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any, Literal
 import orjson
 import trio
 
-from scraper.daemon.home import save
 from scraper.daemon.models import HostView, ProxyView, Traffic
-from scraper.daemon.protocol import News, Report, Rows
+from scraper.daemon.protocol import Report, Rows, Update
+from scraper.daemon.state_dir import save
 from scraper.runtime.config import Gauges, Observer
 from scraper.runtime.report import MAX_MESSAGE, FailureRecord, Summary
 
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 LATEST_ROWS, FOLLOWED_ROWS = 50, 10_000
 MAX_TOPICS = 50
-MAX_NEWS_BYTES = 4_000_000
+MAX_UPDATE_BYTES = 4_000_000
 MAX_LOGS = 200
 MAX_LISTED = 100
 
@@ -32,29 +32,26 @@ Topic = tuple[Literal["output", "stream"], str]
 
 
 class Batch:
-    """The last rows of the last outputs and streams to get any."""
+    """The latest rows of up to `MAX_TOPICS` outputs and streams, and how many each has had."""
 
     def __init__(self) -> None:
         self.rows: dict[Topic, deque[Any]] = {}
-        self.counts: dict[Topic, int] = {}
+        self.counts: Counter[Topic] = Counter()
 
     def add(self, topic: Topic, rows: Sequence[Any], count: int, limit: int) -> None:
         kept = self.rows.get(topic)
-        if kept is None:
-            if len(self.rows) == MAX_TOPICS:
-                oldest = next(iter(self.rows))
-                del self.rows[oldest], self.counts[oldest]
-            kept = self.rows[topic] = deque(maxlen=limit)
-            self.counts[topic] = 0
-        elif kept.maxlen != limit:
-            kept = self.rows[topic] = deque(kept, limit)
+        if kept is None and len(self.rows) == MAX_TOPICS:
+            oldest = next(iter(self.rows))
+            del self.rows[oldest], self.counts[oldest]
+        if kept is None or kept.maxlen != limit:
+            kept = self.rows[topic] = deque(kept or (), limit)
         kept.extend(rows)
         self.counts[topic] += count
 
     def encoded(self) -> list[Rows]:
         encoded = []
         for topic, rows in self.rows.items():
-            lines, room = [], MAX_NEWS_BYTES // len(self.rows)
+            lines, room = [], MAX_UPDATE_BYTES // len(self.rows)
             for row in reversed(rows):
                 line = orjson.dumps(row, default=str, option=orjson.OPT_UTC_Z)
                 if (room := room - len(line)) < 0:
@@ -66,17 +63,19 @@ class Batch:
 
 
 class Reporter(Observer):
+    """Observes the run. Rows are passed on only once their checkpoint is committed."""
+
     is_metered = True
 
     def __init__(self, last_report: Path, on_start: Callable[[], None]) -> None:
         self.followed: set[Topic] = set()
-        self.has_news = trio.Event()
+        self.has_update = trio.Event()
         self.has_started = trio.Event()
         self._last_report, self._on_start = last_report, on_start
-        self._heard, self._committing, self._committed = Batch(), Batch(), Batch()
+        self._uncommitted, self._committing, self._committed = Batch(), Batch(), Batch()
         self._logs: deque[tuple[Literal["spec", "failure"], str]] = deque(maxlen=MAX_LOGS)
         self._logged = self._failures = 0
-        self._pace = _Pace()
+        self._rates = _RequestRates()
 
     def metered(self, gauges: Gauges) -> None:
         self._gauges = gauges
@@ -84,7 +83,7 @@ class Reporter(Observer):
     def started(self, summary: Callable[[], Summary]) -> None:
         self._summary = summary
         # After an outage of its database, a run starts again from its last checkpoint.
-        self._heard, self._committing = Batch(), Batch()
+        self._uncommitted, self._committing = Batch(), Batch()
         if not self.has_started.is_set():
             self._on_start()
             self.has_started.set()
@@ -108,38 +107,38 @@ class Reporter(Observer):
         self._logs.append((source, message[:MAX_MESSAGE].encode(errors="replace").decode()))
 
     def emitted(self, stream: str, event: Any) -> None:
-        self._add(self._heard, ("stream", stream), (event,), 1)
+        self._add(self._uncommitted, ("stream", stream), (event,), 1)
 
     def wrote(self, path: str, rows: list[Any]) -> None:
-        self._add(self._heard, ("output", str(path)), rows, len(rows))
+        self._add(self._uncommitted, ("output", str(path)), rows, len(rows))
 
     def _add(self, batch: Batch, topic: Topic, rows: Sequence[Any], count: int) -> None:
         batch.add(topic, rows, count, FOLLOWED_ROWS if topic in self.followed else LATEST_ROWS)
 
     def committing(self) -> None:
-        self._committing, self._heard = self._heard, Batch()
+        self._committing, self._uncommitted = self._uncommitted, Batch()
         # After this commit the run never opens again, so a kill would lose its figures for good.
         if self._gauges.is_finished:
-            self.keep_report()
+            self.save_report()
 
     def committed(self) -> None:
         for topic, rows in self._committing.rows.items():
             self._add(self._committed, topic, rows, self._committing.counts[topic])
         self._committing = Batch()
-        self.has_news.set()
+        self.has_update.set()
 
-    def keep_report(self) -> None:
+    def save_report(self) -> None:
         save(self._last_report, orjson.dumps(self._report()))
 
-    def news(self) -> News:
-        self.has_news = trio.Event()
+    def update(self) -> Update:
+        self.has_update = trio.Event()
         rows, self._committed = self._committed.encoded(), Batch()
         logs = list(self._logs)
         if dropped := self._logged - len(logs):
             logs.insert(0, ("spec", f"({dropped:,} lines are left out here)"))
         self._logs.clear()
         self._logged = 0
-        return News(self._report(), rows, logs)
+        return Update(self._report(), rows, logs)
 
     def _report(self) -> Report:
         summary, meter = self._summary(), self._gauges
@@ -152,12 +151,12 @@ class Reporter(Observer):
             self._failures,
             meter.arrived(),
             meter.present() if summary.status == "running" else {},
-            self._pace.traffic(meter.client) if meter.client else Traffic(),
+            self._rates.traffic(meter.client) if meter.client else Traffic(),
         )
 
 
-class _Pace:
-    """Works out requests a second, from the counts of a few seconds ago."""
+class _RequestRates:
+    """Works out the request rates of hosts and proxies over the last few seconds."""
 
     def __init__(self) -> None:
         self._earlier: deque[tuple[float, dict[object, int]]] = deque(maxlen=10)

@@ -27,17 +27,17 @@ class Restarts:
         return time.time() + left if left < math.inf else None
 
     def plan(self, error: str) -> float:
-        """Gives the seconds to wait, which double with each failure in a row."""
+        """Schedule a restart and return its delay, which doubles with each failure in a row."""
         pause, self._pause = self._pause, min(LONGEST_PAUSE, 2 * self._pause)
         self.error, self.deadline = error, trio.current_time() + pause
         self.count += 1
         return pause
 
-    def call_off(self) -> None:
+    def cancel(self) -> None:
         self.error, self.deadline = None, math.inf
 
     def note_beginning(self) -> None:
-        self.call_off()
+        self.cancel()
         self._began = trio.current_time()
 
     def note_ending(self, is_finished: bool) -> None:

@@ -1,4 +1,4 @@
-"""The daemon from start to end."""
+"""Starting the daemon's supervisor and HTTP server, and shutting them down."""
 
 import gc
 import logging
@@ -14,8 +14,8 @@ from hypercorn.trio import serve
 
 from scraper.daemon.api import make_app
 from scraper.daemon.guard import Guard
-from scraper.daemon.home import Home, save
 from scraper.daemon.process import STOP_WITHIN_SECONDS
+from scraper.daemon.state_dir import StateDir, save
 from scraper.daemon.supervisor import Supervisor
 from scraper.values.failures import Refused, StorageError
 
@@ -28,17 +28,19 @@ def run_daemon(
     on_ready: Callable[[str, str], None],
 ) -> None:
     """Run in `folder` until SIGINT or SIGTERM. `on_ready` is given the URL and the token."""
-    home = Home(folder)
-    if not home.folder.is_dir():
+    state_dir = StateDir(folder)
+    if not state_dir.folder.is_dir():
         raise Refused(f"there is no folder `{folder}`")
     try:
-        os.chdir(home.folder)
-        with home.held() as token:
+        os.chdir(state_dir.folder)
+        with state_dir.locked() as token:
             listener, host = _listen(*address)
             url = f"http://{host}:{listener.getsockname()[1]}"
-            save(home.address, url.encode())
+            save(state_dir.address, url.encode())
             hosts = [host, *allowed_hosts]
-            trio.run(_serve, home, listener, token, hosts, patience, lambda: on_ready(url, token))
+            trio.run(
+                _serve, state_dir, listener, token, hosts, patience, lambda: on_ready(url, token)
+            )
     except OSError as error:
         raise StorageError(f"cannot keep the daemon's state in {folder}: {error}") from error
 
@@ -56,7 +58,7 @@ def _listen(host: str, port: int) -> tuple[socket.socket, str]:
 
 
 async def _serve(
-    home: Home,
+    state_dir: StateDir,
     listener: socket.socket,
     token: str,
     hosts: list[str],
@@ -69,19 +71,19 @@ async def _serve(
     config.include_server_header = False
     with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
         async with trio.open_nursery() as nursery:
-            supervisor = Supervisor(home, nursery, patience)
+            supervisor = Supervisor(state_dir, nursery, patience)
             app: Any = Guard(make_app(supervisor), token, hosts)
             await nursery.start(supervisor.watch)
             await nursery.start(serve, app, config)
-            gc.freeze()  # Combing through all that is imported would stall a request.
+            gc.freeze()  # A garbage collection over all imported modules would stall a request.
             on_ready()
             await anext(signals)
-            nursery.start_soon(_wind_up, supervisor, nursery.cancel_scope)
+            nursery.start_soon(_shut_down, supervisor, nursery.cancel_scope)
             await anext(signals)
             nursery.cancel_scope.cancel()
 
 
-async def _wind_up(supervisor: Supervisor, everything: trio.CancelScope) -> None:
+async def _shut_down(supervisor: Supervisor, everything: trio.CancelScope) -> None:
     with trio.move_on_after(STOP_WITHIN_SECONDS + 1):
         await supervisor.close()
     await trio.sleep(0.05)  # for followers to be sent their last rows

@@ -10,56 +10,55 @@ from pathlib import Path
 import trio
 
 from scraper.daemon.activity import logger
-from scraper.daemon.home import Home
 from scraper.daemon.job import Job
 from scraper.daemon.models import Change
+from scraper.daemon.process import Launcher
 from scraper.daemon.protocol import Rejected, refusal
 from scraper.daemon.record import Record
-from scraper.daemon.survey import NAME_RULE, Stamp, Survey, is_name, stamp_of
-from scraper.daemon.workshop import Workshop
+from scraper.daemon.scanner import NAME_RULE, Scanner, Stamp, is_name, stamp_of
+from scraper.daemon.state_dir import StateDir
 
-# A file counts once it is the same at two looks, so that half of a save is never taken for an edit.
-LOOK_SECONDS, SETTLE_SECONDS = 1.0, 0.2
+# A file counts as edited once two scans find it unchanged, so a half-saved file is never loaded.
+SCAN_SECONDS, SETTLE_SECONDS = 1.0, 0.2
 
 
 class Supervisor:
-    def __init__(self, home: Home, nursery: trio.Nursery, patience: float) -> None:
-        self.home, self.started = home, time.time()
+    def __init__(self, state_dir: StateDir, nursery: trio.Nursery, patience: float) -> None:
+        self.state_dir, self.started = state_dir, time.time()
         self.jobs: dict[str, Job] = {}
-        launches = trio.CapacityLimiter(2 * (os.cpu_count() or 1))
-        self._workshop = Workshop(home, nursery, launches, patience)
-        self._survey = Survey(home, self._complain)
-        self._lock = trio.Lock()  # over which jobs there are
+        self._nursery, self._launcher = nursery, Launcher(nursery, patience)
+        self._scanner = Scanner(state_dir, self._warn)
+        self._lock = trio.Lock()  # held while jobs are added or removed
         self._stamps: dict[Job, dict[str, Stamp]] = {}
         self._noticed: dict[Job, dict[str, Stamp]] = {}
-        self._complaints: set[str] = set()
+        self._warned: set[str] = set()
 
     async def watch(self, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
-        # A job stays one, however badly its file was broken while the daemon was down.
-        for path in sorted(self.home.records.glob("[!.]*")):
+        # A job with a record is resumed even if its file was broken while the daemon was down.
+        for path in sorted(self.state_dir.records.glob("[!.]*")):
             with suppress(OSError, ValueError):
                 if (file := Record.load(path).file) and stamp_of(file):
-                    self._admit(file)
-        await self._look()
+                    self._add(file)
+        await self._scan()
         await trio.sleep(SETTLE_SECONDS)
-        await self._look()
+        await self._scan()
         task_status.started()
         while True:
-            is_still = await self._look()
-            await trio.sleep(LOOK_SECONDS if is_still else SETTLE_SECONDS)
+            is_unchanged = await self._scan()
+            await trio.sleep(SCAN_SECONDS if is_unchanged else SETTLE_SECONDS)
 
-    async def _look(self) -> bool:
-        """Says whether all is as at the last look."""
+    async def _scan(self) -> bool:
+        """Add, drop and notify jobs. Returns whether no file has changed since the last scan."""
         async with self._lock:
-            before = self._survey.files
-            specs = await trio.to_thread.run_sync(self._survey.look)
-            files = self._survey.files
+            before = self._scanner.files
+            specs = await trio.to_thread.run_sync(self._scanner.scan)
+            files = self._scanner.files
             for job in list(self.jobs.values()):
                 if not (job.file in files or job.file in before or stamp_of(job.file)):
                     job.activity.log("daemon", f"{job.file} is gone, so the job ends.")
                     await self._drop(job)
             for file in specs:
-                self._admit(file)
+                self._add(file)
         earlier = self._stamps
         self._stamps = {
             job: {path: stamp_of(path) for path in (job.file, *job.seen)}
@@ -71,28 +70,28 @@ class Supervisor:
                 job.notice_edit()
         return earlier == self._stamps and before.keys() == files.keys()
 
-    def _admit(self, file: str) -> None:
+    def _add(self, file: str) -> None:
         name = Path(file).stem
         if other := self.jobs.get(name):
             if other.file != file:
-                self._complain(f"{file} is no job, since {other.file} has its name.")
+                self._warn(f"{file} is no job, since {other.file} has its name.")
             return
         try:
-            job = Job(file, self._workshop)
+            job = Job(file, self.state_dir, self._launcher)
         except (OSError, ValueError):
-            record = self.home.records / name
-            self._complain(f"{file} is not run, since {record} cannot be read. Remove that file.")
+            record = self.state_dir.records / name
+            self._warn(f"{file} is not run, since {record} cannot be read. Remove that file.")
             return
         job.notice_edit()
-        self._enlist(job)
+        self._start(job)
 
-    def _enlist(self, job: Job) -> None:
+    def _start(self, job: Job) -> None:
         self.jobs[job.name] = job
-        self._workshop.nursery.start_soon(job.keep)
+        self._nursery.start_soon(job.supervise)
 
-    def _complain(self, message: str) -> None:
-        if message not in self._complaints:
-            self._complaints.add(message)
+    def _warn(self, message: str) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
             logger.warning(message)
 
     async def _drop(self, job: Job) -> None:
@@ -114,26 +113,26 @@ class Supervisor:
             if name in self.jobs or stamp_of(file):
                 raise Rejected(refusal(f"there is a file {file} already; choose another name"))
             self._forget(name)
-            job = Job(file, self._workshop)
+            job = Job(file, self.state_dir, self._launcher)
             await job.change(change)
-            self._enlist(job)
+            self._start(job)
         return job
 
     async def remove(self, job: Job) -> None:
-        """Its file is set aside. Its journal and its outputs stay."""
+        """End a job and move its spec aside. Its journal and its outputs stay."""
         async with self._lock:
             await self._drop(job)
             with suppress(FileNotFoundError):
-                os.replace(job.file, self.home.removed / job.file)
+                os.replace(job.file, self.state_dir.removed / job.file)
             self._forget(job.name)
-        job.activity.log("daemon", f"Removed. Its spec is kept in {self.home.removed}.")
+        job.activity.log("daemon", f"Removed. Its spec is kept in {self.state_dir.removed}.")
 
     def _forget(self, name: str) -> None:
-        for folder in (self.home.records, self.home.reports):
+        for folder in (self.state_dir.records, self.state_dir.reports):
             (folder / name).unlink(missing_ok=True)
 
     async def close(self) -> None:
-        await self._lock.acquire()  # For good: no job may be added now.
+        await self._lock.acquire()  # Never released, so that no job can be added.
         async with trio.open_nursery() as nursery:
             for job in self.jobs.values():
                 nursery.start_soon(job.close)

@@ -18,7 +18,7 @@ from scraper.testing.notation import inline
 from scraper.testing.trial import Result, Timed
 
 MAX_SHOWN = 20
-# Finding the nearest row takes a look at each, so only this many are candidates.
+# A missing row is compared with at most this many unexpected ones, to bound the time.
 MAX_CANDIDATES = 50
 TOLERANCE = 1e-9
 
@@ -44,8 +44,8 @@ def differences(experiment: Experiment, result: Result) -> list[str]:
     return lines
 
 
-def mishaps(experiment: Experiment, result: Result) -> list[str]:
-    """What went wrong, whatever the rows."""
+def run_errors(experiment: Experiment, result: Result) -> list[str]:
+    """Unsaved pages, rejected rows and unexpected failures, which fail a test whatever its rows."""
     lines = _abridged([f"no page is saved for {line}" for line in result.unsaved])
     lines += [f"{name} refused rows: {count}" for name, count in result.rejected.items()]
     counts = Counter(failure.kind for _, failure in result.failures)
@@ -91,15 +91,15 @@ def _of_output(expected: Rows, timed: list[Timed]) -> Iterator[str]:
 
 
 def _of_rows(expected: list[Any], actual: list[Any]) -> Iterator[str]:
-    """In any order. A missing row is shown against the unexpected one that is nearest to it."""
+    """Compare in any order. A missing row is shown against the most similar unexpected one."""
     missing, unexpected = _without(expected, actual), _without(actual, expected)
     for row in missing:
-        misfits = [list(_of_values(row, other, "")) for other in unexpected[:MAX_CANDIDATES]]
-        if not misfits:
+        diffs = [list(_of_values(row, other, "")) for other in unexpected[:MAX_CANDIDATES]]
+        if not diffs:
             yield f"missing {inline(row)}"
             continue
-        nearest = min(misfits, key=len)
-        unexpected.pop(misfits.index(nearest))
+        nearest = min(diffs, key=len)
+        unexpected.pop(diffs.index(nearest))
         for path, wanted, got in nearest:
             change = _change(wanted, got)
             yield f"`{path.removeprefix('.')}`: {change}, in {inline(row)}" if path else change
@@ -158,7 +158,7 @@ def _shown(value: Any) -> str:
 
 
 def expectation(experiment: Experiment, result: Result) -> Any:
-    """What `expect` would have to say, in the form that it has."""
+    """The value of `expect` that this result would pass, timed or not as it is written now."""
     expected = experiment.expected or {}
     names = [name for name in expected if name is not None]
     names += [name for name in result.outputs if name not in names]

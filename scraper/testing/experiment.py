@@ -16,7 +16,7 @@ from scraper.lang.source import Span
 from scraper.lang.tree import Mapping, Scalar, Sequence, Tree
 from scraper.runtime.facts import Inlet
 from scraper.spec import Spec, SpecError
-from scraper.testing.pages import Answer, request_line
+from scraper.testing.pages import TYPES, Answer, request_line
 from scraper.typing.args import bind_args
 from scraper.typing.checker import Program
 from scraper.typing.event_forms import MAX_MILLISECONDS
@@ -82,7 +82,7 @@ class Experiment:
     arrivals: list[Arrival] = field(default_factory=list)
     pages: dict[str, list[Answer]] = field(default_factory=dict)
     skips_unsaved: bool = False
-    # By output. The name None stands for the only one.
+    # The rows by output. The key is None if `expect` names no output.
     expected: dict[str | None, Rows] | None = None
     failures: dict[str, int] = field(default_factory=dict)
 
@@ -271,7 +271,8 @@ class _Reader:
         body, type_ = b"", None
         if "file" in given:
             body = self.contents(parts["file"])
-            type_ = Answer.type_of(given["file"])
+            guessed, compression = TYPES.guess_type(given["file"])
+            type_ = None if compression else guessed
         elif "text" in given:
             body, type_ = given["text"].encode(errors="replace"), "text/html; charset=utf-8"
         elif "json" in given:

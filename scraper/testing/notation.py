@@ -1,4 +1,4 @@
-"""Writing values as experiments have them, and putting them into a file that someone wrote."""
+"""Writing values as YAML, and updating entries of an experiment's file in place."""
 
 from __future__ import annotations
 

@@ -24,11 +24,6 @@ class Answer(NamedTuple):
     sent: str | None = None
     """If set, this answers only a request with such a body."""
 
-    @staticmethod
-    def type_of(file: str) -> str | None:
-        type_, compression = TYPES.guess_type(file)
-        return None if compression else type_
-
 
 def request_line(method: str, url: str) -> str | None:
     """One spelling for all requests that are the same, or None if the URL is not of the web."""
@@ -48,7 +43,7 @@ def masked_text(data: bytes, vault: Vault) -> str:
 
 
 class SavedPages(httpx.AsyncBaseTransport):
-    """Gives the answers to a request in turn, and the last of them from then on."""
+    """Replays the saved answers to a request in order, and then repeats the last one."""
 
     def __init__(self, pages: dict[str, list[Answer]], vault: Vault, skips_unsaved: bool) -> None:
         self.unsaved: dict[str, None] = {}
@@ -58,7 +53,7 @@ class SavedPages(httpx.AsyncBaseTransport):
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         url = str(request.url)
         line, hidden = (request_line(request.method, u) or u for u in (url, self._vault.mask(url)))
-        # A route has a page of its own only if it was rendered.
+        # A URL with a fragment has a saved page of its own only if it was rendered.
         lines = line, hidden, urls.without_fragment(line), urls.without_fragment(hidden)
         line = next(filter(self._pages.get, lines), line)
         saved = self._pages.get(line, [])

@@ -16,7 +16,7 @@ from scraper.runtime.config import Inputs, Observer
 from scraper.testing.experiment import Experiment
 from scraper.testing.notation import rewrite
 from scraper.testing.pages import TYPES, Answer, masked, masked_text, request_line
-from scraper.testing.trial import deliver, run_trial
+from scraper.testing.trial import run_trial
 from scraper.values.failures import Refused
 from scraper.values.page import Page
 from scraper.values.secrets import Vault
@@ -31,11 +31,8 @@ _NEEDED_HEADERS = {"content-type", "content-language", "location", "link", "refr
 def record(experiment: Experiment, path: Path, max_requests: int | None) -> int:
     """Run in real time and with the real environment, and give the number of pages saved."""
     recorder = _Recorder(experiment)
-    summary = trio.run(
-        partial(
-            run_trial, experiment, recorder.conduct, observer=recorder, max_requests=max_requests
-        )
-    )
+    run = partial(run_trial, observer=recorder, max_requests=max_requests)
+    summary = trio.run(run, experiment, recorder.drive)
     if not recorder.answers and summary.failures:
         cause = summary.failures[0].examples[0].located_message
         raise Refused(f"no page came, so `{path}` is left as it was: {cause}")
@@ -63,20 +60,20 @@ class _Recorder(Observer):
         self._experiment = experiment
         self._vault = Vault({})
 
-    async def conduct(self, inputs: Inputs, input_over: trio.Event) -> None:
-        """In real time, so that the run is as polite as any other."""
+    async def drive(self, inputs: Inputs, input_over: trio.Event) -> None:
+        """Deliver the input in real time, so that the delays between requests are real too."""
         self._vault = inputs.vault
         arrivals, until = self._experiment.arrivals, self._experiment.until
         zero = trio.current_time() - (arrivals[0].milliseconds / 1000 if arrivals else 0)
         for arrival in arrivals:
             await trio.sleep_until(zero + arrival.milliseconds / 1000)
-            deliver(arrival, inputs)
+            inputs.push(arrival.inlet, arrival.events)
         input_over.set()
         await trio.sleep_until(inf if until is None else zero + until / 1000)
 
     def answered(self, exchange: Exchange, reply: Reply) -> None:
         if reply.status == 404 and exchange.url.endswith("/robots.txt"):
-            return  # which is what a test takes for granted
+            return  # A test assumes that there is no robots.txt unless one is saved.
         if exchange.sink:
             reply = replace(reply, body=exchange.sink.received())
         answer = Answer(reply.status, dict(reply.headers), decoded(reply, exchange.max_size))
@@ -85,13 +82,13 @@ class _Recorder(Observer):
         )
 
     def rendered(self, url: str, page: Page) -> None:
-        if ("GET", page.url) not in self.answers:  # A script has led there.
+        if ("GET", page.url) not in self.answers:  # A script navigated there.
             self.answers["GET", url] = [(b"", Answer(302, {"location": page.url}, b""))]
         built = b"", Answer(page.status, dict(page.headers), page.body)
         self.answers.setdefault(("GET", page.url), [])[-1:] = [built]
 
     def without_secrets(self) -> dict[str, list[Answer]]:
-        """Only now, since a token is known to be one after the page that brought it."""
+        """Mask after the run: a token is known to be secret only after its page has come."""
         vault, tree = self._vault, self._experiment.spec.tree
         spec_text = tree.span.source.text.lower() if tree else ""
         pages: dict[str, list[Answer]] = {}

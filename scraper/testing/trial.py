@@ -16,7 +16,7 @@ import trio
 from scraper.runtime.config import Inputs, Observer, Sent
 from scraper.runtime.report import FailureRecord, Summary
 from scraper.spec import RunOptions
-from scraper.testing.experiment import Arrival, Experiment
+from scraper.testing.experiment import Experiment
 from scraper.testing.pages import SavedPages
 from scraper.testing.virtual_time import VirtualTime
 from scraper.typing.events import listeners
@@ -27,8 +27,8 @@ LOG = "log"
 # How often the clock may move for a spec that has no `until`, no input left and no open window.
 MAX_IDLE_MOVES = 20_000
 
-# Delivers the input, and sets the event once there is no more.
-Conduct = Callable[[Inputs, trio.Event], Awaitable[None]]
+# A driver delivers the input, and sets the event once there is no more.
+Driver = Callable[[Inputs, trio.Event], Awaitable[None]]
 
 
 class Timed(NamedTuple):
@@ -41,7 +41,7 @@ class Result:
     """`rows` are by the name of a path, a stream, a program or `log`."""
 
     rows: dict[str, list[Timed]] = field(default_factory=dict)
-    # The names of what stays inside the spec. An expectation may leave them out.
+    # The log and the streams that the spec itself reads. `expect` may leave these out.
     inner: set[str] = field(default_factory=set)
     failures: list[tuple[int, FailureRecord]] = field(default_factory=list)
     rejected: dict[str, int] = field(default_factory=dict)
@@ -50,7 +50,7 @@ class Result:
 
     @property
     def outputs(self) -> list[str]:
-        """Those that had rows. For a spec that only logs, that is its log."""
+        """The outputs that had rows. For a spec that only logs, that is its log."""
         outer = [name for name in self.rows if name not in self.inner]
         return outer or [name for name in self.rows if name == LOG]
 
@@ -59,28 +59,28 @@ def perform(experiment: Experiment) -> Result:
     """Run on virtual time and saved pages. Raises `Refused` if the run cannot begin or end."""
     program, time = experiment.spec.program, VirtualTime(experiment.start)
     result = Result(inner={LOG, *listeners(program.places)})
-    notes = _Notes(result, time.now)
+    collector = _Collector(result, time.now)
     pages = SavedPages(experiment.pages, Vault(experiment.env), experiment.skips_unsaved)
-    options: RunOptions = {"env": experiment.env, "observer": notes, "transport": pages}
-    conduct = partial(_keep_time, experiment, time, notes)
-    summary = time.run(partial(run_trial, experiment, conduct, **options))
+    options: RunOptions = {"env": experiment.env, "observer": collector, "transport": pages}
+    drive = partial(_drive_clock, experiment, time, collector)
+    summary = time.run(partial(run_trial, experiment, drive, **options))
     result.rejected, result.unsaved = summary.rejected_rows, list(pages.unsaved)
     result.troubles = summary.troubles
     return result
 
 
 async def run_trial(
-    experiment: Experiment, conduct: Conduct, **options: Unpack[RunOptions]
+    experiment: Experiment, drive: Driver, **options: Unpack[RunOptions]
 ) -> Summary:
-    """`conduct` runs beside the spec for as long as that does, and the spec stops if it returns."""
+    """`drive` runs beside the spec for as long as that does, and the spec stops if it returns."""
     stop, input_over = trio.Event(), trio.Event()
 
-    async def conduct_and_stop(inputs: Inputs) -> None:
-        await conduct(inputs, input_over)
+    async def drive_and_stop(inputs: Inputs) -> None:
+        await drive(inputs, input_over)
         stop.set()
 
     async def feed(inputs: Inputs) -> None:
-        nursery.start_soon(conduct_and_stop, inputs)
+        nursery.start_soon(drive_and_stop, inputs)
         await input_over.wait()
         inputs.close()
 
@@ -98,11 +98,7 @@ async def run_trial(
     return outcome.summary
 
 
-def deliver(arrival: Arrival, inputs: Inputs) -> None:
-    inputs.push(arrival.inlet, arrival.events)
-
-
-class _Notes(Observer):
+class _Collector(Observer):
     def __init__(self, result: Result, now: Callable[[], int]) -> None:
         self.is_input = False
         self._result, self._now = result, now
@@ -125,18 +121,23 @@ class _Notes(Observer):
         self._result.failures.append((self._now(), failure))
 
 
-async def _keep_time(
-    experiment: Experiment, time: VirtualTime, notes: _Notes, inputs: Inputs, input_over: trio.Event
+async def _drive_clock(
+    experiment: Experiment,
+    time: VirtualTime,
+    collector: _Collector,
+    inputs: Inputs,
+    input_over: trio.Event,
 ) -> None:
-    """Let the run come to rest, move the clock to the next thing due, and so on to the end."""
+    """Whenever the run is idle, move the clock to the next input or timer, until the end."""
     arrivals, until, idle_moves = deque(experiment.arrivals), experiment.until, 0
     while True:
         due = await time.settle()
         if arrivals and arrivals[0].milliseconds < due:
-            time.move_to(arrivals[0].milliseconds)
-            notes.is_input = True
-            deliver(arrivals.popleft(), inputs)
-            notes.is_input = False
+            arrival = arrivals.popleft()
+            time.move_to(arrival.milliseconds)
+            collector.is_input = True
+            inputs.push(arrival.inlet, arrival.events)
+            collector.is_input = False
         elif due == inf and not input_over.is_set():
             input_over.set()
         elif due == inf or (until is not None and due > until):

@@ -28,11 +28,11 @@ class VirtualTime:
         self._clock = trio.testing.MockClock()
 
     def run(self, main: Callable[[], Awaitable[T]]) -> T:
-        """Run in trio, leaving nothing to chance."""
+        """Run in trio, with deterministic scheduling and a fixed random seed."""
 
         async def on_this_clock() -> T:
             CLOCK.set(lambda: self._start + timedelta(seconds=self._clock.current_time()))
-            # One at a time, so that they end in the order in which they began.
+            # Threads run one at a time, so that they end in the order in which they began.
             trio.to_thread.current_default_thread_limiter().total_tokens = 1
             return await main()
 
@@ -50,7 +50,7 @@ class VirtualTime:
         return round(self._clock.current_time() * 1000)
 
     async def settle(self) -> float:
-        """Wait until only time can move things on, and give the time that would, or infinity."""
+        """Wait until all tasks and threads are idle. Returns the next deadline, or infinity."""
         while True:
             # MockClock's own jumping would take the wait for a thread for idleness.
             await trio.testing.wait_all_tasks_blocked()

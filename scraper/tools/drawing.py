@@ -4,23 +4,16 @@ import re
 
 from scraper.tools.graph import Arrow, Diagram
 
-_MERMAID_SHAPES = {
-    "step": ("[", "]"),
-    "choice": ("{{", "}}"),
-    "dispatch": (">", "]"),
-    "stream": ("[[", "]]"),
-    "fork": ("[/", "\\]"),
-    "join": ("[\\", "/]"),
+# For each role: Mermaid's opening and closing brackets, and Graphviz's shape.
+_SHAPES = {
+    "step": ("[", "]", "box"),
+    "choice": ("{{", "}}", "hexagon"),
+    "dispatch": (">", "]", "cds"),
+    "stream": ("[[", "]]", "box3d"),
+    "fork": ("[/", "\\]", "trapezium"),
+    "join": ("[\\", "/]", "invtrapezium"),
 }
 _MERMAID_LINES = {"solid": "-->", "dashed": "-.->", "bold": "==>"}
-_DOT_SHAPES = {
-    "step": "box",
-    "choice": "hexagon",
-    "dispatch": "cds",
-    "stream": "box3d",
-    "fork": "trapezium",
-    "join": "invtrapezium",
-}
 
 
 def mermaid(diagram: Diagram) -> str:
@@ -28,7 +21,7 @@ def mermaid(diagram: Diagram) -> str:
     for index, (graph, boxes) in enumerate(diagram.by_graph().items()):
         lines.append(f"  subgraph g{index} [{_mermaid_text(graph)}]")
         for box in boxes:
-            opening, closing = _MERMAID_SHAPES[box.role]
+            opening, closing, _ = _SHAPES[box.role]
             lines.append(f"    {box.id}{opening}{_mermaid_text(box.text)}{closing}")
         lines.append("  end")
     for arrow in diagram.edges:
@@ -43,7 +36,7 @@ def dot(diagram: Diagram) -> str:
     for index, (graph, boxes) in enumerate(diagram.by_graph().items()):
         lines += [f"  subgraph cluster_{index} {{", f"    label={_dot_text(graph)}"]
         lines += (
-            f"    {box.id} [label={_dot_text(box.text)}, shape={_DOT_SHAPES[box.role]}]"
+            f"    {box.id} [label={_dot_text(box.text)}, shape={_SHAPES[box.role][2]}]"
             for box in boxes
         )
         lines.append("  }")

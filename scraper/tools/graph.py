@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
 from scraper.lang.diagnostics import shorten
 from scraper.lang.tree import Mapping, Scalar
@@ -50,10 +50,6 @@ class Diagram:
         for box in self.nodes:
             graphs[box.graph].append(box)
         return graphs
-
-    def to_data(self) -> dict[str, Any]:
-        nodes, edges = ([dict(vars(each)) for each in part] for part in (self.nodes, self.edges))
-        return {"name": self.name, "nodes": nodes, "edges": edges}
 
 
 def diagram_of(program: Program) -> Diagram:
@@ -144,7 +140,7 @@ def _ways(place: Place) -> Iterator[tuple[Place, Way, str | None]]:
 def _arrive(
     place: Place | None, kind: Way, label: str | None = None
 ) -> Iterator[tuple[Place, Way, str | None]]:
-    """Where a way leads, past the ends of any bodies. One that only ends the flow leads nowhere."""
+    """The target of an arrow, skipping the exits of bodies. There is none if the flow ends."""
     while place and place.stage == "exit":
         if place.frame and place.frame.role in ("branch", "element"):
             yield replace(place, stage="join"), "join", label

@@ -54,7 +54,7 @@ def _is_spec(path: Path) -> bool:
         with path.open("rb") as file:
             head = file.read(MAX_SIZE)
     except OSError:
-        return True  # There is no telling, so it has to be reported.
+        return True  # An unreadable file may be a spec, so the check has to report it.
     text = head.decode(json.detect_encoding(head), "replace")
     if "graphs" not in text and "start" not in text:
         return False

@@ -14,7 +14,7 @@ from scraper.values.page import Page
 _SUGGESTIONS = 3
 _WORD = re.compile(r"[^\W\d][\w-]*")
 _STEP_START = re.compile(r"\s*[>+~]\s*|\s+|::?|/+|[\[.#]")
-# A class for an id, a child for a descendant, and a table without the `tbody` that parsing adds.
+# Common slips: class and id confused, or child for descendant, as when parsing adds a `tbody`.
 _SLIPS = ((".", "#"), ("#", "."), (">", " "), ("/", "//"))
 
 

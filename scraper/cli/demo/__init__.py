@@ -31,13 +31,12 @@ def perform(options: argparse.Namespace) -> int:
             say("Press Ctrl-C to close it.")
             threading.Event().wait()
         say(f"\n{SPEC.read_text(encoding='utf-8')}")
-        # A folder of its own, so that nothing of the user's can be in the way or be replaced.
+        # The demo runs in a new folder, so that it cannot replace any of the user's files.
         folder = Path(tempfile.mkdtemp(prefix="scraper-demo-"))
         shutil.copy(SPEC, folder)
         with contextlib.chdir(folder):
             running.declare(parser := argparse.ArgumentParser())
-            orders = parser.parse_args([SPEC.name])
-            code = running.perform(orders, {"url": url}, "run")
+            code = running.perform(parser.parse_args([SPEC.name]), {"url": url}, "run")
     say(f"\nThe spec and its output are in {folder}. The first rows:")
     with open(folder / OUTPUT, encoding="utf-8") as rows:
         sys.stdout.writelines(islice(rows, 6))

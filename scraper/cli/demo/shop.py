@@ -179,7 +179,7 @@ class _Visit(BaseHTTPRequestHandler):
     do_HEAD = do_GET
 
     def log_message(self, format: str, *args: object) -> None:
-        """Stay quiet, since the terminal is the crawl's."""
+        """Log no requests, since the terminal shows the crawl's progress."""
 
 
 @contextmanager

@@ -22,7 +22,7 @@ def perform(options: argparse.Namespace) -> int:
 
 
 def _take_standard_streams() -> tuple[BinaryIO, BinaryIO]:
-    """Keep them for the protocol alone, out of reach of a plugin and of programs that it starts."""
+    """Move stdin and stdout to new descriptors, so that a plugin cannot disturb the protocol."""
     reader, writer = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     with open(os.devnull, "rb") as nothing:
         os.dup2(nothing.fileno(), 0)

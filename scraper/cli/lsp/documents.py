@@ -46,7 +46,7 @@ class Documents:
         by_path: defaultdict[str, dict[object, Diagnostic]] = defaultdict(dict)
         for path, (program, found) in checked.items():
             if path in imported and program and not program.entries:
-                continue  # Only those that import it know the keys that its graphs are given.
+                continue  # A library is checked through its importers, which supply its keys.
             for each in found:
                 by_path[each.span.source.name].setdefault((each.span[1:], each.message), each)
         return {path: list(distinct.values()) for path, distinct in by_path.items()}

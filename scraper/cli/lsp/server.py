@@ -11,11 +11,11 @@ from lsprotocol import types as lsp
 from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
-from scraper.cli.lsp.completion import offers, text_of
+from scraper.cli.lsp.completion import candidates, text_of
+from scraper.cli.lsp.cursor import Cursor, find
 from scraper.cli.lsp.documents import Documents
-from scraper.cli.lsp.meanings import Meaning, meaning_at
-from scraper.cli.lsp.mending import mend
-from scraper.cli.lsp.spots import Spot, find
+from scraper.cli.lsp.repair import repair
+from scraper.cli.lsp.symbols import Symbol, symbol_at
 from scraper.lang.diagnostics import Diagnostic
 from scraper.lang.reader import read_text
 from scraper.lang.source import SourceFile, Span
@@ -27,7 +27,7 @@ _LINE_END = re.compile(r"\r\n?|\n|\Z")
 
 class Server(LanguageServer):
     def __init__(self) -> None:
-        # Whole texts: pygls would apply a change by lines that also end at U+2028 and form feeds.
+        # pygls misplaces incremental changes, since it also ends lines at U+2028 and form feeds.
         whole = lsp.TextDocumentSyncKind.Full
         super().__init__("scraper", version("scraper"), text_document_sync_kind=whole)
         self.documents = Documents()
@@ -41,7 +41,7 @@ class Server(LanguageServer):
         return path
 
     def uri_of(self, path: str) -> str:
-        """Spelt as the editor spells it, if it has."""
+        """The editor's own spelling of the URI, if it has sent one for this path."""
         return self._uris.get(path) or Path(path).absolute().as_uri()
 
     def configure(self, settings: Any) -> None:
@@ -74,7 +74,7 @@ class Server(LanguageServer):
 
         return lsp.Range(position(span.start), position(span.end))
 
-    def cursor(self, params: Any) -> tuple[str, str, int]:
+    def locate(self, params: Any) -> tuple[str, str, int]:
         """The path, the text and the offset that a request is about."""
         path, at = self.path_of(params.text_document.uri), params.position
         text = self.documents.texts.get(path, "")
@@ -85,11 +85,11 @@ class Server(LanguageServer):
             offset += 1
         return path, text, offset
 
-    def meaning(self, params: Any) -> Meaning | None:
-        path, text, offset = self.cursor(params)
+    def symbol(self, params: Any) -> Symbol | None:
+        path, text, offset = self.locate(params)
         tree = read_text(text, path, [])
         if tree and (found := find(tree, offset)) and found[0]:
-            return meaning_at(Spot(*found, self.documents.programs(path, tree)), offset)
+            return symbol_at(Cursor(*found, self.documents.programs(path, tree)), offset)
         return None
 
 
@@ -126,40 +126,38 @@ def closed(params: lsp.DidCloseTextDocumentParams) -> None:
 
 @server.feature(lsp.TEXT_DOCUMENT_HOVER)
 def hover(params: lsp.HoverParams) -> lsp.Hover | None:
-    if (meaning := server.meaning(params)) and meaning.about:
-        return lsp.Hover(_markdown(meaning.about), server.range_of(meaning.word))
+    if (symbol := server.symbol(params)) and symbol.about:
+        return lsp.Hover(_markdown(symbol.about), server.range_of(symbol.word))
     return None
 
 
 @server.feature(lsp.TEXT_DOCUMENT_DEFINITION)
 def definition(params: lsp.DefinitionParams) -> list[lsp.Location]:
-    meaning = server.meaning(params)
+    symbol = server.symbol(params)
     return [
         lsp.Location(server.uri_of(span.source.name), server.range_of(span))
-        for span in (meaning.definitions if meaning else ())
+        for span in (symbol.definitions if symbol else ())
     ]
 
 
 @server.feature(lsp.TEXT_DOCUMENT_COMPLETION, lsp.CompletionOptions([".", "{", '"']))
 def completion(params: lsp.CompletionParams) -> list[lsp.CompletionItem]:
-    path, text, offset = server.cursor(params)
-    if not (mended := mend(text, path, offset)):
+    path, text, offset = server.locate(params)
+    if not (repaired := repair(text, path, offset)):
         return []
-    spot = Spot(mended.steps, mended.is_key, server.documents.programs(path, mended.tree))
-    word, following = (
-        server.range_of(Span(SourceFile(path, text), *mended.word)),
-        text[mended.word[1] :],
-    )
+    cursor = Cursor(repaired.steps, repaired.is_key, server.documents.programs(path, repaired.tree))
+    word = server.range_of(Span(SourceFile(path, text), *repaired.word))
+    following = text[repaired.word[1] :]
     return [
         lsp.CompletionItem(
-            offer.label,
-            kind=offer.sort,
-            detail=offer.detail or None,
-            documentation=_markdown(offer.about) if offer.about else None,
+            candidate.label,
+            kind=candidate.kind,
+            detail=candidate.detail or None,
+            documentation=_markdown(candidate.about) if candidate.about else None,
             sort_text=f"{rank:04}",
-            text_edit=lsp.TextEdit(word, text_of(offer, mended, following)),
+            text_edit=lsp.TextEdit(word, text_of(candidate, repaired, following)),
         )
-        for rank, offer in enumerate(offers(mended, spot))
+        for rank, candidate in enumerate(candidates(repaired, cursor))
     ]
 
 

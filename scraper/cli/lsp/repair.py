@@ -1,14 +1,14 @@
-"""Making half-typed text readable.
+"""Repairing half-typed text, so that it can be parsed.
 
-Completion is asked for where a spec does not parse. So the word being typed is replaced by a mark,
-and likely endings are tried until the real reader gives a tree that has the mark in it.
+Completion is asked for where a spec does not parse. So the word being typed is replaced by a
+placeholder, and likely endings are tried until the reader gives a tree with the placeholder in it.
 """
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from scraper.cli.lsp.spots import Steps, find
+from scraper.cli.lsp.cursor import Steps, find
 from scraper.lang import syntax
 from scraper.lang.diagnostics import Diagnostic
 from scraper.lang.reader import read_text
@@ -17,8 +17,8 @@ from scraper.lang.templates import parse_template
 from scraper.lang.tokens import CLOSERS, find_closer
 from scraper.lang.tree import Scalar, Tree
 
-MARK = "the_cursor"
-# An apostrophe within a word opens nothing.
+PLACEHOLDER = "the_cursor"
+# An apostrophe within a word does not open a string.
 _STRING_OR_BRACKET = re.compile(
     r"""(?<!\w)(?:"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'|["'].*\Z)|[()\[\]{}]"""
 )
@@ -26,18 +26,18 @@ _OTHER_BROKEN_LINES = 3
 
 
 @dataclass
-class Mended:
+class Repaired:
     word: tuple[int, int]  # what a completion replaces, in the text as it is
     tree: Tree
     steps: Steps
     is_key: bool
-    expression: syntax.Syntax | None  # if the cursor is in a hole
+    expression: syntax.Syntax | None  # if the cursor is inside `${…}`
     is_json: bool
     is_quoted: bool
 
 
-def mend(text: str, name: str, offset: int) -> Mended | None:
-    line_start = max(text.rfind("\n", 0, offset), text.rfind("\r", 0, offset)) + 1
+def repair(text: str, name: str, offset: int) -> Repaired | None:
+    line_start = offset - len(_last_line(text[:offset]))
     line_end = offset + _length(r"[^\r\n]*", text[offset:])
     hole = _hole_around(text, offset, line_start, line_end)
     letters = r"\w*" if hole else r"[\w.]*(?:(?<=\w)-[\w.]+)*"
@@ -54,13 +54,13 @@ def mend(text: str, name: str, offset: int) -> Mended | None:
     quote = _unclosed(_last_line(before))[0]
     for opening, ending in _endings(before, after, quote, is_json, in_hole=bool(hole)):
         at = cut + len(opening)
-        tree = _read(before + opening + MARK + ending, name, at, is_json)
+        tree = _read(before + opening + PLACEHOLDER + ending, name, at, is_json)
         if tree and (found := find(tree, at + 1)) and found[0]:
             (owner, step), is_key = found[0][-1], found[1]
             children = getattr(owner, "values", None) or owner.items
             word = step if is_key else children[step].value
-            if word == MARK or (hole and not is_key) or word == f"{MARK}?":
-                return Mended((start, end), tree, *found, expression, is_json, bool(quote))
+            if word == PLACEHOLDER or (hole and not is_key) or word == f"{PLACEHOLDER}?":
+                return Repaired((start, end), tree, *found, expression, is_json, bool(quote))
     return None
 
 
@@ -74,7 +74,7 @@ def _last_line(text: str) -> str:
 
 
 def _hole_around(text: str, offset: int, line_start: int, line_end: int) -> tuple[int, int] | None:
-    """From its `${` to just past its `}`, or to the offset if it is not closed."""
+    """The range of the `${…}` around an offset. An unclosed one ends at the offset."""
     start = text.rfind("${", 0, offset)
     if start < 0 or text[start - 1 : start] == "$":
         return None
@@ -105,13 +105,13 @@ def _expression(before: str, after: str) -> syntax.Syntax | None:
     if quote:
         return None
     chain = before[len(before) - _length(r"[\w.?]*", before[::-1]) :]
-    head, rest = before + MARK, after.removesuffix("}")
+    head, rest = before + PLACEHOLDER, after.removesuffix("}")
     attempts = (
         head + after,
         head + rest + _unclosed(head + rest)[1],
         head + closers,
         f"{head} else 0{closers}",
-        f"${{{chain}{MARK}}}",
+        f"${{{chain}{PLACEHOLDER}}}",
     )
     for text in attempts:
         found: list[Diagnostic] = []
@@ -125,7 +125,7 @@ def _expression(before: str, after: str) -> syntax.Syntax | None:
 def _endings(
     before: str, after: str, quote: str, is_json: bool, in_hole: bool
 ) -> Iterator[tuple[str, str]]:
-    """What to put before the mark, and all that comes after it. The likeliest is first."""
+    """Guesses at the text before the placeholder and all that follows it, likeliest first."""
     line = _last_line(before)
     rest = after[: _length(r"[^\r\n]*", after)]
     later = after[len(rest) :]
@@ -144,7 +144,7 @@ def _endings(
 
 
 def _read(text: str, name: str, mark: int, is_json: bool) -> Tree | None:
-    """The tree, if need be without a few other lines that are half typed too."""
+    """Parse the text, blanking up to a few other lines that do not parse either."""
     for _ in range(_OTHER_BROKEN_LINES + 1):
         found: list[Diagnostic] = []
         if (tree := read_text(text, name, found)) or is_json:

@@ -1,4 +1,4 @@
-"""What a daemon keeps inside its folder. Only its owner can read any of it."""
+"""The daemon's own files, in `.scraper/.daemon`. Only their owner can read them."""
 
 import fcntl
 import os
@@ -14,7 +14,7 @@ from scraper.outputs import disk
 from scraper.values.failures import Refused
 
 
-class Home:
+class StateDir:
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = Path(folder).resolve()
         # No job's name begins with a dot, so this is never taken for a journal's folder.
@@ -24,13 +24,13 @@ class Home:
         self.removed, self._written = own / "removed", own / "written"
 
     @contextmanager
-    def held(self) -> Iterator[str]:
-        """Keep other daemons out, and give the token."""
+    def locked(self) -> Iterator[str]:
+        """Take the lock that keeps other daemons out, and yield the API's token."""
         self.token.parent.mkdir(0o700, parents=True, exist_ok=True)
         for each in (self.records, self.reports, self.removed, self._written):
             each.mkdir(exist_ok=True)
         with self._lock.open("a") as lock:
-            # A client may be looking at the lock just now.
+            # `find_daemon` in a client holds the lock for a moment, so try several times.
             for _ in range(20):
                 with suppress(BlockingIOError):
                     fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -45,7 +45,7 @@ class Home:
             yield self.token.read_text().strip()
 
     def find_daemon(self) -> tuple[str, str]:
-        """Its URL and token. After it has gone, its port may be anybody's."""
+        """Its URL and token, only while it holds the lock: later, another may have the port."""
         with suppress(FileNotFoundError), self._lock.open() as lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
@@ -53,8 +53,8 @@ class Home:
                 return self.address.read_text(), self.token.read_text().strip()
         raise Refused(f"no daemon is running in {self.folder}; start one with `scraper daemon`")
 
-    def note_written(self, path: str | os.PathLike[str]) -> None:
-        """A job is about to write this file. If it could be taken for code, it never will be."""
+    def mark_written(self, path: str | os.PathLike[str]) -> None:
+        """Mark a file that a job is about to write, so it is never loaded as spec or plugin."""
         if marker := self._marker(path):
             with suppress(FileExistsError):
                 marker.touch(exist_ok=False)

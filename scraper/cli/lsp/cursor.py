@@ -1,4 +1,4 @@
-"""What stands at one offset of a spec: the key or value, its node, its schema and its types."""
+"""What is at the cursor in a spec: the key or value, its node, its schema and its types."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
@@ -43,7 +43,7 @@ def find(tree: Tree, offset: int) -> tuple[Steps, bool] | None:
 
 
 @dataclass
-class Spot:
+class Cursor:
     steps: Steps
     is_key: bool
     programs: list[Program]
@@ -73,7 +73,7 @@ class Spot:
 
     @cached_property
     def schemas(self) -> list[Schema]:
-        """That of each step's owner, and then that of the value. A node's is its kind's."""
+        """The schema at each step from the root, ending with that of the value at the cursor."""
         schemas = [spec_schema(self.registry)]
         for owner, step in self.steps:
             if "$ref" in schemas[-1] and (kind := self.kind_of(owner)):
@@ -89,7 +89,7 @@ class Spot:
 
     @cached_property
     def nodes(self) -> list[Node]:
-        """The innermost node around the spot, as each program has read it."""
+        """The innermost node around the cursor, as each program has read it."""
         known = {place.node for program in self.programs for place in program.places}
         known.update(n for g in (self.unit.graphs.values() if self.unit else ()) for n in g.nodes)
         for owner, _ in reversed(self.steps):
@@ -99,7 +99,7 @@ class Spot:
 
     @property
     def option(self) -> str | int | None:
-        """The key of the node's mapping under which the spot lies."""
+        """The key of the node's mapping under which the cursor lies."""
         return next((s for owner, s in self.steps for n in self.nodes if n.tree is owner), None)
 
     @cached_property
@@ -108,7 +108,7 @@ class Spot:
 
     @property
     def body(self) -> Body | None:
-        """The body whose address this is."""
+        """The body that the value at the cursor refers to, if that value is an address."""
         bodies = (body for node in self.nodes for body in node.bodies if not self.is_key)
         return next((body for body in bodies if body.tree is self.value), None)
 
@@ -124,19 +124,19 @@ class Spot:
 
 
 class Inference:
-    """The checker's view of each term of a template, on each way of getting to it."""
+    """The types that the checker infers for each term of a template, on every path to it."""
 
-    def __init__(self, spot: Spot, template: syntax.Syntax) -> None:
+    def __init__(self, cursor: Cursor, template: syntax.Syntax) -> None:
         self.variables: dict[syntax.Syntax, dict[str, Type]] = {}
         self._types: dict[syntax.Syntax, dict[Type, None]] = {}
-        rules: dict[type, Rule] = {sort: partial(self._note, rule) for sort, rule in RULES.items()}
-        unit = spot.unit
-        self._contexts = [Context(rules, unit, each, []) for each in spot.bindings() if unit]
+        rules: dict[type, Rule] = {kind: partial(self._note, rule) for kind, rule in RULES.items()}
+        unit = cursor.unit
+        self._contexts = [Context(rules, unit, each, []) for each in cursor.bindings() if unit]
         for context in self._contexts:
             context.infer(template)
 
     def types_of(self, term: syntax.Syntax) -> list[Type]:
-        if term not in self._types:  # A mistake around it has kept the checker from it.
+        if term not in self._types:  # The checker stopped at an error in an enclosing term.
             for context in self._contexts:
                 context.infer(term)
         return [type_ for type_ in self._types.get(term, ()) if type_ is not NEVER]
