@@ -1,7 +1,7 @@
-"""The built-in nodes and functions. A family of them is imported when a spec first uses it.
+"""The built-in nodes and functions. To start fast, a module is imported when a spec first uses it.
 
-Which family declares which name can only be learnt by importing them all. So that is done once, and
-the answer is kept beside the bytecode until a family changes.
+Finding which module declares a name takes importing them all, so that index is cached beside the
+bytecode until one of them changes.
 """
 
 import json
@@ -16,10 +16,10 @@ from scraper.typing.registry import Registry
 
 _PACKAGE = Path(__file__).parent
 _INDEX = _PACKAGE / "__pycache__" / "families.json"
-_FAMILIES = ("typing/*forms.py", "nodes/[!_]*.py", "functions/[!_]*.py")
+_MODULES = ("typing/*forms.py", "nodes/[!_]*.py", "functions/[!_]*.py")
 _PARTS = ("nodes", "functions", "sections")
 
-Homes = dict[str, list[str]]  # for each name, the modules that declare it
+Modules = dict[str, list[str]]  # for each name, the modules that declare it
 
 
 @cache
@@ -29,39 +29,39 @@ def built_ins() -> Registry:
 
 
 class _Declarations(Mapping[str, Any]):
-    def __init__(self, part: str, homes: Homes) -> None:
-        self._part, self._homes = part, homes
+    def __init__(self, part: str, modules: Modules) -> None:
+        self._part, self._modules = part, modules
         self._loaded: dict[str, Any] = {}
 
     def __getitem__(self, name: str) -> Any:
         if name not in self._loaded:
-            declared = Registry.of(*map(import_module, self._homes[name]))
+            declared = Registry.of(*map(import_module, self._modules[name]))
             self._loaded[name] = getattr(declared, self._part)[name]
         return self._loaded[name]
 
     def __contains__(self, name: object) -> bool:
-        return name in self._homes
+        return name in self._modules
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._homes)
+        return iter(self._modules)
 
     def __len__(self) -> int:
-        return len(self._homes)
+        return len(self._modules)
 
 
-def _index() -> dict[str, Homes]:
-    files = [file for pattern in _FAMILIES for file in sorted(_PACKAGE.glob(pattern))]
+def _index() -> dict[str, Modules]:
+    files = [file for pattern in _MODULES for file in sorted(_PACKAGE.glob(pattern))]
     stamps = {_module_at(file): file.stat().st_mtime_ns for file in files}
     with suppress(OSError, ValueError):
         stamped, kept = json.loads(_INDEX.read_bytes())
         if stamped == stamps:
             return dict(kept)
-    index: dict[str, Homes] = {part: {} for part in _PARTS}
+    index: dict[str, Modules] = {part: {} for part in _PARTS}
     for module in stamps:
         declared = Registry.of(import_module(module))
-        for part, homes in index.items():
+        for part, modules in index.items():
             for name in getattr(declared, part):
-                homes.setdefault(name, []).append(module)
+                modules.setdefault(name, []).append(module)
     with suppress(OSError):
         _INDEX.parent.mkdir(exist_ok=True)
         _INDEX.write_text(json.dumps([stamps, index]))

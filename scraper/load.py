@@ -31,7 +31,7 @@ from scraper.values.types import Type
 from scraper.values.zones import zone_named
 
 MAX_IMPORT_DEPTH = 20
-# Where one of these cannot be read, what it may have declared is not reported missing as well.
+# If one of these top-level keys cannot be read, these errors would only follow from that one.
 _DECLARES = {
     "args": {"unknown-key"},
     "env": {"unknown-key"},
@@ -43,7 +43,7 @@ _DECLARES = {
 
 
 class Files(NamedTuple):
-    """Where imports and plugins come from: the disk, or else an editor or a kept copy."""
+    """Where imports and plugins come from: the disk, an editor's buffers or a stored copy."""
 
     tree: Callable[[Path, list[Diagnostic]], Tree | None] = read_file
     code: Callable[[Path], bytes] = Path.read_bytes
@@ -63,11 +63,11 @@ def load(
 ) -> Program | None:
     """Check the tree of the spec at `path`. The program may be run only if `found` has no error.
 
-    For editors, plugins can be left unloaded. A program without its plugins is not to be run.
+    An editor may leave plugins unloaded. The program is then only for analysis.
     """
     loader = _Loader(found, files, runs_plugins)
     program = _check(loader, tree, path)
-    found[:] = (each for each in found if (each.span.source, each.code) not in loader.echoes)
+    found[:] = (each for each in found if (each.span.source, each.code) not in loader.suppressed)
     for each in loader.trees:
         found[:] = without_silenced(found, each)
     return program
@@ -103,6 +103,8 @@ def _name(header: dict[str, Any], path: Path) -> str:
 
 
 class _Loader:
+    """Reads a spec and the files that it imports, each once."""
+
     def __init__(
         self, found: list[Diagnostic], files: Files = DISK, runs_plugins: bool = True
     ) -> None:
@@ -111,7 +113,7 @@ class _Loader:
         self.runs_plugins = runs_plugins
         self.streams: dict[str, Type] = {}
         self.zone: tzinfo | None = None  # that of the spec that is run
-        self.echoes: set[tuple[SourceFile, str]] = set()
+        self.suppressed: set[tuple[SourceFile, str]] = set()
         self.trees: list[Mapping] = []  # the spec that is run, and then its imports
         self.imported: dict[Path, Unit | None] = {}
 
@@ -140,7 +142,7 @@ class _Loader:
             tree.values.keys() - header.keys() | header.keys() - schema["properties"].keys()
         ):
             meant = closest(lost, _DECLARES)
-            self.echoes.update((top.source, code) for code in _DECLARES.get(meant or "", ()))
+            self.suppressed.update((top.source, code) for code in _DECLARES.get(meant or "", ()))
         return header
 
     def read_unit(self, header: dict[str, Any], path: Path, prefix: str, chain: list[Path]) -> Unit:

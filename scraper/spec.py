@@ -60,7 +60,7 @@ class RunOptions(TypedDict, total=False):
 
 
 def _check_options(options: RunOptions) -> None:
-    """Python does not hold `**options` to their type, and a misspelt `is_trial` would write."""
+    """Python does not check `**options`, and with `is_trial` misspelt a run would write files."""
     known = RunOptions.__annotations__
     for name in options.keys() - known:
         hint = did_you_mean(name, known) or f"the options are {', '.join(known)}"
@@ -87,7 +87,7 @@ class Outcome:
         return self.summary.failures
 
 
-class _Keeper(Observer):
+class _Collector(Observer):
     def __init__(self) -> None:
         self.rows: dict[str, list[Any]] = {}
         self.logs: list[str] = []
@@ -107,9 +107,9 @@ class Spec:
     ) -> None:
         self.path = path
         self.tree = tree
-        # As much as could be made out, errors or not: for editors and other tools.
+        # The program even if it has errors, for editors and other tools.
         self.analysis = load(tree, path, found, files=files) if tree else None
-        # A node is checked once for each way in which it is called, and may earn one remark twice.
+        # A node is checked once for each way in which it is called, so diagnostics can repeat.
         distinct = {(each.span, each.code, each.message): each for each in reversed(found)}
         self.diagnostics = sorted(
             distinct.values(),
@@ -183,7 +183,7 @@ class Spec:
     ) -> tuple[Outcome, Callable[[], None]]:
         """For a command: a finished run counts as over only once the function given is called."""
         _check_options(options)
-        program, keeper = self.program, _Keeper()
+        program, collector = self.program, _Collector()
         if options.get("cluster"):
             require_extra("a cluster", "cluster", "distributed", "psycopg")
         from scraper.runtime.lifecycle import execute
@@ -197,7 +197,7 @@ class Spec:
             options.get("max_requests"),
             options.get("env"),
             options.get("transport"),
-            options.get("observer") or keeper,
+            options.get("observer") or collector,
             options.get("feed"),
             options.get("is_trial", False),
             options.get("workers"),
@@ -206,4 +206,4 @@ class Spec:
         if config.cluster and not config.state.url:
             raise Refused("a cluster shares its state through PostgreSQL: give `--state` its URL")
         summary, result = await execute(program, config, stop)
-        return Outcome(summary, result, keeper.rows, keeper.logs), config.state.end
+        return Outcome(summary, result, collector.rows, collector.logs), config.state.end

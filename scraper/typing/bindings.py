@@ -32,14 +32,16 @@ class Binding(NamedTuple):
     origin: Span
     is_arg: bool = False  # an arg that nothing has rebound
     is_fixed: bool = False  # has one value throughout a run
-    flaw: Gap | Conflict | None = None
+    flaw: Gap | Conflict | None = None  # why reading the key is an error
     targets: frozenset[Node] = frozenset()  # of `url`: the targets that it may have arrived at
 
 
 @dataclass(frozen=True)
 class Bindings:
+    """The keys of a flow's map at one place, each with its type and where it was set."""
+
     keys: Mapping[str, Binding]
-    # After a node that could not be read, any key may be set. Saying so avoids a cascade.
+    # After a node that could not be read, any key may be set, so unknown keys are not reported.
     is_open: bool = False
     # Inside a branch of a fork: the keys that the branch may have set so far.
     set_in_branch: frozenset[str] | None = None
@@ -55,7 +57,7 @@ class Bindings:
         return replace(self, keys={**self.keys, **narrowed}) if narrowed else self
 
     def detached(self) -> Bindings:
-        """As a new flow, outside any fork, begins with them."""
+        """These bindings for a new flow, which is in no branch of a fork."""
         return replace(self, set_in_branch=None)
 
     def readable(self) -> dict[str, Type]:

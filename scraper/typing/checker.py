@@ -1,4 +1,4 @@
-"""From graphs to a typed program, and all that is wrong with it."""
+"""Checking a spec's graphs: a data-flow analysis that gives a typed program and diagnostics."""
 
 from __future__ import annotations
 
@@ -24,6 +24,8 @@ _Fact = TypeVar("_Fact")
 
 @dataclass(frozen=True)
 class Program:
+    """A checked spec: all that the engine needs to run it."""
+
     name: str
     unit: Unit
     args: dict[str, Arg]
@@ -90,7 +92,7 @@ def check(
         body.entry for node in reached for body in node.bodies if body.receives_urls and body.entry
     }
     places = _solve(order, entries, targets)
-    found.extend(_reviews(places))  # A review may read keys.
+    found.extend(_reviews(places))  # first, since a review may add to a place's `reads`
     _find_live_keys(places)
     found.extend(lints.explained(list(_findings(places)), places))
     found.extend(events.review(places))
@@ -111,40 +113,40 @@ def _dependents(places: Iterable[Place]) -> dict[Place, list[Place]]:
     return dependents
 
 
-class _Sweeps:
-    """Sweeps over an order of places, which visit only those that have been added."""
+class _Worklist:
+    """The places still to visit, in passes over `order`. One added behind waits for the next."""
 
     def __init__(self, order: list[Place], first: Iterable[Place]) -> None:
         self._order, self._rank = order, {place: index for index, place in enumerate(order)}
         self._waiting = set(first)
-        self._turns = sorted((0, self._rank[place]) for place in self._waiting)
+        self._heap = sorted((0, self._rank[place]) for place in self._waiting)
         self._now = (0, -1)
 
     def add(self, place: Place) -> None:
         if place not in self._waiting:
             self._waiting.add(place)
             (sweep, passed), rank = self._now, self._rank[place]
-            heappush(self._turns, (sweep + (rank <= passed), rank))
+            heappush(self._heap, (sweep + (rank <= passed), rank))
 
     def __iter__(self) -> Iterator[Place]:
-        while self._turns:
-            self._now = heappop(self._turns)
+        while self._heap:
+            self._now = heappop(self._heap)
             self._waiting.remove(place := self._order[self._now[1]])
             yield place
 
 
 def _solve(order: list[Place], entries: dict[Place, Bindings], targets: set[Node]) -> list[Place]:
-    """Sweep over the places until their types hold still, and return those that flows can reach."""
+    """Infer the types at each place, to a fixed point. Returns the places that flows can reach."""
     rank = {place: index for index, place in enumerate(order)}
     dependents = _dependents(order)
-    # What comes round a loop is added to what its head knew, never put in its place. Types at the
-    # heads therefore only grow, and as their size is limited, the sweeps end.
+    # At the head of a loop, new types are merged with the earlier ones instead of replacing them.
+    # They can therefore only grow, and since their size is limited, the iteration ends.
     heads = {to for place in order for to in dependents[place] if rank[to] <= rank[place]}
     arrivals: defaultdict[Place, dict[Place | None, list[Bindings]]] = defaultdict(dict)
     for entry, bindings in entries.items():
         arrivals[entry][None] = [bindings]
     checked: set[Place] = set()
-    stale = _Sweeps(order, entries)
+    stale = _Worklist(order, entries)
     for place in stale:
         if not arrivals[place]:
             continue
@@ -191,7 +193,7 @@ def _find_live_keys(places: list[Place]) -> None:
     for place in places:
         for way in place.ways:
             leading_to[way.to].append(place)
-    stale = _Sweeps(places[::-1], places)
+    stale = _Worklist(places[::-1], places)
     for place in stale:
         live = frozenset(place.reads).union(*(way.to.live - way.sets for way in place.ways))
         if len(live) != len(place.live):
@@ -224,7 +226,7 @@ def _callers(place: Place) -> tuple[str, ...]:
 
 
 def _reviews(places: list[Place]) -> Iterator[Diagnostic]:
-    """Let each kind look over the facts of all its nodes together."""
+    """Call the `review` method of each kind that has noted a fact, with all facts of the spec."""
     kinds = dict.fromkeys(p.node.kind.declared for p in places if p.node.kind and p.facts)
     facts = [fact for place in places for fact in place.facts]
     for declared in kinds:

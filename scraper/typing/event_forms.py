@@ -1,4 +1,4 @@
-"""The forms by which events meet: named streams, windows and pairs."""
+"""The control forms for events: named streams, windows and pairs."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from scraper.typing.registry import node
 from scraper.values.failures import Failure
 from scraper.values.units import parse_duration
 
-# Holds a result as it was gathered, until the first step of its flow has made it what specs see.
+# The key of a window's or pair's raw result. Its flow's first step makes the spec's keys from it.
 RESULT = "(result)"
 DAY = 86_400_000
 MAX_MILLISECONDS = 100 * 366 * DAY
@@ -75,7 +75,7 @@ class Listen:
 
 
 class Gatherer:
-    """Consumes flows, and starts one for each result. The results are read as a plain stream."""
+    """The base of `window` and `pair`. Their results are read like a stream with these options."""
 
     put: ClassVar[str] = RESULT
     do: ClassVar[None] = None

@@ -29,33 +29,18 @@ from scraper.values.types import (
     nullable,
 )
 
-# Of a gathered result: why it could not be worked out, if so.
+# The field of a window's raw result that holds the error, if an aggregate could not be computed.
 PROBLEM = "(problem)"
 
 
-def arrive(scope: Scope) -> None:
-    form = scope.node.config
-    match form:
-        case Emit():
-            scope.place.plan = _event(scope, form)
-        case Listen():
-            scope.bind(form.put, _shape(scope, form.listen).type)
-        case Window():
-            _window(scope, form)
-        case Pair():
-            _pair(scope, form)
-
-
-def conclude(scope: Scope) -> None:
-    """The first step of a result's flow."""
-    form = scope.node.config
+def result(scope: Scope, form: Pair | Window) -> None:
+    """The first step of a result's flow, which sets the keys that the spec sees."""
     gathered = scope.key(RESULT)
     if isinstance(form, Pair):
         for name, type_ in getattr(gathered.type, "fields", {}).items():
             scope.bind(name, type_)
         scope.place.plan = Evaluation(gathered, gathered.type)
         return
-    assert isinstance(form, Window)
 
     keys = [scope.name(name) for name in ("start", "end", *(form.by or ()))]
     entries: list[tuple[syntax.Name | None, syntax.Syntax]] = [
@@ -80,7 +65,7 @@ def _outside_an_aggregator(diagnostic: Diagnostic) -> Diagnostic:
     return Diagnostic(diagnostic.code, message, diagnostic.span, hint)
 
 
-def _shape(scope: Scope, stream: str) -> Type:
+def shape_of(scope: Scope, stream: str) -> Type:
     streams = scope.node.graph.unit.streams
     if stream not in streams:
         hint = did_you_mean(stream, streams) or f"declare it at the top: `streams: {{{stream}: …}}`"
@@ -88,8 +73,8 @@ def _shape(scope: Scope, stream: str) -> Type:
     return streams.get(stream, NEVER)
 
 
-def _event(scope: Scope, form: Emit) -> Evaluation:
-    shape, event = _shape(scope, form.emit), scope.data(form.from_)
+def emit(scope: Scope, form: Emit) -> Evaluation:
+    shape, event = shape_of(scope, form.emit), scope.data(form.from_)
     if event.type is JSON:
         convert = converter(shape, scope.zone)
         return Evaluation(lambda values: convert(event(values), None), shape.type)
@@ -109,7 +94,8 @@ def _time(scope: Scope, term: syntax.Syntax | None) -> tuple[syntax.Syntax, Type
     if term is None:
         return syntax.Constant(scope.node.span, None), None
     if scope.expr(term, TIME).type is TIME and isinstance(term, syntax.Call):
-        # Making a time only to take it apart again would cost as much as the rest of the window.
+        # Windows count in milliseconds, so `from_millis(n)` is replaced by `n`. Converting there
+        # and back would double the cost of each event.
         function = scope.node.graph.unit.registry.functions[term.function.name][0]
         is_from_millis = function.name == "from_millis" and function.is_built_in
         if is_from_millis and scope.expr(term.arguments[0]).type is INT:
@@ -125,7 +111,7 @@ def _gather(scope: Scope, result: Record) -> None:
     place.ways.append(Way(place.detached, bindings, frozenset(bindings.keys)))
 
 
-def _window(scope: Scope, form: Window) -> None:
+def window(scope: Scope, form: Window) -> None:
     _check_window_options(scope, form)
     time, time_type = _time(scope, form.time)
     by = form.by or {}
@@ -169,17 +155,19 @@ def _check_window_options(scope: Scope, form: Window) -> None:
         )
 
 
-def _pair(scope: Scope, form: Pair) -> None:
+def pair(scope: Scope, form: Pair) -> None:
     names = form.pair
     if len(names) != 2 or names[0] == names[1]:
         scope.error("bad-value", "`pair` takes two different streams")
-        return _gather(scope, Record(dict.fromkeys(map(str, names), NEVER)))
-    types = {str(name): _shape(scope, name).type for name in names}
+        _gather(scope, Record(dict.fromkeys(map(str, names), NEVER)))
+        return
+    types = {str(name): shape_of(scope, name).type for name in names}
     _gather(scope, Record(types))
     for option, given in (("on", form.on), ("time", form.time)):
         if given is not None and given.keys() != types.keys():
             message = f"`{option}` needs a template for `{names[0]}` and one for `{names[1]}`"
-            return scope.error("bad-value", message, scope.option_span(option))
+            scope.error("bad-value", message, scope.option_span(option))
+            return
     if form.within is None and (form.time or form.late is not None):
         scope.error("missing-option", "`time` and `late` need `within`")
     stream = names[scope.place.stage == "other"]
@@ -187,7 +175,6 @@ def _pair(scope: Scope, form: Pair) -> None:
     key = Record({"on": scope.data(form.on[stream]).type})
     read = scope.bundle(time, (form.on[stream],), scope.name(stream))
     scope.place.plan = Intake(read, time_type, key, [])
-    return None
 
 
 def arrivals(place: Place) -> dict[str, Binding]:
@@ -213,7 +200,7 @@ def listeners(places: list[Place]) -> dict[str, list[Place]]:
 
 
 def review(places: list[Place]) -> Iterator[Diagnostic]:
-    """Connect emitters to listeners, and check what only shows then."""
+    """Connect each `emit` to its listeners, and check for what depends on those connections."""
     by_stream = listeners(places)
     keys: dict[object, Record] = {}
     for place in places:
@@ -242,4 +229,5 @@ def review(places: list[Place]) -> Iterator[Diagnostic]:
 
 
 def onward(place: Place) -> list[Place]:
+    """Where a flow, or an event that it emits, can go next."""
     return place.successors() + place.feeds

@@ -1,4 +1,4 @@
-"""Warnings about what is legal but probably not meant, and hints that take the whole program."""
+"""Warnings about what is legal but probably not meant, and hints that need the whole program."""
 
 import re
 from collections import defaultdict
@@ -13,13 +13,14 @@ from scraper.typing.forms import Goto
 from scraper.typing.outline import Node, Unit
 from scraper.typing.places import Place, Way
 
-# `{{ key }}`, `{key}`, and `$key` in a text without spaces, which is no GraphQL and no script.
+# Other template languages' `{{ key }}`, `{key}` and `$key`. The last counts only in a text without
+# spaces, since GraphQL queries and scripts have variables of that form.
 _FOREIGN_HOLE = (
     r"(?<![${\\])\{(?:\{ *(\w[\w.]*) *\}|(\w[\w.]*))\}(?!\})|(?<![$\\])\$(?P<bare>[^\W\d]\w*)"
 )
 _FETCH_FIRST = "this is the page with the link; for the linked one, begin with `fetch: ${url}`"
 _ANY_SENDER = "if the first will do, add `# scraper: ignore[first-send-wins]`; else use `dispatch`"
-_OUT_OF_SIGHT = {
+_SCOPE_HINTS = {
     "branch": "list it under the fork's `join`",
     "element": "a `do` keeps its keys to itself; `collect` what is needed after it",
 }
@@ -57,8 +58,8 @@ def _unread_keys(places: list[Place]) -> Iterator[Diagnostic]:
         for way in place.ways:
             for key in way.sets:
                 origin = way.bindings.keys[key].origin
-                # A request may be made for its own sake, and so on: only what the user asked to
-                # keep is held to being read.
+                # A node with an effect, such as a request, may be run for that alone. Its key
+                # counts only if the user has named it.
                 is_asked_for = origin.text == key or (key in ("item", "items") and not acts)
                 if way.to.stage != "wait" and is_asked_for:
                     is_read[origin, key] |= key in way.to.live or place.stage == "wait"
@@ -88,7 +89,7 @@ def _has_meaning(text: str, place: Place) -> bool:
 
 
 def _mentions(tree: Tree, field: str | None = None) -> Iterator[tuple[str, Span]]:
-    """Holes as other languages write them, or with no marks at all: `url: url`, `count()`."""
+    """Text that looks meant as an expression: `{{ key }}`, `url: url`, `count()`."""
     if isinstance(tree, Mapping):
         for name, value in tree.values.items():
             yield from _mentions(value, name)
@@ -145,13 +146,13 @@ def _runs_after(node: Node, earlier: Node) -> bool:
 
 
 def explained(found: list[Diagnostic], places: list[Place]) -> Iterator[Diagnostic]:
-    """The diagnostics, with a word on each unknown key that is set somewhere out of sight."""
+    """The diagnostics, with a note on each unknown key that is set but out of scope."""
     setters = {key: (place, way) for place in places for way in place.ways for key in way.sets}
     for diagnostic in found:
         key = diagnostic.span.text
         if diagnostic.code == "unknown-key" and not diagnostic.hint and key in setters:
             place, way = setters[key]
-            hints = (_OUT_OF_SIGHT.get(frame.role) for frame in place.frames())
+            hints = (_SCOPE_HINTS.get(frame.role) for frame in place.frames())
             hint = next(filter(None, hints), None)
             source, start, end = place.node.tree.span
             if source is diagnostic.span.source and start <= diagnostic.span.start < end:

@@ -30,7 +30,7 @@ NO_TEMPLATE_HERE = "this option is literal, so it cannot hold a template"
 
 
 @dataclass
-class Reading:
+class ReadContext:
     """What an option's reader is given: where to report mistakes, and the spec's named shapes."""
 
     found: list[Diagnostic]
@@ -43,7 +43,7 @@ class Form:
 
     name: str
     schema: Schema
-    read: Callable[[Any, Reading], Any]
+    read: Callable[[Any, ReadContext], Any]
 
 
 class Word(str):
@@ -76,31 +76,31 @@ def option(default: Any = MISSING, *, help: str = "", written: str | None = None
     return dataclasses.field(default=default, metadata={"help": help, "written": written})
 
 
-def parsed(name: str, parse: Callable[[str], Any], stand_in: str) -> Form:
-    """Text in a notation of its own. After a mistake, checking goes on with `stand_in`."""
+def parsed(name: str, parse: Callable[[str], Any], fallback: str) -> Form:
+    """Text in a notation of its own. After a mistake, checking goes on with `fallback`."""
 
-    def read(tree: Scalar, reading: Reading) -> Any:
+    def read(tree: Scalar, context: ReadContext) -> Any:
         try:
             return parse(str(tree.value))
         except Failure as failure:
             hint = NO_TEMPLATE_HERE if "${" in str(tree.value) else None
-            reading.found.append(Diagnostic(f"bad-{name}", failure.message, tree.span, hint))
-            return parse(stand_in)
+            context.found.append(Diagnostic(f"bad-{name}", failure.message, tree.span, hint))
+            return parse(fallback)
 
     return Form(name, {"type": ["string", "number"]}, read)
 
 
-def _read_word(tree: Scalar, reading: Reading) -> Word:
+def _read_word(tree: Scalar, context: ReadContext) -> Word:
     return Word.at(str(tree.value), tree.span)
 
 
-def _read_plain(tree: Tree, reading: Reading) -> Any:
+def _read_plain(tree: Tree, context: ReadContext) -> Any:
     return tree.plain()
 
 
 def whole_number(least: int) -> Form:
     schema = {"type": "integer", "minimum": least}
-    return Form("number", schema, lambda tree, reading: int(tree.value))
+    return Form("number", schema, lambda tree, context: int(tree.value))
 
 
 NAME: Schema = {
@@ -111,7 +111,7 @@ NAME: Schema = {
 NODES: Schema = {"type": "array", "items": {"$ref": "#/$defs/node"}}
 
 Template = Annotated[
-    Syntax, Form("template", {}, lambda tree, reading: parse_template(tree, reading.found))
+    Syntax, Form("template", {}, lambda tree, context: parse_template(tree, context.found))
 ]
 Data = Annotated[Any, Form("value", {}, _read_plain)]
 Key = Annotated[str, Form("key", NAME, _read_word)]
@@ -122,12 +122,12 @@ Count = Annotated[int, whole_number(0)]
 _PLAIN = {
     str: Form("text", {"type": "string"}, _read_word),
     bool: Form("bool", {"type": "boolean"}, _read_plain),
-    int: Form("number", {"type": "integer"}, lambda tree, reading: int(tree.value)),
+    int: Form("number", {"type": "integer"}, lambda tree, context: int(tree.value)),
     float: Form("number", {"type": "number"}, _read_plain),
     Type: Form(
         "shape",
         {"type": ["string", "array", "object"]},
-        lambda tree, reading: parse_shape(tree, reading.types, reading.found),
+        lambda tree, context: parse_shape(tree, context.types, context.found),
     ),
 }
 
@@ -150,7 +150,7 @@ def options_of(declared: type) -> dict[str, Option]:
             help=field.metadata.get("help", ""),
         )
         for field in dataclasses.fields(declared)
-        if field.init  # which is how a subclass drops an option
+        if field.init  # a subclass drops an inherited option with `init=False`
     }
 
 
@@ -167,14 +167,14 @@ def schema_of(options: Iterable[Option]) -> Schema:
     }
 
 
-def construct(declared: type, given: dict[str, Tree], span: Span, reading: Reading) -> Any:
-    """An instance of a dataclass of options. Defaults are placed at `span`."""
+def construct(declared: type, given: dict[str, Tree], span: Span, context: ReadContext) -> Any:
+    """An instance of a dataclass of options. A mistake in a default is reported at `span`."""
     values = {}
     for name, known in options_of(declared).items():
         if name in given:
-            values[known.attribute] = known.form.read(given[name], reading)
+            values[known.attribute] = known.form.read(given[name], context)
         elif known.written_default is not None:
-            values[known.attribute] = known.form.read(Scalar(known.written_default, span), reading)
+            values[known.attribute] = known.form.read(Scalar(known.written_default, span), context)
     return declared(**values)
 
 
@@ -196,7 +196,7 @@ def form_of(hint: Any) -> Form:
         return Form(
             "mapping",
             schema_of(options_of(hint).values()),
-            lambda tree, reading: construct(hint, tree.values, tree.span, reading),
+            lambda tree, context: construct(hint, tree.values, tree.span, context),
         )
     raise DeclarationError(f"an option cannot be annotated `{hint}`")
 
@@ -205,7 +205,7 @@ def _list_form(item: Form, collect: Callable[[Iterable[Any]], Any]) -> Form:
     return Form(
         f"[{item.name}]",
         {"type": "array", "items": item.schema},
-        lambda tree, reading: collect(item.read(each, reading) for each in tree.items),
+        lambda tree, context: collect(item.read(each, context) for each in tree.items),
     )
 
 
@@ -213,8 +213,8 @@ def _mapping_form(key: Form, value: Form) -> Form:
     return Form(
         f"{{{key.name}: {value.name}}}",
         {"type": "object", "propertyNames": key.schema, "additionalProperties": value.schema},
-        lambda tree, reading: {
-            Word.at(name, tree.key_spans[name]): value.read(each, reading)
+        lambda tree, context: {
+            Word.at(name, tree.key_spans[name]): value.read(each, context)
             for name, each in tree.values.items()
         },
     )

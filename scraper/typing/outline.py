@@ -13,7 +13,7 @@ from typing import Annotated, TypeVar
 from scraper.lang.diagnostics import Diagnostic, did_you_mean
 from scraper.lang.source import Span
 from scraper.lang.tree import Mapping, Scalar, Sequence, Tree
-from scraper.typing.options import NODES, Form, Reading, construct
+from scraper.typing.options import NODES, Form, ReadContext, construct
 from scraper.typing.registry import NodeKind, Registry
 from scraper.typing.schema import describe, validate
 from scraper.values.types import Type
@@ -32,10 +32,10 @@ class Unit:
     imports: dict[str, Unit | None]
     streams: dict[str, Type]  # shared by a spec and all that it imports
     zone: tzinfo | None = None  # its own `zone`, or else that of the spec that is run
-    # A plugin failed to load, so an unknown name may be no mistake of its own.
+    # A plugin was not loaded. Unknown names are then not reported, since it may declare them.
     lacks_plugin: bool = False
     graphs: dict[str, Graph] = field(default_factory=dict)
-    plugins: dict[Path, bytes] = field(default_factory=dict)  # those that are not installed
+    plugins: dict[Path, bytes] = field(default_factory=dict)  # the source of local plugins
 
     def with_imports(self) -> list[Unit]:
         units = [self]
@@ -72,6 +72,8 @@ class Body:
 
 @dataclass(eq=False)
 class Node:
+    """One item of a graph, as it is written."""
+
     graph: Graph
     tree: Tree
     span: Span
@@ -79,7 +81,7 @@ class Node:
     index: int = 0
     kind: NodeKind | None = None
     config: object = None  # an instance of the kind's class, unless a required option is unusable
-    damaged: bool = False
+    damaged: bool = False  # has a reported mistake, so further errors in it are not shown
     label: str | None = None
     bodies: list[Body] = field(default_factory=list)
 
@@ -97,16 +99,16 @@ class Node:
 
 
 @dataclass
-class _NodeReading(Reading):
+class _NodeContext(ReadContext):
     node: Node
 
 
-def _read_body(tree: Tree, reading: Reading, receives_urls: bool = False) -> Body:
-    assert isinstance(reading, _NodeReading)
-    body = Body(reading.node, tree, receives_urls=receives_urls)
-    reading.node.bodies.append(body)
+def _read_body(tree: Tree, context: ReadContext, receives_urls: bool = False) -> Body:
+    assert isinstance(context, _NodeContext)
+    body = Body(context.node, tree, receives_urls=receives_urls)
+    context.node.bodies.append(body)
     if isinstance(tree, Sequence):
-        _read_list(tree, reading.node.graph, body, reading.found)
+        _read_list(tree, context.node.graph, body, context.found)
         body.entry = body.nodes[0] if body.nodes else None
     return body
 
@@ -123,7 +125,7 @@ def read_graphs(unit: Unit, graphs: Mapping, found: list[Diagnostic]) -> None:
         if isinstance(tree, Sequence):
             _read_list(tree, graph, None, found)
     for graph in unit.graphs.values():
-        resolve_addresses(graph, found)
+        _resolve_addresses(graph, found)
 
 
 def read_section(
@@ -134,7 +136,7 @@ def read_section(
     graph.top.append(node)
     graph.nodes.append(node)
     _configure(node, kind, tree, found)
-    resolve_addresses(graph, found)
+    _resolve_addresses(graph, found)
     return node
 
 
@@ -155,11 +157,11 @@ def _read_list(tree: Sequence, graph: Graph, within: Body | None, found: list[Di
             node.kind, node.span = kind, item.key_spans[kind.name]
             _configure(node, kind, item, found)
         elif index:
-            _excuse(node.siblings[index - 1], item, found)
+            _forgive_split_options(node.siblings[index - 1], item, found)
 
 
-def _excuse(above: Node, stray: Mapping, found: list[Diagnostic]) -> None:
-    """A node does not lack the options that a stray `- ` has cut off from it."""
+def _forgive_split_options(above: Node, stray: Mapping, found: list[Diagnostic]) -> None:
+    """If a stray `- ` has split options off the node above, do not also report them missing."""
     if above.kind and stray.values.keys() <= set(above.kind.option_names):
         above.damaged = True
         found[:] = (d for d in found if (d.code, d.span) != ("missing-option", above.span))
@@ -212,11 +214,11 @@ def _configure(node: Node, kind: NodeKind, tree: Mapping, found: list[Diagnostic
     usable = validate(tree, kind.schema, f"`{kind.name}`", node.span, found)
     node.damaged = len(found) > before
     if all(name in usable for name, option in kind.options.items() if option.required):
-        reading = _NodeReading(found, node.graph.unit.types, node)
-        node.config = construct(kind.declared, usable, node.span, reading)
+        context = _NodeContext(found, node.graph.unit.types, node)
+        node.config = construct(kind.declared, usable, node.span, context)
 
 
-def resolve_addresses(graph: Graph, found: list[Diagnostic]) -> None:
+def _resolve_addresses(graph: Graph, found: list[Diagnostic]) -> None:
     for node in graph.nodes:
         for body in node.bodies:
             if isinstance(body.tree, Scalar):

@@ -46,14 +46,16 @@ class Frame:
 
 @dataclass(eq=False)
 class Place:
+    """One stage of a node, reached through one path of calls. The engine runs an op for each."""
+
     frame: Frame | None
     node: Node
     stage: Stage
     args: Bindings
     next: Place | None = None
     bodies: dict[Body, Place] = field(default_factory=dict)
-    detached: Place | None = None  # the flow that a plain stream leaves behind to read its source
-    elements: Place | None = None
+    detached: Place | None = None  # of a stream without `do`: where a new flow reads its source
+    elements: Place | None = None  # of a stream's `wait`: where each element's flow begins
     exits: dict[Body, Place] = field(default_factory=dict)  # of a join: where its children end
     feeds: list[Place] = field(default_factory=list)  # of an `emit`: where its events arrive
 
@@ -61,7 +63,7 @@ class Place:
     before: Bindings = field(default_factory=lambda: Bindings({}))
     ways: list[Way] = field(default_factory=list)
     reads: set[str] = field(default_factory=set)
-    live: frozenset[str] = frozenset()
+    live: frozenset[str] = frozenset()  # the keys that may still be read, here or later
     fails: set[Kind] = field(default_factory=set)
     found: list[Diagnostic] = field(default_factory=list)
     facts: list[object] = field(default_factory=list)  # whatever the node gave to `scope.note`
@@ -90,7 +92,7 @@ class Place:
 
 @dataclass(frozen=True)
 class Way:
-    """One way out of a place, with the keys that it sets."""
+    """An edge of the control-flow graph, with the keys that are set on it."""
 
     to: Place
     bindings: Bindings
@@ -119,7 +121,7 @@ Plan = NodeStep | Choice | Route | Source | Intake | Evaluation | BranchResult
 
 
 def in_flow_order(entries: list[Place], successors: Callable[[Place], list[Place]]) -> list[Place]:
-    """Reverse postorder: but for loops, each place comes after all that lead to it."""
+    """Reverse postorder: except in loops, each place comes after all that lead to it."""
     order: list[Place] = []
     visited: set[Place] = set()
     for entry in entries:

@@ -56,7 +56,7 @@ class Cursor:
     taken: int = 0
     position: Any = None  # the source's own, as JSON: set it before yielding each element
     round: int | None = None
-    number: int = 0  # tells this reading from all others in the run, where that matters
+    number: int = 0  # identifies this pass over the source, if windows need its elements in order
 
 
 @dataclass(frozen=True)
@@ -79,6 +79,8 @@ class Source:
 
 @dataclass(frozen=True)
 class Aggregator:
+    """One call of an aggregate function in a window, such as `sum(item.amount)`."""
+
     name: str
     terms: list[syntax.Syntax]  # what each event gives it: a value, and for `top` then its rank
     inputs: list[Type]
@@ -88,7 +90,7 @@ class Aggregator:
 
 @dataclass(frozen=True)
 class Intake:
-    """What a gatherer takes from each flow. `read` gives the time, the key and then the values."""
+    """What a window or a pair takes from a flow. `read` gives the time, the key and the values."""
 
     read: Expr
     time: Type | None  # int if in milliseconds already, or None for the time of arrival

@@ -19,6 +19,8 @@ _Class = TypeVar("_Class", bound=type)
 
 @dataclass(frozen=True, eq=False)
 class NodeKind:
+    """A declared kind of node: its dataclass, and the arguments that `node` was given."""
+
     declared: type
     example: str | None = None
     fails: frozenset[Kind] = frozenset()
@@ -94,6 +96,8 @@ def _declare(kind: NodeKind) -> Any:
 
 @dataclass(frozen=True)
 class Registry:
+    """The kinds of node, the functions and the sections that a spec can use, by name."""
+
     nodes: Mapping[str, NodeKind]
     functions: Mapping[str, list[Function]]
     sections: Mapping[str, NodeKind]

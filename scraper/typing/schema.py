@@ -1,4 +1,4 @@
-"""The JSON Schema of specs, and what a breach of it is called."""
+"""The JSON Schema of specs, and the diagnostics for a spec that does not match it."""
 
 from __future__ import annotations
 
@@ -70,7 +70,7 @@ _WORDS = {
     "boolean": "`true` or `false`",
     "null": "empty",
 }
-# Options that people reach for, whose work is done in another way or place.
+# Hints for options that people expect from other tools, or put on the wrong node.
 _ELSEWHERE = {
     "start_urls": "`visit` sends a list of URLs to a graph",
     "allowed_domains": "`follow` stays on the page's host, unless it has `offsite: true`",

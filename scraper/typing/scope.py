@@ -75,7 +75,7 @@ class Scope:
         return value
 
     def url(self, term: syntax.Syntax, *wanted: Type) -> Expr:
-        """Like `expr`, with holes in the query percent-encoded."""
+        """Like `expr`, but each `${…}` in the URL's query is percent-encoded."""
 
         def infer(cx: Context) -> Typed:
             cx.as_url.add(term)
@@ -84,7 +84,7 @@ class Scope:
         return self._compile(term, infer, wanted)
 
     def path(self, term: syntax.Syntax) -> Expr:
-        """A file's path, whose holes cannot lead out of the folder before them."""
+        """A file's path, in which no `${…}` can lead out of the folder written before it."""
         return self._compile(term, lambda cx: text.path(cx, term))
 
     def json(self, term: syntax.Syntax) -> Expr:
@@ -114,7 +114,7 @@ class Scope:
         return self._compile(term, infer)
 
     def fixed_start(self, term: syntax.Syntax) -> Expr | None:
-        """As much of the start of a text as is the same for every flow, and so the user's word."""
+        """The longest start of a text that is the same for every flow, so no site can change it."""
         if isinstance(term, syntax.ListDisplay | syntax.RecordDisplay):
             return None  # It is reported where the whole is read.
         parts = term.parts if isinstance(term, syntax.Text) else [term]
@@ -128,7 +128,7 @@ class Scope:
         return self.expr(term)
 
     def bundle(self, *terms: Any) -> Expr:
-        """Several templates, in tuples that may nest, as one. Each is to be checked apart too."""
+        """Compile nested tuples of templates into one function. Check each by itself as well."""
 
         def infer(cx: Context, part: Any) -> ast.expr:
             if isinstance(part, tuple):

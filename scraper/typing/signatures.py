@@ -129,7 +129,7 @@ class Function:
         return self.is_built_in and bool(self.signature[0])
 
     def checked_call(self, result: Type, zone: tzinfo | None = None) -> Callable[..., Any]:
-        """The function. A plugin's is held to its word, so that its bug shows where it is."""
+        """The function. A plugin's results are checked, so that its bug is reported at the call."""
         target = partial(self.call, spec_zone=zone) if self._takes_zone else self.call
         if self.is_built_in:
             return target
@@ -226,7 +226,7 @@ def function(
 
     `example` is an expression that is true. `fails` lists the kinds of `Failure` that it raises.
     The name defaults to Python's, less a trailing underscore. `result` computes the type of a call
-    where annotations cannot say it. `lazy` stands in for the function where `each` walks its list.
+    where annotations cannot say it. `lazy` replaces the function where `each` walks its list.
     `thread` is for a slow one: templates that call it are evaluated in a worker thread.
     A keyword parameter named `spec_zone` is given the spec's `zone`, or None.
     """
@@ -302,6 +302,6 @@ def _match(given: Type, wanted: Type, solved: dict[Type, Type]) -> bool:
 
 def _substitute(type_: Type, solved: Mapping[Type, Type], is_built_in: bool) -> Type:
     if isinstance(type_, TypeVariable):
-        # Left open by an empty list. A plugin may still return one of its choices, as a sum would.
+        # An empty list leaves a variable unsolved, yet a plugin may return a value, as a sum does.
         return solved.get(type_, type_.choices[0] if type_.choices and not is_built_in else NEVER)
     return type_.map_parts(lambda part: _substitute(part, solved, is_built_in))

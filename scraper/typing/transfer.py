@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Protocol, cast
 
@@ -10,7 +11,7 @@ from scraper.lang import syntax
 from scraper.lang.diagnostics import did_you_mean
 from scraper.typing import events
 from scraper.typing.bindings import SOURCE, Binding, Bindings
-from scraper.typing.event_forms import Emit, Gatherer, Listen
+from scraper.typing.event_forms import Emit, Gatherer, Listen, Pair, Window
 from scraper.typing.forms import Call, Dispatch, Fork, Goto, If, Stream, Switch, Try
 from scraper.typing.places import Choice, Place, Way
 from scraper.typing.plans import BranchResult, Evaluation, NodeStep
@@ -31,40 +32,43 @@ def transfer(place: Place) -> None:
     place.ways, place.found, place.facts, place.slow = [], [], [], {}
     place.reads, place.fails = set(), set()
     scope, node = Scope(place), place.node
-    if place.stage == "exit":
-        _exit(scope)
-    elif place.stage == "wait":
-        _wait(scope)
-    elif place.stage == "join" and isinstance(node.config, Gatherer):
-        events.conclude(scope)
+    match place.stage, node.config:
+        case "exit", _:
+            _exit(scope)
+        case "wait", _:
+            _wait(scope)
+        case "join", Fork() as fork:
+            _join_branches(scope, fork)
+        case "join", Stream() as stream:
+            _join_elements(scope, stream)
+        case "join", Pair() | Window() as gatherer:
+            events.result(scope, gatherer)
+        case _:
+            place.fails.update(node.kind.fails if node.kind else ())
+            _node(scope)
+    if place.stage == "join":
         _go_on(scope)
-    elif place.stage == "join":
-        (_join_branches if isinstance(node.config, Fork) else _join_elements)(scope)
-    else:
-        if node.kind:
-            place.fails |= node.kind.fails
-        _node(scope)
     if node.damaged or node.config is None:
         place.ways = [replace(way, bindings=_opened(way.bindings, scope)) for way in place.ways]
 
 
 def _opened(bindings: Bindings, scope: Scope) -> Bindings:
-    """A node that could not be read may have set any key, and above all the usual ones."""
+    """Assume that a node with mistakes has set any key, so that no follow-up errors are shown."""
     unknown = Binding(NEVER, scope.node.span)
     usual = () if scope.node.config else ("page", "item", "items")
     return replace(bindings.bind(dict.fromkeys(usual, unknown)), is_open=True)
 
 
-def _go(scope: Scope, to: Place | None, bindings: Bindings, **sets: Binding) -> None:
+def _go(
+    scope: Scope, to: Place | None, bindings: Bindings, sets: Mapping[str, Binding] = {}
+) -> None:
+    """Add a way out of the place, on which the keys in `sets` are set."""
     if to:
         scope.place.ways.append(Way(to, bindings.bind(sets), frozenset(sets)))
 
 
 def _go_on(scope: Scope) -> None:
-    place = scope.place
-    if place.next:
-        bindings = place.before.narrow(scope.narrowed).bind(scope.bound)
-        place.ways.append(Way(place.next, bindings, frozenset(scope.bound)))
+    _go(scope, scope.place.next, scope.place.before.narrow(scope.narrowed), scope.bound)
 
 
 def _node(scope: Scope) -> None:
@@ -80,8 +84,14 @@ def _node(scope: Scope) -> None:
             _open_stream(scope, config)
         case Dispatch():
             place.plan = scope.route(config.dispatch, config.with_)
-        case Emit() | Listen() | Gatherer():
-            events.arrive(scope)
+        case Emit():
+            place.plan = events.emit(scope, config)
+        case Listen():
+            scope.bind(config.put, events.shape_of(scope, config.listen).type)
+        case Window():
+            events.window(scope, config)
+        case Pair():
+            events.pair(scope, config)
         case Call() | Goto() | Fork() | None:
             pass
         case _ if scope.node.kind and scope.node.kind.section:
@@ -132,7 +142,7 @@ def _try(scope: Scope, form: Try) -> None:
     _go(scope, place.bodies[form.try_], place.before)
     if form.catch:
         error = Binding(ERROR, scope.option_span("catch"))
-        _go(scope, place.bodies[form.catch], place.before, error=error)
+        _go(scope, place.bodies[form.catch], place.before, {"error": error})
     elif not form.retries:
         hint = "`catch: []` goes on as if nothing had happened"
         scope.error("missing-option", "`try` needs `catch` or `retries`", hint=hint)
@@ -143,9 +153,9 @@ def _open_stream(scope: Scope, form: Stream) -> None:
     place.plan = source = form.source(scope)
     opened = {SOURCE: scope.binding(form.put, source.element)}
     if form.do:
-        _go(scope, place.next, place.before, **opened)
+        _go(scope, place.next, place.before, opened)
     else:
-        _go(scope, place.detached, place.before.detached(), **opened)
+        _go(scope, place.detached, place.before.detached(), opened)
         _go(scope, place.next, place.before)
     for name, needs, given in (("collect", "do", form.do), ("into", "collect", form.collect)):
         if not given and scope.option_span(name) != scope.node.span:
@@ -169,7 +179,7 @@ def _wait(scope: Scope) -> None:
     sets = {str(form.put): element}
     for key, field in form.also.items():
         sets[key] = scope.binding(key, getattr(element.type, "fields", {}).get(field, NEVER))
-    _go(scope, place.elements, bindings.detached(), **sets)
+    _go(scope, place.elements, bindings.detached(), sets)
     _go(scope, place.next, bindings)
 
 
@@ -186,8 +196,8 @@ def _exit(scope: Scope) -> None:
     _go_on(scope)
 
 
-def _join_branches(scope: Scope) -> None:
-    form, exits = scope.node.config_as(Fork), scope.place.exits.values()
+def _join_branches(scope: Scope, form: Fork) -> None:
+    exits = scope.place.exits.values()
     ends = {end: end.plan.keys for end in exits if isinstance(end.plan, BranchResult)}
     is_certain = len(ends) == len(form.fork) and not any(end.before.is_open for end in ends)
     for key in form.join:
@@ -204,12 +214,9 @@ def _join_branches(scope: Scope) -> None:
             scope.bound[str(key)] = Binding(ends[setters[0]][key].type, origin)
         else:
             scope.bind(key, NEVER)
-    _go_on(scope)
 
 
-def _join_elements(scope: Scope) -> None:
-    form = scope.node.config_as(Stream)
+def _join_elements(scope: Scope, form: Stream) -> None:
     if form.do and form.collect:
         end = scope.place.exits.get(form.do)
         scope.bind(form.into, ListOf(end.plan_as(Evaluation).type if end and end.plan else NEVER))
-    _go_on(scope)

@@ -62,7 +62,8 @@ class Places:
                 place.bodies[body] = (
                     self._open("try", frame, body) if is_tried else self._arm(frame, body)
                 )
-            if not isinstance(config, Try) and self._may_skip(config):
+            lacks_then = isinstance(config, If) and not config.then
+            if not isinstance(config, Try) and (lacks_then or not config.else_):
                 place.next = self._after(frame, node)
         elif isinstance(config, Gatherer):
             place.detached = self._at(None, node, "wait")
@@ -76,10 +77,6 @@ class Places:
                 place.bodies[body] = self._first(None, body)
             if not (node.kind and node.kind.ends):
                 place.next = self._after(frame, node)
-
-    @staticmethod
-    def _may_skip(config: If | Switch) -> bool:
-        return not config.else_ or (isinstance(config, If) and not config.then)
 
     def _link_exit(self, place: Place) -> None:
         if frame := place.frame:
@@ -117,7 +114,7 @@ class Places:
 
     def _exit(self, frame: Frame | None, last: Node) -> Place:
         frame = _without_rest(frame)
-        # Flows that end share nothing, so each list ends at a place of its own.
+        # Each list has an exit of its own, so that the types of unrelated flows are never merged.
         return self._at(frame, frame.opener if frame else last.siblings[-1], "exit")
 
     def _first(self, frame: Frame | None, body: Body) -> Place:

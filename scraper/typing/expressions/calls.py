@@ -10,6 +10,7 @@ from scraper.typing.signatures import Argument, Function, Mismatch, Parsed
 from scraper.values.failures import Failure
 from scraper.values.types import JSON, NEVER, NULL, ListOf, Nullable, Type, non_null, nullable
 
+# What other languages call our functions, for hints.
 _FOREIGN = {
     "strip": "trim",
     "length": "len",
@@ -63,8 +64,8 @@ def call(cx: Context, term: syntax.Call, lazily: bool = False) -> Typed:
     )
     if not skips_null:
         # Which signature was meant is unknown while an argument has no type.
-        is_moot = any(value.type is NEVER for value in values)
-        return Typed(cx.call(target, *codes), NEVER if is_moot else result)
+        is_unknown = any(value.type is NEVER for value in values)
+        return Typed(cx.call(target, *codes), NEVER if is_unknown else result)
     code = cx.if_null(codes[0], NONE, lambda first: cx.call(target, first, *codes[1:]))
     return Typed(code, nullable(NEVER if values[0].type is NEVER else result))
 

@@ -24,6 +24,8 @@ Rule = Callable[["Context", Any], Typed]
 
 
 class Context(Emitter):
+    """What the typing rules of one template's terms read, and what they find out about it."""
+
     def __init__(
         self, rules: Mapping[type, Rule], unit: Unit, bindings: Bindings, found: list[Diagnostic]
     ) -> None:
@@ -37,7 +39,7 @@ class Context(Emitter):
         self.fails: set[Kind] = set()
         self.is_pure = True
         self.is_slow = False
-        self.allowance: str | None = None
+        self.allowance: str | None = None  # the variable that limits the steps of comprehensions
         # Lists and records that are known to be sent as JSON, and so may mix their types.
         self.as_json: set[syntax.Syntax] = set()
         self.as_url: set[syntax.Syntax] = set()
@@ -113,7 +115,7 @@ class Context(Emitter):
 
     @contextmanager
     def nested(self, narrowed: Mapping[str, Type] | None = None) -> Iterator[None]:
-        """A stretch after which new variables and narrowings are forgotten."""
+        """A block at whose end new variables and narrowings go out of scope."""
         outer = self.variables, self.narrowed
         self.variables, self.narrowed = dict(self.variables), {**self.narrowed, **(narrowed or {})}
         yield

@@ -48,7 +48,7 @@ def list_display(cx: Context, term: syntax.ListDisplay) -> Typed:
     if term in cx.as_url:
         cx.as_url.update(term.items)
     items = [cx.infer(item) for item in term.items]
-    code = _measured(cx, ast.List([item.code for item in items], ast.Load()), items)
+    code = _size_checked(cx, ast.List([item.code for item in items], ast.Load()), items)
     type_: Type = NEVER
     for written, item in zip(term.items, items, strict=True):
         if joined := join(type_, item.type):
@@ -87,7 +87,7 @@ def record_display(cx: Context, term: syntax.RecordDisplay) -> Typed:
             is_known = False
             if type_ is not NEVER:
                 cx.mismatch(value, type_, "`**` spreads a record or a map", non_null(type_))
-    display = _measured(cx, ast.Dict(keys, [value.code for value in values]), values)
+    display = _size_checked(cx, ast.Dict(keys, [value.code for value in values]), values)
     if not is_known or not spread_maps:
         return Typed(display, Record(fields) if is_known else NEVER)
     if (item := shared_type([*fields.values(), *spread_maps])) is None:
@@ -96,8 +96,8 @@ def record_display(cx: Context, term: syntax.RecordDisplay) -> Typed:
     return Typed(display, MapOf(item))
 
 
-def _measured(cx: Context, display: ast.expr, parts: list[Typed]) -> ast.expr:
-    """Only a display with several parts of unknown size can multiply the size of a value."""
+def _size_checked(cx: Context, display: ast.expr, parts: list[Typed]) -> ast.expr:
+    """Check the size of a list or record with several unbounded parts: a loop could double it."""
     unknown = [
         part
         for part in parts

@@ -1,4 +1,4 @@
-"""Text with holes: plain, as a URL and as a path."""
+"""Text with holes, which are the `${…}` in it: plain, as a URL and as a path."""
 
 import ast
 import re
@@ -19,7 +19,7 @@ _INSTEAD_OF_URL = {
 
 
 def text(cx: Context, term: syntax.Text) -> Typed:
-    """A hole in a URL's query is percent-encoded. Text is a URL by its place, or by its looks."""
+    """Holes in a URL's query are percent-encoded. A URL is an option's, or begins `http(s)://`."""
     literal = "\0".join(part if isinstance(part, str) else "" for part in term.parts)
     is_url = term in cx.as_url or bool(re.fullmatch(r"https?://\S*", literal))
     in_query, is_short = False, True
