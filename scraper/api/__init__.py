@@ -9,12 +9,13 @@ from typing import Annotated
 from scraper.runtime.context import STOP, BadElement, Service, Step, Wait
 from scraper.runtime.context import FlowContext as Flow
 from scraper.runtime.facts import AtHome
-from scraper.typing.forms import Cursor, Source, Stream
+from scraper.typing.forms import Stream
 from scraper.typing.options import Count, Form, Key, Positive, Template, option, parsed
 from scraper.typing.options import Data as Data
 from scraper.typing.options import Zone as Zone
+from scraper.typing.plans import Cursor, Expr, Map, Source
 from scraper.typing.registry import node
-from scraper.typing.scope import Expr, Map, Scope
+from scraper.typing.scope import Scope
 from scraper.typing.signatures import Json, function
 from scraper.values.failures import Failure, Refused
 from scraper.values.page import Page

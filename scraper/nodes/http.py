@@ -151,7 +151,7 @@ class Http(Manners):
         return settings
 
     @staticmethod
-    def review(facts: list[Any]) -> Iterator[Diagnostic]:
+    def review(facts: list[object]) -> Iterator[Diagnostic]:
         """Only now is it known what the login's `headers` is, on each way that it can end."""
         for login in (fact for fact in facts if isinstance(fact, _Login)):
             for end in _ends_of(login.entry):

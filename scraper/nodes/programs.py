@@ -128,7 +128,7 @@ class Exec:
         return step
 
     @staticmethod
-    def review(facts: list[Any]) -> Iterator[Diagnostic]:
+    def review(facts: list[object]) -> Iterator[Diagnostic]:
         unfinished = {
             os.path.normpath(as_written(fact.path.term))
             for fact in facts

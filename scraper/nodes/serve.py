@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from scraper.api import (
     INT,
@@ -85,10 +85,10 @@ class Serve(Stream):
         )
 
     @staticmethod
-    def review(facts: list[Any]) -> Iterator[Diagnostic]:
+    def review(facts: list[object]) -> Iterator[Diagnostic]:
         taken: dict[object, Place] = {}
         for entrance in (fact for fact in facts if isinstance(fact, _Entrance)):
-            place, form = entrance.place, entrance.place.node.config
+            place, form = entrance.place, entrance.place.node.config_as(Serve)
             where = as_written(form.host), as_written(form.port), form.serve
             if any(taken.setdefault((where, m), place) is not place for m in form.methods):
                 message, hint = f"{form.serve} is served twice", "give each its own `method`"
@@ -111,7 +111,7 @@ class Respond:
         return lambda flow: Serving.of(flow.run).desk.respond(flow, value(flow.map))
 
     @staticmethod
-    def review(facts: list[Any]) -> Iterator[Diagnostic]:
+    def review(facts: list[object]) -> Iterator[Diagnostic]:
         ahead = [fact.place for fact in facts if isinstance(fact, _Entrance)]
         served = set(ahead)
         while ahead:

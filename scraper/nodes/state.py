@@ -65,7 +65,7 @@ class Once:
         return step
 
     @staticmethod
-    def review(facts: list[Any]) -> Iterator[Diagnostic]:
+    def review(facts: list[object]) -> Iterator[Diagnostic]:
         for once in (fact for fact in facts if isinstance(fact, _AcrossRuns)):
             for fact in (fact for place in once.place.downstream() for fact in place.facts):
                 if isinstance(fact, Destination) and fact.is_replaced:

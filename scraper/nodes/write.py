@@ -98,7 +98,7 @@ class Write:
         return step
 
     @staticmethod
-    def review(facts: list[Any]) -> Iterator[Diagnostic]:
+    def review(facts: list[object]) -> Iterator[Diagnostic]:
         """Give all the writes to one output a layout that holds the rows of each."""
         outputs: defaultdict[object, list[Destination]] = defaultdict(list)
         for fact in (fact for fact in facts if isinstance(fact, Destination)):

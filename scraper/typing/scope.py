@@ -19,8 +19,7 @@ from scraper.typing.expressions.emit import REPORTED, Typed, let
 from scraper.typing.expressions.narrowing import narrowing
 from scraper.typing.outline import Body, Node
 from scraper.typing.places import Place, Route, Way
-from scraper.typing.plans import Expr as Expr
-from scraper.typing.plans import Map as Map
+from scraper.typing.plans import Expr
 from scraper.typing.signatures import Parsed
 from scraper.values.extras import how_to_install
 from scraper.values.operations import Allowance
