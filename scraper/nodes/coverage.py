@@ -14,7 +14,7 @@ _ROWS = ""
 def expected_fields(
     graph: str, fields: Mapping[str, extraction.Field], optional_rows: str | None
 ) -> dict[str, Expectation]:
-    """By the name that a field has in the tallies."""
+    """What to expect of each field that may be absent, by its dotted name in the tallies."""
     expected = {
         name: Expectation("field", f"{graph} field {name}", f"field `{name}`", min_pages)
         for name, min_pages in _lenient(fields, "")

@@ -20,12 +20,12 @@ class Auth:
 
 
 def masked_url(url: str, vault: Vault, wholly: bool) -> str:
-    # Unless a secret went into it, a path loses only what is too long to be there by chance: the
-    # page's links are relative to it, and a user name that is also a secret may well be in it.
-    before, *after = re.split("(?=[?#])", url, maxsplit=1)
-    path = before.index("/", len("https://"))
     if wholly:
         return vault.mask(url)
+    # In the path, only secrets too long to be there by chance are masked. A short one, such as a
+    # user name, may well be a part of it, and masking that would break the page's relative links.
+    before, *after = re.split("(?=[?#])", url, maxsplit=1)
+    path = before.index("/", len("https://"))
     return before[:path] + vault.mask(before[path:], _LONG_SECRET) + vault.mask("".join(after))
 
 

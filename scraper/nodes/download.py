@@ -57,9 +57,9 @@ class Download(RequestOptions):
     render: bool = field(default=False, init=False)
     cache: None = field(default=None, init=False)
 
-    usual_policy: ClassVar[dict[str, Any]] = {"max_size": 4_000_000_000}
+    default_policy: ClassVar[dict[str, Any]] = {"max_size": 4_000_000_000}
     # Most files are compressed already, and a `.gz` should arrive as one.
-    usual_headers: ClassVar[dict[str, str]] = {"Accept-Encoding": "identity"}
+    default_headers: ClassVar[dict[str, str]] = {"Accept-Encoding": "identity"}
 
     def check(self, scope: Scope) -> Step:
         maker, path_of = RequestMaker(scope, self, self.download), scope.path(self.path)
@@ -79,7 +79,7 @@ class Download(RequestOptions):
                     # What comes with an allowed 404 is not the file.
                     if is_file := page.status < 300:
                         _refuse_web_page(page, path)
-                        _claim(flow, this, path, request, await file.digest())
+                        _reserve_path(flow, this, path, request, await file.digest())
                         await file.keep()
             except OSError as error:
                 cause = f"the file cannot be written: {error.strerror}"
@@ -102,15 +102,15 @@ def _refuse_web_page(page: Page, path: str) -> None:
         raise Failure("http", f"{page.url}: {cause}", cause=cause)
 
 
-def _claim(flow: Flow, node: Node, path: str, request: Request, content: str) -> None:
+def _reserve_path(flow: Flow, node: Node, path: str, request: Request, content: str) -> None:
     """Fail rather than overwrite what the round has saved from elsewhere.
 
     The same request may come again after a crash, and the same file under a link signed anew.
     """
     marks = flow.marks(node)
     asked = flow.run.vault.mask(f"{request.url} {request.body!r}")
-    claim = {content, sha256(asked.encode()).hexdigest()}
-    if (earlier := marks.get(path)) and claim.isdisjoint(earlier.split()):
+    digests = {content, sha256(asked.encode()).hexdigest()}
+    if (earlier := marks.get(path)) and digests.isdisjoint(earlier.split()):
         cause = "another URL's file was saved at this path; give each its own, as with `sha256`"
         raise Failure("io", f"{path}: {cause}", cause=cause)
-    marks.set(path, " ".join(claim))
+    marks.set(path, " ".join(digests))

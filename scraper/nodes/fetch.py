@@ -12,7 +12,7 @@ from scraper.values.urls import same_site
 
 
 class _Duplicate(Exception):
-    """A redirect leads, for good, to a page that another flow has."""
+    """A permanent redirect leads to a page that another flow has been sent to."""
 
 
 @node(
@@ -67,7 +67,7 @@ def _count_as_sent(flow: Flow, target: Node, url: str) -> None:
 
 def _redirected(flow: Flow, target: Node, site: str | None, url: str, is_permanent: bool) -> None:
     if site and not same_site(url, site):
-        return  # Links to one page elsewhere are each offsite, and not duplicates.
+        return  # The redirect is counted as offsite, so it must not count as a duplicate.
     if (
         is_permanent
         and flow.claims

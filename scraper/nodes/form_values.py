@@ -34,7 +34,7 @@ def attribute(element: LexborNode, name: str) -> str:
 
 
 def input_value(control: LexborNode, kind: str) -> str:
-    """By the standard's "value sanitization algorithm" for that `type`."""
+    """An `<input>`'s value, by the standard's "value sanitization algorithm" for its `type`."""
     value = attribute(control, "value")
     if kind == "number":
         return "" if _number(control, "value") is None else value

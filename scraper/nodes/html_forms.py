@@ -27,7 +27,7 @@ _NAME_ESCAPES = str.maketrans({'"': "%22", "\r": "%0D", "\n": "%0A"})
 @dataclass
 class Submission:
     action: str
-    """As written, and empty for the page itself."""
+    """The URL as the page wrote it. Empty stands for the page itself."""
     method: str
     enctype: str
     charset: str
@@ -40,7 +40,7 @@ class Submission:
         return quote_plus(self._encoded(text), "*").replace("~", "%7E")
 
     def body(self) -> tuple[str, bytes]:
-        """With its Content-Type."""
+        """The Content-Type and the body."""
         if self.enctype == "text/plain":
             lines = "".join(f"{name}={value or ''}\r\n" for name, value in self.entries)
             return self.enctype, self._encoded(lines)
@@ -59,7 +59,7 @@ class Submission:
 
 
 def submission(page: Page, element: LexborNode, given: dict[str, Any]) -> Submission | None:
-    """For a form, one of its buttons, or anything else in it. None if there is no form."""
+    """What is sent for a form, or for a button or other element in it. None if it has no form."""
     owners = FormOwners(page)
     if element.tag != "form":
         # A click on the label or the icon in a button presses that button.

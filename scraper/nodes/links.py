@@ -27,7 +27,7 @@ from scraper.runtime.facts import Expectation
 from scraper.typing.outline import UrlTarget
 from scraper.values.urls import same_site
 
-# Each waiting link stores this much of its page's URL, at most.
+# A queued link stores the URL of the page that has it, for failures to name, cut to this length.
 _LONGEST_REFERRER = 300
 
 

@@ -65,8 +65,8 @@ class RequestOptions(Manners):
         False, help="Run the page's scripts: `true`, or a selector to wait for."
     )
 
-    usual_policy: ClassVar[dict[str, Any]] = {}
-    usual_headers: ClassVar[dict[str, str]] = {}
+    default_policy: ClassVar[dict[str, Any]] = {}
+    default_headers: ClassVar[dict[str, str]] = {}
 
     @property
     def is_plain_get(self) -> bool:
@@ -144,7 +144,7 @@ class RequestMaker:
         if page.url is not request.url and request.has_left_site(page.url):
             raise Offsite
         run.counts[self._permission.met] += 1
-        # Or a run whose every URL was skipped would pass for a success, because it logged in.
+        # A login's pages do not count, or a run whose every URL was skipped would seem to succeed.
         run.counts["pages"] += not flow.lineage.is_subflow
         flow.has_fetched = True
         if page.public or not flow.lineage.home:
@@ -167,7 +167,7 @@ class RequestMaker:
         run, values = flow.run, flow.map
         method = payload.method if payload else self._method
         web, policy, default_headers = run.shared(
-            (self, method), lambda: self._settle(flow, method)
+            (self, method), lambda: self._defaults(flow, method)
         )
         written = url or self.url(values)
         url = written if written in flow.claims else _revealed_url(written, run.vault)
@@ -182,14 +182,14 @@ class RequestMaker:
             self._add_content(request, flow, default_headers, payload)
         return request
 
-    def _settle(self, flow: Flow, method: str) -> tuple[Web, Policy, dict[str, Any]]:
+    def _defaults(self, flow: Flow, method: str) -> tuple[Web, Policy, dict[str, Any]]:
         web, options = Web.of(flow.run), self._options
-        policy = options.usual_policy | web.settings.policy | options.policy()
-        # Only the node that knows what it sends can say that sending it twice is safe.
+        policy = options.default_policy | web.settings.policy | options.policy()
+        # A repeated POST may act twice, so only the node's own `retries` can allow that.
         if method in ("POST", "PATCH") and options.retries is None:
             policy["retries"] = 0
         headers = web.settings.headers(flow.run.args) if web.settings.headers else {}
-        return web, Policy(**policy), options.usual_headers | headers
+        return web, Policy(**policy), options.default_headers | headers
 
     def _is_authored(self, flow: Flow, url: str) -> bool:
         """Whether it is the user, and not some page, who chose the URL's origin."""

@@ -20,13 +20,13 @@ from scraper.api import (
     Source,
     Stream,
     Template,
-    Wait,
     node,
     option,
 )
 from scraper.extraction import sitemaps
 from scraper.lang import syntax
 from scraper.nodes.requests import RequestMaker, RequestOptions, web_url
+from scraper.nodes.waiting import awaited
 from scraper.typing.places import Place
 from scraper.values.clock import now
 from scraper.values.conversions import converter, describe, parse_json, to_json
@@ -80,7 +80,7 @@ class Sitemap(Stream, RequestOptions):
             return {"seen": name, "name": name, "first": ["", 0], "since": since_}
 
         def elements(flow: Flow, opened: dict[str, Any], cursor: Cursor) -> Iterator[Any]:
-            return iter(_Reading(self, maker, scope.place, flow, opened, cursor))
+            return iter(_SitemapWalk(self, maker, scope.place, flow, opened, cursor))
 
         return Source(Record({"url": STR, "lastmod": nullable(TIME)}), begin, elements)
 
@@ -96,7 +96,7 @@ def _cutoff(since: datetime | str, zone: tzinfo | None) -> datetime:
     return time
 
 
-class _Reading:
+class _SitemapWalk:
     """One flow's walk through its sitemaps.
 
     A sitemap is fetched once, and what it lists is kept in the node's marks, which a checkpoint
@@ -104,8 +104,8 @@ class _Reading:
     done to the original. The cursor counts the files read and listed, and the current file's
     entries given and kept.
 
-    A file is a reference and its depth among indexes. The node's own URL may be secret, so it and
-    those derived from it are references relative to it.
+    A file is stored as its URL and its depth among indexes. The node's own URL may be secret, so
+    that one is stored as "", and /sitemap.xml as a relative URL.
     """
 
     def __init__(
@@ -129,14 +129,11 @@ class _Reading:
         yield from self._kept_entries()
         while (number := at["read"]) < at["listed"]:
             reference, depth = self._stored("file", number) if number else opened["first"]
-            fetched: list[sitemaps.Listing | Failure] = []
-            yield Wait(partial(self._fetch, reference, fetched))
             try:
-                if isinstance(listing := fetched.pop(), Failure):
-                    raise listing
+                listing = yield from awaited(partial(self._listing, reference))
                 self._keep(listing, depth)
             except Failure as failure:
-                # Where the flow fails, it stays at this file, for a retry to come back to.
+                # If the whole flow is to fail, the cursor stays at this file for a retry.
                 is_only = not number or reference == "/sitemap.xml"
                 if is_only or self._form.collect or self._flow.lineage.is_subflow:
                     raise
@@ -186,12 +183,6 @@ class _Reading:
             self._store("file", self._at["listed"], [reference, depth])
             self._at["listed"] += 1
 
-    async def _fetch(self, reference: str, fetched: list[sitemaps.Listing | Failure]) -> None:
-        try:
-            fetched.append(await self._listing(reference))
-        except Failure as failure:
-            fetched.append(failure)
-
     async def _listing(self, reference: str) -> sitemaps.Listing:
         from trio import to_thread
 
@@ -203,7 +194,7 @@ class _Reading:
         url = web_url("/robots.txt" if is_robots else reference or own, own)
         request = maker.make(flow, url)
         if origin(url) != origin(own):
-            request = _as_a_stranger(request, url)
+            request = _without_credentials(request, url)
         if is_robots:
             request.allow = _NO_ROBOTS
         self._marks.add(self._seen_key("file", flow.run.vault.mask(url)))
@@ -230,7 +221,7 @@ class _Reading:
         return parse_json(self._marks.get(f"{self._opened['name']} {sort} {number}") or "")
 
 
-def _as_a_stranger(request: Request, url: str) -> Request:
+def _without_credentials(request: Request, url: str) -> Request:
     """Without the query, the body and the credentials, which were meant for the node's own site."""
     headers = {
         name: value

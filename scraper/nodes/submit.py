@@ -80,7 +80,7 @@ class Submit(RequestOptions):
 def _request(flow: Flow, maker: RequestMaker, page: Page, form: Submission, method: str) -> Request:
     here = Web.of(flow.run).true_urls.get(page, page.url)
     action = web_url((page.resolve(form.action) or form.action) if form.action else here)
-    # Many sites take a form only from their own pages. Another origin is told no more than ours.
+    # Many sites take a form only from their own pages. Another origin is not told the path.
     is_own = origin(action) == origin(here)
     path = "/" + (without_fragment(here).split("/", 3)[3] if is_own else "")
     headers, body = {"Referer": origin(here) + path}, None

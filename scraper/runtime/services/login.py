@@ -33,8 +33,8 @@ if TYPE_CHECKING:
 
 ATTEMPTS = 3
 _MOST_REFUSALS = 2
-FIRST_REST, LONGEST_REST = 60.0, 3600.0
-_HEAD_START, _LONGEST_DRAIN, _SLOWEST_PACE = 2.0, 10.0, 30.0
+FIRST_BACKOFF, LONGEST_BACKOFF = 60.0, 3600.0
+_LONGEST_PROBE_WAIT, _LONGEST_DRAIN, _SLOWEST_PACE = 2.0, 10.0, 30.0
 # Shorter values are settings more often than tokens, and would be masked wherever they occur.
 _SHORTEST_HEADER_TOKEN, _SHORTEST_COOKIE_TOKEN = 8, 16
 _ORDINARY_HEADERS = ("accept", "content-", "origin", "referer", "user-agent", "x-requested-with")
@@ -45,17 +45,19 @@ class _Outdated(Exception):
 
 
 @dataclass(eq=False)
-class _Term:
+class _LoginPeriod:
     """The time from one login to the next."""
 
     probed: trio.Event = field(default_factory=trio.Event)
     good_until: float = -math.inf
-    """When the last request that was not logged out took off."""
+    """When the last request that was not logged out was sent."""
 
 
 @dataclass(eq=False)
 class _Account:
-    term: _Term = field(default_factory=_Term)
+    """The state of one session's login."""
+
+    period: _LoginPeriod = field(default_factory=_LoginPeriod)
     logins: int = 0
     is_current: bool = False
     since: float = -math.inf
@@ -65,11 +67,15 @@ class _Account:
     failure: Failure | None = None
     failed_logins: int = 0
 
-    def is_resting(self, setbacks: int) -> bool:
-        return trio.current_time() < self.since + min(LONGEST_REST, FIRST_REST * _doubled(setbacks))
+    def is_backing_off(self, setbacks: int) -> bool:
+        return trio.current_time() < self.since + min(
+            LONGEST_BACKOFF, FIRST_BACKOFF * _doubled(setbacks)
+        )
 
 
 class Login:
+    """Sends requests as a logged-in session, and runs the `login` graph when it is needed."""
+
     def __init__(self, run: RunContext, route: Route, sessions: Sessions) -> None:
         self.under_way: str | None = None
         """The name of the session that is being logged in."""
@@ -89,13 +95,13 @@ class Login:
         refusals = 0
         while True:
             is_probe = await self._get_ready(account, request.session, round)
-            term = account.term
+            period = account.period
             try:
-                outcome, took_off = await _attempt(account, request, send)
+                outcome, sent_at = await _attempt(account, request, send)
                 page = _page_of(outcome, request)
                 if page is None or not is_logged_out(page):
                     if not isinstance(outcome, Skipped):
-                        term.good_until = max(term.good_until, took_off)
+                        period.good_until = max(period.good_until, sent_at)
                         account.failed_probes *= not is_probe
                     if isinstance(outcome, Page):
                         return outcome
@@ -105,14 +111,14 @@ class Login:
                 continue
             finally:
                 if is_probe:
-                    term.probed.set()
-            may_go_on = not is_probe and await _wait_to_expire(account, term)
+                    period.probed.set()
+            may_go_on = not is_probe and await _wait_to_expire(account, period)
             # If later requests got through, it is this page that no login opens.
-            refusals += account.failed_probes > 0 and term.good_until > took_off
+            refusals += account.failed_probes > 0 and period.good_until > sent_at
             if not may_go_on or refusals == _MOST_REFUSALS:
                 cause = "still logged out after logging in"
                 raise Failure("http", f"{request.url}: {cause} (HTTP {page.status})", cause=cause)
-            if account.term is term:
+            if account.period is period:
                 account.is_current = False
 
     async def _get_ready(self, account: _Account, name: str, round: int) -> bool:
@@ -124,15 +130,15 @@ class Login:
                         await self._log_in(account, name, round)
                         if account.logins > 1:
                             return True
-                        account.term.probed.set()
-            if not account.term.probed.is_set():
-                with trio.move_on_at(account.since + _HEAD_START):
-                    await account.term.probed.wait()
+                        account.period.probed.set()
+            if not account.period.probed.is_set():
+                with trio.move_on_at(account.since + _LONGEST_PROBE_WAIT):
+                    await account.period.probed.wait()
             if account.is_current:
                 return False
 
     async def _log_in(self, account: _Account, name: str, round: int) -> None:
-        if account.failure and account.is_resting(account.failed_logins - 1):
+        if account.failure and account.is_backing_off(account.failed_logins - 1):
             raise _copy(account.failure)
         # A late answer to the old login could set a cookie over the new one's.
         with trio.move_on_after(_LONGEST_DRAIN):
@@ -143,13 +149,17 @@ class Login:
                 account.headers = self._revealed(await self._run_body(name, round))
                 break
             except Failure as failure:
-                if attempt == ATTEMPTS or not _may_pass(failure):
+                if attempt == ATTEMPTS or not _is_transient(failure):
                     account.failure, account.since = _explained(failure), trio.current_time()
                     account.failed_logins += 1
                     raise _copy(account.failure) from None
             await trio.sleep(retries.back_off(attempt))
         account.logins += 1
-        account.is_current, account.term, account.since = True, _Term(), trio.current_time()
+        account.is_current, account.period, account.since = (
+            True,
+            _LoginPeriod(),
+            trio.current_time(),
+        )
         account.failure, account.failed_logins = None, 0
 
     async def _run_body(self, name: str, round: int) -> dict[str, Any]:
@@ -185,16 +195,16 @@ class Login:
 async def _attempt(
     account: _Account, request: Request, send: Callable[[Request], Awaitable[Page]]
 ) -> tuple[Page | BadStatus | Skipped, float]:
-    """How the request ended, and when it took off."""
-    term, landed, took_off = account.term, trio.Event(), math.inf
+    """How the request ended, and when it was sent."""
+    period, finished, sent_at = account.period, trio.Event(), math.inf
 
-    def take_off() -> None:
-        nonlocal took_off
-        if landed not in account.in_flight:
-            if not account.is_current or account.term is not term:
+    def on_turn() -> None:
+        nonlocal sent_at
+        if finished not in account.in_flight:
+            if not account.is_current or account.period is not period:
                 raise _Outdated
-            took_off = trio.current_time()
-            account.in_flight.add(landed)
+            sent_at = trio.current_time()
+            account.in_flight.add(finished)
 
     given = {n: v for n, v in account.headers.items() if n.lower() not in request.own_headers}
     names = {name.lower() for name in given}
@@ -202,15 +212,13 @@ async def _attempt(
     headers |= {name: value for name, value in given.items() if value is not None}
     secret = {*request.secret_headers, *names}
     try:
-        page = await send(
-            replace(request, headers=headers, secret_headers=secret, on_turn=take_off)
-        )
-        return page, took_off
+        page = await send(replace(request, headers=headers, secret_headers=secret, on_turn=on_turn))
+        return page, sent_at
     except (BadStatus, Skipped) as ending:
-        return ending, took_off
+        return ending, sent_at
     finally:
-        account.in_flight.discard(landed)
-        landed.set()
+        account.in_flight.discard(finished)
+        finished.set()
 
 
 def _page_of(outcome: Page | BadStatus | Skipped, request: Request) -> Page | None:
@@ -222,11 +230,11 @@ def _page_of(outcome: Page | BadStatus | Skipped, request: Request) -> Page | No
     return None if page.status == HTTPStatus.NOT_MODIFIED else page
 
 
-async def _wait_to_expire(account: _Account, term: _Term) -> bool:
+async def _wait_to_expire(account: _Account, period: _LoginPeriod) -> bool:
     """Spaces out logins that have not been helping. False if one is known to be of no use."""
-    if account.term is term and (setbacks := account.failed_probes - 2) >= 0:
-        if term.good_until == -math.inf:
-            return not account.is_resting(setbacks)
+    if account.period is period and (setbacks := account.failed_probes - 2) >= 0:
+        if period.good_until == -math.inf:
+            return not account.is_backing_off(setbacks)
         await trio.sleep_until(account.since + min(_SLOWEST_PACE, _doubled(setbacks)))
     return True
 
@@ -235,7 +243,7 @@ def _doubled(times: int) -> float:
     return 2.0 ** min(times, 30)
 
 
-def _may_pass(failure: Failure) -> bool:
+def _is_transient(failure: Failure) -> bool:
     if isinstance(failure, BadStatus):
         return retries.is_transient(effective_status(failure.page.status, failure.page.headers))
     return failure.kind in ("network", "overrun")
@@ -249,5 +257,5 @@ def _explained(failure: Failure) -> Failure:
 
 
 def _copy(failure: Failure) -> Failure:
-    """One exception raised in flow after flow would gather all their tracebacks."""
+    """Each flow gets its own exception, since a shared one would gather all their tracebacks."""
     return Failure(failure.kind, failure.message, cause=failure.cause)
