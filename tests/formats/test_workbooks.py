@@ -1,6 +1,7 @@
 """Other people's workbooks: reading them, and adding rows to them."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime
 from pathlib import Path
 from zipfile import ZipFile
@@ -9,12 +10,16 @@ import openpyxl
 import pandas as pd
 import pytest
 import xlsxwriter
+from lxml import etree
 from openpyxl.chart import BarChart
 from openpyxl.comments import Comment
 from openpyxl.styles import Font, PatternFill
 from openpyxl.workbook.defined_name import DefinedName
 
+from scraper.formats.reading.inputs import Bookmark, Input
+from scraper.formats.reading.reader import Reading
 from scraper.values.failures import Refused
+from scraper.values.types import JSON
 from tests.formats.test_cells import SPEND, SPENT
 from tests.formats.test_read import read
 from tests.support import read_jsonl, run
@@ -156,3 +161,14 @@ def test_times_are_written_in_the_zone_that_they_are_read_in():
     assert openpyxl.load_workbook("a.xlsx").active["A2"].value == datetime(2024, 7, 1, 12)
     run(head + "[{read: a.xlsx, as: {at: time}}, write: out.jsonl]")
     assert [row["at"] for row in read_jsonl("out.jsonl")] == times * 2
+
+
+def test_a_workbook_is_read_whole_whichever_threads_advance_the_reading():
+    saved([["n"], *([n] for n in range(3000))])
+    for _ in range(5):
+        pieces, rows = Input("a.xlsx", Reading("xlsx", JSON), print).pieces(Bookmark()), []
+        with ThreadPoolExecutor(1) as first, ThreadPoolExecutor(1) as second:
+            second.submit(etree.XML, "<other/>").result()
+            while piece := (second if rows else first).submit(next, pieces, None).result():
+                rows += piece[1]
+        assert rows == [{"n": str(n)} for n in range(3000)]

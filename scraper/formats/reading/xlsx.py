@@ -1,6 +1,7 @@
 """The rows of a sheet. Cells become text first, and so are read as those of a CSV file are."""
 
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, dropwhile, islice
 from typing import IO, Any
 
@@ -19,6 +20,14 @@ class Xlsx(TableReader):
     is_slow = True
 
     def chunks(self, file: IO[bytes], position: Any) -> Iterator[Chunk]:
+        # lxml corrupts memory if one thread carries on a parse that another began, and the caller
+        # may ask for each chunk from a different thread. So all the parsing has one of its own.
+        chunks = self._all_chunks(file)
+        with ThreadPoolExecutor(1) as thread:
+            while chunk := thread.submit(next, chunks, None).result():
+                yield chunk
+
+    def _all_chunks(self, file: IO[bytes]) -> Iterator[Chunk]:
         with workbook(file) as book:
             if first := self._choose(book):
                 for sheet in book.continued(first):
