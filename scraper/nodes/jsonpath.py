@@ -23,7 +23,7 @@ from scraper.nodes.jsonpath_syntax import (
     parse,
 )
 from scraper.values.limits import MAX_ITEMS
-from scraper.values.operations import Allowance, json_equal
+from scraper.values.operations import TimeLimit, json_equal
 from scraper.values.patterns import Pattern, compile_regex
 from scraper.values.sizes import list_of
 
@@ -59,7 +59,7 @@ class _Evaluation:
 
     def __init__(self, root: Any) -> None:
         self._root = root
-        self._allowance = Allowance("a JSONPath", MAX_SECONDS)
+        self._time_limit = TimeLimit("a JSONPath", MAX_SECONDS)
         self._selected = 0
 
     def nodes(self, query: Query, current: Any) -> list[Any]:
@@ -68,7 +68,7 @@ class _Evaluation:
             parents, nodes = _with_descendants(nodes) if segment.descends else nodes, []
             for parent in parents:
                 for selector in segment.selectors:
-                    self._allowance.check()
+                    self._time_limit.check()
                     found = self._select(selector, parent)
                     self._selected += len(found)
                     if self._selected > MAX_ITEMS:
@@ -84,7 +84,7 @@ class _Evaluation:
         if isinstance(selector, slice):
             return parent[selector] if isinstance(parent, list) and selector.step != 0 else []
         if isinstance(selector, Filter):
-            children = self._allowance.walk(_children(parent))
+            children = self._time_limit.walk(_children(parent))
             return [child for child in children if self._holds(selector.condition, child)]
         return _children(parent)
 
@@ -95,7 +95,7 @@ class _Evaluation:
             case Logical("!", [operand]):
                 return not self._holds(operand, current)
             case Logical(operator, operands):
-                results = (self._holds(each, current) for each in self._allowance.walk(operands))
+                results = (self._holds(each, current) for each in self._time_limit.walk(operands))
                 return all(results) if operator == "&&" else any(results)
             case Call(function, arguments):
                 text, regex = (self._value(each, current) for each in arguments)

@@ -22,7 +22,7 @@ from scraper.typing.places import Place, Route, Way
 from scraper.typing.plans import Expr
 from scraper.typing.signatures import Parsed
 from scraper.values.extras import how_to_install
-from scraper.values.operations import Allowance
+from scraper.values.operations import TimeLimit
 from scraper.values.types import NEVER, PAGE, SECRET, STR, Type, fits, is_data
 
 RULES: dict[type, Rule] = {
@@ -235,8 +235,8 @@ class Scope:
         if wanted and not any(fits(type_, each) for each in wanted):
             need = f"`{self._option_holding(term)}` takes {one_of(wanted)}"
             code, type_ = cx.mismatch(term, type_, need, *wanted)
-        if cx.allowance:
-            code = let(cx.allowance, cx.call(Allowance), code)
+        if cx.time_limit:
+            code = let(cx.time_limit, cx.call(TimeLimit), code)
         self.place.reads |= cx.reads
         self.place.fails |= cx.fails
         self.place.is_pure &= cx.is_pure

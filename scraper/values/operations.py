@@ -111,7 +111,7 @@ def json_in(value: Any, items: list[Any]) -> bool:
     return any(json_equal(value, item) for item in items)
 
 
-class Allowance:
+class TimeLimit:
     """The processor time left to one evaluation, which its comprehensions share.
 
     Nothing can interrupt an expression, so each has to end by itself.

@@ -39,7 +39,7 @@ class Context(Emitter):
         self.fails: set[Kind] = set()
         self.is_pure = True
         self.is_slow = False
-        self.allowance: str | None = None  # the variable that limits the steps of comprehensions
+        self.time_limit: str | None = None  # the variable that limits the steps of comprehensions
         # Lists and records that are known to be sent as JSON, and so may mix their types.
         self.as_json: set[syntax.Syntax] = set()
         self.as_url: set[syntax.Syntax] = set()

@@ -146,8 +146,8 @@ def _loop(cx: Context, clause: syntax.Clause) -> ast.comprehension:
         cx.narrowed.update(narrowing(cx, test, True))
 
     cx.fails.add("overrun")
-    cx.allowance = cx.allowance or cx.fresh_name()
-    walk = method(load(cx.allowance), "walk", source.code)
+    cx.time_limit = cx.time_limit or cx.fresh_name()
+    walk = method(load(cx.time_limit), "walk", source.code)
     return ast.comprehension(ast.Name(variable, ast.Store()), walk, tests, 0)
 
 
