@@ -48,7 +48,7 @@ Cache = Annotated[Freshness, Form("round | duration", _CACHE, _read_cache)]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Manners:
+class HttpOptions:
     """What both `http` and a single node may set."""
 
     headers: Template | None = option(None, help="Headers to send. Null leaves one out.")
@@ -107,7 +107,7 @@ class ProxyAuth:
 
 @section
 @dataclass(frozen=True)
-class Http(Manners):
+class Http(HttpOptions):
     """The defaults of every request. Templates here see the args and `env`."""
 
     concurrency: Positive | None = option(None, help="Requests at once in all. Default: 256.")
@@ -152,7 +152,7 @@ class Http(Manners):
 
     @staticmethod
     def review(facts: list[object]) -> Iterator[Diagnostic]:
-        """Only now is it known what the login's `headers` is, on each way that it can end."""
+        """Check the login's `headers` key, whose type is known only once its graph is checked."""
         for login in (fact for fact in facts if isinstance(fact, _Login)):
             for end in _ends_of(login.entry):
                 if binding := end.before.keys.get("headers"):

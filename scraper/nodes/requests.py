@@ -23,7 +23,7 @@ from scraper.api import (
 )
 from scraper.lang import syntax
 from scraper.nodes.credentials import Auth, authorization, is_credential, masked_url, revealed
-from scraper.nodes.http import Manners, parameters
+from scraper.nodes.http import HttpOptions, parameters
 from scraper.nodes.selecting import Css
 from scraper.runtime.context import Link
 from scraper.runtime.facts import Expectation, Requests
@@ -53,7 +53,7 @@ Render = Annotated[bool | str, Form("bool | selector", _RENDER, _read_render)]
 
 
 @dataclass(frozen=True, kw_only=True)
-class RequestOptions(Manners):
+class RequestOptions(HttpOptions):
     method: Method | None = option(None, help="Default: `POST` with a body, else `GET`.")
     query: Template | None = option(None, help="Parameters to set in the URL. A list repeats one.")
     auth: Auth | None = option(None, help="`{user, password}` for Basic, or `{bearer}`.")

@@ -149,22 +149,22 @@ class Throttle:
     def check(self, scope: Scope) -> Step:
         gap, this = scope.parsed(self.throttle, parse_rate, "bad-rate"), scope.node
         scope.note(AtHome)
-        return lambda flow: flow.run.shared(this, _Gate).pass_(flow, gap(flow.map))
+        return lambda flow: flow.run.shared(this, _RateLimiter).wait(flow, gap(flow.map))
 
 
-class _Gate:
-    """Flows queue at a lock, so that one which is cancelled or late takes no one's turn."""
+class _RateLimiter:
+    """Flows queue at a lock rather than book times, so a cancelled or late one wastes no turn."""
 
     def __init__(self) -> None:
         import trio
 
         self._lock, self._clock = trio.StrictFIFOLock(), trio.current_time
-        self._opens = self._clock()
+        self._next_turn = self._clock()
 
-    async def pass_(self, flow: Flow, gap: float) -> None:
+    async def wait(self, flow: Flow, gap: float) -> None:
         flow.leave_starting()
         async with self._lock:
-            await flow.pause(self._opens - self._clock())
+            await flow.pause(self._next_turn - self._clock())
             # Timers wake late. Making up for a little of that keeps a high rate true.
             now = self._clock()
-            self._opens = (self._opens if now - self._opens < 0.005 else now) + gap
+            self._next_turn = (self._next_turn if now - self._next_turn < 0.005 else now) + gap
