@@ -1,4 +1,4 @@
-"""Answers kept on disk, so that a request need not be made again."""
+"""The HTTP cache: responses kept in SQLite, so that a request need not be made again."""
 
 from __future__ import annotations
 
@@ -16,12 +16,12 @@ import trio
 from scraper.values.clock import now
 from scraper.values.failures import Failure, StorageError
 from scraper.values.page import Page
+from scraper.values.placeholders import PageCodec
 from scraper.values.urls import without_fragment
 from scraper.web.failures import BadStatus
 from scraper.web.headers import Headers
 from scraper.web.rate_limits import effective_status
 from scraper.web.retries import is_transient
-from scraper.web.sealing import Seal
 from scraper.web.settings import Request, Skipped
 
 _KEPT_WHEN_STALE = 30 * 86_400
@@ -54,14 +54,16 @@ class _Answer:
 
 @dataclass
 class _Flight:
+    """A request under way, for which identical ones wait."""
+
     done: trio.Event = field(default_factory=trio.Event)
     failure: Failure | None = None
 
 
 class Cache:
-    def __init__(self, path: Path, seal: Seal) -> None:
+    def __init__(self, path: Path, codec: PageCodec) -> None:
         self.hits = 0
-        self._path, self._seal = path, seal
+        self._path, self._codec = path, codec
         self._flights: dict[bytes, _Flight] = {}
         self._newest_round = 0
         with self._storing():
@@ -102,8 +104,8 @@ class Cache:
         try:
             answer = await _ask(request, send, None if request.is_rendered else answer)
             page = answer.page
-            is_unbuilt = request.is_rendered and request.has_left_site(page.url)
-            if not (is_unbuilt or is_transient(effective_status(page.status, page.headers))):
+            is_unrendered = request.is_rendered and request.has_left_site(page.url)
+            if not (is_unrendered or is_transient(effective_status(page.status, page.headers))):
                 self._write(key, answer, round, seconds)
         except Failure as failure:
             flight.failure = failure
@@ -119,7 +121,7 @@ class Cache:
         unfollowed = [status for status in range(300, 400) if status in request.allow]
         asked = request.method, url, headers, request.body, request.session, unfollowed
         text = repr((asked, policy.user_agent, policy.robots, variant, round))
-        return hashlib.blake2b(text.encode(), key=self._seal.key, digest_size=20).digest()
+        return hashlib.blake2b(text.encode(), key=self._codec.key, digest_size=20).digest()
 
     def _read(self, key: bytes) -> _Answer | None:
         query = "SELECT fetched, status, public, url, hops, head, body FROM answers WHERE key = ?"
@@ -127,8 +129,8 @@ class Cache:
             row = self._db.execute(query, (key,)).fetchone()
         if row is None:
             return None
-        fetched, status, public, *sealed = row
-        url, hops, head, body = map(self._seal.open, sealed)
+        fetched, status, public, *redacted = row
+        url, hops, head, body = map(self._codec.show, redacted)
         page = Page(url.decode(), status, Headers(head), body, bool(public))
         return _Answer(page, [(x[1:], x[0] == "1") for x in hops.decode().splitlines()], fetched)
 
@@ -142,7 +144,7 @@ class Cache:
         with self._storing():
             self._db.execute(
                 "REPLACE INTO answers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                (*row, *map(self._seal.close, texts)),
+                (*row, *map(self._codec.hide, texts)),
             )
             if round and round > self._newest_round:
                 self._newest_round = round
@@ -158,10 +160,11 @@ class Cache:
 
 
 async def _ask(request: Request, send: Send, stale: _Answer | None) -> _Answer:
+    """Sends the request, as a conditional one if `stale` has an ETag or a date."""
     hops: list[tuple[str, bool]] = []
     known = stale.page.headers if stale and stale.page.status == HTTPStatus.OK else {}
     conditions = {ask: known[name] for name, ask in _CONDITIONS.items() if name in known}
-    # The caller hears of the hops afterwards. If it cut the trip short, nothing could be kept.
+    # The caller's `on_redirect` runs afterwards: if it raised midway, nothing would be cached.
     asking = replace(
         request, headers={**conditions, **request.headers}, on_redirect=lambda *x: hops.append(x)
     )

@@ -6,7 +6,7 @@ suffixes, and cannot tell whether it has changed. Text here is Latin-1, so bytes
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -24,6 +24,8 @@ _has_control = re.compile(r"[\0-\x08\n-\x1f\x7f]").search
 _is_seconds = re.compile(r"-?[0-9]+").fullmatch
 _LONGEST_LIFE = 400 * 86_400
 
+CookieKey = tuple[str, str, str]
+
 
 class Cookie(NamedTuple):
     name: str
@@ -35,8 +37,32 @@ class Cookie(NamedTuple):
     expires: float | None
     http_only: bool = False
 
+    @property
+    def key(self) -> CookieKey:
+        return self.domain, self.name, self.path
+
+    def as_text(self) -> dict[str, str]:
+        """As specs and Chromium show a cookie. A dot before the domain takes in its subdomains."""
+        return {
+            "name": self.name.encode("latin-1").decode(errors="replace"),
+            "value": self.value.encode("latin-1").decode(errors="replace"),
+            "domain": "." * self.subdomains + self.domain,
+            "path": self.path,
+        }
+
+    @classmethod
+    def from_text(cls, shown: Mapping[str, str]) -> "Cookie":
+        name, value = (shown[key].encode().decode("latin-1") for key in ("name", "value"))
+        domain, path = shown["domain"], shown.get("path") or "/"
+        return cls(name, value, domain.removeprefix("."), domain.startswith("."), path, False, None)
+
+    def recoded(self, recode: Callable[[bytes], bytes]) -> "Cookie":
+        return self._replace(value=recode(self.value.encode("latin-1")).decode("latin-1"))
+
 
 class Jar:
+    """The cookies of one session. `version` goes up with each change."""
+
     def __init__(self) -> None:
         # Domains are in order of last use; a domain's cookies, by name and path, oldest first.
         self._domains: dict[str, dict[tuple[str, str], Cookie]] = {}
@@ -76,7 +102,7 @@ class Jar:
         return [each for name in _domains_of(host) for each in self._domains.get(name, {}).values()]
 
     def store(self, cookie: Cookie) -> None:
-        """One that has expired removes its namesake."""
+        """An expired cookie removes the stored one with its name, domain and path."""
         if cookie.expires is None or cookie.expires > time.time():
             self._put(cookie)
         elif self._domains.get(cookie.domain, {}).pop((cookie.name, cookie.path), None):
@@ -93,6 +119,12 @@ class Jar:
             del cookies[min(cookies, key=lambda key: cookies[key].expires or float("inf"))]
         if len(self._domains) > MAX_DOMAINS:
             del self._domains[next(iter(self._domains))]
+
+
+def changes(before: Mapping[CookieKey, Cookie], after: Mapping[CookieKey, Cookie]) -> list[Cookie]:
+    """The cookies that are new or different, and those that are gone, as expired ones."""
+    gone = [cookie._replace(expires=1) for key, cookie in before.items() if key not in after]
+    return gone + [cookie for key, cookie in after.items() if before.get(key) != cookie]
 
 
 def site_of(url: str) -> str:
@@ -144,7 +176,7 @@ def _is_within(path: str, folder: str) -> bool:
 
 
 def _is_secure(url: str, host: str) -> bool:
-    """Browsers trust the machine itself as they trust TLS."""
+    """Browsers send Secure cookies to loopback too, without TLS."""
     return url.startswith("https:") or host in ("localhost", "127.0.0.1", "[::1]")
 
 

@@ -1,4 +1,4 @@
-"""Sessions: who a site takes us for. Each has cookies, and may keep to one proxy."""
+"""Sessions, each of which a site sees as one visitor: its cookies, its login and its proxy."""
 
 import re
 import time
@@ -12,10 +12,10 @@ import orjson
 
 from scraper.values import urls
 from scraper.values.failures import Failure
+from scraper.values.placeholders import PageCodec
 from scraper.values.secrets import MASK
 from scraper.web.cookies import Cookie, Jar
 from scraper.web.login_forms import SentForm
-from scraper.web.sealing import Seal
 from scraper.web.settings import DEFAULT_SESSION
 
 MAX_SESSIONS = 10_000
@@ -27,7 +27,7 @@ class Session:
     jar: Jar = field(default_factory=Jar)
     proxy: str | None = None
     has_posted: bool = False
-    """It may have logged in by hand, so pages cached before that are not its pages."""
+    """A POST may have logged it in, so pages that were cached before are not used for it."""
     choices: dict[str, str] = field(default_factory=dict)
     """A digest of each form field and cookie that the spec has set. Pages may depend on them."""
     login_cookies: set[str] = field(default_factory=set)
@@ -59,28 +59,21 @@ class Session:
         self.choices = self.choices | digests
 
     def listed(self) -> list[dict[str, str]]:
-        """The cookies as a spec sees them. A dot before a domain takes in its subdomains."""
+        """The cookies as a spec sees them, with those of a login masked."""
         return [
-            {
-                "name": _as_text(cookie.name),
-                "value": MASK if cookie.name in self.login_cookies else _as_text(cookie.value),
-                "domain": "." * cookie.subdomains + cookie.domain,
-                "path": cookie.path,
-            }
+            cookie.as_text() | ({"value": MASK} if cookie.name in self.login_cookies else {})
             for cookie in self.jar
             if cookie.expires is None or cookie.expires > time.time()
         ]
 
-    def to_json(self, seal: Seal) -> bytes:
-        cookies = [
-            cookie._replace(value=seal.close(cookie.value.encode("latin-1")).decode("latin-1"))
-            for cookie in self.jar
-            if cookie.name not in self.login_cookies
-        ]
+    def to_json(self, codec: PageCodec) -> bytes:
+        cookies = [c.recoded(codec.hide) for c in self.jar if c.name not in self.login_cookies]
         return orjson.dumps([self.proxy, self.has_posted, cookies, self.choices], default=tuple)
 
 
 class Sessions:
+    """The sessions of a client by name. Too many push out the least recently used."""
+
     def __init__(self) -> None:
         self._sessions: OrderedDict[str, Session] = OrderedDict()
         self._stored: dict[str, tuple[object, orjson.Fragment]] = {}
@@ -105,7 +98,7 @@ class Sessions:
         """Takes cookies as `Session.listed` gives them."""
         self.replace(name, [_from_listed(cookie) for cookie in cookies])
 
-    def changed(self, seal: Seal) -> bytes | None:
+    def changed(self, codec: PageCodec) -> bytes | None:
         """All sessions as JSON, if any has changed since the last call."""
         is_changed = False
         for name, session in self._sessions.items():
@@ -119,33 +112,23 @@ class Sessions:
                 session.choices,
             )
             if name not in self._stored or self._stored[name][0] != version:
-                self._stored[name] = version, orjson.Fragment(session.to_json(seal))
+                self._stored[name] = version, orjson.Fragment(session.to_json(codec))
                 is_changed = True
         if not is_changed:
             return None
         return orjson.dumps({name: data for name, (_, data) in self._stored.items()})
 
-    def restore(self, data: bytes, seal: Seal) -> None:
+    def restore(self, data: bytes, codec: PageCodec) -> None:
         for name, (proxy, has_posted, stored, *choices) in orjson.loads(data).items():
-            cookies = (
-                Cookie(key, seal.open(value.encode("latin-1")).decode("latin-1"), *rest)
-                for key, value, *rest in stored
-            )
-            session = self.replace(name, cookies)
+            session = self.replace(name, (Cookie(*each).recoded(codec.show) for each in stored))
             session.proxy, session.has_posted = proxy, has_posted
             session.choices = dict(*choices)
 
 
-def _as_text(stored: str) -> str:
-    return stored.encode("latin-1").decode(errors="replace")
-
-
-def _from_listed(cookie: Mapping[str, str]) -> Cookie:
-    name, value = (cookie[key].encode().decode("latin-1") for key in ("name", "value"))
-    domain = cookie["domain"]
-    root = urls.absolute(f"http://{domain.removeprefix('.')}/")
+def _from_listed(listed: Mapping[str, str]) -> Cookie:
+    name, value, domain, *_ = cookie = Cookie.from_text(listed)
+    root = urls.absolute(f"http://{domain}/")
     if not root or "/" in domain or "=" in name or re.search(r"[\0-\x1f\x7f;]", name + value):
         cause = "a cookie needs a host as its `domain`, and cannot hold `;` or a line break"
-        raise Failure("convert", f"`{cookie['name']}`: {cause}", cause=cause)
-    path = cookie.get("path") or "/"
-    return Cookie(name, value, urls.host(root), domain.startswith("."), path, False, None)
+        raise Failure("convert", f"`{listed['name']}`: {cause}", cause=cause)
+    return cookie._replace(domain=urls.host(root))

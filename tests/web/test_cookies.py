@@ -1,9 +1,9 @@
 import httpx
 import pytest
 
+from scraper.values.placeholders import PageCodec
 from scraper.values.secrets import Vault
 from scraper.web.cookies import MAX_PER_DOMAIN, Jar
-from scraper.web.sealing import Seal
 from scraper.web.sessions import Sessions
 from tests.rawserver import redirect, response
 from tests.web.calls import Web, fetch, request, run
@@ -75,18 +75,18 @@ def test_cookies_go_where_a_browser_sends_them(lines, url, sent):
 
 
 def test_sessions_are_saved_when_they_change_and_restored_whole():
-    sessions, restored, seal = Sessions(), Sessions(), Seal(Vault({"USER": "alice"}))
-    assert sessions.changed(seal) is None
+    sessions, restored, codec = Sessions(), Sessions(), PageCodec(Vault({"USER": "alice"}))
+    assert sessions.changed(codec) is None
     jar = sessions["a"].jar
     jar.receive(b"session=\xff:alice; Secure", HOME)
     jar.receive(b"kept=1; Max-Age=999; Domain=shop.co.uk", HOME)
-    stored = sessions.changed(seal)
-    restored.restore(stored, seal)
+    stored = sessions.changed(codec)
+    restored.restore(stored, codec)
     assert (set(restored["a"].jar), b"alice" in stored) == (set(jar), False)
     jar.receive(b"session=\xff:alice; Secure", HOME)
-    assert sessions.changed(seal) is None
+    assert sessions.changed(codec) is None
     jar.receive(b"session=; Max-Age=-1", HOME)
-    assert b"session" not in sessions.changed(seal)
+    assert b"session" not in sessions.changed(codec)
 
 
 def test_a_flood_of_cookies_is_bounded_and_spares_the_session():

@@ -12,10 +12,10 @@ from orjson import dumps, loads
 from scraper.runtime.cluster.messages import Packing, SharedJar
 from scraper.runtime.cluster.shares import share_out
 from scraper.runtime.core.engine import Engine
-from scraper.runtime.durability.placeholders import Placeholders
 from scraper.runtime.services.web import Web
 from scraper.store.connection import WouldWait
 from scraper.store.coordination import LEASE_SECONDS, CoordinationTables, Share
+from scraper.values.placeholders import JournalCodec
 from scraper.web.limits import Grant
 
 BUSY_SECONDS, IDLE_SECONDS = 0.03, 0.5
@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 class Member:
     def __init__(self, run: Engine, marker: str) -> None:
-        self._placeholders = Placeholders(run.vault, marker)
+        self._codec = JournalCodec(run.vault, marker)
         self.packing = Packing(run.program, run.ops, run.args)
         self.members: dict[str, tuple[str, bool]] = {}
         self.shares: list[Share] = []
@@ -49,10 +49,10 @@ class Member:
         return max(1.0, len(self.members) / 4)
 
     def to_json(self, data: Any) -> bytes:
-        return self._placeholders.hide(dumps(data))
+        return self._codec.hide_in_json(dumps(data))
 
     def from_json(self, data: bytes) -> Any:
-        return loads(self._placeholders.show(data))
+        return loads(self._codec.show(data))
 
     def hurry(self) -> None:
         self._is_wanted.set()

@@ -13,9 +13,9 @@ from scraper.runtime.services.web import Web
 from scraper.typing.checker import Program
 from scraper.typing.places import Place
 from scraper.typing.plans import Map
+from scraper.values.placeholders import PageCodec
 from scraper.values.stored import decoder, encoder
-from scraper.web.cookies import Cookie
-from scraper.web.sealing import Seal
+from scraper.web.cookies import Cookie, CookieKey, changes
 from scraper.web.settings import DEFAULT_SESSION
 
 
@@ -69,8 +69,8 @@ class SharedJar:
     """Keeps the default session alike in all processes, by passing on what has changed."""
 
     def __init__(self, web: Web) -> None:
-        self._sessions, self._seal = web.client.sessions, Seal(web.run.vault)
-        self._known: dict[tuple[str, str, str], Cookie] = {}
+        self._sessions, self._codec = web.client.sessions, PageCodec(web.run.vault)
+        self._known: dict[CookieKey, Cookie] = {}
         self._version: object = None
 
     def changes(self) -> list[Any]:
@@ -78,10 +78,9 @@ class SharedJar:
         jar = self._sessions[DEFAULT_SESSION].jar
         if self._version == (jar, jar.version):
             return []
-        before, self._known = self._known, {_key(cookie): cookie for cookie in jar}
+        before, self._known = self._known, {cookie.key: cookie for cookie in jar}
         self._version = jar, jar.version
-        removed = [c._replace(expires=0) for key, c in before.items() if key not in self._known]
-        return self._packed(removed + [c for key, c in self._known.items() if before.get(key) != c])
+        return self._packed(changes(before, self._known))
 
     def whole(self) -> list[Any]:
         return self._packed(list(self._known.values()))
@@ -93,24 +92,14 @@ class SharedJar:
     def take_whole(self, packed: list[Any]) -> None:
         """Adopt the coordinator's jar, except where this one has changed since its last report."""
         jar, theirs = self._sessions[DEFAULT_SESSION].jar, self._unpacked(packed)
-        ours, known = {_key(cookie): cookie for cookie in jar}, self._known
-        self._known = {_key(cookie): cookie for cookie in theirs}
+        ours, known = {cookie.key: cookie for cookie in jar}, self._known
+        self._known = {cookie.key: cookie for cookie in theirs}
         for key in known.keys() | self._known.keys():
             if ours.get(key) == known.get(key):
                 jar.store(self._known.get(key) or known[key]._replace(expires=0))
 
     def _packed(self, cookies: list[Cookie]) -> list[Any]:
-        close = self._seal.close
-        return [
-            [*c._replace(value=close(c.value.encode("latin-1")).decode("latin-1"))] for c in cookies
-        ]
+        return [[*cookie.recoded(self._codec.hide)] for cookie in cookies]
 
     def _unpacked(self, packed: list[Any]) -> list[Cookie]:
-        open = self._seal.open
-        return [
-            Cookie(n, open(v.encode("latin-1")).decode("latin-1"), *rest) for n, v, *rest in packed
-        ]
-
-
-def _key(cookie: Cookie) -> tuple[str, str, str]:
-    return cookie.domain, cookie.path, cookie.name
+        return [Cookie(*each).recoded(self._codec.show) for each in packed]

@@ -1,4 +1,4 @@
-"""Keeping a secret out of the journal and the outputs when a site repeats it, as in a next link.
+"""Keeping a secret out of the journal when a site repeats it, as in a next link.
 
 By then it is ordinary text in a flow, and has to stay whole there for the link to work.
 """
@@ -12,7 +12,6 @@ from functools import partial
 
 from orjson import dumps, loads
 
-from scraper.runtime.durability.placeholders import Placeholders, ValueChanged
 from scraper.store.interface import (
     GIVEN_UP,
     Checkpoint,
@@ -23,10 +22,11 @@ from scraper.store.interface import (
     Partition,
     Store,
 )
+from scraper.values.placeholders import JournalCodec, ValueChanged
 from scraper.values.secrets import Vault
 
 Swap = Callable[[bytes], bytes]
-_SHORT_ONES = "short secrets"
+_SHORT_DIGESTS = "short secrets"
 
 
 def redacting(store: Store, vault: Vault, logs_in: bool) -> Store:
@@ -37,21 +37,21 @@ def redacting(store: Store, vault: Vault, logs_in: bool) -> Store:
 
 
 class RedactingStore:
-    """A store that is given stand-ins only. Rows and failures are masked before they get here.
+    """Wraps a store, which gets placeholders for secrets. Rows and failures arrive here masked.
 
-    A short value is left in what a new run has to read whatever `env` is by then: the run's own
-    record, and the keys of lasting marks. A lasting value that it cannot read counts as none.
+    Short values are not hidden in the run's own record or in the keys of lasting state, since a
+    new run must read those with any `env`. A lasting value that it cannot restore counts as absent.
     """
 
     def __init__(self, store: Store, vault: Vault, marker: bytes) -> None:
-        self._store, self._placeholders = store, Placeholders(vault, marker.decode())
+        self._store, self._codec = store, JournalCodec(vault, marker.decode())
         self._marker = marker
-        self._hide, self._show = self._placeholders.hide_anywhere, self._placeholders.show
+        self._hide, self._show = self._codec.hide, self._codec.show
         self._hide_long = partial(self._hide, short_too=False)
         self._stored_queues: dict[str, int] = {}
 
     def stage(self, checkpoint: Checkpoint) -> None:
-        in_json = self._placeholders.hide
+        in_json = self._codec.hide_in_json
         hidden = Checkpoint(
             carried=self._hidden(checkpoint.carried),
             forget_run=checkpoint.forget_run,
@@ -73,7 +73,7 @@ class RedactingStore:
             },
         )
         hidden.named["lasting_facts", "marker"] = self._marker
-        hidden.named["facts", _SHORT_ONES] = dumps(self._placeholders.short_ones_used)
+        hidden.named["facts", _SHORT_DIGESTS] = dumps(self._codec.short_digests)
         self._store.stage(hidden)
 
     def commit(self) -> None:
@@ -96,14 +96,14 @@ class RedactingStore:
         return self._store.outputs()
 
     def flow_counts(self) -> list[FlowCount]:
-        """A resume begins with this, so here it is refused if it could not read its flows."""
-        digests = loads(self._store.named("facts").get(_SHORT_ONES, b"{}"))
-        self._placeholders.verify(digests)
-        self._placeholders.short_ones_used |= digests
+        """A resume calls this first, so it is refused here if a hidden short value has changed."""
+        digests = loads(self._store.named("facts").get(_SHORT_DIGESTS, b"{}"))
+        self._codec.verify(digests)
+        self._codec.short_digests |= digests
         return self._store.flow_counts()
 
     def queues(self) -> dict[str, int]:
-        """Under their stored names, which another `env` might not lead back to."""
+        """The names stay redacted, since with another `env` they might not be found again."""
         self._stored_queues = self._store.queues()
         return self._stored_queues
 
@@ -126,7 +126,7 @@ class RedactingStore:
         return self._store.failures()
 
     def value(self, partition: Partition, key: str) -> bytes | None:
-        # It may have been stored before its text was known for a secret.
+        # The key may have been stored before its text was known to be a secret.
         for each in dict.fromkeys((self._hidden_key(partition, key), key)):
             if (value := self._store.value(partition, each)) is not None:
                 return _unless_changed(self._show, value)
@@ -153,11 +153,11 @@ class RedactingStore:
         return {self._hidden_key(partition, k): v and self._hide(v) for k, v in values.items()}
 
     def _hidden(self, rows: Iterable[FlowRow]) -> list[FlowRow]:
-        hide = self._placeholders.hide
+        hide = self._codec.hide_in_json
         return [_swapped(row, hide, row.queue and self._queue(row.queue)) for row in rows]
 
     def _shown(self, rows: Iterable[FlowRow]) -> list[FlowRow]:
-        """Only a new run meets a flow that it cannot read, and then gives that flow up."""
+        """A flow that cannot be restored is given up. Only a new run meets one, not a resume."""
         shown = []
         for row in rows:
             try:

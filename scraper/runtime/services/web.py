@@ -67,14 +67,14 @@ class Web(Service):
     _login: Login | None = None
 
     def __init__(self, run: RunContext) -> None:
-        from scraper.web.sealing import Seal
+        from scraper.values.placeholders import PageCodec
 
         super().__init__(run)
         self.settings = next(iter(run.program.facts(HttpSettings)), None) or HttpSettings()
         self.true_urls: WeakKeyDictionary[Page, str] = WeakKeyDictionary()
         """Of the pages whose `url` is masked."""
         self._is_bare = self.settings.cache is False and not self.settings.login
-        self._seal = Seal(run.vault)
+        self._codec = PageCodec(run.vault)
         self._opened = AsyncExitStack()
         # A trial on saved pages needs no proxy and no browser: they are saved as they were built.
         self._replays = run.config.is_trial and run.config.transport is not None
@@ -102,7 +102,7 @@ class Web(Service):
             if run.config.is_trial and not self._replays:
                 self.client.on_reply = run.observer.answered
             if stored:
-                self.client.sessions.restore(stored, self._seal)
+                self.client.sessions.restore(stored, self._codec)
             if settings.login:
                 from scraper.runtime.services.login import Login
 
@@ -115,7 +115,7 @@ class Web(Service):
             yield
 
     def changes(self) -> bytes | None:
-        return self.client.sessions.changed(self._seal)
+        return self.client.sessions.changed(self._codec)
 
     def counts(self) -> Mapping[str, int]:
         hits = self._cache.hits if "_cache" in vars(self) else 0
@@ -220,7 +220,7 @@ class Web(Service):
     def _cache(self) -> Cache:
         from scraper.web.cache import Cache
 
-        cache = Cache(self.run.folder / "cache.sqlite", self._seal)
+        cache = Cache(self.run.folder / "cache.sqlite", self._codec)
         self._opened.callback(cache.close)
         return cache
 

@@ -10,10 +10,9 @@ import trio
 
 from scraper.values import urls
 from scraper.web.browser.chromium import Declined, Message, Tab
-from scraper.web.cookies import Cookie, Jar
+from scraper.web.cookies import Cookie, CookieKey, Jar, changes
 
-_Key = tuple[str, str, str]
-_Cookies = dict[_Key, Cookie]
+_Cookies = dict[CookieKey, Cookie]
 
 
 class SharedCookies:
@@ -30,12 +29,12 @@ class SharedCookies:
             self._hosts.add(urls.host(new_document))
         async with self._lock:
             in_tab = await self._read_tab()
-            guarded = {_key(cookie) for cookie in self._read_jar() if cookie.http_only}
-            for cookie in _changes(self._in_tab, in_tab):
-                if _key(cookie) not in guarded:
+            http_only = {cookie.key for cookie in self._read_jar() if cookie.http_only}
+            for cookie in changes(self._in_tab, in_tab):
+                if cookie.key not in http_only:
                     self._jar.store(cookie)
-            in_jar = {_key(cookie): cookie for cookie in self._read_jar() if not cookie.http_only}
-            news = [c for c in _changes(self._in_jar, in_jar) if in_tab.get(_key(c)) != c]
+            in_jar = {cookie.key: cookie for cookie in self._read_jar() if not cookie.http_only}
+            news = [c for c in changes(self._in_jar, in_jar) if in_tab.get(c.key) != c]
             self._in_tab, self._in_jar = in_tab, in_jar
             if news:
                 await self._write_tab(news)
@@ -45,48 +44,24 @@ class SharedCookies:
 
     async def _read_tab(self) -> _Cookies:
         cookies = map(_from_chromium, (await self._tab.send("Network.getAllCookies"))["cookies"])
-        return {_key(cookie): cookie for cookie in cookies}
+        return {cookie.key: cookie for cookie in cookies}
 
     async def _write_tab(self, cookies: list[Cookie]) -> None:
         for cookie in cookies:
             with suppress(Declined):  # Chromium is stricter than the jar, which keeps it.
                 await self._tab.send("Network.setCookie", **_to_chromium(cookie))
-        # Note them as Chromium has them, or they would pass for the work of a script.
+        # Chromium may alter a cookie, and that must not be taken for a script's change.
         in_tab = await self._read_tab()
-        for key in map(_key, cookies):
+        for key in (cookie.key for cookie in cookies):
             self._in_tab.pop(key, None)
             if key in in_tab:
                 self._in_tab[key] = in_tab[key]
 
 
-def _key(cookie: Cookie) -> _Key:
-    return cookie.domain, cookie.name, cookie.path
-
-
-def _changes(before: _Cookies, after: _Cookies) -> list[Cookie]:
-    """What is new or different, and what is gone as a cookie that has expired."""
-    gone = [cookie._replace(expires=1) for key, cookie in before.items() if key not in after]
-    return gone + [cookie for key, cookie in after.items() if before.get(key) != cookie]
-
-
 def _from_chromium(cookie: Message) -> Cookie:
-    return Cookie(
-        cookie["name"].encode().decode("latin-1"),
-        cookie["value"].encode().decode("latin-1"),
-        cookie["domain"].removeprefix("."),
-        cookie["domain"].startswith("."),
-        cookie["path"],
-        cookie["secure"],
-        cookie["expires"] if cookie["expires"] > 0 else None,
-    )
+    expires = cookie["expires"] if cookie["expires"] > 0 else None
+    return Cookie.from_text(cookie)._replace(secure=cookie["secure"], expires=expires)
 
 
 def _to_chromium(cookie: Cookie) -> Message:
-    return {
-        "name": cookie.name.encode("latin-1").decode(errors="replace"),
-        "value": cookie.value.encode("latin-1").decode(errors="replace"),
-        "domain": "." * cookie.subdomains + cookie.domain,
-        "path": cookie.path,
-        "secure": cookie.secure,
-        "expires": cookie.expires or -1,
-    }
+    return {**cookie.as_text(), "secure": cookie.secure, "expires": cookie.expires or -1}
