@@ -1,7 +1,5 @@
 """Experiments in Jupyter: the cells `%%spec`, `%%input` and `%%output`."""
 
-from __future__ import annotations
-
 import sys
 from pathlib import Path
 from typing import Any

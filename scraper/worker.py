@@ -1,7 +1,5 @@
 """A worker: joining runs, with the spec that the store has for each."""
 
-from __future__ import annotations
-
 import os
 import socket
 import tempfile

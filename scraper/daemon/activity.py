@@ -1,7 +1,5 @@
 """A job's recent logs, rows and throughput, which the daemon holds in bounded memory."""
 
-from __future__ import annotations
-
 import logging
 import time
 from collections import Counter, deque

@@ -1,7 +1,5 @@
 """In a job's process: checking a spec, and keeping a copy of every file that it is made of."""
 
-from __future__ import annotations
-
 import ast
 import hashlib
 import json

@@ -4,8 +4,6 @@ daemon = Client("jobs")
 prices = daemon.frame("shop", stream="prices", seconds=10)
 """
 
-from __future__ import annotations
-
 import os
 import warnings
 from collections.abc import Iterable, Iterator

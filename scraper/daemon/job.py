@@ -5,8 +5,6 @@ Only then is the old one stopped, and the new one opens the journal, which it le
 does not fit. If anything goes wrong, the accepted version is resumed from the job's record.
 """
 
-from __future__ import annotations
-
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress

@@ -5,8 +5,6 @@ The daemon sends requests, and the process answers them in order: the first with
 answer may have `problems`. In between, the process sends updates, and last of all its `ending`.
 """
 
-from __future__ import annotations
-
 import hashlib
 import json
 from dataclasses import dataclass, field

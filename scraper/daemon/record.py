@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 
 from scraper.daemon.models import Settings
 from scraper.daemon.protocol import Version
-from scraper.daemon.state_dir import save
+from scraper.outputs.disk import replace_file
 from scraper.values.failures import StorageError
 
 
@@ -36,6 +36,6 @@ _RECORD = TypeAdapter(Record)
 
 async def store(path: Path, data: bytes, mode: int) -> None:
     try:
-        await trio.to_thread.run_sync(save, path, data, mode)
+        await trio.to_thread.run_sync(replace_file, path, data, mode)
     except OSError as error:
         raise StorageError(f"cannot write {path}: {error.strerror}") from error

@@ -15,7 +15,7 @@ import trio
 
 from scraper.daemon.models import HostView, ProxyView, Traffic
 from scraper.daemon.protocol import Report, Rows, Update
-from scraper.daemon.state_dir import save
+from scraper.outputs.disk import replace_file
 from scraper.runtime.config import Gauges, Observer
 from scraper.runtime.report import MAX_MESSAGE, FailureRecord, Summary
 
@@ -128,7 +128,7 @@ class Reporter(Observer):
         self.has_update.set()
 
     def save_report(self) -> None:
-        save(self._last_report, orjson.dumps(self._report()))
+        replace_file(self._last_report, orjson.dumps(self._report()))
 
     def update(self) -> Update:
         self.has_update = trio.Event()

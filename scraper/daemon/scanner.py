@@ -1,7 +1,5 @@
 """Telling which files at the top of a folder are jobs, without running any of their code."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections import deque

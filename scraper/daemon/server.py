@@ -15,8 +15,9 @@ from hypercorn.trio import serve
 from scraper.daemon.api import make_app
 from scraper.daemon.guard import Guard
 from scraper.daemon.process import STOP_WITHIN_SECONDS
-from scraper.daemon.state_dir import StateDir, save
+from scraper.daemon.state_dir import StateDir
 from scraper.daemon.supervisor import Supervisor
+from scraper.outputs.disk import replace_file
 from scraper.values.failures import Refused, StorageError
 
 
@@ -36,7 +37,7 @@ def run_daemon(
         with state_dir.locked() as token:
             listener, host = _listen(*address)
             url = f"http://{host}:{listener.getsockname()[1]}"
-            save(state_dir.address, url.encode())
+            replace_file(state_dir.address, url.encode())
             hosts = [host, *allowed_hosts]
             trio.run(
                 _serve, state_dir, listener, token, hosts, patience, lambda: on_ready(url, token)

@@ -3,7 +3,6 @@
 import fcntl
 import os
 import secrets
-import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -40,7 +39,7 @@ class StateDir:
                 raise Refused(f"another daemon is running in {self.folder}")
             self.address.unlink(missing_ok=True)
             if not (self.token.exists() and self.token.read_text().strip()):
-                save(self.token, secrets.token_urlsafe(32).encode())
+                disk.replace_file(self.token, secrets.token_urlsafe(32).encode())
             self.token.chmod(0o600)
             yield self.token.read_text().strip()
 
@@ -77,15 +76,3 @@ class StateDir:
 
 def written_by_a_job(file: str) -> str:
     return f"a job has written `{file}`, so it is not loaded. If it is yours, give it another name"
-
-
-def save(path: Path, data: bytes, mode: int = 0o600) -> None:
-    """Replace a file, so that a crash leaves the old one or the new. `mode` is for a new one."""
-    draft = path.with_name(f".{path.name}.new")
-    with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-        with suppress(FileNotFoundError):
-            shutil.copymode(path, draft)
-        file.write(data)
-    disk.sync([str(draft)])
-    draft.replace(path)
-    disk.sync([str(path.parent)])

@@ -1,7 +1,5 @@
 """The jobs of a folder, kept in step with its files."""
 
-from __future__ import annotations
-
 import os
 import time
 from contextlib import suppress

@@ -1,10 +1,12 @@
 """Writing, syncing and comparing files, so that their state after a power cut is known."""
 
 import os
+import shutil
 import sys
 import zlib
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 _CHUNK = 1 << 20
@@ -105,6 +107,18 @@ def sync(paths: Iterable[str]) -> None:
             raise OSError(error.errno, error.strerror, path) from None
         finally:
             os.close(descriptor)
+
+
+def replace_file(path: Path, data: bytes, mode: int = 0o600) -> None:
+    """Replace a file, so that a crash leaves the old one or the new. `mode` is for a new one."""
+    draft = path.with_name(f".{path.name}.new")
+    with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        with suppress(FileNotFoundError):
+            shutil.copymode(path, draft)
+        file.write(data)
+    sync([str(draft)])
+    draft.replace(path)
+    sync([str(path.parent)])
 
 
 def _sync_file_system(descriptor: int) -> None:

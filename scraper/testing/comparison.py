@@ -1,7 +1,5 @@
 """What differs between the rows that an experiment expects and those that came."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections import Counter

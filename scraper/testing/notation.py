@@ -1,10 +1,7 @@
 """Writing values as YAML, and updating entries of an experiment's file in place."""
 
-from __future__ import annotations
-
 import json
 import re
-import shutil
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
@@ -14,6 +11,7 @@ from scraper.lang.diagnostics import Diagnostic
 from scraper.lang.reader import read_text
 from scraper.lang.render import printable
 from scraper.lang.tree import Mapping
+from scraper.outputs.disk import replace_file
 from scraper.values.conversions import to_text
 from scraper.values.failures import Refused
 
@@ -63,11 +61,7 @@ def rewrite(path: Path, entries: dict[str, Any]) -> None:
         for key, value in entries.items():
             text = _with_entry(_parsed(text, path), key, value)
         _parsed(text, path)
-        real = path.resolve()
-        draft = real.with_name(f".{real.name}.new")
-        draft.write_bytes(text.encode(encoding))
-        shutil.copymode(real, draft)
-        draft.replace(real)
+        replace_file(path.resolve(), text.encode(encoding))
     except OSError as error:
         raise Refused(f"cannot write `{path}`: {error.strerror}") from None
 

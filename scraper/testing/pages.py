@@ -1,7 +1,5 @@
 """Saved pages, which stand in for the network."""
 
-from __future__ import annotations
-
 from collections import Counter
 from mimetypes import MimeTypes
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Saving the pages of a live run."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Running an experiment's spec, and noting all that comes out of it and when."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import chdir

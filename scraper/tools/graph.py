@@ -1,7 +1,5 @@
 """A program as a diagram: a box for each node, and an arrow for each way that a flow can take."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

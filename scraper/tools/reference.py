@@ -45,12 +45,9 @@ def reference(registry: Registry) -> str:
 def kind_markdown(kind: NodeKind) -> str:
     options = (kind.options[name] for name in kind.option_names)
     rows = ([f"`{o.name}`", f"`{o.form.name}`", default_of(o), o.help] for o in options)
-    parts = [kind.summary, _table(["Option", "Takes", "Default", "Meaning"], rows)]
-    if kind.fails:
-        parts.append(failures_of(kind.fails))
-    if kind.example:
-        parts.append(f"```yaml\n{example_of(kind)}\n```")
-    return "\n\n".join(parts)
+    table = _table(["Option", "Takes", "Default", "Meaning"], rows)
+    example = kind.example and f"```yaml\n{example_of(kind)}\n```"
+    return "\n\n".join(filter(None, [kind.summary, table, failures_of(kind.fails), example]))
 
 
 def function_markdown(overloads: Iterable[Function]) -> str:

@@ -310,7 +310,7 @@ def test_a_troubled_run_without_a_failed_flow_is_no_plain_success(page, show, da
         assert reaches(daemon, "blocked", "finished")["summary"]["failed"] == 0
     reason = "`follow: .product` found no link"
     expect(page.locator(".notice", has_text="The run is troubled.")).to_contain_text(reason)
-    expect(page.locator("small.bad")).to_have_text("troubled")
+    expect(page.locator("a[aria-current=page] small")).to_have_text("troubled")
     for words in (["list"], ["show", "blocked"]):
         shown = cli("jobs", *words, cwd=daemon.folder).stdout
         assert "troubled: " in shown and reason in shown
