@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
+from scraper.extraction.printed_numbers import are_cents
+
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborNode
 
@@ -36,6 +38,12 @@ _DECLARATION = re.compile(r"(?:^|;)\s*+(display|visibility)\s*+:\s*+([\w-]++)\s*
 _RAISED_BETWEEN_DIGITS = re.compile(
     rf"(?<=\d){RAISED_EDGE}++(?=\d)|(?<=\d[.,]){RAISED_EDGE}++(?=\d(?!\d))"
 )
+# An element that begins with two digits, after a number: they may be its cents.
+_MAYBE_CENTS = re.compile(rf"{INLINE_EDGE}(?<=\d.){INLINE_EDGE}*+(?=\d\d)")
+_LAST_NUMBER = re.compile(r"\d(?:[\d.,']| (?=\d{3}))*+\Z")
+_TWO_DIGITS = re.compile(r"\d\d(?![\d%]|[.,]\d)")
+# How much text on each side of two groups of digits is enough to tell whether they are one price.
+REACH = 40
 _BLANK_FIRST_LINES = re.compile(r"\A\s*\n")
 
 
@@ -46,19 +54,19 @@ class _Gaps(NamedTuple):
     other: str
 
 
-def _gaps(inline: str, block: str, struck: str) -> tuple[_Gaps, _Gaps]:
+def _gaps(block: str, struck: str) -> tuple[_Gaps, _Gaps]:
     """For HTML and for XML."""
     special: dict[str | None, str] = dict.fromkeys(("s", "del", "ins", "strike"), struck)
     special["sup"] = special["sub"] = RAISED_EDGE
     return (
-        _Gaps(dict.fromkeys(_BREAKING, block) | special, inline),
-        _Gaps({tag: special.get(tag, inline) for tag in _INLINE_IN_XML}, block),
+        _Gaps(dict.fromkeys(_BREAKING, block) | special, INLINE_EDGE),
+        _Gaps({tag: special.get(tag, INLINE_EDGE) for tag in _INLINE_IN_XML}, block),
     )
 
 
-_PLAIN_GAPS = _gaps("", " ", "")
 # An old price that is struck out has nothing to do with the digits beside it.
-_MARKED_GAPS = _gaps(INLINE_EDGE, BLOCK_EDGE, BLOCK_EDGE)
+_PLAIN_GAPS = _gaps(" ", RAISED_EDGE)
+_MARKED_GAPS = _gaps(BLOCK_EDGE, BLOCK_EDGE)
 
 
 def visible_text(element: LexborNode, page: Page) -> str:
@@ -74,9 +82,7 @@ def visible_text(element: LexborNode, page: Page) -> str:
             return only
         return _lines(only) if is_preformatted(element, page) else text
     is_pre = is_preformatted(element, page)
-    text = _joined(node, page, _PLAIN_GAPS, is_pre)
-    if RAISED_EDGE in text:
-        text = _without_edges(text)
+    text = _without_edges(_joined(node, page, _PLAIN_GAPS, is_pre))
     if is_pre:
         return _lines(text)
     if _PRE_EDGE not in text:
@@ -110,11 +116,28 @@ def marked_run(nodes: Iterable[LexborNode], page: Page) -> str:
 
 def unmarked(text: str) -> str:
     """A marked text as a reader sees it."""
-    return collapsed(_without_edges(text.replace(INLINE_EDGE, "")).replace(BLOCK_EDGE, " "))
+    return collapsed(_without_edges(text).replace(BLOCK_EDGE, " "))
 
 
 def _without_edges(text: str) -> str:
-    return _RAISED_BETWEEN_DIGITS.sub(" ", text).replace(RAISED_EDGE, "")
+    """A space takes the place of a marker where digits would run together into another number."""
+    if INLINE_EDGE in text:
+        text = _MAYBE_CENTS.sub(_space_before_cents, text).replace(INLINE_EDGE, "")
+    if RAISED_EDGE in text:
+        text = _RAISED_BETWEEN_DIGITS.sub(" ", text).replace(RAISED_EDGE, "")
+    return text
+
+
+def _space_before_cents(gap: re.Match[str]) -> str:
+    text, (start, end) = gap.string, gap.span()
+    sides = text[max(start - REACH, 0) : start], text[end : end + REACH]
+    return " " if price_before_cents(*(each.replace(INLINE_EDGE, "") for each in sides)) else ""
+
+
+def price_before_cents(before: str, after: str) -> str | None:
+    """The number that ends `before`, if it is a price and `after` begins with its cents."""
+    whole = _LAST_NUMBER.search(before) if _TWO_DIGITS.match(after) else None
+    return whole[0] if whole and are_cents(before[: whole.start()], whole[0], after[2:]) else None
 
 
 def _joined(first: LexborNode, page: Page, all_gaps: tuple[_Gaps, _Gaps], is_pre: bool) -> str:
@@ -151,8 +174,8 @@ def _joined(first: LexborNode, page: Page, all_gaps: tuple[_Gaps, _Gaps], is_pre
                     is_visible = visibility
                 if tag in _PREFORMATTED and not is_pre:
                     gap, is_pre = _PRE_EDGE, True
-            if was_pre and gap == " " and tag not in ("td", "th"):
-                gap = "\n"
+            if was_pre and tag not in ("td", "th"):
+                gap = {" ": "\n", INLINE_EDGE: ""}.get(gap, gap)
             if gap and (gap != "\n" or tag == "br" or _is_in_a_line(parts)):
                 parts.append(gap)
             after.append((node.next, gap, was_pre, was_visible))

@@ -10,13 +10,15 @@ from scraper.extraction.element_text import (
     CODE,
     INLINE_EDGE,
     RAISED_EDGE,
+    REACH,
     marked_text,
+    price_before_cents,
     unmarked,
     visible_text,
 )
 from scraper.extraction.elements import Excerpt
 from scraper.extraction.locales import decimal_mark
-from scraper.extraction.printed_numbers import are_cents, currency_of, read_number
+from scraper.extraction.printed_numbers import currency_of, read_number
 from scraper.values.page import Page
 
 if TYPE_CHECKING:
@@ -24,8 +26,6 @@ if TYPE_CHECKING:
 
 _GAP = f"[ {INLINE_EDGE}{RAISED_EDGE}{BLOCK_EDGE}]"
 _GAP_IN_DIGITS = re.compile(rf"(?<=\d)({_GAP}++)(?=\d)")
-_LAST_NUMBER = re.compile(r"\d(?:[\d.,']| (?=\d{3}))*+\Z")
-_TWO_DIGITS = re.compile(r"\d\d(?![\d%]|[.,]\d)")
 _THREE_DIGITS = re.compile(r"\d{3}(?!\d)")
 # The only numbers that people and programs read differently: `52.520` and `1,250`.
 _IN_DOUBT = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
@@ -34,8 +34,6 @@ _ATTRIBUTE_FOR_PEOPLE = re.compile(
 )
 _START_OF_SENTENCE = re.compile(r"[^{(=]*[^\W\d]:?\s")
 _INPUTS_FOR_PROGRAMS = ("hidden", "number", "range", "radio", "checkbox")
-# How much text on each side of two groups of digits is enough to tell whether they are one price.
-_REACH = 40
 
 
 def number_text(mark: str | None, match: Match, page: Page) -> str:
@@ -48,10 +46,10 @@ def number_text(mark: str | None, match: Match, page: Page) -> str:
         return text
     parts = _GAP_IN_DIGITS.split(text)
     runs, gaps = [unmarked(run) for run in parts[::2]], parts[1::2]
-    joined, before = [runs[0]], runs[0][-_REACH:]
+    joined, before = [runs[0]], runs[0][-REACH:]
     for gap, run in zip(gaps, runs[1:], strict=True):
-        joined.append(part := _separator(before, gap, run[:_REACH], mark) + run)
-        before = (before + part)[-_REACH:]
+        joined.append(part := _separator(before, gap, run[:REACH], mark) + run)
+        before = (before + part)[-REACH:]
     return "".join(joined)
 
 
@@ -60,11 +58,10 @@ def _separator(before: str, gap: str, after: str, mark: str | None) -> str:
         return gap
     is_raised = RAISED_EDGE in gap
     is_close = BLOCK_EDGE not in gap and (is_raised or " " not in gap)
-    if is_close and _TWO_DIGITS.match(after) and (whole := _LAST_NUMBER.search(before)):
-        lead, rest = before[: whole.start()], after[2:]
-        # Raised digits do not count the word that follows: `$42<sup>95</sup> each` is one price.
-        if are_cents(lead, whole[0], rest) or (is_raised and are_cents(lead, whole[0], "")):
-            return mark or ("," if "." in whole[0] else ".")
+    # Raised digits do not count the word that follows: `$42<sup>95</sup> each` is one price.
+    for cents in (after, re.sub(r"[^\d%.,].*", "", after) if is_raised else ""):
+        if is_close and (whole := price_before_cents(before, cents)):
+            return mark or ("," if "." in whole else ".")
     # With a single space, `120` and `100` would be read as `120 100`.
     return "  " if _THREE_DIGITS.match(after) else " "
 

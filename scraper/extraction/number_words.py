@@ -22,6 +22,7 @@ TABLE = Path(__file__).with_name("number_table.json")
 _OTHER_SYMBOLS = {
     "BHD": "BD",
     "CHF": "Fr",
+    "CLP": "CLP$",
     "CNY": "元",
     "EUR": "euro Euro euros",
     "IRR": "تومان",
@@ -39,7 +40,11 @@ _OTHER_SYMBOLS = {
 _OTHER_MAGNITUDES = {
     **dict.fromkeys(("lac", "lacs", "lakh", "lakhs"), 5),
     **dict.fromkeys(("crore", "crores"), 7),
-    **dict.fromkeys(("hundred", "dozen", "tsd", "т.р", "百")),
+    "tsd": 3,
+    "tỷ": 9,
+    "tỉ": 9,
+    "trn": 12,
+    **dict.fromkeys(("hundred", "dozen", "grand", "and a half", "т.р", "百")),
 }
 # Abbreviations that are in use on pages of any language. `5 m` is metres, and `5mm` millimetres.
 _COMMON_ABBREVIATION = re.compile(r"(?:(?i:[kmb]|t[nr]| ?(?:[mb]n|cr|jt|rb))|MM| [kKMB])(?!\w)")
@@ -144,10 +149,11 @@ def magnitude(
     word, currency, is_suspect = _words_around(before, after)
     powers: set[int | None] = set()
     # A word of one or two letters is an abbreviation, except in a script that has no capitals.
-    if len(word) > 2 or (word and word.lower() == word.upper()):
+    if len(word) > 2 or word in _OTHER_MAGNITUDES or (word and word.lower() == word.upper()):
         powers = _powers_of_word(word.lower(), language(), currency)
     elif word:
-        is_attached = after.startswith(word)
+        # The letter is joined to the number in `$5M`, and to the currency in `5 M€`.
+        is_attached = after.startswith(word) or after.lstrip()[len(word) :][:1] in ("€", "$", "£")
         powers = _powers_of_abbreviation(word, is_attached, number, language(), currency)
     if not powers and is_suspect:
         powers = {None}
@@ -169,6 +175,7 @@ def _words_around(before: str, after: str) -> tuple[str, Currency | None, bool]:
     beyond = rest[len(word) :].lstrip(".")
     currency = currency_before(before) or currency_after(rest) or currency_after(beyond)
     is_multiple = not currency and _MULTIPLE_OF_CURRENCY.match(rest) and currency_after(rest[1:])
+    is_multiple = is_multiple or (currency and re.match(r"(?i:mm)\b", rest))
     return word, currency, bool(is_multiple or _COMMON_ABBREVIATION.match(after))
 
 

@@ -33,6 +33,12 @@ _ISO = re.compile(
     r"|\d{8}T\d{4}(?:\d\d)?(?:Z|[-+]\d{4})?",
     re.ASCII,
 )
+# The usual English forms, such as `Mar 15, 2024 7:00 pm` and `15 March 2024 at 19:00 CET`.
+_USUAL = re.compile(
+    r"(?:(\d\d?) )?([A-Za-z]+) (?(1)|(\d\d?),? )(20\d\d),? (?:at )?(\d\d?):(\d\d)(?::(\d\d))?"
+    r"(?: ?((?i:[ap]m)))?(?: (UTC|GMT|CES?T|[ECMP][SD]T))?",
+    re.ASCII,
+)
 _MAX_LENGTH = 1000
 
 
@@ -46,14 +52,10 @@ def check_date_format(format_: str) -> None:
         raise ValueError("a date's `format` needs a day, a month and a year, as in `%d/%m/%Y`")
 
 
-def _no_language() -> None:
-    return None
-
-
 def read_date(
     text: str,
     format_: str | None = None,
-    language: Language = _no_language,
+    language: Language = lambda: None,
     *,
     order: str | None = None,
 ) -> date:
@@ -72,7 +74,7 @@ def read_date(
 def read_time(
     text: str,
     format_: str | None = None,
-    language: Language = _no_language,
+    language: Language = lambda: None,
     *,
     order: str | None = None,
     zone: tzinfo | None = None,
@@ -90,8 +92,11 @@ def read_time(
         zone = zone or (UTC if _ISO.fullmatch(text) else None)
         text, words = _tidy(text), words_of(language())
         if format_:
-            return _by_format(Formatted(text, format_, words), words, zone)
-        return _printed(text, words, order, zone)
+            formatted = Formatted(text, format_, words)
+            if formatted.has_hour:
+                return instant(*formatted.local_time(), zone, words)
+            return start_of_day(formatted.read, formatted.read.tzinfo or zone or UTC)
+        return _usual(text, words, zone) or _printed(text, words, order, zone)
     except OverflowError:
         raise ValueError("it is outside the years 1 to 9999") from None
 
@@ -127,6 +132,23 @@ def _iso(text: str, language: Language) -> datetime | None:
         raise ValueError("there is no such date") from None
 
 
+def _usual(text: str, words: Words, zone: tzinfo | None) -> datetime | None:
+    """A quick way to what `_printed` gives. It leaves to that whatever is in doubt."""
+    if words.language not in ("", "en") or not (found := _USUAL.fullmatch(text)):
+        return None
+    day_first, name, day, year, hour, minute, second, half, named = found.groups()
+    month, hours = words.months.get(name.lower(), 0), int(hour)
+    if half:
+        hours = hours % 12 + 12 * (half[0] in "pP") if 1 <= hours <= 12 else -1
+    try:
+        local = datetime(
+            int(year), month, int(day_first or day), hours, int(minute), int(second or 0)
+        )
+    except ValueError:
+        return None
+    return instant(local, named, zone, words)
+
+
 def _printed(text: str, words: Words, order: str | None, zone: tzinfo | None) -> datetime:
     found = find_day(fold(text), words, order)
     clock, rest = find_clock(found.rest, text, words)
@@ -140,9 +162,3 @@ def _printed(text: str, words: Words, order: str | None, zone: tzinfo | None) ->
         raise ValueError("its time may be that of the range's end; pick one end with `regex`")
     in_text = clock.zone or zone_elsewhere(rest, text, words)
     return instant(midnight + clock.time, in_text, zone, words)
-
-
-def _by_format(formatted: Formatted, words: Words, zone: tzinfo | None) -> datetime:
-    if not formatted.has_hour:
-        return start_of_day(formatted.read, formatted.read.tzinfo or zone or UTC)
-    return instant(*formatted.local_time(), zone, words)

@@ -26,11 +26,12 @@ _NUMBER = re.compile(r"(?:\d{1,3}(?: \d{3}(?!\d))+|\d+)(?:[.,'·]\d+)*")
 _SPLIT_CENTS = re.compile(r"(?:([.,]) | ([.,]) ?|([^\w\s.,]) ?)(\d\d)(?![\d%]|[.,]\d)")
 # A dash in place of the cents: `1.899,-`, Sweden's `1.899:-` and India's `1,899/-`.
 _NO_CENTS = re.compile(r"[.,:/] ?[-—=]+(?!\w)")
+_CENTS = re.compile(r" ?(?:[¢￠]|(?:cents?|pence)\b)")
 # `1½` and `10³`, but not `80 m²`.
 _SPECIAL_DIGIT = re.compile(r"[¼-¾⅐-⅞]|\d[¹²³⁰⁴-⁹]")
 # A hyphen after a word, as in `SKU-5`, is no sign, unless the word is a currency.
 _MINUS = re.compile(
-    r"(?:^- ?|(?<![\w-])-)(?:[A-Z]{0,3}[^\w\s()-] ?|(?:[A-Z]{3}|R|Rs|Rp|kr|Fr)\.? ?)?\Z"
+    r"(?:^- ?|^[Mm]inus |(?<![\w-])-)(?:[A-Z]{0,3}[^\w\s()-] ?|(?:[A-Z]{3}|R|Rs|Rp|kr|Fr)\.? ?)?\Z"
 )
 _CODE_AND_HYPHEN = re.compile(r"\b([A-Z]{3})-\Z")
 _SAMPLE = re.compile(r"1([.,' ]?)000(?:([.,])0+)?")
@@ -73,6 +74,12 @@ def read_number(
         else:
             mark = likely_mark(number, currency, language(), power > 0)
     digits = _digits(number, mark)
+    if after and not currency_before(before):
+        if _CENTS.match(after) and not re.fullmatch(r"0\.\d\d", digits):
+            power = -2
+        # Shops write `.99¢` for 99¢, and `50c` and `99p` may be prices or other units.
+        elif _CENTS.match(after) or (len(number) < 3 and re.match(r"[cp]\b", after)):
+            raise ValueError("it may be in cents; pick the digits with `regex`")
     if power:
         digits = format(lazy.decimal.Decimal(f"{digits}e{power}"), "f")
     return ("-" if _ends_in_minus(before) else "") + digits
@@ -143,11 +150,11 @@ def _is_leading_mark(before: str, number: str) -> bool:
 def _ends_in_minus(before: str) -> bool:
     if code := _CODE_AND_HYPHEN.search(before):
         return is_currency(code[1])
-    return "-" in before and _MINUS.search(before) is not None
+    return _MINUS.search(before) is not None
 
 
 def _may_be_a_debit(before: str, number: str, after: str) -> bool:
-    if after == "-":
+    if after == "-" or (after.endswith("-") and is_currency(after[:-1].strip())):
         return True
     if not (before.startswith("(") and after.endswith(")")):
         return False

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from scraper.extraction.element_text import marked_text
 from scraper.extraction.elements import Excerpt
 from scraper.extraction.selectors import Match, Query
 from scraper.values import lazy
@@ -27,6 +29,7 @@ _ENDS_IN_TEXT = re.compile(r"(?:@[\w:.*-]+|(?:text|comment)\(\s*\))[\s)]*(?:\[[^
 _ATTRIBUTE_AS_VALUE = re.compile(r"@([\w:.-]+)(?![^\[\]]*])")
 _STEP_OR_BRACKET = re.compile(rf"{_STRING.pattern}|[\[\]]|(?:^|[(|,])\s*(?=//)")
 _HAS_CLASS = re.compile(rf"{_STRING.pattern}|has-class\(((?:\s*(?:{_STRING.pattern})\s*,?)+)\)")
+_TEXT_OF = re.compile(r"\s*(?:string|normalize-space)\s*\((.*)\)\s*", re.DOTALL)
 _CALLABLE = re.compile(
     "and|or|div|mod|node|text|comment|processing-instruction|last|position|count|id|local-name"
     "|namespace-uri|name|string|concat|starts-with|contains|substring(-before|-after)?"
@@ -78,6 +81,16 @@ class XPath(Query):
     def traced(self) -> Query:
         return XPath(self.text, is_traced=True)
 
+    @cached_property
+    def _argument(self) -> XPath | None:
+        """What `string` or `normalize-space` is applied to, if that is the whole expression."""
+        inner = self.text
+        while call := _TEXT_OF.fullmatch(inner):
+            inner = call[1].strip() or "."
+        with suppress(Failure):
+            return None if inner == self.text else XPath(inner)
+        return None
+
     def matches(self, page: Page, row: LexborNode | None = None) -> list[Match]:
         mirror, seconds = page.mirror, _SECONDS + len(page.body) / _BYTES_A_SECOND
         try:
@@ -89,7 +102,11 @@ class XPath(Query):
             raise self._invalid(str(error).lower()) from None
         if not isinstance(result, list):
             texts = _computed(result)
-            if self._is_traced:
+            if self._is_traced and texts:
+                # The markup of the element in `string(…)` shows where its digits are apart.
+                element = self._argument and self._argument.first(page, row)
+                if element and not isinstance(element, str):
+                    return [Excerpt(str(texts[0]), element, marked=marked_text(element, page))]
                 place = None if "script" in self.text else row or page.root
                 return [Excerpt(str(each), place, self._computed_from) for each in texts]
             return texts

@@ -11,6 +11,7 @@ from scraper.api import (
     NEVER,
     PAGE,
     STR,
+    TIME,
     Data,
     Failure,
     Flow,
@@ -53,12 +54,13 @@ class _Leaf(Selection):
     def would_do_as_rows(self) -> bool:
         """Whether it says nothing that the option `rows` could not."""
         bare = extraction.Field(self.query, optional=self.optional)
-        return bool(self.query and self.query.gives_elements) and self.build() == bare
+        is_plain = self.query and self.query.gives_elements and not self.zone
+        return bool(is_plain) and self.build() == bare
 
     def build(self, outer_zone: tzinfo | None = None) -> extraction.Field:
         zone = self.zone or outer_zone
         nested: dict[str, _Leaf] | None = getattr(self, "fields", None)
-        return extraction.Field(
+        built = extraction.Field(
             self.query if self.label is None else extraction.Labelled(self.label, self.query),
             self.regex,
             self.as_,
@@ -72,6 +74,9 @@ class _Leaf(Selection):
             self.html,
             zone,
         )
+        if self.zone and not built.type.holds(TIME, NEVER):
+            raise Failure("convert", "`zone` goes with `as: time`; a date is the day as written")
+        return built
 
 
 @dataclass(frozen=True)

@@ -61,6 +61,7 @@ def read_xml(
     parser.StartElementHandler = start
     parser.EndElementHandler = end
     parser.CharacterDataHandler = text
+    parser.ExternalEntityRefHandler = _refuse_external
     try:
         parser.Parse(_mended(utf8), True)
     except expat.ExpatError as error:
@@ -68,6 +69,10 @@ def read_xml(
         cause = "the page is not well-formed XML"
         message = f"{cause}: {expat.ErrorString(error.code)}, at line {line}"
         raise Failure("convert", message, cause=cause) from None
+
+
+def _refuse_external(*_: str | None) -> int:
+    raise Failure("convert", "some of the XML's text is in an external entity, which is not loaded")
 
 
 def _mended(utf8: bytes) -> bytes:

@@ -22,6 +22,8 @@ TEXTS = {
     "<sup>1</sup>1250": "1 1250",
     "It was 1250.<sup>1</sup>": "It was 1250. 1",
     "12.<sup>99</sup>, 1<sup>st</sup>, m<sup>2</sup>, H<sub>2</sub>O": "12.99, 1st, m2, H2O",
+    "$<b>42</b><b>95</b>, <b>1.299</b><i>00</i> €": "$42 95, 1.299 00 €",
+    "<s>50</s><b>40</b> €, un<s>seen</s>": "50 40 €, unseen",
     "<mark>20</mark>24": "2024",
     f"<pre>\n{CODE}\n</pre>": CODE,
     f"<textarea>{CODE}</textarea>": CODE,

@@ -95,7 +95,18 @@ ON_ANY_PAGE = {
     "2,5 млн руб.": 2.5e6,
     "1,2 triệu ₫": 1.2e6,
     "$4.1 million": 4100000,
+    "350 k€": 350e3,
+    "1,2 M€": 1.2e6,
+    "350 Tsd. €": 350e3,
+    "3,5 tỷ": 3.5e9,
+    "$3 trn": 3e12,
+    "99¢": 0.99,
+    "5 cents each": 0.05,
+    "$1<sup>99</sup>¢": 1.99,
+    "minus 5": -5,
     # Words that do not
+    "1080p": 1080,
+    "12.5%": 12.5,
     "5 min": 5,
     "5 m": 5,
     "5mm": 5,
@@ -117,6 +128,7 @@ REFUSED_ON_ANY_PAGE = [
     *("$42<b>15 reviews</b>", "$5, 10 left", "118, 99", "$2$15", "2 $15", "10-20 €", "10/12 €"),
     *("₹.500", "$..75", "$.75,333", "KWD 1,250"),
     *("2700K", "5m", "3M", "₹500.00 Cr", "Rp 3 jt", "Rp1,2M", "120 TEUR", "5 MSEK", "2 dozen"),
+    *("99p", "50c", ".99¢", "$3 mm", "5 grand", "2 and a half", "5,00 €-"),
     *("3千万", "5千克", "2 millones y medio", "5 hundred thousand", "TSh milioni 5"),
 ]
 
@@ -162,6 +174,12 @@ def test_a_format_beats_all_evidence():
 
 def test_a_multiplied_number_is_exact():
     assert get("<p>4.35 million", "p", shape=INT) == 4_350_000
+
+
+@pytest.mark.parametrize("xpath", ["string(//main)", "normalize-space(string(//main))"])
+def test_the_string_of_an_element_keeps_its_digits_apart(xpath):
+    assert number("1250<sup>1</sup>", selector=XPath(xpath)) is None
+    assert number("$<b>42</b><b>95</b>", selector=XPath(xpath)) == 42.95
 
 
 def test_a_regex_keeps_the_evidence_around_its_find():

@@ -4,6 +4,7 @@ import random
 from collections import Counter
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from itertools import product
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -13,7 +14,7 @@ from babel import Locale, dates, localedata
 from scraper.values.failures import Failure
 from scraper.values.types import DATE, TIME
 from tests.extraction.support import failure, get
-from tests.support import SHARED_DATA, needs_shared_data
+from tests.support import SHARED_DATA, codes, needs_shared_data
 
 CHICAGO = ZoneInfo("America/Chicago")
 
@@ -36,6 +37,10 @@ en    | March 15, 2024, 10 o'clock in the evening        | 22:00
 en    | March 15, 2024, 2 in the morning                 | 02:00
 en    | March 15, 2024, 11 at night                      | 23:00
 en    | March 15, 2024, 2:30 at night                    | 02:30
+en    | March 15, 2024 7 am pst at City Hall             | 15:00
+en    | March 15, 2024 at City Hall                      | 00:00
+en    | March 15, 2024 7:30 in the eve                   | 19:30
+en    | 15 March 2024 19:00 London                       | 19:00
 en    | March 15, 2024 7:30p                             | 19:30
 en    | 15 March 2024, 7.30pm                            | 19:30
 en    | March 15, 2024 10:00 in Room 5                   | 10:00
@@ -141,6 +146,20 @@ def test_a_day(language, text, day):
 REFUSED = """
 en | March 15, 2024, in the afternoon                  | time of day is not understood
 en | March 15, 2024 at 7                               | time of day is not understood
+en | March 15, 2024 at eleven                          | time of day is not understood
+en | March 15, 2024, seven thirty                      | time of day is not understood
+de | 15. März 2024 um elf                              | time of day is not understood
+fr | 15 mars 2024 à onze heures                        | time of day is not understood
+es | 15 de marzo de 2024 a las once                    | time of day is not understood
+nl | 15 maart 2024 om half acht                        | time of day is not understood
+ja | 2024年3月15日 三時                                  | time of day is not understood
+pt | 15 de março de 2024, 7 horas e meia               | time of day is not understood
+en | March 15, 2024 7 pm hkt                           | time zone
+en | March 15, 2024 7 pm pst sharp                     | time zone
+en | 15 March 2024 19:00 Türkiye saati                 | time zone
+ru | 15 марта 2024 19:00 по Москве                     | time zone
+en | 15 March 2024 19:00 (Tokyo)                       | city
+de | 15. März 2024 19:00 Moskau                        | city
 en | March 15, 2024 1930                               | time of day is not understood
 en | March 15, 2024, seven o'clock                     | time of day is not understood
 en | March 15, 2024, half past 4 pm                    | time of day is not understood
@@ -208,10 +227,31 @@ def test_a_format_reads_the_words_of_the_page(language, text, format_, time):
 
 def test_an_abbreviation_is_that_of_the_specs_zone():
     assert read("15 March 2024 12:00 IST", zone=ZoneInfo("Asia/Kolkata")).hour == 6
+    assert read("15 March 2024 7 pm hkt", zone=ZoneInfo("Asia/Hong_Kong")).hour == 11
     assert read("2024/03/15 12:00 CST", zone=ZoneInfo("Asia/Shanghai")).hour == 4
     assert read("November 3, 2024 1:30 am CST", zone=CHICAGO).hour == 7
     assert read("15 July 2024 12:00 GMT", zone=ZoneInfo("Europe/London")).hour == 12
     assert "not on CST" in failure(read, "July 15, 2024 7 pm CST", zone=CHICAGO).message
+
+
+def test_a_usual_form_reads_as_it_does_among_other_words():
+    def outcome(text):
+        with suppress(Failure):
+            return read(text, "en", zone=CHICAGO)
+
+    days = ["March 10, 2024", "3 Nov 2024 at", "Feb 30 2024,", "5 Foo 2024"]
+    clocks = ["0:30", "1:30", "02:30:15", "12:00", "13:05", "24:00", "7:60"]
+    for parts in product(days, clocks, ["", "am", " PM"], ["", " CST", " CET"]):
+        text = "{} {}{}{}".format(*parts)
+        assert outcome(text) == outcome(f"Posted {text}"), text
+
+
+def test_a_zone_is_only_for_a_field_with_a_time():
+    spec = "- fetch: http://127.0.0.1/\n- extract: {x: {css: p, zone: UTC, %s}}\n- log: ${item}"
+    for options in ("as: str", "as: date", "fields: {y: b}"):
+        assert codes(spec % options) == ["bad-field"]
+    for options in ("as: time", "fields: {y: {css: b, as: time}}"):
+        assert codes(spec % options) == []
 
 
 @needs_shared_data

@@ -215,7 +215,9 @@ def test_a_feed_cut_short_is_not_half_read():
 def test_xml_entities_reach_no_file_and_do_not_explode(tmp_path):
     (tmp_path / "private").write_text("private")
     entities = f'<!ENTITY a "ok"><!ENTITY f SYSTEM "{(tmp_path / "private").as_uri()}">'
-    assert get(f"<!DOCTYPE rss [{entities}]><rss>&a;&f;</rss>", "rss") == "ok"
+    assert get(f"<!DOCTYPE rss [{entities}]><rss>&a;</rss>", "rss") == "ok"
+    using_it = f"<!DOCTYPE rss [{entities}]><rss>&a;&f;</rss>"
+    assert "external entity" in failure(get, using_it, "rss").message
     levels = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(10))
     bomb = f'<!DOCTYPE rss [<!ENTITY e0 "{"x" * 1000}">{levels}]><rss>&e10;</rss>'
     assert "amplification" in failure(get, bomb, "rss").message

@@ -37,7 +37,19 @@ _IN_WORDS_BEFORE = re.compile(
     r"\b(?:half|past|halb|\w*viertel(?: \w+)?|(?:quarter|kwart) \w+"
     r"|(?:five|ten|twenty|minutes?) (?:to|before|after)) \Z"
 )
-_IN_WORDS_AFTER = re.compile(r" ?(?:et (?:quart|demie?)|moins|y (?:media|cuarto)|menos|.?刻)")
+_IN_WORDS_AFTER = re.compile(
+    r" ?(?:et (?:quart|demi)|moins|[ye] (?:me[dz]*ia|mezz|(?:un )?[cq]uarto)|menos?\b|.?刻)"
+)
+# CLDR's numbers in words are not in Babel, so these are the hours of the commonest languages.
+_ENGLISH_HOURS = "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
+_HOUR_IN_WORDS = re.compile(
+    rf"(?:\b(?:at|from|around|half)|{DATE_MARK},?) (?:{_ENGLISH_HOURS})\b"
+    r"|\b(?:um|ab|gegen) (?:halb|viertel|eins|zwei|drei|vier|fünf|sechs|sieben|acht|neun|zehn"
+    r"|elf|zwölf)\b|\bom (?:half|kwart|een|twee|drie|vier|vijf|zes|zeven|acht|negen|tien"
+    r"|elf|twaalf)\b|\balle (?:due|tre|quattro|cinque|sei|sette|otto|nove|dieci|undici|dodici)\b"
+    r"|\b(?:a las|a la una|às|kl|klo|klockan|klokken|pukul)\b"
+    r"|o'clock|\b(?:uhr|uur|heures?|horas|час(?:а|ов)?|[ap]\.m)\b|.[点點]|[一二三四五六七八九十][時时]"
+)
 _A_OR_P = re.compile(r"(?:[ap]| p)\b(?!\.? ?m\b|\.\w)")  # as in `7:30p`
 _DASH_AND_HOUR = re.compile(r"-(?P<hour>\d\d?)(?!\d)(?:[:.]\d\d(?P<second>:\d\d)?)?")
 _MACHINE_TIME = re.compile(r"(?::\d\d:[\d.,]+|t\d\d:\d\d)\Z")
@@ -45,12 +57,14 @@ _MACHINE_TIME = re.compile(r"(?::\d\d:[\d.,]+|t\d\d:\d\d)\Z")
 
 @dataclass
 class Clock:
+    """A time of day in a text, with the part of the day and the zone that stand beside it."""
+
     start: int
     end: int
     hour: int
-    past: timedelta  # the hour
-    is_sure: bool  # that it is a time, and not just a number
-    is_padded: bool = False
+    past: timedelta  # The minutes and seconds.
+    is_sure: bool  # False for a number that may be no time.
+    is_padded: bool = False  # As in `07:30`, which is on the 24-hour clock.
     phrase: Phrase | None = None
     doubt: Phrase | None = None  # a word beside it that may or may not be a period
     zone: Named | None = None
@@ -115,7 +129,7 @@ def find_clock(text: str, cased: str, words: Words) -> tuple[Clock | None, str]:
         end = clocks[1]
         is_range = is_range or bool(_patterns(words).up_to.fullmatch(text, clock.end, end.start))
         if len(clocks) == 2 and is_range:
-            _share(clock, end, DATE_MARK in text[clock.end : end.start])
+            _complete_start(clock, end, DATE_MARK in text[clock.end : end.start])
         elif any((each.time, each.zone) != (clock.time, clock.zone) for each in clocks):
             raise ValueError(_SEVERAL)
     if _IN_WORDS_BEFORE.search(text, 0, clock.start) or _IN_WORDS_AFTER.match(text, clock.end):
@@ -258,7 +272,7 @@ def _moment(phrase: Phrase | None) -> Clock | None:
     return Clock(phrase.start, phrase.end, min(hours), timedelta(), True, is_padded=True)
 
 
-def _share(start: Clock, end: Clock, is_other_day: bool) -> None:
+def _complete_start(start: Clock, end: Clock, is_other_day: bool) -> None:
     """A range may name its period and its zone only once, at its end."""
     start.zone = start.zone or end.zone
     if end.phrase and not start.phrase and 1 <= start.hour <= 12:
@@ -282,7 +296,7 @@ def _without_digits(
     if not moments:
         last = text.rfind(DATE_MARK) + 1
         beside = phrase_after(text, last, words)
-        in_words = re.search(rf"o'clock|\buhr\b|\b[ap]\.m\b|.[{''.join(_HOUR_SIGNS[2:4])}]", text)
+        in_words = _HOUR_IN_WORDS.search(text)
         if in_words or (beside and beside.is_sure) or any(phrases_within(text, words)):
             raise ValueError(_UNCLEAR)
         return None, text

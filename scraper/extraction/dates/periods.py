@@ -1,8 +1,8 @@
 """Words for a part of the day, such as `pm` or `de la tarde`, and the hours that they give.
 
 A page may not state its language, so a word of any language has to be known. Loading every locale
-takes seconds, so `periods.json` holds CLDR's words for them all. `python -m` of this module
-writes that file anew.
+takes seconds, so `periods.json` holds CLDR's words for them all. It is written by
+tests/extraction/period_table.py.
 """
 
 from __future__ import annotations
@@ -15,15 +15,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from scraper.extraction.dates.words import LETTER, Words, key_of
-from scraper.values import lazy
 
 if TYPE_CHECKING:
     from babel import Locale
 
-_FILE = Path(__file__).with_suffix(".json")
+TABLE = Path(__file__).with_suffix(".json")
 _LONGEST = 40
-# Each is also `am` or `pm` in some language.
-_ENGLISH = ("in", "to", "at", "on", "by", "an", "too")
 _IS_LETTER = re.compile(LETTER).match
 
 
@@ -60,13 +57,16 @@ class Period(NamedTuple):
 Table = dict[str, set[Period]]
 _AM, _PM = Period("am", 0, 12), Period("pm", 12, 24)
 _EVERYDAY_ENGLISH = {"midday": "noon", "tonight": "night", "inthenight": "night"}
+_EVERYDAY_ENGLISH |= {"nite": "night", "tonite": "night", "intheeve": "evening"}
 
 
 class Phrase(NamedTuple):
+    """A place in a text that names a part of the day."""
+
     start: int
     end: int
     periods: set[Period]
-    is_sure: bool  # that it is meant as a period, and is not some other word spelt alike
+    is_sure: bool  # False if it may be another word that is spelt alike.
 
     def hour_of(self, hour: int) -> int:
         hours = {each.hour_of(hour) for each in self.periods}
@@ -148,14 +148,14 @@ def _longest(text: str, spans: Iterable[tuple[int, int]], words: Words) -> Phras
 
 @lru_cache(maxsize=256)
 def _own(words: Words) -> Table:
-    english, *own = map(_table, words.locales)
+    english, *own = map(periods_of, words.locales)
     everyday = {word: english[same] for word, same in _EVERYDAY_ENGLISH.items()}
     return english | everyday | (own[0] if own else {})
 
 
 @cache
 def _foreign() -> Table:
-    stored = json.loads(_FILE.read_bytes())["periods"]
+    stored = json.loads(TABLE.read_bytes())["periods"]
     table: Table = {}
     for name, keys in stored.items():
         kind, start, end = name.split()
@@ -164,7 +164,7 @@ def _foreign() -> Table:
     return table
 
 
-def _table(locale: Locale) -> Table:
+def periods_of(locale: Locale) -> Table:
     periods = {"am": _AM, "pm": _PM}
     for name, (rule, *_) in locale.day_period_rules.get(None, {}).items():
         start, end = (rule.get(edge, rule.get("at", 0)) // 3600 for edge in ("from", "before"))
@@ -178,36 +178,3 @@ def _table(locale: Locale) -> Table:
                 if name in periods and not is_too_short:
                     table.setdefault(key, set()).add(periods[name])
     return table
-
-
-def _write_file() -> None:
-    from babel.core import get_cldr_version, get_global
-    from babel.localedata import locale_identifiers
-
-    official = {
-        language.partition("_")[0]
-        for spoken in get_global("territory_languages").values()
-        for language, facts in spoken.items()
-        if facts.get("official_status") in ("official", "de_facto_official")
-    }
-    keys: dict[Period, set[str]] = {}
-    for name in locale_identifiers():
-        for key, periods in _table(lazy.babel.Locale.parse(name)).items():
-            for period in periods:
-                # A short word is too often an everyday one in another language.
-                is_short = len(key) < 4 and _IS_LETTER(key)
-                is_distinct = name.partition("_")[0] in official and not key.isascii()
-                is_half = period in (_AM, _PM) and len(key) > 1 and key not in _ENGLISH
-                if not is_short or is_distinct or is_half:
-                    keys.setdefault(period, set()).add(key)
-    stored = {
-        "source": f"Unicode CLDR {get_cldr_version()}, © Unicode, Inc., Unicode License v3",
-        "periods": {
-            " ".join(map(str, each)): " ".join(sorted(keys[each])) for each in sorted(keys)
-        },
-    }
-    _FILE.write_text(json.dumps(stored, ensure_ascii=False, indent=1) + "\n", encoding="utf-8")
-
-
-if __name__ == "__main__":
-    _write_file()
