@@ -34,6 +34,7 @@ _BREAKING = _PREFORMATTED | _names(
 # In XML every element is a field of its own, but for the XHTML that feeds embed.
 _INLINE_IN_XML = _names("a abbr b code em i s small span strong sub sup u")
 _DECLARATION = re.compile(r"(?:^|;)\s*+(display|visibility)\s*+:\s*+([\w-]++)\s*+(!)?")
+_IS_VISIBLE = {"visible": True, "hidden": False, "collapse": False}
 # `1250<sup>1</sup>` and `<sup>1</sup>1250`. In `12.<sup>99</sup>` the raised digits are decimals.
 _RAISED_BETWEEN_DIGITS = re.compile(
     rf"(?<=\d){RAISED_EDGE}++(?=\d)|(?<=\d[.,]){RAISED_EDGE}++(?=\d(?!\d))"
@@ -54,19 +55,19 @@ class _Gaps(NamedTuple):
     other: str
 
 
-def _gaps(block: str, struck: str) -> tuple[_Gaps, _Gaps]:
+def _gaps(inline: str, block: str, struck: str) -> tuple[_Gaps, _Gaps]:
     """For HTML and for XML."""
     special: dict[str | None, str] = dict.fromkeys(("s", "del", "ins", "strike"), struck)
     special["sup"] = special["sub"] = RAISED_EDGE
     return (
-        _Gaps(dict.fromkeys(_BREAKING, block) | special, INLINE_EDGE),
-        _Gaps({tag: special.get(tag, INLINE_EDGE) for tag in _INLINE_IN_XML}, block),
+        _Gaps(dict.fromkeys(_BREAKING, block) | special, inline),
+        _Gaps({tag: special.get(tag, inline) for tag in _INLINE_IN_XML}, block),
     )
 
 
 # An old price that is struck out has nothing to do with the digits beside it.
-_PLAIN_GAPS = _gaps(" ", RAISED_EDGE)
-_MARKED_GAPS = _gaps(BLOCK_EDGE, BLOCK_EDGE)
+_PLAIN_GAPS = _gaps("", " ", RAISED_EDGE)
+_MARKED_GAPS = _gaps(INLINE_EDGE, BLOCK_EDGE, BLOCK_EDGE)
 
 
 def visible_text(element: LexborNode, page: Page) -> str:
@@ -95,8 +96,8 @@ def visible_text(element: LexborNode, page: Page) -> str:
 def marked_text(element: LexborNode, page: Page) -> str:
     """The element's text with a marker at the edges of the elements in it, for reading numbers."""
     node = element.first_child
-    if node is None or (node.next is None and node.is_text_node):
-        return visible_text(element, page)
+    if node is not None and node.next is None and (only := node.text_content) is not None:
+        return only if only == collapsed(only) else visible_text(element, page)
     return collapsed(_joined(node, page, _MARKED_GAPS, False).replace(_PRE_EDGE, BLOCK_EDGE))
 
 
@@ -109,8 +110,7 @@ def marked_run(nodes: Iterable[LexborNode], page: Page) -> str:
             parts.append(node.text_content or "")
         elif not is_hidden(node, page):
             gap = gaps.by_tag.get(node.tag, gaps.other)
-            inner = node.first_child
-            parts += gap, _joined(inner, page, _MARKED_GAPS, False) if inner else "", gap
+            parts += gap, _joined(node.first_child, page, _MARKED_GAPS, False), gap
     return collapsed("".join(parts).replace(_PRE_EDGE, BLOCK_EDGE))
 
 
@@ -140,28 +140,27 @@ def price_before_cents(before: str, after: str) -> str | None:
     return whole[0] if whole and are_cents(before[: whole.start()], whole[0], after[2:]) else None
 
 
-def _joined(first: LexborNode, page: Page, all_gaps: tuple[_Gaps, _Gaps], is_pre: bool) -> str:
+def _joined(node: LexborNode | None, page: Page, gaps: tuple[_Gaps, _Gaps], is_pre: bool) -> str:
     """The text in a node and in the siblings after it, with its white space as written."""
     is_html = not page.is_xml
-    by_tag, other = all_gaps[not is_html]
-    parts: list[str] = []
+    by_tag, other = gaps[not is_html]
+    parts = [""]
     # For each open element: where to go on after it, what ends it, and the state outside it.
     after: list[tuple[LexborNode | None, str, bool, bool]] = []
-    node: LexborNode | None = first
     is_visible = True
     while True:
         if node is None:
             if not after:
                 return "".join(parts)
             node, gap, is_pre, is_visible = after.pop()
-            if gap and (gap != "\n" or _is_in_a_line(parts)):
-                parts.append(gap)
         elif (part := node.text_content) is not None:
             parts.append(part if is_visible else " ")
             node = node.next
+            continue
         elif not node.is_element_node:
             # A comment leaves no gap, since frameworks put them in the middle of a price.
             node = node.next
+            continue
         else:
             tag, attributes = node.tag, node.attributes
             gap, was_pre, was_visible = by_tag.get(tag, other), is_pre, is_visible
@@ -174,34 +173,37 @@ def _joined(first: LexborNode, page: Page, all_gaps: tuple[_Gaps, _Gaps], is_pre
                     is_visible = visibility
                 if tag in _PREFORMATTED and not is_pre:
                     gap, is_pre = _PRE_EDGE, True
-            if was_pre and tag not in ("td", "th"):
-                gap = {" ": "\n", INLINE_EDGE: ""}.get(gap, gap)
-            if gap and (gap != "\n" or tag == "br" or _is_in_a_line(parts)):
-                parts.append(gap)
+            if was_pre and gap == " " and tag not in ("td", "th"):
+                gap = "\n"
+                parts += "\n" * (tag == "br")
             after.append((node.next, gap, was_pre, was_visible))
             node = node.first_child
-
-
-def _is_in_a_line(parts: list[str]) -> bool:
-    """A block in a `<pre>` begins and ends a line, but adds no empty one."""
-    return bool(parts) and not parts[-1].endswith("\n")
+        if not gap:
+            # Markers slow the rest down, so plain text has one only where a number may go on.
+            if parts[-1][-1:].isdigit():
+                parts.append(INLINE_EDGE)
+        # A block in a `<pre>` begins and ends a line, but adds no empty one.
+        elif gap != "\n" or parts[-1][-1:] not in "\n":
+            parts.append(gap)
 
 
 def _appearance(tag: str | None, attributes: Mapping[str, str | None]) -> tuple[bool, bool | None]:
     """Whether an element is displayed, and whether it is visible. None is as its parent is."""
-    style: dict[str, str] = {}
-    declarations = _DECLARATION.findall((attributes.get("style") or "").lower())
-    for name, value, _ in sorted(declarations, key=lambda each: each[2]):  # `!important` last
-        style[name] = value
-    visibility = {"visible": True, "hidden": False, "collapse": False}.get(
-        style.get("visibility", "")
-    )
     if tag in _UNSEEN:
-        return False, visibility
+        return False, None
+    declarations = _DECLARATION.findall((attributes.get("style") or "").lower())
+    declarations.sort(key=lambda each: each[2])  # `!important` comes last, and so wins.
+    style = {name: value for name, value, _ in declarations}
+    visibility = _IS_VISIBLE.get(style.get("visibility", ""))
     if "display" in style:
         return style["display"] != "none", visibility
-    # What is hidden `until-found` is a folded section, which a reader can open.
-    has_hidden = "hidden" in attributes and (attributes["hidden"] or "").lower() != "until-found"
+    # A reader can open what is hidden `until-found`. React streams a page's content in hidden
+    # elements with ids such as `S:1`, and shows each as it arrives.
+    has_hidden = (
+        "hidden" in attributes
+        and (attributes["hidden"] or "").lower() != "until-found"
+        and not (attributes.get("id") or "").startswith("S:")
+    )
     return not has_hidden and (tag != "dialog" or "open" in attributes), visibility
 
 

@@ -35,6 +35,7 @@ _ISO = re.compile(
 )
 # The usual English forms, such as `Mar 15, 2024 7:00 pm` and `15 March 2024 at 19:00 CET`.
 _USUAL = re.compile(
+    r"(?:(?:Posted|Published|Updated)(?: on|:)? )?"
     r"(?:(\d\d?) )?([A-Za-z]+) (?(1)|(\d\d?),? )(20\d\d),? (?:at )?(\d\d?):(\d\d)(?::(\d\d))?"
     r"(?: ?((?i:[ap]m)))?(?: (UTC|GMT|CES?T|[ECMP][SD]T))?",
     re.ASCII,

@@ -16,6 +16,7 @@ TEXTS = {
     "a<i style='visibility:hidden'>x<b>y</b></i>b": "a b",
     "a<i style='visibility:hidden'>x<b style='visibility:visible'>y</b></i>b": "a yb",
     "a<template>x</template><dialog>y</dialog><video>No video</video>b": "ab",
+    "a<div hidden id='S:0'>streamed</div>": "a streamed",
     "a<dialog open>x</dialog>b": "a x b",
     "1250<sup>1</sup>": "1250 1",
     "1250<sup><a>1</a></sup>": "1250 1",

@@ -243,7 +243,7 @@ def test_a_usual_form_reads_as_it_does_among_other_words():
     clocks = ["0:30", "1:30", "02:30:15", "12:00", "13:05", "24:00", "7:60"]
     for parts in product(days, clocks, ["", "am", " PM"], ["", " CST", " CET"]):
         text = "{} {}{}{}".format(*parts)
-        assert outcome(text) == outcome(f"Posted {text}"), text
+        assert outcome(text) == outcome(f"Begins {text}"), text
 
 
 def test_a_zone_is_only_for_a_field_with_a_time():

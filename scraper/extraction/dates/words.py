@@ -17,7 +17,7 @@ from scraper.values import lazy
 if TYPE_CHECKING:
     from babel import Locale
 
-# What has been read is overwritten with these, so that the rest of the text keeps its positions.
+# A date or time that has been read is overwritten with these, so that offsets in the text hold.
 DATE_MARK, CLOCK_MARK = "\x01", "\x02"
 
 # A letter of a script that puts spaces between its words. In other scripts a word may end anywhere.
@@ -53,6 +53,7 @@ def fold(text: str) -> str:
     return text.lower() if text.isascii() else text.translate(_CASES).lower().translate(_CASES)
 
 
+@lru_cache(maxsize=1024)
 def key_of(word: str) -> str:
     """What is left of a word however it is abbreviated: `p. m.` and `PM` are both `pm`."""
     return fold(tidy(word)).replace(".", "").replace(" ", "")
@@ -71,7 +72,7 @@ def overwritten(text: str, start: int, end: int, mark: str) -> str:
 
 
 class Words:
-    """Each part is built on first use, since most texts need few of them."""
+    """A language's words for dates. Each set is built on first use, since most texts need few."""
 
     def __init__(self, locale: Locale | None) -> None:
         self.locale = locale
@@ -84,7 +85,7 @@ class Words:
 
     @cached_property
     def order(self) -> str | None:
-        """That of a date in digits, such as `dmy`."""
+        """The order of the parts of a date in digits, such as `dmy`."""
         # A bare `en` is day first in London and month first in New York.
         if self.locale is None or str(self.locale) == "en":
             return None
@@ -108,12 +109,12 @@ class Words:
 
     @cached_property
     def months(self) -> dict[str, int]:
-        """By `key_of` a name."""
+        """Each month's number, by the `key_of` its names."""
         return {key_of(name): number for name, number in self.month_names.items()}
 
     @cached_property
     def weekday_names(self) -> dict[str, set[int]]:
-        """Monday is 0."""
+        """The days that each name may stand for. Monday is 0."""
         names = {name: {number} for name, number in _english(_ENGLISH_WEEKDAYS, 0).items()}
         for number, name in _names(self.locale.days) if self.locale else ():
             names.setdefault(fold(tidy(name)).rstrip("."), set()).add(number)
