@@ -47,10 +47,9 @@ def markup(element: LexborNode, page: Page) -> str:
 
 def reference(element: LexborNode, page: Page) -> str | None:
     """Where the element leads: its `href`, its `src`, or a URL that is its text, as in a feed."""
-    if (found := attribute(element, "href")) is not None:
-        return found
-    if (found := attribute(element, "src")) is not None:
-        return found
+    for name in ("href", "src"):
+        if (found := attribute(element, name)) is not None:
+            return found
     text = visible_text(element, page)
     return text if (text and page.is_xml) or _WRITTEN_URL.fullmatch(text) else None
 

@@ -45,6 +45,8 @@ Getter: TypeAlias = Callable[[Page, Row], Any]
 
 @dataclass(frozen=True)
 class Field:
+    """The options of one field, as `extract` documents them."""
+
     selector: Query | None = None
     regex: Pattern | None = None
     shape: Type = STR
@@ -97,7 +99,7 @@ def value_getter(field: Field) -> Getter:
 
 def _getter(field: Field, query: Query) -> Getter:
     regex = field.regex
-    # What XPath has calculated is in nobody's local notation.
+    # A number that XPath has calculated has a decimal point, whatever the page's language.
     calculated = isinstance(query, XPath) and query.gives_number and field.shape.holds(INT, FLOAT)
     read = reader(field.shape, "1,000.0" if calculated else field.format, field.zone)
     text_of = _text_of(field)

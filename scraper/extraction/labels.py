@@ -61,9 +61,7 @@ class Labelled(Query):
             for value in self._values(element, page, top, visited)
         ]
         if self._inner is None:
-            if self._is_traced:
-                return values
-            return [str(value) if isinstance(value, str) else value for value in values]
+            return [str(v) if isinstance(v, str) and not self._is_traced else v for v in values]
         elements = (value for value in values if not isinstance(value, str))
         return [match for element in elements for match in self._inner.matches(page, element)]
 

@@ -47,8 +47,7 @@ def reader(shape: Type, format_: str | None = None, zone: tzinfo | None = None) 
     if shape is URL:
         return lambda text, match, page: resolved(text, match, page) or convert(text, page.base_url)
     if shape in (INT, FLOAT):
-        mark = decimal_mark_of(format_) if format_ else None
-        return _printed(shape, partial(number_in, mark))
+        return _printed(shape, partial(number_in, decimal_mark_of(format_) if format_ else None))
     if shape in (DATE, TIME):
         from scraper.extraction.printed_dates import read_date, read_time
 

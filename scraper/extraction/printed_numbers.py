@@ -26,12 +26,12 @@ _NUMBER = re.compile(r"(?:\d{1,3}(?: \d{3}(?!\d))+|\d+)(?:[.,'·]\d+)*")
 _SPLIT_CENTS = re.compile(r"(?:([.,]) | ([.,]) ?|([^\w\s.,]) ?)(\d\d)(?![\d%]|[.,]\d)")
 # A dash in place of the cents: `1.899,-`, Sweden's `1.899:-` and India's `1,899/-`.
 _NO_CENTS = re.compile(r"[.,:/] ?[-—=]+(?!\w)")
-_CENTS = re.compile(r" ?(?:[¢￠]|(?:cents?|pence)\b)")
+_CENTS = re.compile(r" ?([¢￠]|(?:cents?|pence)\b)|[cp]\b")
 # `1½` and `10³`, but not `80 m²`.
 _SPECIAL_DIGIT = re.compile(r"[¼-¾⅐-⅞]|\d[¹²³⁰⁴-⁹]")
 # A hyphen after a word, as in `SKU-5`, is no sign, unless the word is a currency.
 _MINUS = re.compile(
-    r"(?:^- ?|^[Mm]inus |(?<![\w-])-)(?:[A-Z]{0,3}[^\w\s()-] ?|(?:[A-Z]{3}|R|Rs|Rp|kr|Fr)\.? ?)?\Z"
+    r"(?:^- ?|(?<![\w-])-)(?:[A-Z]{0,3}[^\w\s()-] ?|(?:[A-Z]{3}|R|Rs|Rp|kr|Fr)\.? ?)?\Z"
 )
 _CODE_AND_HYPHEN = re.compile(r"\b([A-Z]{3})-\Z")
 _SAMPLE = re.compile(r"1([.,' ]?)000(?:([.,])0+)?")
@@ -58,7 +58,7 @@ def read_number(
     """
     if mark != "," and (plain := _PLAIN.fullmatch(text)):
         return plain[1].replace(",", "")
-    text = text.translate(_LOOK_ALIKES).strip()
+    text = (text if text.isascii() else text.translate(_LOOK_ALIKES)).strip()
     if mark != "," and _SCIENTIFIC.fullmatch(text):
         return text
     before, number, after = _only_number(text)
@@ -74,11 +74,11 @@ def read_number(
         else:
             mark = likely_mark(number, currency, language(), power > 0)
     digits = _digits(number, mark)
-    if after and not currency_before(before):
-        if _CENTS.match(after) and not re.fullmatch(r"0\.\d\d", digits):
+    if (cents := _CENTS.match(after)) and not currency_before(before):
+        if cents[1] and not re.fullmatch(r"0\.\d\d", digits):
             power = -2
         # Shops write `.99¢` for 99¢, and `50c` and `99p` may be prices or other units.
-        elif _CENTS.match(after) or (len(number) < 3 and re.match(r"[cp]\b", after)):
+        elif cents[1] or len(number) < 3:
             raise ValueError("it may be in cents; pick the digits with `regex`")
     if power:
         digits = format(lazy.decimal.Decimal(f"{digits}e{power}"), "f")
@@ -114,7 +114,7 @@ def _only_number(text: str) -> tuple[str, str, str]:
         # `10-20 €` and `$2$15` are two prices each.
         is_gap = not symbol or (is_currency(symbol) and not currency_before(before))
         if is_gap and are_cents(before + symbol, number, rest):
-            number, before, after = number + (mark or "·") + cents[4], before, symbol + rest
+            number, after = number + (mark or "·") + cents[4], symbol + rest
     if _NUMBER.search(after) or _SPECIAL_DIGIT.search(text):
         raise ValueError("it has more than one number; pick one with `regex`")
     if before.endswith((".", ",")) and _is_leading_mark(before, number):
@@ -148,9 +148,10 @@ def _is_leading_mark(before: str, number: str) -> bool:
 
 
 def _ends_in_minus(before: str) -> bool:
-    if code := _CODE_AND_HYPHEN.search(before):
-        return is_currency(code[1])
-    return _MINUS.search(before) is not None
+    if "-" not in before:
+        return before.lower() == "minus "
+    code = _CODE_AND_HYPHEN.search(before)
+    return is_currency(code[1]) if code else _MINUS.search(before) is not None
 
 
 def _may_be_a_debit(before: str, number: str, after: str) -> bool:

@@ -21,9 +21,7 @@ from scraper.extraction.xpath import XPath
 from scraper.values.conversions import converter, describe
 from scraper.values.failures import Failure
 from scraper.values.page import Page
-from scraper.values.types import (
-    STR,
-)
+from scraper.values.types import STR
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborNode
@@ -32,7 +30,7 @@ __all__ = ["NO_DEFAULT", "Field", "Labelled", "Query", "Selector", "Tally", "XPa
 
 
 class Tally:
-    """How the fields of records have fared. A record with nothing amiss costs one addition."""
+    """Counts each field's outcomes. For speed, `amiss` has only those other than `found`."""
 
     def __init__(self, names: list[str]) -> None:
         self.names = names
@@ -112,6 +110,7 @@ class _Nested(Failure):
 
 
 def _getter(field: Field, name: str, tally: Tally, tallies: list[Tally]) -> Getter:
+    """Reads a field or gives its fallback, counts the outcome, and names it in failures."""
     label = f"field `{name}`" + (f" (`{field.selector.text}`)" if field.selector else "")
 
     def named(failure: Failure) -> Failure:

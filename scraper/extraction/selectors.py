@@ -23,7 +23,7 @@ Match: TypeAlias = "LexborNode | str"
 
 
 class _Engines(threading.local):
-    """One of lexbor's selector engines for each thread, where `css` would set one up each page."""
+    """A lexbor selector engine for each thread. selectolax's `css` sets one up for each page."""
 
     @cached_property
     def own(self) -> Any:
