@@ -52,7 +52,7 @@ class Message(NamedTuple):
     payload: bytes | Failure | None
     partition: str | None = None
     position: Any = None
-    """Where its partition goes on after it, as the journal keeps that."""
+    """The position in its partition after this message, in the form that the journal stores."""
 
 
 class Receiver(Protocol):

@@ -1,4 +1,4 @@
-"""What a request says, in its query and its body, as one value for a shape to convert."""
+"""Reading a served request's query and body into one value, to be converted to a shape."""
 
 from http import HTTPStatus
 from typing import Any

@@ -1,13 +1,13 @@
-"""Telling the requests that a web page may have made through the user's browser."""
+"""Detecting cross-site request forgery: requests that a web page makes through a browser."""
 
 from collections.abc import Container, Mapping
 from functools import lru_cache
 from ipaddress import ip_address
 
 
-def suspicion(headers: Mapping[bytes, bytes], hosts: Container[str]) -> str | None:
-    """Why a request cannot be taken for the user's own, if there is a reason."""
-    # A page whose own name has been pointed at this machine counts as same-origin to the browser.
+def forgery_reason(headers: Mapping[bytes, bytes], hosts: Container[str]) -> str | None:
+    """Why the request may be forged, or None if it is the user's own."""
+    # DNS rebinding: a page whose name points at this machine is same-origin to the browser.
     name, is_address = _host(headers.get(b"host", b"localhost"))
     if not (is_address or name == "localhost" or name in hosts):
         return "its `Host` is neither an address, nor `localhost`, nor listed in `hosts`"

@@ -11,25 +11,25 @@ from typing import Any
 
 import trio
 
-# It leads the group, and kills it when a pipe from this process closes.
-_WARDEN = ["/bin/sh", "-c", "trap '' HUP INT TERM; read line; kill -9 0"]
+# The watchdog leads the group, and kills it when its stdin, a pipe from this process, closes.
+_WATCHDOG = ["/bin/sh", "-c", "trap '' HUP INT TERM; read line; kill -9 0"]
 
 
 class ProcessGroup:
-    def __init__(self, warden: trio.Process) -> None:
-        self._members = [warden]
-        # Until the warden is waited for, this number cannot be anyone else's.
-        self._number = warden.pid
+    def __init__(self, watchdog: trio.Process) -> None:
+        self._members = [watchdog]
+        # Until the watchdog is waited for, its process id cannot be reused.
+        self._id = watchdog.pid
 
     async def spawn(self, argv: Sequence[str], **options: Any) -> trio.Process:
-        process = await trio.lowlevel.open_process(argv, process_group=self._number, **options)
+        process = await trio.lowlevel.open_process(argv, process_group=self._id, **options)
         self._members.append(process)
         return process
 
     def kill(self) -> None:
         # macOS refuses a signal to a group that has only dead members.
         with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._number, signal.SIGKILL)
+            os.killpg(self._id, signal.SIGKILL)
 
     async def aclose(self) -> None:
         self.kill()
@@ -44,10 +44,10 @@ class ProcessGroup:
 @asynccontextmanager
 async def process_group() -> AsyncIterator[ProcessGroup]:
     """All that is spawned in it, and all that they start, is killed at the end of the block."""
-    warden = await trio.lowlevel.open_process(
-        _WARDEN, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, env={}, process_group=0
+    watchdog = await trio.lowlevel.open_process(
+        _WATCHDOG, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, env={}, process_group=0
     )
-    group = ProcessGroup(warden)
+    group = ProcessGroup(watchdog)
     try:
         yield group
     finally:

@@ -18,8 +18,8 @@ IDLE_SECONDS = 60
 TRANSFER_SECONDS = 20
 
 _STATUS_LINES = {status: f"HTTP/1.1 {status:d} {status.phrase}\r\n" for status in HTTPStatus}
-_UNFIT = (h11.IDLE, h11.SEND_BODY, h11.MUST_CLOSE, h11.ERROR)
-_PRIVATE = (
+_NOT_REUSABLE = (h11.IDLE, h11.SEND_BODY, h11.MUST_CLOSE, h11.ERROR)
+_SECURITY_HEADERS = (
     "cache-control: no-store\r\n"
     "x-content-type-options: nosniff\r\n"
     "cross-origin-resource-policy: same-origin\r\n"
@@ -33,7 +33,9 @@ class Answer(NamedTuple):
 
     def encode(self, is_last: bool, with_body: bool = True) -> bytes:
         body = self.json.encode()
-        head = _STATUS_LINES[self.status] + _PRIVATE + (self.header and f"{self.header}\r\n")
+        head = (
+            _STATUS_LINES[self.status] + _SECURITY_HEADERS + (self.header and f"{self.header}\r\n")
+        )
         if body:
             head += f"content-type: application/json\r\ncontent-length: {len(body)}\r\n"
         head += "connection: close\r\n\r\n" if is_last else "\r\n"
@@ -54,15 +56,15 @@ class Request:
 
     def __init__(self, stream: trio.SocketStream, received: bytes) -> None:
         self._stream = stream
-        # Answers do not go through h11, which halves its cost, so a parser serves one request.
+        # Answers bypass h11, which halves its cost, so each request needs a new parser.
         self._parser = h11.Connection(h11.SERVER, MAX_HEAD_BYTES)
         self._parser.receive_data(received)
         self._deadline = trio.current_time() + TRANSFER_SECONDS
 
     @property
-    def following(self) -> bytes | None:
-        """What has come of the next request, or None if the connection cannot take another."""
-        is_reusable = self._parser.their_state not in _UNFIT
+    def leftover(self) -> bytes | None:
+        """The bytes already read of the next request, or None if the connection must close."""
+        is_reusable = self._parser.their_state not in _NOT_REUSABLE
         return self._parser.trailing_data[0] if is_reusable else None
 
     async def read_head(self) -> None:
@@ -103,12 +105,12 @@ class Server:
         self._handle, self._log = handle, log
         self._connections = 0
 
-    async def attend(self, stream: trio.SocketStream) -> None:
+    async def serve(self, stream: trio.SocketStream) -> None:
         has_room = self._connections < MAX_CONNECTIONS
         self._connections += has_room
         try:
             if has_room:
-                await self._converse(stream)
+                await self._serve_requests(stream)
             else:
                 cause = f"there are {MAX_CONNECTIONS} connections already"
                 answer = Rejection(HTTPStatus.SERVICE_UNAVAILABLE, cause).answer
@@ -120,7 +122,7 @@ class Server:
         finally:
             self._connections -= has_room
 
-    async def _converse(self, stream: trio.SocketStream) -> None:
+    async def _serve_requests(self, stream: trio.SocketStream) -> None:
         with trio.fail_after(IDLE_SECONDS):
             received = await stream.receive_some()
         while received:
@@ -130,13 +132,13 @@ class Server:
                 answer = await self._handle(request)
             except Rejection as rejection:
                 answer = rejection.answer
-            following = request.following
-            data = answer.encode(following is None, with_body=request.method != "HEAD")
-            if following is None:
+            leftover = request.leftover
+            data = answer.encode(leftover is None, with_body=request.method != "HEAD")
+            if leftover is None:
                 return await _send_last(stream, data)
             with trio.fail_after(IDLE_SECONDS):
                 await stream.send_all(data)
-                received = following or await stream.receive_some()
+                received = leftover or await stream.receive_some()
         return None
 
 

@@ -15,9 +15,9 @@ from scraper.connectors.brokers import BrokerUrl
 from scraper.values.failures import Refused
 
 POLL_SECONDS = 0.1
-COMPLAINT_SECONDS = 60
+LOG_EVERY_SECONDS = 60
 
-_DENIALS = (
+_ACCESS_ERRORS = (
     KafkaError._AUTHENTICATION,
     KafkaError.SASL_AUTHENTICATION_FAILED,
     KafkaError.TOPIC_AUTHORIZATION_FAILED,
@@ -29,7 +29,7 @@ _SILENT = logging.Logger("librdkafka", logging.CRITICAL + 1)
 
 
 class Clients:
-    """Makes clients with the spec's `settings`, which go over `defaults` but not over `needed`."""
+    """Makes clients with the spec's `settings`, which override `defaults` but not `needed`."""
 
     def __init__(
         self,
@@ -48,8 +48,8 @@ class Clients:
         for name in settings:
             if name in needed and settings[name] != str(needed[name]).lower():
                 log(f"Kafka's setting `{name}` has no effect: it is always `{needed[name]}` here")
-        self.denial: str | None = None
-        """The text of an error that trying again will not get over."""
+        self.permanent_error: str | None = None
+        """The text of an error that no retry can fix."""
 
     def make(self, kind: Any) -> Any:
         try:
@@ -58,10 +58,12 @@ class Clients:
             raise Refused(f"Kafka's `settings` cannot be used: {error.args[0].str()}") from None
 
     def note(self, error: KafkaError) -> None:
-        """Called in a thread. librdkafka gets over most errors by trying again."""
-        if error.fatal() or (error.code() in _DENIALS and not _LOST_CONNECTION.search(error.str())):
-            self.denial = error.str()
+        """Called in a thread. librdkafka recovers from most errors by retrying."""
+        if error.fatal() or (
+            error.code() in _ACCESS_ERRORS and not _LOST_CONNECTION.search(error.str())
+        ):
+            self.permanent_error = error.str()
         elif monotonic() > self._quiet_until:
-            self._quiet_until = monotonic() + COMPLAINT_SECONDS
+            self._quiet_until = monotonic() + LOG_EVERY_SECONDS
             message = f"waiting for the Kafka topic {self._topic}: {error.str()}"
             self._token.run_sync_soon(self._log, message)

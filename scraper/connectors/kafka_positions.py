@@ -1,4 +1,4 @@
-"""Where to go on in a Kafka partition, given where the journal left off and what the broker has."""
+"""Where to resume in a Kafka partition, given the journal's offset and the broker's log."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 from scraper.values.failures import Failure
 
-# librdkafka gives the offset at which a new leader's log parts from the old one's only in its text.
+# librdkafka gives the offset at which a new leader's log diverges only in an error's text.
 _DIVERGENCE = re.compile(r"broker end offset is (\d+)")
 
 
 class Position(NamedTuple):
-    """An offset, and the log that it counts in. The journal has it as a list."""
+    """An offset, with the ids of the log that it belongs to. The journal stores it as a list."""
 
     offset: int | None = None
     """Of the next message. None until the partition's leader has said where to begin."""

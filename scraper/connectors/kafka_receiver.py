@@ -17,11 +17,11 @@ from scraper.values.failures import Failure, Refused
 
 BATCH = 1000
 BATCH_SECONDS = 0.05
-ASK_SECONDS = 2
+REQUEST_SECONDS = 2
 RETRY_SECONDS = 1
-SURVEY_SECONDS = 30
+DISCOVERY_SECONDS = 30
 
-# librdkafka would go on past the messages that it reports so.
+# After these errors librdkafka would skip the message, so they end the run instead.
 _UNREADABLE = (KafkaError._BAD_MSG, KafkaError._BAD_COMPRESSION, KafkaError._NOT_IMPLEMENTED)
 
 
@@ -46,34 +46,34 @@ class KafkaReceiver:
         self._ids = _Ids(self._clients, url.topic)
         self._assigned: dict[int, Position] = {}
         self._resets: dict[int, str] = {}  # why the broker refused a partition's position
-        self._next_survey = self._next_batch = 0.0
+        self._next_discovery = self._next_batch = 0.0
 
     async def receive(self, positions: dict[str, Any]) -> list[Message]:
-        if denial := self._clients.denial:
-            raise Refused(f"cannot read the Kafka topic {self._topic}: {denial}")
-        if monotonic() < self._next_survey:
+        if permanent_error := self._clients.permanent_error:
+            raise Refused(f"cannot read the Kafka topic {self._topic}: {permanent_error}")
+        if monotonic() < self._next_discovery:
             return await trio.to_thread.run_sync(self._poll)
         # The journal may be saved while the thread runs, so the thread changes a copy.
-        surveyed = positions.copy()
-        losses = await trio.to_thread.run_sync(self._survey, surveyed)
-        positions |= surveyed
+        updated = positions.copy()
+        losses = await trio.to_thread.run_sync(self._discover, updated)
+        positions |= updated
         return losses
 
     def close(self) -> None:
         self._consumer.close()
         del self._ids  # An admin client has no `close`, and disconnects when it is freed.
 
-    def _survey(self, positions: dict[str, Any]) -> list[Message]:
+    def _discover(self, positions: dict[str, Any]) -> list[Message]:
         """Assign the partitions that are not being read, and report what they have lost."""
         began = monotonic()
         try:
             leaders = self._leaders()
         except KafkaException as error:
             self._clients.note(error.args[0])
-            self._next_survey = monotonic() + RETRY_SECONDS
+            self._next_discovery = monotonic() + RETRY_SECONDS
             return []
         losses = []
-        # All is asked first: once a broker is fetched from, each question waits behind a fetch.
+        # All offsets are looked up first: once fetching starts, each lookup waits behind a fetch.
         for number, (start, failure) in self._starts(leaders, positions).items():
             if not self._assign(number, start):
                 continue
@@ -82,15 +82,15 @@ class KafkaReceiver:
                 losses.append(Message(key, failure, key, list(start)))
             else:
                 positions[key] = list(start)
-        # Waiting for a broker that is down may take only a small part of the others' time.
+        # A broker that is down must not take more than a fifth of the time from the others.
         retry = RETRY_SECONDS + 4 * (monotonic() - began)
         is_complete = leaders.keys() <= self._assigned.keys()
-        self._next_survey = monotonic() + (SURVEY_SECONDS if is_complete else retry)
+        self._next_discovery = monotonic() + (DISCOVERY_SECONDS if is_complete else retry)
         return losses
 
     def _leaders(self) -> dict[int, int]:
         """The broker that leads each partition, or -1."""
-        cluster = self._consumer.list_topics(self._topic, ASK_SECONDS)
+        cluster = self._consumer.list_topics(self._topic, REQUEST_SECONDS)
         topic = cluster.topics[self._topic]
         if topic.error:
             # A topic that is created later has nothing old in it.
@@ -102,7 +102,7 @@ class KafkaReceiver:
         return {number: each.leader for number, each in topic.partitions.items()}
 
     def _drop_if_replaced(self) -> bool:
-        """Whether what is being read turned out to be another log than the one assigned."""
+        """Drops all assignments, and returns True, if the topic or the cluster has a new id."""
         ids = self._ids
         ids.refresh()
         if any(
@@ -113,7 +113,7 @@ class KafkaReceiver:
             self._consumer.close()
             self._consumer = self._clients.make(Consumer)
             self._assigned.clear()
-            self._next_survey = 0
+            self._next_discovery = 0
             return True
         for number, each in self._assigned.items():
             if ids.topic and not each.topic_id:
@@ -123,7 +123,7 @@ class KafkaReceiver:
     def _starts(
         self, leaders: dict[int, int], positions: dict[str, Any]
     ) -> dict[int, tuple[Position, Failure | None]]:
-        """For each unassigned partition whose leader answers. New ones are added to `positions`."""
+        """Where unassigned partitions start, if their leader answers. New ones join `positions`."""
         # A partition that is added later has nothing old in it.
         skips_old = self._skips_old and not any(k.startswith(f"{self._topic}/") for k in positions)
         new = Position(since_ms=round(time() * 1000) if skips_old else None)
@@ -162,7 +162,7 @@ class KafkaReceiver:
         if at.offset is not None and not is_recreated and number not in self._resets:
             return at, None
         partition = TopicPartition(self._topic, number)
-        first, end = self._consumer.get_watermark_offsets(partition, ASK_SECONDS)
+        first, end = self._consumer.get_watermark_offsets(partition, REQUEST_SECONDS)
         if is_recreated:
             cause = "the topic was deleted and created again, and unread messages may be gone"
             return at._replace(offset=first, epoch=None), loss(cause, first)
@@ -171,7 +171,7 @@ class KafkaReceiver:
         if stored.since_ms and not is_run_start:
             # The partition had no leader when the run began, and may have got messages since.
             since = TopicPartition(self._topic, number, stored.since_ms)
-            (found,) = self._consumer.offsets_for_times([since], ASK_SECONDS)
+            (found,) = self._consumer.offsets_for_times([since], REQUEST_SECONDS)
             if found.error:
                 raise KafkaException(found.error)
             end = end if found.offset < 0 else found.offset
@@ -200,7 +200,7 @@ class KafkaReceiver:
                 return []
             batch = [first, *self._consumer.consume(BATCH, max(0, self._next_batch - monotonic()))]
         except KafkaException as fatal:
-            self._clients.denial = fatal.args[0].str()
+            self._clients.permanent_error = fatal.args[0].str()
             return []
         # librdkafka keeps its offsets when a topic is created again, so each batch costs a request
         # for the topic's id. Small batches are therefore spaced.
@@ -211,7 +211,7 @@ class KafkaReceiver:
         for each in batch:
             number, error = each.partition() or 0, each.error()
             if error and error.code() in _UNREADABLE:
-                self._clients.denial = f"partition {number}: {error.str()}"
+                self._clients.permanent_error = f"partition {number}: {error.str()}"
                 break
             if error and error.code() != KafkaError._AUTO_OFFSET_RESET:
                 self._clients.note(error)
@@ -226,11 +226,11 @@ class KafkaReceiver:
         return messages
 
     def _reset(self, number: int, reason: str) -> None:
-        """Leave the partition to the next survey, when the journal has all that came before."""
+        """Leave the partition to the next discovery, when the journal has its earlier messages."""
         self._consumer.incremental_unassign([TopicPartition(self._topic, number)])
         del self._assigned[number]
         self._resets[number] = reason
-        self._next_survey = min(self._next_survey, monotonic() + RETRY_SECONDS)
+        self._next_discovery = min(self._next_discovery, monotonic() + RETRY_SECONDS)
 
 
 class _Ids:
@@ -250,12 +250,12 @@ class _Ids:
         if not self.has_controller or monotonic() < self._quiet_until:
             return
         names = TopicCollection([self._name])
-        answers = self._admin.describe_topics(names, request_timeout=ASK_SECONDS)
+        answers = self._admin.describe_topics(names, request_timeout=REQUEST_SECONDS)
         try:
             found = answers[self._name].result().topic_id
         except KafkaException as error:
             if error.args[0].code() == KafkaError._TIMED_OUT:
-                self._quiet_until = monotonic() + 4 * ASK_SECONDS
+                self._quiet_until = monotonic() + 4 * REQUEST_SECONDS
             return
         # Brokers before 2.8 give every topic the id 0.
         if found.get_most_significant_bits() or found.get_least_significant_bits():

@@ -29,14 +29,14 @@ class KafkaSender:
         self._producer = _Producer(self._clients)
 
     async def send(self, payload: bytes, key: bytes | None, topic: str, seconds: float) -> None:
-        """The producer has `seconds` among its settings already."""
+        """`seconds` is unused, since the producer's `message.timeout.ms` is set to it already."""
         if self._producer.fatal_error:
             self._producer = _Producer(self._clients)
         producer = self._producer
         if error := await producer.deliver(topic, payload, key):
-            cause = producer.fatal_error or self._clients.denial or error.str()
+            cause = producer.fatal_error or self._clients.permanent_error or error.str()
             raise Failure("network", f"Kafka did not take the message for {topic}: {cause}")
-        self._clients.denial = None
+        self._clients.permanent_error = None
 
     def close(self) -> None:
         self._producer.close()

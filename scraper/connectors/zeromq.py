@@ -25,7 +25,7 @@ class _Socket:
         for name, value in (options | {zmq.IPV6: "[" in url.servers}).items():
             socket.set(name, value)
         try:
-            if channel.binds:  # which takes addresses, and no names
+            if channel.binds:  # `bind` takes an IP address, not a host name
                 socket.bind(f"tcp://{url.servers}".replace("//localhost:", "//127.0.0.1:"))
             else:
                 socket.connect(f"tcp://{url.servers}")
@@ -58,7 +58,7 @@ class ZeroReceiver(_Socket):
                 if self._topic and not envelope and (prefix := self._prefix.match(payload)):
                     payload = payload[prefix.end() :]
                 messages.append(Message(f"a message at {self._url.servers}", payload))
-        # The descriptor signals a change, and only once all that came before has been seen.
+        # ZeroMQ's descriptor is edge-triggered, so wait on it only when the socket is drained.
         if not messages and not self._socket.poll(0):
             await trio.lowlevel.wait_readable(self._socket.fileno())
         return messages
@@ -68,10 +68,10 @@ class ZeroSender(_Socket):
     """Waits for a peer that has room, where a plain PUB socket would drop the message."""
 
     def __init__(self, url: BrokerUrl, channel: Channel) -> None:
-        kind, patience = (
+        kind, no_drop = (
             (zmq.PUSH, zmq.IMMEDIATE) if channel.is_pipeline else (zmq.XPUB, zmq.XPUB_NODROP)
         )
-        super().__init__(kind, url, channel, {patience: 1, zmq.LINGER: int(channel.timeout * 1000)})
+        super().__init__(kind, url, channel, {no_drop: 1, zmq.LINGER: int(channel.timeout * 1000)})
         self._subscriptions: set[bytes] = set()
         self._in_order = trio.StrictFIFOLock()
 

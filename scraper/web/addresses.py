@@ -20,7 +20,7 @@ def is_public(address: str) -> bool:
 
 
 def looks_public(host: str, judge: Callable[[str], bool]) -> bool:
-    """For a host that a proxy or a transport looks up, out of our sight."""
+    """Judges by the host alone, for when a proxy or a transport does the DNS lookup."""
     try:
         address = ip_address(host.strip("[]"))
     except ValueError:

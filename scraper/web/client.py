@@ -1,4 +1,4 @@
-"""The client: robots.txt, limits, retries and redirects, around whatever moves the bytes."""
+"""The HTTP client: robots.txt, limits, retries and redirects, on top of a `Wire`."""
 
 import math
 from collections.abc import AsyncIterator, Callable, Sequence
@@ -38,7 +38,7 @@ _MOST_RATE_LIMITS = 20
 
 @dataclass(slots=True)
 class Counts:
-    """What crossed the wire, with robots.txt, redirects and retries."""
+    """The client's traffic, including robots.txt, redirects and retries."""
 
     requests: int = 0
     retries: int = 0
@@ -47,6 +47,8 @@ class Counts:
 
 
 class _Rejected(Fault):
+    """A reply with an error status that the request does not allow."""
+
     def __init__(self, reply: Reply) -> None:
         self.status = effective_status(reply.status, reply.headers)
         super().__init__(
@@ -56,6 +58,8 @@ class _Rejected(Fault):
 
 
 class Client:
+    """Fetches pages politely. All the requests of a run share its limits, sessions and proxies."""
+
     def __init__(
         self,
         wire: Wire,
@@ -67,7 +71,7 @@ class Client:
         self.counts = Counts()
         self.sessions = Sessions()
         self.on_reply: Callable[[Exchange, Reply], None] | None = None
-        """Told of each reply, but those to what a rendered page asks for."""
+        """Called with each reply, except those for the subresources of a rendered page."""
         self._wire = wire
         self.limits = limits
         self.proxies = proxies
@@ -85,14 +89,14 @@ class Client:
         redirects = None
         try:
             redirects = RedirectState(request, self.sessions[request.session])
-            cost = 0 if request.is_part else 1
+            cost = 0 if request.is_subresource else 1
             if self._budget < cost:
                 raise BudgetSpent
             delay = await self._obey_robots(redirects)
             if self._budget < cost:
                 raise BudgetSpent
             self._budget -= cost
-            return await self._travel(redirects, delay)
+            return await self._follow_redirects(redirects, delay)
         except Fault as fault:
             url, retried = (redirects.url, redirects.retries) if redirects else (request.url, 0)
             if isinstance(fault, _Rejected):
@@ -103,7 +107,7 @@ class Client:
             message = located(request.url, url, str(fault), retried)
             raise RequestFailure(fault.kind, message, fault.cause, url) from None
 
-    async def _travel(self, redirects: RedirectState, delay: float) -> Page:
+    async def _follow_redirects(self, redirects: RedirectState, delay: float) -> Page:
         request = redirects.request
         while True:
             try:
@@ -131,9 +135,9 @@ class Client:
     async def _prepare_retry(self, redirects: RedirectState, fault: Fault) -> None:
         """Returns when it is time for another attempt, or raises the fault."""
         if not (
-            self._reads_leniently(redirects, fault)
+            self._retries_leniently(redirects, fault)
             or self._has_other_proxy(redirects, fault)
-            or self._lost_to_others(redirects, fault)
+            or self._others_used_quota(redirects, fault)
         ):
             if not fault.transient or redirects.retries >= redirects.retries_allowed:
                 raise fault
@@ -142,14 +146,14 @@ class Client:
         redirects.time_left = redirects.request.policy.timeout
         self.counts.retries += 1
 
-    def _reads_leniently(self, redirects: RedirectState, fault: Fault) -> bool:
-        """Notes a server that needs it, and says whether asking again would help."""
+    def _retries_leniently(self, redirects: RedirectState, fault: Fault) -> bool:
+        """Switches a server with malformed replies to the lenient parser. True to try again."""
         if not isinstance(fault, Malformed):
             return False
         self._malformed.add(redirects.origin)
         return not redirects.was_lenient and redirects.method in retries.IDEMPOTENT
 
-    def _lost_to_others(self, redirects: RedirectState, fault: Fault) -> bool:
+    def _others_used_quota(self, redirects: RedirectState, fault: Fault) -> bool:
         """Whether a rate limit has turned a request away again because others used up the quota.
 
         That costs no retry, or in a long crawl some requests would run out of them by bad luck.
@@ -165,7 +169,7 @@ class Client:
         )
 
     def _has_other_proxy(self, redirects: RedirectState, fault: Fault) -> bool:
-        """Lets go of a proxy that may be to blame, and says whether to go on at no cost."""
+        """Drops a proxy that may be to blame. True to try another without counting a retry."""
         pool, via = self.proxies, redirects.via
         if not (pool and via):
             return False
@@ -214,9 +218,9 @@ class Client:
                 self.counts.bytes += len(reply.body)
                 redirects.time_left = max(0.0, redirects.time_left - seconds)
             redirects.take_cookies(reply)
-            if self.on_reply and not request.is_part:
+            if self.on_reply and not request.is_subresource:
                 self.on_reply(exchange, reply)
-            # A static file comes quickly from even the slowest site.
+            # A quick robots.txt proves nothing: even the slowest site serves a static file quickly.
             is_slow = seconds > SLOW_SECONDS
             if is_slow != host.is_slow and (is_slow or not redirects.url.endswith("/robots.txt")):
                 host.is_slow = is_slow
@@ -256,19 +260,21 @@ class Client:
                 raise Skipped(redirects.url)
         return max(policy.delay, rules.delay(redirects.agent)) if rules else policy.delay
 
-    async def _download_robots(self, visitor: RedirectState) -> bytes:
-        policy = replace(visitor.request.policy, robots=False, max_size=Policy().max_size)
+    async def _download_robots(self, original: RedirectState) -> bytes:
+        policy = replace(original.request.policy, robots=False, max_size=Policy().max_size)
         request = Request(
-            f"{visitor.origin}/robots.txt",
+            f"{original.origin}/robots.txt",
             policy,
-            headers={"User-Agent": visitor.agent},
+            headers={"User-Agent": original.agent},
             allow=_NO_ROBOTS,
-            public_only=visitor.public_only,
-            secret_headers=visitor.request.secret_headers,
+            public_only=original.public_only,
+            secret_headers=original.request.secret_headers,
             follows_refresh=False,
         )
         try:
-            page = await self._travel(RedirectState(request, visitor.session), policy.delay)
+            page = await self._follow_redirects(
+                RedirectState(request, original.session), policy.delay
+            )
         except BadRedirect:
             return b""
         return page.body if page.status < 300 else b""
@@ -276,7 +282,7 @@ class Client:
 
 async def _body_of(reply: Reply, request: Request) -> bytes:
     if request.sink:
-        return await request.sink.settle(reply.headers, request.policy.max_size)
+        return await request.sink.decode(reply.headers, request.policy.max_size)
     return decoded(reply, request.policy.max_size)
 
 
@@ -288,7 +294,7 @@ async def open_client(
     is_public: Callable[[str], bool] = addresses.is_public,
     proxies: Sequence[Proxy] = (),
 ) -> AsyncIterator[Client]:
-    """A client over libcurl, or over `transport`, which its owner closes and proxies skip.
+    """A client over libcurl, or over `transport`, which the caller closes and which uses no proxy.
 
     Without `proxies`, the environment's proxy variables hold.
     `max_requests` counts the calls of `fetch` that get past robots.txt. `is_public` judges an IP
@@ -312,7 +318,7 @@ async def open_client(
                 yield Client(wire, Limits(concurrency, nursery), max_requests, pool, variables)
                 nursery.cancel_scope.cancel()
         except BaseExceptionGroup as group:
-            # The nursery is our own affair: the caller's exception leaves as it came.
+            # The caller does not know of the nursery, so its exception must not come back wrapped.
             if len(group.exceptions) > 1:
                 raise
             error = group.exceptions[0]

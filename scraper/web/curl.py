@@ -10,9 +10,9 @@ from scraper.web.curl_transfer import Transfer
 from scraper.web.sockets import Sockets
 from scraper.web.wire import Exchange, Reply, too_slow
 
-# A finished request is mostly followed by another within this many turns of trio's loop, and a
-# turn costs much less than a nap that is broken off.
-_TURNS_BEFORE_NAP = 2
+# A finished request is usually followed by another within this many turns of trio's loop, and a
+# turn costs much less than starting a wait on the sockets and cancelling it.
+_TURNS_BEFORE_WAIT = 2
 
 
 class Curl:
@@ -26,7 +26,7 @@ class Curl:
         self._multi.setopt(pycurl.M_MAXCONNECTS, max(64, 2 * concurrency))
         self._spare: list[Transfer] = []
         self._running: dict[pycurl.Curl, Transfer] = {}
-        self._nap: trio.CancelScope | None = None
+        self._idle_wait: trio.CancelScope | None = None
 
     @trio.lowlevel.enable_ki_protection
     async def send(self, exchange: Exchange) -> Reply:
@@ -47,9 +47,9 @@ class Curl:
         try:
             transfer.prepare(exchange)
             transfer.only_connect()
-            with trio.move_on_after(exchange.longest):
+            with trio.move_on_after(exchange.time_limit):
                 await self._perform(transfer)
-                return await transfer.converse()
+                return await transfer.exchange_leniently()
             raise too_slow()
         finally:
             transfer.easy.close()
@@ -57,9 +57,9 @@ class Curl:
     async def _perform(self, transfer: Transfer) -> None:
         self._multi.add_handle(transfer.easy)
         self._running[transfer.easy] = transfer
-        if self._nap is not None:
-            self._nap.cancel()
-            self._nap = None
+        if self._idle_wait is not None:
+            self._idle_wait.cancel()
+            self._idle_wait = None
 
         def abort(_: object) -> trio.lowlevel.Abort:
             self._remove(transfer.easy)
@@ -77,12 +77,12 @@ class Curl:
             for fd, events in self._sockets.ready():
                 multi.socket_action(fd, events)
             quiet_turns = 0 if self._wake_finished() else quiet_turns + 1
-            if quiet_turns <= _TURNS_BEFORE_NAP or (wait := multi.timeout()) == 0:
+            if quiet_turns <= _TURNS_BEFORE_WAIT or (wait := multi.timeout()) == 0:
                 await trio.lowlevel.checkpoint()
                 continue
-            with trio.move_on_after(wait / 1000 if wait > 0 else math.inf) as self._nap:
+            with trio.move_on_after(wait / 1000 if wait > 0 else math.inf) as self._idle_wait:
                 await trio.lowlevel.wait_readable(self._sockets.selector.fileno())
-            self._nap = None
+            self._idle_wait = None
 
     def close(self) -> None:
         # In this order: closing a connection calls back through the handle that opened it.

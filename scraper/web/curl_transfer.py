@@ -26,7 +26,7 @@ _says_refused = re.compile(rb"HTTP/2 stream \d+ refused by server").match
 
 
 class Transfer:
-    """An easy handle, used again and again. Only the options that differ are set anew."""
+    """A reusable easy handle. For speed, only the options that have changed are set again."""
 
     task: trio.lowlevel.Task
     error: tuple[int, str] | None
@@ -57,7 +57,7 @@ class Transfer:
         easy.setopt(pycurl.NOSIGNAL, True)
         easy.setopt(pycurl.BUFFERSIZE, 65536)
         easy.setopt(pycurl.DEBUGFUNCTION, self._read_log)
-        # The client chooses each proxy, since the guard has to know whether there is one.
+        # The client chooses each proxy, since the check for private addresses must know of it.
         easy.setopt(pycurl.PROXY, "")
         easy.setopt(pycurl.NOPROXY, "")
 
@@ -71,7 +71,7 @@ class Transfer:
         if exchange.proxy is not self._proxy:
             self._set_proxy(exchange.proxy)
         if exchange.proxy:
-            # Some proxies pipe all that follows a plain request to that request's site.
+            # After a plain HTTP request, some proxies send the whole connection to that one site.
             is_plain = exchange.url.startswith("http:") and exchange.proxy.url.startswith("http")
             setopt(pycurl.FORBID_REUSE, is_plain and not exchange.lenient)
             self._public = looks_public(urls.host(exchange.url), self._is_public)
@@ -79,10 +79,10 @@ class Transfer:
                 raise private_address()
         if exchange.sink:
             self._set_sink(exchange.sink.write, math.ceil(min(exchange.timeout, 30_000)) or 1)
-        if exchange.longest != self._timeout:
-            self._timeout = exchange.longest
+        if exchange.time_limit != self._timeout:
+            self._timeout = exchange.time_limit
             setopt(pycurl.TIMEOUT_MS, max(1, int(min(self._timeout * 1000, 2**31 - 1))))
-        # libcurl would hold the declared length against a HEAD too. Zero is no limit.
+        # libcurl would apply the limit to the Content-Length of a HEAD too. Zero is no limit.
         max_size = 0 if exchange.method == "HEAD" else max(1, exchange.max_size)
         if max_size != self._max_size:
             self._max_size = max_size
@@ -116,14 +116,14 @@ class Transfer:
         self.easy.setopt(pycurl.HTTPPROXYTUNNEL, True)
         self.easy.setopt(pycurl.HTTP_VERSION, pycurl.CURL_HTTP_VERSION_1_1)
 
-    async def converse(self) -> Reply:
-        from scraper.web.lenient import converse
+    async def exchange_leniently(self) -> Reply:
+        from scraper.web.lenient import send_and_receive
 
         if self.error:
             raise self._fault(*self.error)
         sink = self._exchange.sink
         write = sink.write if sink else self._body.write
-        status, headers = await converse(self.easy, self._exchange, write)
+        status, headers = await send_and_receive(self.easy, self._exchange, write)
         return Reply(status, headers, self._body.getvalue(), self._public)
 
     def clear(self) -> None:

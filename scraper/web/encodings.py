@@ -1,4 +1,4 @@
-"""Undoing Content-Encoding, piece by piece, so that a bomb is stopped at `max_size`.
+"""Undoing Content-Encoding, piece by piece, so that a decompression bomb stops at `max_size`.
 
 libcurl could do it, but its wheels lack zstd, and it refuses an encoding that it does not know,
 where a browser shows the page.
@@ -15,9 +15,9 @@ from scraper.web.headers import Headers
 from scraper.web.wire import Fault, Reply, too_large
 
 _MAX_LAYERS = 4
-# A finished stream copies the input that it leaves over, so many small ones need small helpings.
-_HELPING = 16_384
-_PIECE = 262_144
+# A decompressor copies its unused input, so large reads would be slow for many small streams.
+_READ_SIZE = 16_384
+_PIECE_SIZE = 262_144
 
 
 def decoded(reply: Reply, max_size: int) -> bytes:
@@ -58,22 +58,22 @@ def _streams(
     source: IO[bytes], start: Callable[[], _Stream], error: type[Exception], magic: bytes
 ) -> Iterator[bytes]:
     """Decompresses one stream, and each further one that begins with `magic`."""
-    stream, data = start(), source.read(_HELPING)
+    stream, data = start(), source.read(_READ_SIZE)
     while True:
         try:
-            piece = stream.decompress(data, _PIECE)
+            piece = stream.decompress(data, _PIECE_SIZE)
         except error as cause:
             raise _damaged() from cause
         yield piece
         if stream.eof:
             source.seek(-len(stream.unused_data), os.SEEK_CUR)
-            stream, data = start(), source.read(_HELPING)
+            stream, data = start(), source.read(_READ_SIZE)
             if not data.startswith(magic):
                 return
-        elif len(piece) == _PIECE:
+        elif len(piece) == _PIECE_SIZE:
             # zlib hands back the input that it has not got to, and zstd keeps it.
             data = getattr(stream, "unconsumed_tail", b"")
-        elif not (data := source.read(_HELPING)):
+        elif not (data := source.read(_READ_SIZE)):
             raise _damaged()
 
 
@@ -103,9 +103,9 @@ def _brotli(source: IO[bytes]) -> Iterator[bytes]:
 
     stream = brotli.Decompressor()
     while not stream.is_finished():
-        data = source.read(_HELPING) if stream.can_accept_more_data() else b""
+        data = source.read(_READ_SIZE) if stream.can_accept_more_data() else b""
         try:
-            piece = stream.process(data, output_buffer_limit=_PIECE)
+            piece = stream.process(data, output_buffer_limit=_PIECE_SIZE)
         except brotli.error as cause:
             raise _damaged() from cause
         if not (data or piece or stream.is_finished()):

@@ -15,7 +15,7 @@ from scraper.values.page import Page
 MAX_EXCERPT = 300
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 _READ_CHARACTERS = 65_536
-# Where APIs put their reason. These fields are shown first, so that the cut spares them.
+# Where APIs put their reason. These fields are shown first, so that truncation keeps them.
 _REASON_FIELDS = ("message", "detail", "error_description", "error", "errors", "title")
 
 
@@ -56,7 +56,7 @@ def located(asked: str, reached: str, what: str, retried: int) -> str:
 def excerpt(page: Page, mask: Callable[[str], str]) -> str:
     """One short line from an error response, or nothing if it says no more than its status.
 
-    Secrets are masked before each cut, since half a secret would not be recognised.
+    Secrets are masked before each truncation, since half a secret would not be recognised.
     """
     if b"\0" in page.body[:1024] or page.content_type.startswith("image/"):
         return ""

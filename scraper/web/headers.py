@@ -1,4 +1,4 @@
-"""Header fields: those we send, checked, and those we get, read on demand."""
+"""HTTP header fields: validating those of a request, and reading those of a response lazily."""
 
 import re
 from collections.abc import Iterator, Mapping

@@ -1,7 +1,7 @@
 """HTTP/1.1 for servers whose replies browsers accept and libcurl refuses.
 
-libcurl only connects, so TLS, proxies and the address guard are as ever. We mend the head of the
-reply, and h11 reads the body.
+libcurl only connects, so TLS, proxies and the address guard work as usual. This module repairs
+the head of the reply, and h11 reads the body.
 """
 
 import re
@@ -31,21 +31,21 @@ _STATUS_LINE = re.compile(rb"HTTP(?:/[\d.]*)? +([1-9]\d\d)\b", re.IGNORECASE)
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 
 
-async def converse(
+async def send_and_receive(
     easy: pycurl.Curl, exchange: Exchange, write: Callable[[bytes], object]
 ) -> tuple[int, Headers]:
     """One exchange on a handle that is connected. The body goes to `write`."""
-    line = _Line(easy, exchange.timeout)
+    connection = _Connection(easy, exchange.timeout)
     parser = h11.Connection(h11.CLIENT)
     parser.send(h11.Request(method=exchange.method, target="/", headers=[("Host", "")]))
     try:
-        await line.send(_request(exchange))
-        status, headers, rest = await _head(line)
+        await connection.send(_request(exchange))
+        status, headers, rest = await _head(connection)
         parser.receive_data(b"HTTP/1.1 %d X\r\n%b\r\n%b" % (status, _framing(headers), rest))
         size = 0
         while not isinstance(event := parser.next_event(), h11.EndOfMessage):
             if event is h11.NEED_DATA:
-                parser.receive_data(await line.receive())
+                parser.receive_data(await connection.receive())
             elif isinstance(event, h11.Data):
                 if (size := size + len(event.data)) > exchange.max_size:
                     raise too_large(exchange.max_size)
@@ -56,7 +56,7 @@ async def converse(
     return status, headers
 
 
-class _Line:
+class _Connection:
     def __init__(self, easy: pycurl.Curl, longest_stall: float) -> None:
         self._easy = easy
         self._longest_stall = longest_stall
@@ -99,24 +99,28 @@ def _request(exchange: Exchange) -> bytes:
     )
 
 
-async def _head(line: _Line) -> tuple[int, Headers, bytes]:
+async def _head(connection: _Connection) -> tuple[int, Headers, bytes]:
     """The status and fields of the final response, and what has arrived of its body."""
     data, start = b"", 0
     while True:
         status = _STATUS_LINE.search(data, start, start + _MAX_JUNK)
         if status and (end := _BLANK_LINE.search(data, status.start())):
             if int(status[1]) >= 200:
-                return int(status[1]), _mended(data[status.start() : end.end()]), data[end.end() :]
+                return (
+                    int(status[1]),
+                    _repaired(data[status.start() : end.end()]),
+                    data[end.end() :],
+                )
             start = end.end()
         elif len(data) > _MAX_HEAD:
             raise headers_too_large()
-        elif (status or len(data) < start + _MAX_JUNK) and (more := await line.receive()):
+        elif (status or len(data) < start + _MAX_JUNK) and (more := await connection.receive()):
             data += more
         else:
             raise cut_short() if status or not data else not_http()
 
 
-def _mended(head: bytes) -> Headers:
+def _repaired(head: bytes) -> Headers:
     unfolded = re.sub(rb"[\r\n]+[ \t]+", b" ", head)
     fields = (line.partition(b":") for line in unfolded.splitlines()[1:])
     lines = (b"%b:%b\n" % (name.strip(), value) for name, colon, value in fields if colon)

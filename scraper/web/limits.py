@@ -1,4 +1,4 @@
-"""Who may send next: each host's concurrency, pace and pauses, and the total over all hosts.
+"""When a request may start: each host's concurrency, delay and pauses, and the overall limit.
 
 A request takes its host's slot and the shared one in the same instant. So one that waits holds
 nothing, and a pause or a delay counts from when requests really start.
@@ -22,17 +22,19 @@ _LINGER_SECONDS = 0.25
 
 
 class Wish(NamedTuple):
-    """What a process that shares a host with others asks of it."""
+    """What one process of a cluster asks for, of a host that the processes share."""
 
-    limit: int  # the host's requests at once as it sees them, or 0 if it has none to make
+    limit: int  # the host's concurrency as this process sees it, or 0 if it has no requests
     is_paced: bool
     active: int
     paused: float
 
 
 class Grant(NamedTuple):
+    """One process's share of a host. `seats` is how many requests it may have in flight."""
+
     seats: int
-    is_sole: bool  # No other process may use the host, so it can have all of it, and pace it.
+    is_sole: bool  # No other process may use the host, so this one can keep the delay by itself.
     paused: float
 
 
@@ -42,14 +44,15 @@ class Host:
     def __init__(self) -> None:
         self.active = self.requests = self.answers = self.errors = 0
         self.allowance = float(FEWEST)
+        """The adaptive limit on concurrent requests."""
         self.is_slow: bool | None = None
-        """By its last exchange. None before the first."""
+        """Judged by the last exchange. None before the first."""
         self.slow_slots = 0
         self.starved_as: tuple[bool, int] | None = None
         self.last_start = self.start_before_last = -math.inf
         self.last_delay = 0.0
         self.paused_until = -math.inf
-        self.alarm = math.inf
+        self.wakes_at = math.inf
         self.waiting: OrderedDict[trio.lowlevel.Task, tuple[int | None, float]] = OrderedDict()
         self.grant: Grant | None = None
         """Its share, when processes share hosts."""
@@ -58,10 +61,10 @@ class Host:
         self._usual_latency = math.inf
 
     def answered(self, seconds: float) -> None:
-        """Moves the allowance by about one for each round of answers: down if they have slowed."""
+        """Moves the allowance by about one per `allowance` answers: down if latency has risen."""
         self.answers += 1
         self.latency += (seconds - self.latency) / 5 if self.latency else seconds
-        # Slowness under our lightest load is not our doing, and becomes the new normal.
+        # Latency under our lightest load is not caused by us, so it becomes the baseline.
         if self.allowance == FEWEST or self.latency < self._usual_latency:
             self._usual_latency = self.latency
         if self.latency > 2 * self._usual_latency + 0.05:
@@ -81,18 +84,17 @@ class Host:
         self.last_start = self.start_before_last
 
     @property
-    def is_held_back(self) -> bool:
+    def counts_as_slow(self) -> bool:
         """Whether it shares the slow hosts' quota. A new host's first request does not."""
         return self.active > 0 if self.is_slow is None else self.is_slow
-
-    def has_room(self, per_host: int | None) -> bool:
-        return self.active < (per_host or int(self.allowance))
 
     def ready_at(self, delay: float) -> float:
         return max(self.paused_until, self.last_start + delay)
 
 
 class Limits:
+    """Hands out slots for requests, by host and in all."""
+
     def __init__(self, concurrency: int, nursery: trio.Nursery) -> None:
         self._free = concurrency
         self._free_for_slow = concurrency - (max(1, concurrency // 8) if concurrency > 2 else 0)
@@ -101,7 +103,7 @@ class Limits:
         self.now = trio.lowlevel.current_clock().current_time
         self.hosts: dict[str, Host] = {}
         self._forget_at = _REMEMBERED_HOSTS
-        # Hosts that lack only a shared slot, by whether they are held back and how many they hold.
+        # Hosts that lack only a shared slot, by whether they count as slow and how many they hold.
         self._starved: dict[tuple[bool, int], dict[Host, None]] = {}
         self._on_want: Callable[[], None] | None = None
         self._in_use: dict[str, Host] = {}
@@ -118,14 +120,14 @@ class Limits:
                 iter(host.waiting.values()), (host.last_per_host, host.last_delay)
             )
             is_wanted = bool(host.waiting) or now < host.last_start + _LINGER_SECONDS
-            if not (is_wanted or host.active or now < host.paused_until):
-                del self._in_use[name]
-            limit = (per_host or int(host.allowance)) * is_wanted
             if not is_wanted:
                 host.grant = None
-            if name in self._in_use:
-                # It may go on using its seats until the answer comes, so those count as taken.
+            if not (is_wanted or host.active or now < host.paused_until):
+                del self._in_use[name]
+            else:
+                # It may go on using its seats until the next grant, so those count as taken.
                 taken = max(host.active, host.grant.seats if host.grant else 0)
+                limit = (per_host or int(host.allowance)) * is_wanted
                 wishes[name] = Wish(limit, delay > 0, taken, max(0.0, host.paused_until - now))
         return wishes
 
@@ -141,7 +143,7 @@ class Limits:
                 self._admit(host)
 
     def _has_room(self, host: Host, per_host: int | None, delay: float) -> bool:
-        if not host.has_room(per_host):
+        if host.active >= (per_host or int(host.allowance)):
             return False
         if not self._on_want:
             return True
@@ -165,7 +167,7 @@ class Limits:
     async def acquire(self, host: Host, per_host: int | None, delay: float) -> None:
         """Waits for a turn, first come first served. Each return needs one `release`."""
         host.last_per_host = per_host
-        has_slot = not host.waiting and self._has_slot(host.is_held_back)
+        has_slot = not host.waiting and self._has_slot(host.counts_as_slow)
         if has_slot and self._has_room(host, per_host, delay):
             now = self.now()
             if now >= host.ready_at(delay):
@@ -199,8 +201,8 @@ class Limits:
         while ranks := [rank for rank in self._starved if self._has_slot(rank[0])]:
             self._admit(next(iter(self._starved[min(ranks, key=lambda rank: rank[1])])))
 
-    def _has_slot(self, is_held_back: bool) -> bool:
-        if is_held_back and self._free_for_slow <= 0 and len(self.hosts) > 1:
+    def _has_slot(self, counts_as_slow: bool) -> bool:
+        if counts_as_slow and self._free_for_slow <= 0 and len(self.hosts) > 1:
             return False
         return self._free > 0
 
@@ -225,8 +227,8 @@ class Limits:
             if now < ready_at:
                 self._wake_at(host, ready_at)
                 return
-            if not self._has_slot(host.is_held_back):
-                host.starved_as = host.is_held_back, host.active
+            if not self._has_slot(host.counts_as_slow):
+                host.starved_as = host.counts_as_slow, host.active
                 self._starved.setdefault(host.starved_as, {})[host] = None
                 return
             del host.waiting[task]
@@ -241,14 +243,14 @@ class Limits:
                 del self._starved[rank]
 
     def _wake_at(self, host: Host, when: float) -> None:
-        if when < host.alarm:
-            host.alarm = when
+        if when < host.wakes_at:
+            host.wakes_at = when
             self._nursery.start_soon(self._sleep_and_admit, host, when)
 
     async def _sleep_and_admit(self, host: Host, when: float) -> None:
         await trio.sleep_until(when)
-        if host.alarm == when:
-            host.alarm = math.inf
+        if host.wakes_at == when:
+            host.wakes_at = math.inf
             self._admit(host)
 
     def _forget_idle_hosts(self) -> None:

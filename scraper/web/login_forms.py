@@ -14,7 +14,7 @@ class SentForm(NamedTuple):
     """The names of those that the spec filled in."""
 
     def is_asked_for_by(self, page: Page) -> bool:
-        """Whether the page has a form that asks for the same password, and for whose it is.
+        """Whether the page has a form that asks for the same password and user name.
 
         A form with two passwords, or with a new one, is for signing up or changing the password.
         """

@@ -19,7 +19,7 @@ _LOWEST_SCORE = 0.25
 
 
 @dataclass(eq=False)
-class Member:
+class PooledProxy:
     proxy: Proxy
     name: str
     """For the journal, so without credentials."""
@@ -32,17 +32,21 @@ class Member:
 
 
 class Pool:
+    """Weighted round robin. A proxy that fails rests, for twice as long each time."""
+
     def __init__(self, proxies: Iterable[Proxy]) -> None:
-        self.members = [Member(p, f"{n} {p.url}") for n, p in enumerate(dict.fromkeys(proxies))]
+        self.members = [
+            PooledProxy(p, f"{n} {p.url}") for n, p in enumerate(dict.fromkeys(proxies))
+        ]
         self._by_name = {member.name: member for member in self.members}
         self._awake = deque(self.members)
         self._resting: list[tuple[float, str]] = []
         self._turn = 0
 
-    def has_other_than(self, member: Member) -> bool:
+    def has_other_than(self, member: PooledProxy) -> bool:
         return len(self._awake) > (not member.is_resting)
 
-    def choose(self, session: Session, suspects: list[Member]) -> Member:
+    def choose(self, session: Session, suspects: list[PooledProxy]) -> PooledProxy:
         """`suspects` are those through which this request has failed."""
         while self._resting and self._resting[0][0] <= trio.current_time():
             self._wake(self._by_name[heapq.heappop(self._resting)[1]])
@@ -54,7 +58,7 @@ class Pool:
             session.proxy = member.name
         return member
 
-    def served(self, member: Member, session: Session, suspects: list[Member]) -> None:
+    def served(self, member: PooledProxy, session: Session, suspects: list[PooledProxy]) -> None:
         if member.is_resting:
             self._resting = sorted(each for each in self._resting if each[1] != member.name)
             self._wake(member)
@@ -66,20 +70,20 @@ class Pool:
             if session.proxy == suspect.name:
                 session.proxy = member.name
 
-    def rest(self, member: Member) -> None:
+    def rest(self, member: PooledProxy) -> None:
         if not member.is_resting:
             member.is_resting = True
             self._awake.remove(member)
             heapq.heappush(self._resting, (trio.current_time() + member.next_rest, member.name))
             member.next_rest = min(LONGEST_REST, 2 * member.next_rest)
 
-    def _wake(self, member: Member) -> None:
+    def _wake(self, member: PooledProxy) -> None:
         member.is_resting, member.score = False, _LOWEST_SCORE
         self._awake.append(member)
 
-    def _next(self, suspects: list[Member]) -> Member:
+    def _next(self, suspects: list[PooledProxy]) -> PooledProxy:
         if not self._awake:
-            # There is no direct way, so the resting ones take turns until one works again.
+            # No request may go out directly, so the resting proxies take turns until one works.
             self._turn += 1
             return self._by_name[self._resting[self._turn % len(self._resting)][1]]
         avoided = suspects if any(each not in suspects for each in self._awake) else ()

@@ -1,4 +1,4 @@
-"""Proxies as people write them down."""
+"""Parsing proxies and lists of proxies, in the notations that people and vendors use."""
 
 import re
 from dataclasses import replace
@@ -15,7 +15,7 @@ _SCHEMES |= {name: name for name in ("http", "https", *_SCHEMES.values())}
 _PORTS = {"http": 80, "https": 443}
 _HOST = r"(?P<host>\[[0-9a-fA-F:.]+\]|[\w.-]+)"
 _AS_URL = re.compile(rf"(?:(?P<login>.*)@)?{_HOST}(?::(?P<port>[0-9]{{1,5}}))?/?")
-_AS_SOLD = re.compile(rf"{_HOST}:(?P<port>[0-9]{{1,5}}):(?P<login>[^:]*:.*)")
+_AS_VENDOR_LIST = re.compile(rf"{_HOST}:(?P<port>[0-9]{{1,5}}):(?P<login>[^:]*:.*)")
 _FORMS = "`http://user:password@host:port`, `socks5://host:port` or `host:port:user:password`"
 _MAX_FILE_SIZE = 10_000_000
 
@@ -33,7 +33,7 @@ def parse_proxy(text: str, place: str) -> Proxy:
     named = re.match(r"(\w+)://", text)
     scheme = _SCHEMES.get(named[1].lower()) if named else "http"
     rest = text[named.end() :] if named else text
-    found = _AS_SOLD.fullmatch(rest) or _AS_URL.fullmatch(rest)
+    found = _AS_VENDOR_LIST.fullmatch(rest) or _AS_URL.fullmatch(rest)
     if not (scheme and found and text.isprintable() and (named or found["port"])):
         raise Refused(f"{place} is not a proxy: write {_FORMS}")
     port = int(found["port"] or _PORTS.get(scheme, 1080))

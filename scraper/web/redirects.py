@@ -1,11 +1,11 @@
-"""One request on its way through redirects: where it is now, and what it may still carry."""
+"""Following redirects, and dropping the credentials that must not reach another origin."""
 
 from functools import lru_cache
 from urllib.parse import quote_from_bytes
 
 from scraper.values import urls
 from scraper.web.headers import Field, outgoing
-from scraper.web.proxies import Member
+from scraper.web.proxies import PooledProxy
 from scraper.web.retries import DEFAULT_RETRIES, IDEMPOTENT
 from scraper.web.sessions import Session
 from scraper.web.settings import Request
@@ -25,6 +25,8 @@ class BadRedirect(Fault):
 
 
 class RedirectState:
+    """One request across its redirects and retries: its current URL, headers, proxy and counts."""
+
     def __init__(self, request: Request, session: Session) -> None:
         if not urls.is_web(request.url):
             raise Fault("network", "only http and https URLs are fetched")
@@ -34,8 +36,8 @@ class RedirectState:
             raise Fault("http", str(error)) from None
         self.request = request
         self.session = session
-        self.via: Member | None = None
-        self.suspects: list[Member] = []
+        self.via: PooledProxy | None = None
+        self.suspects: list[PooledProxy] = []
         """The proxies through which it has failed."""
         self.method = request.method.upper()
         self.public_only = request.public_only
@@ -62,13 +64,13 @@ class RedirectState:
         if self.request.with_cookies and (
             cookies := self.session.jar.matching(self.url, self.host)
         ):
-            by_hand = self._cookies_by_hand()
+            explicit = self._header_cookies()
             pairs = [
                 (f"{cookie.name}={cookie.value}" if cookie.name else cookie.value).encode("latin-1")
                 for cookie in cookies
-                if cookie.name not in by_hand
+                if cookie.name not in explicit
             ]
-            fields = {**fields, "cookie": _cookie_field([*by_hand.values(), *pairs])}
+            fields = {**fields, "cookie": _cookie_field([*explicit.values(), *pairs])}
         return Exchange(
             self.method,
             self.url,
@@ -86,11 +88,11 @@ class RedirectState:
     def take_cookies(self, reply: Reply) -> None:
         for line in reply.headers.raw(b"set-cookie"):
             cookie = self.session.jar.receive(line, self.url)
-            # The site has replaced a cookie that was set by hand, and expects its own back.
-            if cookie and cookie.name in (by_hand := self._cookies_by_hand()):
-                del by_hand[cookie.name], self._fields["cookie"]
-                if by_hand:
-                    self._fields["cookie"] = _cookie_field(list(by_hand.values()))
+            # The site has replaced a cookie from the Cookie header, and expects its own value back.
+            if cookie and cookie.name in (explicit := self._header_cookies()):
+                del explicit[cookie.name], self._fields["cookie"]
+                if explicit:
+                    self._fields["cookie"] = _cookie_field(list(explicit.values()))
 
     def is_redirected_by(self, reply: Reply) -> bool:
         return (
@@ -118,7 +120,7 @@ class RedirectState:
         ):
             self.method, self._body = "GET", None
             self._fields = {k: v for k, v in self._fields.items() if k not in _ABOUT_THE_BODY}
-        if is_stranger(target, self.origin):
+        if is_other_origin(target, self.origin):
             if self._body and self.request.has_secret_body:
                 raise BadRedirect("a redirect would send a secret to another origin", target)
             self._drop_credentials()
@@ -140,15 +142,15 @@ class RedirectState:
         }
         self.agent = self._fields.get("user-agent", (b"", b""))[1].decode()
 
-    def _cookies_by_hand(self) -> dict[str, bytes]:
+    def _header_cookies(self) -> dict[str, bytes]:
         if "cookie" not in self._fields:
             return {}
         pairs = (pair.strip() for pair in self._fields["cookie"][1].split(b";"))
         return {pair.partition(b"=")[0].decode("latin-1"): pair for pair in pairs if pair}
 
 
-def is_stranger(url: str, origin: str) -> bool:
-    """Whether a URL must not get an origin's credentials. The same site over TLS may."""
+def is_other_origin(url: str, origin: str) -> bool:
+    """Whether a URL must not get an origin's credentials. An upgrade to HTTPS keeps them."""
     return urls.origin(url) not in (origin, origin.replace("http:", "https:", 1))
 
 

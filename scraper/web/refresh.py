@@ -19,7 +19,7 @@ _IMMEDIATE = re.compile(
 
 def refresh_target(request: Request, page: Page, headers: Headers) -> str | None:
     """Where a page sends a browser at once, if that is another page on the web."""
-    if request.is_part or not request.follows_refresh or page.status >= 300:
+    if request.is_subresource or not request.follows_refresh or page.status >= 300:
         return None
     if header := headers.raw(b"refresh"):
         found = _IMMEDIATE.match(header[0].decode(errors="replace"))
@@ -35,7 +35,7 @@ def refresh_target(request: Request, page: Page, headers: Headers) -> str | None
 
 
 def _may_have_meta(body: bytes) -> bool:
-    """Every page pays for this. Searching from the right is twice as quick, and a regex is slow."""
+    """This runs on every page, so it uses `rfind`: twice as quick as `find`. A regex is slow."""
     if len(body) < 2048:
         return b"refresh" in body.lower()
     for word, end in _SPELLINGS:

@@ -14,7 +14,7 @@ from scraper.web.retries import LONGEST_PAUSE
 from scraper.web.wire import Fault
 
 FRESH_FOR = 86_400.0
-PATIENCE = 60.0
+LONGEST_WAIT = 60.0
 _FIRST_PAUSE, _LONGEST_PAUSE = 1.0, 30.0
 _FORGOTTEN_AFTER = 300.0
 _PARSED_BYTES = 512 * 1024
@@ -37,13 +37,15 @@ class Rules:
 
 @dataclass(slots=True)
 class _Outage:
+    """An origin whose robots.txt cannot be read at present."""
+
     fault: Fault
     began: float
     ask_again_at: float
 
     @property
     def is_worth_waiting_for(self) -> bool:
-        return self.fault.transient and self.ask_again_at <= self.began + PATIENCE
+        return self.fault.transient and self.ask_again_at <= self.began + LONGEST_WAIT
 
     def as_fault(self) -> Fault:
         cause = f"robots.txt cannot be read: {self.fault.cause}"
@@ -70,7 +72,7 @@ class Robots:
     ) -> Rules:
         """Raises Fault if the file cannot be had and no earlier copy is known.
 
-        A failed read costs the request that made it. The others wait for the next, for a while.
+        A failed read fails the request that made it. Others wait for the next read, for a while.
         """
         key = origin, public_only
         while True:

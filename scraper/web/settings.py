@@ -1,4 +1,4 @@
-"""What a caller says about a request. The checker loads this, so it imports nothing slow."""
+"""A request and its policy. The checker loads this module, so it imports nothing slow."""
 
 from collections.abc import Callable, Collection, Container, Mapping
 from dataclasses import dataclass, field
@@ -40,11 +40,11 @@ class Request:
     headers: Mapping[str, str] = field(default_factory=dict)
     body: bytes | None = None
     allow: Container[int] = ()
-    """Statuses that are an answer as they stand: not failed, retried or followed."""
+    """Statuses that are returned as a page, instead of being failed, retried or followed."""
     public_only: bool = False
     """Refuse private addresses from the first hop, not only after a public one."""
     on_redirect: Callable[[str, bool], None] | None = None
-    """Told each next URL, and whether all hops so far were permanent. It may raise."""
+    """Called with each next URL, and whether all redirects so far were permanent. It may raise."""
     secret_headers: Collection[str] = ()
     """Lower-case names that stay with the first origin, as Authorization and Cookie do."""
     own_headers: Container[str] = ()
@@ -57,16 +57,16 @@ class Request:
     follows_refresh: bool = True
     sink: "Download | None" = None
     """Takes the body, of which the page then has only the start. `timeout` bounds a stall."""
-    is_part: bool = False
+    is_subresource: bool = False
     """Asked for by a page that is being rendered, and so not counted towards `max_requests`."""
     with_cookies: bool = True
     """Whether the jar's cookies are sent."""
     on_turn: Callable[[], None] | None = None
-    """Told whenever the wait for the host's turn is over. It may raise, and give up the turn."""
+    """Called when the request gets its turn at the host. If it raises, nothing is sent."""
     is_rendered: bool = False
     """Scripts will see the URL's fragment, so redirects keep it."""
     stays_on_site: bool = False
-    """It is for a link, whose page is of no use if redirects end on another site."""
+    """The request follows a link, and its page is of no use if redirects end on another site."""
     form_fields: Mapping[str, object] | None = None
     """The fields of a form that the spec has filled in."""
 

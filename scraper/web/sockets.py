@@ -22,20 +22,20 @@ class Sockets:
 
     libcurl drops a connection's socket after each request and asks for it again with the next. It
     stays registered in between, which saves two system calls a page. That is safe only for sockets
-    whose closing we hear of, and the resolver's are not among them.
+    that libcurl closes through `on_close`, which those of its DNS resolver are not.
     """
 
     def __init__(self) -> None:
         self.selector = selectors.DefaultSelector()
         self._registered: dict[int, int] = {}
         self._connections: set[int] = set()
-        self._resting: set[int] = set()
+        self._idle: set[int] = set()
 
     def ready(self) -> list[tuple[int, int]]:
         """The sockets to act on now, each with libcurl's mask of events."""
         ready = []
         for key, events in self.selector.select(0):
-            if key.fd in self._resting:
+            if key.fd in self._idle:
                 self._forget(key.fd)
             else:
                 ready.append((key.fd, _READY[events]))
@@ -44,11 +44,11 @@ class Sockets:
     def watch(self, what: int, fd: int, multi: object, data: object) -> None:
         if what not in _WANTED:
             if fd in self._connections:
-                self._resting.add(fd)
+                self._idle.add(fd)
             else:
                 self._forget(fd)
         elif self._registered.get(fd) == what:
-            self._resting.discard(fd)
+            self._idle.discard(fd)
         else:
             self._forget(fd)
             self._registered[fd] = what
@@ -64,6 +64,6 @@ class Sockets:
         return 0
 
     def _forget(self, fd: int) -> None:
-        self._resting.discard(fd)
+        self._idle.discard(fd)
         if self._registered.pop(fd, None):
             self.selector.unregister(fd)

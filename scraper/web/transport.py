@@ -23,7 +23,7 @@ class Transport:
 
     async def send(self, exchange: Exchange) -> Reply:
         try:
-            with trio.move_on_after(exchange.longest):
+            with trio.move_on_after(exchange.time_limit):
                 await trio.lowlevel.checkpoint()
                 return await self._send(exchange)
         except httpx.InvalidURL as error:

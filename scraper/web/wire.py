@@ -1,4 +1,4 @@
-"""One request and its reply: all that the client asks of whatever moves the bytes."""
+"""The interface between the client and a transport: one request, its reply, and its errors."""
 
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -29,6 +29,8 @@ class Sink(Protocol):
 
 @dataclass(slots=True)
 class Exchange:
+    """One HTTP request as it is sent: a single attempt at a single URL."""
+
     method: str
     url: str
     fields: list[Field]
@@ -44,7 +46,7 @@ class Exchange:
     """The server is known to send replies that are `Malformed`."""
 
     @property
-    def longest(self) -> float:
+    def time_limit(self) -> float:
         return LONGEST_DOWNLOAD if self.sink else self.timeout
 
 
@@ -55,6 +57,7 @@ class Reply:
     body: bytes
     """Still in its Content-Encoding."""
     public: bool
+    """Whether it came from a public address."""
 
 
 class Wire(Protocol):
@@ -85,7 +88,7 @@ class ProxyDown(Fault):
 
 
 class Malformed(Fault):
-    pass
+    """The reply is not valid HTTP, though the lenient parser may be able to read it."""
 
 
 def not_http(detail: str = "") -> Fault:

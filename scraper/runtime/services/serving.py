@@ -15,7 +15,7 @@ from urllib.parse import unquote
 import trio
 
 from scraper.connectors.contents import content_of
-from scraper.connectors.forgery import suspicion
+from scraper.connectors.forgery import forgery_reason
 from scraper.connectors.http import Answer, Rejection, Request, Server
 from scraper.runtime.config import Sent
 from scraper.runtime.context import Event, FlowContext, Wait
@@ -54,7 +54,7 @@ class Desk:
         self._unstored: list[_Call] = []
         self._has_unstored = trio.Event()
         self._tokens: dict[Endpoint, bytes] = {}
-        self._suspicions: set[str] = set()
+        self._forgery_reasons: set[str] = set()
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:
@@ -69,7 +69,7 @@ class Desk:
             ]
             async with trio.open_nursery() as nursery:
                 for server, listeners in servers:
-                    nursery.start_soon(trio.serve_listeners, server.attend, listeners)
+                    nursery.start_soon(trio.serve_listeners, server.serve, listeners)
                 nursery.start_soon(self._acknowledge)
                 yield
                 nursery.cancel_scope.cancel()
@@ -154,10 +154,10 @@ class Desk:
             if scheme.lower() != b"bearer" or not hmac.compare_digest(given, token):
                 cause = "this path needs its token, as `Authorization: Bearer TOKEN`"
                 raise Rejection(HTTPStatus.UNAUTHORIZED, cause, "www-authenticate: Bearer")
-        elif reason := suspicion(request.headers, endpoint.hosts):
+        elif reason := forgery_reason(request.headers, endpoint.hosts):
             cause = f"refused a request for {endpoint.inlet.name}: {reason}"
-            if cause not in self._suspicions:
-                self._suspicions.add(cause)
+            if cause not in self._forgery_reasons:
+                self._forgery_reasons.add(cause)
                 self._run.log(cause)
             raise Rejection(HTTPStatus.FORBIDDEN, cause)
 

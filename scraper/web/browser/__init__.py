@@ -7,11 +7,10 @@ from weakref import WeakValueDictionary
 import trio
 
 from scraper.values import urls
-from scraper.values.failures import Failure
 from scraper.values.page import Page
-from scraper.web.browser.building import Building
 from scraper.web.browser.chromium import Chromium, Crashed
-from scraper.web.browser.loading import LeftSite
+from scraper.web.browser.loading import LeftSite, page_failure
+from scraper.web.browser.rendering import Rendering
 from scraper.web.client import Client
 from scraper.web.settings import Request
 
@@ -38,17 +37,16 @@ class Browser:
             return source
         share = self._tabs_of.setdefault(urls.host(source.url), trio.Semaphore(TABS_PER_HOST))
         async with share, self._tabs:
-            # A crash of the whole browser takes innocent tabs with it, so each gets a second go.
+            # Another page may have crashed the whole browser, so each page gets a second attempt.
             for _ in range(2):
                 try:
                     async with self._chromium.tab() as tab:
-                        return await Building(tab, client, request, source).finished(wait_for)
+                        return await Rendering(tab, client, request, source).finished(wait_for)
                 except LeftSite as left:
                     return left.page
                 except Crashed:
                     continue
-        cause = "the page crashes Chromium"
-        raise Failure("overrun", f"{request.url}: {cause}", cause=cause)
+        raise page_failure(request, "overrun", "the page crashes Chromium")
 
 
 @asynccontextmanager

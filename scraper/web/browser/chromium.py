@@ -1,6 +1,6 @@
-"""A Chromium with no way to the network, and its tabs.
+"""A Chromium that is cut off from the network, and its tabs.
 
-Tabs are steered by the DevTools protocol. Playwright's own `route` would not do: it misses the
+Tabs are driven by the DevTools protocol. Playwright's own `route` would not do: it misses the
 hops of a redirect, and grants every cross-origin request that it answers.
 """
 
@@ -51,7 +51,7 @@ class Crashed(Exception):
 
 
 class Declined(Exception):
-    """A living tab turned a command down, as when its document has just been replaced."""
+    """A live tab refused a command, as it does when its document has just been replaced."""
 
 
 class Tab:
@@ -61,7 +61,7 @@ class Tab:
 
     def __init__(self, loop: SideLoop) -> None:
         self._loop = loop
-        self._pause, self.requests = trio.open_memory_channel[Message](math.inf)
+        self._intercepted, self.requests = trio.open_memory_channel[Message](math.inf)
         """What the page asks for, each waiting for an answer. It ends if the tab crashes."""
 
     async def send(self, command: str, **parameters: Any) -> Message:
@@ -79,13 +79,13 @@ class Tab:
         page = await context.new_page()
         self._session = await context.new_cdp_session(page)
         self._session.on("Fetch.requestPaused", partial(self._loop.in_trio, self._paused))
-        page.on("crash", lambda _: self._loop.in_trio(self._pause.close))
-        page.on("close", lambda _: self._loop.in_trio(self._pause.close))
+        page.on("crash", lambda _: self._loop.in_trio(self._intercepted.close))
+        page.on("close", lambda _: self._loop.in_trio(self._intercepted.close))
         await self._session.send("Fetch.enable")
 
     def _paused(self, request: Message) -> None:
         with suppress(trio.ClosedResourceError):
-            self._pause.send_nowait(request)
+            self._intercepted.send_nowait(request)
 
 
 def _locate(executable: str | None) -> str:
@@ -132,7 +132,7 @@ class Chromium:
             self._loop.stop()
 
     async def _open(self, tab: Tab, cleanup: AsyncExitStack) -> None:
-        # The sure sign that Chromium, or Playwright's driver, has died is that no tab opens.
+        # If no tab opens, Chromium or Playwright's driver has died, and is started again once.
         dead = None
         for _ in range(2):
             browser = await self._browser_other_than(dead)

@@ -1,4 +1,4 @@
-"""Answering what a tab asks for, through our client."""
+"""Making a tab's requests through our client, so that the run's limits and guards apply."""
 
 import math
 from base64 import b64decode, b64encode
@@ -9,13 +9,13 @@ from dataclasses import replace
 import trio
 
 from scraper.values import urls
-from scraper.values.failures import Failure
+from scraper.values.failures import Failure, Kind
 from scraper.values.page import Page
 from scraper.web.browser.chromium import Crashed, Declined, Message, Tab
 from scraper.web.browser.cookies import SharedCookies
 from scraper.web.client import Client
 from scraper.web.cookies import site_of
-from scraper.web.redirects import REDIRECTS, is_stranger
+from scraper.web.redirects import REDIRECTS, is_other_origin
 from scraper.web.retries import IDEMPOTENT, is_transient
 from scraper.web.settings import Request, Skipped
 
@@ -23,13 +23,17 @@ MAX_REQUESTS = 1000
 
 _DATA = ("Script", "XHR", "Fetch")
 _LOADED = (*_DATA, "Document", "Stylesheet", "Preflight", "Other")  # A worker is "Other".
-# Icons and event streams pass for some of those types.
+# Chromium gives icons and event streams some of those types too, so `Accept` tells them apart.
 _NEVER_ACCEPTED = ("image/", "text/event-stream")
-# With redirects, which Chromium follows itself, so that it knows which origin an answer is from.
+# Statuses passed to Chromium. It follows redirects itself, to know each response's origin.
 _ANSWERS = frozenset(status for status in range(300, 600) if not is_transient(status))
 _NOT_FROM_CHROMIUM = ("cookie", "user-agent", "accept-encoding", "sec-ch-ua")
 _NOT_TO_CHROMIUM = ("set-cookie", "content-encoding", "content-length", "content-disposition")
 _FOR_ANY_ORIGIN = ("user-agent", "accept-language")
+
+
+def page_failure(request: Request, kind: Kind, cause: str, detail: str = "") -> Failure:
+    return Failure(kind, f"{request.url}: {cause}" + (detail and f" ({detail})"), cause=cause)
 
 
 class LeftSite(Exception):
@@ -41,6 +45,8 @@ class LeftSite(Exception):
 
 
 class Loader:
+    """Answers or denies each request of one tab."""
+
     frame: str
     """The tab's main frame."""
 
@@ -86,8 +92,7 @@ class Loader:
         try:
             await self._tab.send("Page.navigate", url=self._address)
         except Declined as error:
-            cause = "Chromium cannot open the URL"
-            raise Failure("network", f"{self._request.url}: {cause}", cause=cause) from error
+            raise page_failure(self._request, "network", "Chromium cannot open the URL") from error
 
     def _is_wanted(self, asked: Message) -> bool:
         sent = asked["request"]
@@ -103,11 +108,11 @@ class Loader:
         self._made += 1
         if self._made > MAX_REQUESTS:
             cause = f"the page makes more than {MAX_REQUESTS:,} requests"
-            raise Failure("overrun", f"{self._request.url}: {cause}", cause=cause)
+            raise page_failure(self._request, "overrun", cause)
         self._in_flight += 1
         self.idle_since = math.inf
         is_main = asked["resourceType"] == "Document" and asked["frameId"] == self.frame
-        if page := await (self._document(asked) if is_main else self._part(asked)):
+        if page := await (self._document(asked) if is_main else self._subresource(asked)):
             await self._fulfil(asked, page)
         else:
             await self._deny(asked)
@@ -140,7 +145,7 @@ class Loader:
         await self.cookies.reconcile(self._address)
         return page
 
-    async def _part(self, asked: Message) -> Page | None:
+    async def _subresource(self, asked: Message) -> Page | None:
         request = self._request_for(asked["request"])
         is_data = asked["resourceType"] in _DATA and request.method == "GET"
         try:
@@ -166,7 +171,7 @@ class Loader:
     def _request_for(self, sent: Message) -> Request:
         first = self._request
         url = urls.absolute(sent["url"]) or sent["url"]
-        is_home = not is_stranger(url, urls.origin(first.url))
+        is_same_origin = not is_other_origin(url, urls.origin(first.url))
         headers = {
             name.lower(): value
             for name, value in sent["headers"].items()
@@ -174,9 +179,9 @@ class Loader:
         }
         for name, value in first.headers.items():
             name = name.lower()
-            if name in _FOR_ANY_ORIGIN and (is_home or name not in first.secret_headers):
+            if name in _FOR_ANY_ORIGIN and (is_same_origin or name not in first.secret_headers):
                 headers[name] = value
-            elif is_home and name != "content-type":
+            elif is_same_origin and name != "content-type":
                 headers.setdefault(name, value)
         chunks = [b64decode(each.get("bytes", "")) for each in sent.get("postDataEntries", ())]
         return replace(
@@ -191,7 +196,7 @@ class Loader:
             allow=_ANSWERS,
             public_only=first.public_only or self.is_public,
             on_redirect=None,
-            is_part=True,
+            is_subresource=True,
             # Else any page could act, and read scripts, under our login at another site.
             with_cookies=self._is_own(url),
         )

@@ -1,4 +1,4 @@
-"""One page in one tab, from its source to its finished DOM."""
+"""Rendering one page in one tab: waiting until it is ready, and reading its DOM."""
 
 import math
 from collections.abc import Iterator
@@ -8,17 +8,17 @@ import trio
 
 from scraper.extraction.selectors import Selector
 from scraper.values import urls
-from scraper.values.failures import Failure, Kind, first_in
+from scraper.values.failures import Failure, first_in
 from scraper.values.page import Page
 from scraper.web.browser.chromium import Declined, Tab
-from scraper.web.browser.loading import Loader
+from scraper.web.browser.loading import Loader, page_failure
 from scraper.web.client import Client
 from scraper.web.settings import Request
 
 QUIET_SECONDS = 0.5
-_GLANCE_SECONDS = 0.05
-_PATIENCE_SECONDS = 1.0
-# Markup shows which form a field outside its form's element belongs to only if `form=` says so.
+_POLL_SECONDS = 0.05
+_PING_SECONDS = 1.0
+# A field outside its form's element gets `form=`, or the HTML would not show where it belongs.
 _SNAPSHOT = """(() => {
     const fields = document.querySelectorAll(":is(input, button, select, textarea):not([form])");
     fields.forEach((it, n) => {
@@ -33,7 +33,7 @@ _SNAPSHOT = """(() => {
 })()"""
 
 
-class Building:
+class Rendering:
     def __init__(self, tab: Tab, client: Client, request: Request, source: Page) -> None:
         self._tab = tab
         self._request = request
@@ -57,18 +57,18 @@ class Building:
         raise await self._why_late(wait_for)
 
     async def _matching(self, wait_for: str) -> Page:
-        # Our own engine judges, so that a selector means what it does in `extract`.
+        # Our selector engine is used, not Chromium's, so a selector means the same as in `extract`.
         selector = Selector(wait_for)
         while True:
             started = trio.current_time()
             page = await self._snapshot("interactive", "complete")
             if page and selector.first(page) is not None:
                 return page
-            await trio.sleep(max(_GLANCE_SECONDS, 3 * (trio.current_time() - started)))
+            await trio.sleep(max(_POLL_SECONDS, 3 * (trio.current_time() - started)))
 
     async def _settled(self) -> Page:
         while True:
-            await trio.sleep(_GLANCE_SECONDS)
+            await trio.sleep(_POLL_SECONDS)
             if self._is_quiet() and (page := await self._snapshot("complete")) and self._is_quiet():
                 if self._loader.lost:
                     raise self._loader.lost
@@ -81,7 +81,7 @@ class Building:
         """The DOM as it is, or None if the document is not that far, or is being replaced."""
         document, max_size = self._loader.document, self._request.policy.max_size
         try:
-            # A world of our own shares the DOM, but none of what scripts have redefined.
+            # An isolated world shares the DOM, but not the globals that scripts may have redefined.
             world = await self._tab.send(
                 "Page.createIsolatedWorld", frameId=self._loader.frame, worldName="scraper"
             )
@@ -99,28 +99,28 @@ class Building:
             return None
         if len(body := html.encode()) > max_size:
             cause = f"the built page is larger than max_size, {max_size:,} bytes"
-            raise self._failure("overrun", cause)
+            raise page_failure(self._request, "overrun", cause)
         headers = {**document.headers, "content-type": "text/html; charset=utf-8"}
         return Page(url, document.status, headers, body, self._loader.is_public)
 
     async def _why_late(self, wait_for: str | None) -> Failure:
-        with trio.move_on_after(_PATIENCE_SECONDS) as patience, suppress(Declined):
+        with trio.move_on_after(_PING_SECONDS) as ping, suppress(Declined):
             await self._tab.send("Runtime.evaluate", expression="0")
-        if patience.cancelled_caught and self._loader.document:
-            return self._failure("overrun", "a script was still running at the timeout")
+        if ping.cancelled_caught and self._loader.document:
+            return page_failure(
+                self._request, "overrun", "a script was still running at the timeout"
+            )
         if wait_for:
             cause = f"nothing matched `{wait_for}` within the timeout"
-            return self._failure("missing", cause, self._loader.refusals)
+            return page_failure(
+                self._request, "missing", cause, "; ".join(self._loader.refusals[:3])
+            )
         cause = "the page was still loading at the timeout; give `render` a selector to wait for"
-        return self._failure("overrun", cause)
-
-    def _failure(self, kind: Kind, cause: str, clues: list[str] | None = None) -> Failure:
-        detail = f" ({'; '.join(clues[:3])})" if clues else ""
-        return Failure(kind, f"{self._request.url}: {cause}{detail}", cause=cause)
+        return page_failure(self._request, "overrun", cause)
 
     @contextmanager
     def _clock_stopped(self) -> Iterator[None]:
-        """Waiting for a host's turn is our politeness, and not the page's slowness."""
+        """Time spent waiting for a host's turn does not count towards the page's timeout."""
         if not self._pauses:
             self._time_left = self._deadline.deadline - trio.current_time()
             self._deadline.deadline = math.inf
