@@ -19,9 +19,9 @@ from scraper.spec import Spec, SpecError
 from scraper.testing.pages import TYPES, Answer, request_line
 from scraper.typing.args import bind_args
 from scraper.typing.checker import Program
-from scraper.typing.event_forms import MAX_MILLISECONDS
-from scraper.typing.forms import Source
+from scraper.typing.event_forms import MAX_MILLISECONDS, Emit
 from scraper.typing.options import Schema
+from scraper.typing.plans import Source
 from scraper.typing.schema import describe, validate
 from scraper.values.clock import EPOCH
 from scraper.values.conversions import Converter, converter, to_json
@@ -207,7 +207,8 @@ class _Reader:
         self.experiment.arrivals.sort(key=lambda arrival: arrival.milliseconds)
 
     def unfed(self, inlets: dict[str, Converter]) -> list[str]:
-        emitted = {getattr(place.node.config, "emit", None) for place in self.program.places}
+        forms = (place.node.config for place in self.program.places)
+        emitted = {form.emit for form in forms if isinstance(form, Emit)}
         return [name for name in inlets if name not in emitted]
 
     def read_arrivals(self, inlet: str, convert: Converter, tree: Tree) -> None:

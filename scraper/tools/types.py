@@ -89,8 +89,8 @@ def outputs(program: Program) -> list[Output]:
     found = {}
     for place in program.places:
         tree = place.node.tree
-        for fact in place.facts:
-            if isinstance(fact, Destination) and isinstance(tree, Mapping):
+        for fact in place.facts_of(Destination):
+            if isinstance(tree, Mapping):
                 path, layout = str(tree.values[place.node.name].plain()), fact.layout
                 schema = {"$schema": DIALECT, **json_schema(layout.row)}
                 output = Output(path, layout.table, layout.format, str(layout.row), schema)

@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from scraper.typing.options import Count, Key, Positive, Template, option
 from scraper.typing.outline import Address, BodyOption
-from scraper.typing.plans import Source as Source
+from scraper.typing.plans import Source
 from scraper.typing.registry import node
 from scraper.typing.scope import Scope
 from scraper.values.failures import Kind
