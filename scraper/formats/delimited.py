@@ -81,7 +81,7 @@ class Csv(Format):
                     cell = to_json(cell) if kind is list or kind is dict else guarded(to_text(cell))
                 cells.append(cell)
             line = self._line(cells)[:-2]
-            if not line.strip(filler):  # The quotes tell a row of nulls from an empty line.
+            if not line.strip(filler):  # Quotes tell a row of nulls from an empty line.
                 first, *others = line.partition(delimiter)
                 line = "".join(['"', first, '"', *others])
             elif ("\n" in line or "\r" in line) and hides_rows(

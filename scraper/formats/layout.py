@@ -21,12 +21,14 @@ _SYSTEM_COLUMNS = ("tableoid", "xmin", "cmin", "xmax", "cmax", "ctid")
 
 
 class Traits(NamedTuple):
+    """What the checker has to know about a format."""
+
     extensions: tuple[str, ...]
     code: str  # `package.module:Class`, imported when a run first needs it
     records: bool = False  # whether a row must be a record
     scalars: bool = False  # whether a row must be a scalar
     grows: bool = False  # whether rows can be added to the end of a finished file
-    tables: bool = False
+    tables: bool = False  # whether it is a database
     extra: tuple[str, str] | None = None  # modules that it needs, and the extra that has them
 
 

@@ -70,7 +70,7 @@ class Outputs:
         self._predecessors: dict[Identity, Output] = {}
         # Outputs that have been inspected, but that no node has opened yet.
         self._planned: set[Output] = set()
-        # The layout is held too, which keeps its id from being reused.
+        # By path and `id(layout)`. The layout is held too, which keeps its id from being reused.
         self._opened: dict[tuple[str, int], tuple[Output, Layout]] = {}
         self._new_folders: list[str] = []
         self._inputs: set[str] = set()
@@ -125,7 +125,7 @@ class Outputs:
                 shutil.rmtree(spool, ignore_errors=True)
 
     def open(self, path: str, layout: Layout) -> Output:
-        """The output at a path. A `Failure` if it is the path that is wrong, not the disk."""
+        """The output at a path. A bad path is a `Failure`, and a bad disk a `StorageError`."""
         if opened := self._opened.get((path, id(layout))):
             return opened[0]
         if layout.row is NEVER:  # No row can come, and nothing says what the columns are.

@@ -62,7 +62,7 @@ _COLUMNS = """
 
 class _Column(NamedTuple):
     type: str
-    is_needed: bool
+    is_needed: bool  # NOT NULL, and without a default
     is_generated: bool
 
 
@@ -98,7 +98,7 @@ class Table(DatabaseTable):
         return super().publish()
 
     def apply(self) -> Steps:
-        """A batch is safe to send again, so a restart of the server is waited out."""
+        """A batch is safe to send again, so this retries while the server restarts."""
         give_up = time.monotonic() + RECONNECT_SECONDS
         while True:
             try:

@@ -96,7 +96,6 @@ class Table(DatabaseTable):
 
     def apply(self) -> Steps:
         self.migrate()
-        # The rows are split at line feeds, which JSON never holds otherwise.
         lines = self.pending.splitlines()
         with self._connection() as database:
             faults: dict[int, str] = {}
@@ -197,15 +196,20 @@ class Table(DatabaseTable):
     def _write_rows(
         self, database: sqlite3.Connection, lines: Sequence[bytes], faults: dict[int, str]
     ) -> None:
-        names = list(self.layout.fields)
-        insert, update = self._statements(names)
+        """Insert or update the rows, and add to `faults` the index of each that is refused."""
+        names, table = list(self.layout.fields), self._sql_name()
+        columns, placeholders = ", ".join(map(quoted, names)), ", ".join("?" * len(names))
+        changes = ", ".join(f"{quoted(name)} = ?" for name in names)
+        same_key = " AND ".join(f"{quoted(name)} IS ?" for name in self.layout.unique)
+        insert = f"INSERT INTO {table} ({columns}) VALUES ({placeholders})"
+        update = f"UPDATE {table} SET {changes} WHERE {same_key}" if same_key else None
         # Compile both now, so that a fault of the table is not blamed on a row.
         for statement in filter(None, (insert, update)):
             database.executemany(statement, ())
         cursor, at = database.cursor(), 0
-        rows, row_type = _parsed(lines), self.layout.row
-        if row_type.holds(TIME):
-            rows = map(sqlite_times.lengthener(row_type), rows)
+        rows = _parsed(lines)
+        if self.layout.row.holds(TIME):
+            rows = map(sqlite_times.lengthener(self.layout.row), rows)
         remaining = enumerate(rows)
         values_of, key_of = self._picker(names), self._picker(self.layout.unique)
 
@@ -232,16 +236,6 @@ class Table(DatabaseTable):
         if len(names) > 1 and all(non_null(self.layout.fields[n]) in SCALARS for n in names):
             return itemgetter(*names)
         return lambda row: tuple([_value(row[name]) for name in names])
-
-    def _statements(self, names: list[str]) -> tuple[str, str | None]:
-        table = quoted(self._table)
-        columns, values = ", ".join(map(quoted, names)), ", ".join("?" * len(names))
-        changes = ", ".join(f"{quoted(name)} = ?" for name in names)
-        same_key = " AND ".join(f"{quoted(name)} IS ?" for name in self.layout.unique)
-        return (
-            f"INSERT INTO {table} ({columns}) VALUES ({values})",
-            f"UPDATE {table} SET {changes} WHERE {same_key}" if same_key else None,
-        )
 
 
 def _parsed(lines: Sequence[bytes]) -> Iterator[Any]:

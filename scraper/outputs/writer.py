@@ -82,6 +82,7 @@ class Writer:
             raise self._error from error
 
     def track(self, output: Output) -> None:
+        """Include an output in the next `publish`, and in the next `apply` if it has rows."""
         self._unpublished[output] = None
         if output.pending:
             self._unapplied[output] = None

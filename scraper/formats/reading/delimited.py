@@ -64,7 +64,8 @@ class Csv(TableReader):
         if lines and (stated := _SEP.match(lines[0])):
             delimiters, lines = stated[1], lines[1:]
 
-        def merit(delimiter: str) -> tuple[int, int, int]:
+        def score(delimiter: str) -> tuple[int, int, int]:
+            """The best delimiter finds the most field names, or else the most rows of one width."""
             rows = _sample(lines, delimiter)[0]
             count, cells = usual_width(rows)
             named, at = best_match(rows, shape)
@@ -72,7 +73,7 @@ class Csv(TableReader):
                 return named, len(rows[at]), 0
             return 0, count * (cells > 1), cells
 
-        self._delimiter = max(delimiters, key=merit)
+        self._delimiter = max(delimiters, key=score)
         rows, ends = _sample(lines, self._delimiter)
         if not any(map(width, rows)):
             return None
@@ -85,6 +86,7 @@ class Csv(TableReader):
         if not is_quiet:
             self.mention_title(rows[:at])
         text.unread("".join(lines[ends[at] :]))
+        # Whether a space follows each delimiter, as in `name, price`.
         self._is_spaced = len(header) > 1 and all(
             name.startswith(" ") and not name.endswith(" ") for name in header[1:]
         )

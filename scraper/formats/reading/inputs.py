@@ -193,6 +193,7 @@ def _stamp(file: int | str) -> list[int] | None:
 
 
 def _runs(chunk: Chunk, start: int) -> Iterator[tuple[int, list[Any] | Bad]]:
+    """Each stretch of good rows and each bad row from `start` on, with its index."""
     rows = chunk.rows
     for at in () if chunk.is_clean else range(start, len(rows)):
         if rows[at].__class__ is Bad:

@@ -101,7 +101,7 @@ class Reader:
         self._convert = converter(reading.shape, reading.zone)
         self._evidence = evidence
 
-    def context(self, conventions: Conventions) -> CellContext:
+    def cell_context(self, conventions: Conventions) -> CellContext:
         reading = self.reading
         if reading.decimal:
             conventions = conventions._replace(decimal=reading.decimal, is_stated=True)
@@ -117,7 +117,7 @@ class Reader:
     def _normalize(self) -> Callable[[Any], Any]:
         from scraper.formats.reading.loose import normalizer
 
-        return normalizer(self.reading.shape, self.context(Conventions()))
+        return normalizer(self.reading.shape, self.cell_context(Conventions()))
 
     def chunks(self, file: BufferedReader, position: Any) -> Iterator[Chunk]:
         """Raises `Unusable` where the file cannot be read any further."""

@@ -100,7 +100,7 @@ class TableReader(Reader):
         return self.table(header, Conventions(*conventions)).value(cells)
 
     def table(self, header: Row, conventions: Conventions) -> Table:
-        return Table(header, self.reading.shape, self.context(conventions))
+        return Table(header, self.reading.shape, self.cell_context(conventions))
 
     def mention_nulls(self, table: Table) -> None:
         if remark := remark_on_nulls(table.header, self.reading.shape):

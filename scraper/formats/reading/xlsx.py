@@ -94,7 +94,7 @@ def _filled(rows: Iterable[Numbered], areas: list[Area]) -> Iterator[Numbered]:
 
 
 def _with_gaps(rows: Iterable[Numbered]) -> list[Numbered]:
-    """The rows at one width, with an empty one where the sheet has any: that sets off a title."""
+    """The rows at one width, with an empty row for each gap, since a gap may follow a title."""
     spaced: list[Numbered] = []
     for number, row in rows:
         if spaced and spaced[-1][0] + 1 < number:
