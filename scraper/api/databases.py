@@ -1,7 +1,6 @@
 """For nodes that query databases."""
 
 from scraper.runtime.facts import Queries
-from scraper.sql.opening import open_databases
 from scraper.sql.statement import Statement
 
-__all__ = ["Queries", "Statement", "open_databases"]
+__all__ = ["Queries", "Statement"]

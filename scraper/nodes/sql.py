@@ -26,7 +26,6 @@ from scraper.api import (
 from scraper.lang import syntax
 from scraper.nodes.write import is_server, server_address
 from scraper.runtime.facts import Queries
-from scraper.sql.opening import open_databases
 from scraper.sql.statement import Statement
 from scraper.typing.options import form_of
 
@@ -146,6 +145,9 @@ class Sql:
 class _Connections(Service):
     @asynccontextmanager
     async def running(self, stored: bytes | None) -> AsyncIterator[None]:
-        self.databases = open_databases(self.run.vault)
+        # Imported here, so that checking a spec loads no driver.
+        from scraper.sql.databases import Databases
+
+        self.databases = Databases(self.run.vault)
         with closing(self.databases):
             yield
