@@ -12,12 +12,12 @@ from scraper.runtime.cluster.worker import work_for_run
 from scraper.spec import Spec
 from scraper.store.location import Location
 from scraper.typing.checker import Program
-from scraper.values.failures import StorageError, alone
+from scraper.values.failures import StorageError, unwrap_errors
 
 
 async def join_run(location: Location, on_renewal: Callable[[], object]) -> bool:
     """Work for a run until it is over, and say whether there was one. Raises `StorageError`."""
-    with closing(location.board(as_coordinator=False)) as board, alone():
+    with closing(location.board(as_coordinator=False)) as board, unwrap_errors():
         if not (notice := board.run_notice()):
             return False
         version, data = notice

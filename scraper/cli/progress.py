@@ -11,7 +11,7 @@ from datetime import timedelta
 from scraper.cli.terminal import counted, say
 from scraper.runtime.config import Observer
 from scraper.runtime.report import FailureRecord, Summary
-from scraper.values.failures import alone
+from scraper.values.failures import unwrap_errors
 
 LIVE_SECONDS, PLAIN_SECONDS = 0.2, 5.0
 RATE_OVER_SECONDS = 5.0
@@ -49,7 +49,7 @@ class Progress(Observer):
         """Show the progress while the block runs."""
         import trio
 
-        with alone():
+        with unwrap_errors():
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(self._show)
                 yield self

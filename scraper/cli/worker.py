@@ -14,7 +14,7 @@ from scraper.cli.terminal import say
 from scraper.runtime.cluster.launcher import STATE_VARIABLE
 from scraper.store.coordination import LEASE_SECONDS
 from scraper.store.location import Location, is_database
-from scraper.values.failures import Refused, StorageError, alone
+from scraper.values.failures import Refused, StorageError, unwrap_errors
 from scraper.worker import join_run
 
 POLL_SECONDS = 0.5
@@ -70,7 +70,7 @@ async def _join(location: Location) -> bool:
         received = await anext(signals)
         nursery.cancel_scope.cancel()
 
-    with trio.open_signal_receiver(signal.SIGTERM) as signals, alone():
+    with trio.open_signal_receiver(signal.SIGTERM) as signals, unwrap_errors():
         async with trio.open_nursery() as nursery:
             nursery.start_soon(cancel_on_signal)
             has_joined = await join_run(location, _reset_lease_timer)

@@ -41,7 +41,7 @@ def attribute(element: LexborNode, name: str) -> str | None:
 def markup(element: LexborNode, page: Page) -> str:
     """The element with its own tags."""
     if page.is_xml:
-        return lazy.etree.tostring(page.mirror.copy_of(element), encoding=str, with_tail=False)
+        return lazy.etree.tostring(page.lxml_copy.copy_of(element), encoding=str, with_tail=False)
     return element.html or ""
 
 

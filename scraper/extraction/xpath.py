@@ -13,7 +13,7 @@ from scraper.extraction.selectors import Match, Query
 from scraper.values import lazy
 from scraper.values.conversions import to_text
 from scraper.values.failures import Failure
-from scraper.values.lxml_copy import Mirror, namespace_of
+from scraper.values.lxml_copy import LxmlCopy, namespace_of
 from scraper.values.page import Page
 from scraper.values.patterns import compile_regex
 
@@ -92,12 +92,12 @@ class XPath(Query):
         return None
 
     def matches(self, page: Page, row: LexborNode | None = None) -> list[Match]:
-        mirror, seconds = page.mirror, _SECONDS + len(page.body) / _BYTES_A_SECOND
+        lxml_copy, seconds = page.lxml_copy, _SECONDS + len(page.body) / _BYTES_A_SECOND
         try:
             if row is None:
-                result = self._on_page.evaluate(mirror.root, seconds)
+                result = self._on_page.evaluate(lxml_copy.root, seconds)
             else:
-                result = self._in_row.evaluate(mirror.copy_of(row), seconds)
+                result = self._in_row.evaluate(lxml_copy.copy_of(row), seconds)
         except (lazy.etree.XPathError, TypeError) as error:
             raise self._invalid(str(error).lower()) from None
         if not isinstance(result, list):
@@ -114,21 +114,21 @@ class XPath(Query):
         for item in result:
             if isinstance(item, str):
                 if text := item.strip():
-                    found.append(_excerpt(text, item, mirror) if self._is_traced else text)
+                    found.append(_excerpt(text, item, lxml_copy) if self._is_traced else text)
             elif lazy.etree.iselement(item):
-                found.append(mirror.original_of(item) or item.text or "")
+                found.append(lxml_copy.original_of(item) or item.text or "")
         return found
 
     def _invalid(self, why: str) -> Failure:
         return Failure("convert", f"`{self.text[:200]}` is not valid XPath: {why}")
 
 
-def _excerpt(text: str, result: Any, mirror: Mirror) -> Excerpt:
+def _excerpt(text: str, result: Any, lxml_copy: LxmlCopy) -> Excerpt:
     """`result` is one of lxml's smart strings, which know the element that they belong to."""
     parent = result.getparent()
     if result.is_tail:
         parent = parent.getparent()
-    return Excerpt(text, mirror.original_of(parent), result.attrname or "")
+    return Excerpt(text, lxml_copy.original_of(parent), result.attrname or "")
 
 
 def _relative(text: str) -> str:

@@ -27,7 +27,7 @@ from scraper.typing.args import bind_args
 from scraper.typing.checker import Program
 from scraper.typing.event_forms import Listen, Pair
 from scraper.typing.plans import Map
-from scraper.values.failures import Failure, Refused, alone
+from scraper.values.failures import Failure, Refused, unwrap_errors
 from scraper.values.secrets import Vault
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ async def execute(
     store = config.state.for_run(replace_damaged=config.mode == "fresh")
     token = None
     while True:
-        with closing(store), suppress(Unavailable), alone():
+        with closing(store), suppress(Unavailable), unwrap_errors():
             lifecycle = Lifecycle(program, config, _redacting(store, program, vault), vault, token)
             token = lifecycle.token
             return await lifecycle.carry_out(stop)
@@ -73,7 +73,7 @@ async def execute(
 
 def accept(program: Program, config: RunConfig) -> list[str]:
     vault = open_vault(program, config)
-    with closing(config.state.for_run()) as store, alone():
+    with closing(config.state.for_run()) as store, unwrap_errors():
         return Lifecycle(program, config, _redacting(store, program, vault), vault, None).accept()
 
 

@@ -37,7 +37,7 @@ def first_in(error: BaseException) -> BaseException:
 
 
 @contextmanager
-def alone() -> Iterator[None]:
+def unwrap_errors() -> Iterator[None]:
     """Let a `Refused` or a `StorageError` out as it is, not wrapped by nurseries."""
     try:
         yield

@@ -27,7 +27,7 @@ def namespace_of(prefix: str) -> str:
     return "http://www.w3.org/XML/1998/namespace" if prefix == "xml" else f"prefix:{prefix}"
 
 
-class Mirror:
+class LxmlCopy:
     def __init__(self, root: LexborNode, xml_tags: Tags | None) -> None:
         self._xml_tags = xml_tags
         self._copies: dict[int, _Element] = {}

@@ -1,4 +1,4 @@
-"""A fetched page, and what is worked out from it once: its text, its tree, its base URL."""
+"""A fetched page, and its text, tree and base URL, each computed on first use."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from scraper.values import lazy
 from scraper.values.html_tree import parse_html
-from scraper.values.lxml_copy import Mirror
+from scraper.values.lxml_copy import LxmlCopy
 from scraper.values.urls import absolute, is_web
 from scraper.values.xml_tree import Tags, is_xml, parse_xml
 
@@ -32,14 +32,7 @@ def rebased(base: str, declared: str | None) -> str:
 class Page:
     """A response. Header names are in lower case; `public` says it came from a public address."""
 
-    _text: str | None = None
-    _tree: LexborHTMLParser | None = None
-    _root: LexborNode | None = None
-    _xml_tags: Tags | None = None
-    _mirror: Mirror | None = None
-    _base_url: str | None = None
-    _is_deep: bool | None = None
-    _xml_bases: dict[int, str] | None = None
+    _xml_tags: Tags | None = None  # set by `tree` if the page is XML
 
     def __init__(
         self, url: str, status: int, headers: Mapping[str, str], body: bytes, public: bool = False
@@ -61,58 +54,48 @@ class Page:
         """The charset that a browser would choose, by its Python name."""
         return lazy.encoding.html_encoding(self.content_type, self.body, url=self.url)
 
-    @property
+    @cached_property
     def text(self) -> str:
-        if self._text is None:
-            decode = lazy.encoding.html_to_unicode
-            _, self._text = decode(self.content_type, self.body, url=self.url)
-        return self._text
+        return lazy.encoding.html_to_unicode(self.content_type, self.body, url=self.url)[1]
 
-    @property
+    @cached_property
     def tree(self) -> LexborHTMLParser:
         """The parsed page, HTML or XML. It is shared, so leave it as it is."""
-        if self._tree is None:
-            if self.encoding == "utf-8":
-                utf8 = self.body.removeprefix(BOM_UTF8)
-            else:
-                utf8 = self.text.encode()
-            if is_xml(self.content_type, utf8):
-                self._tree, self._xml_tags = parse_xml(self.text.encode())
-            else:
-                self._tree = parse_html(utf8)
-        return self._tree
+        utf8 = self.body.removeprefix(BOM_UTF8) if self.encoding == "utf-8" else self.text.encode()
+        if not is_xml(self.content_type, utf8):
+            return parse_html(utf8)
+        tree, self._xml_tags = parse_xml(self.text.encode())
+        return tree
 
-    @property
+    @cached_property
     def root(self) -> LexborNode:
         """The outermost element."""
-        if self._root is None:
-            self._root = self.tree.root
-            assert self._root
-        return self._root
+        root = self.tree.root
+        assert root
+        return root
 
     @cached_property
     def is_xml(self) -> bool:
         return self.tree is not None and self._xml_tags is not None
 
-    @property
+    @cached_property
     def is_deep(self) -> bool:
         """Whether elements are nested deeper than on nearly any real page."""
-        if self._is_deep is None:
-            self._is_deep = self.root.css_first(_DEEP_ELEMENT) is not None
-        return self._is_deep
+        return self.root.css_first(_DEEP_ELEMENT) is not None
 
-    @property
-    def mirror(self) -> Mirror:
-        if self._mirror is None:
-            self._mirror = Mirror(self.root, self._xml_tags)
-        return self._mirror
+    @cached_property
+    def lxml_copy(self) -> LxmlCopy:
+        return LxmlCopy(self.root, self._xml_tags)
 
-    @property
+    @cached_property
     def base_url(self) -> str:
         """What the page's relative URLs are relative to."""
-        if self._base_url is None:
-            self._base_url = rebased(self.url, self._declared_base())
-        return self._base_url
+        if self.is_xml:
+            return rebased(self.url, self.root.attrs.get("xml:base"))
+        for base in self.tree.tags("base"):
+            if "href" in base.attrs:
+                return rebased(self.url, base.attrs["href"])
+        return self.url
 
     @property
     def language(self) -> str | None:
@@ -137,11 +120,13 @@ class Page:
             reference = parts[1] + self._in_own_charset(parts[2]) + parts[3]
         if element is not None and self._xml_tags is not None:
             return absolute(reference, self._xml_base(element))
-        return absolute(reference, self._base_url or self.base_url)
+        return absolute(reference, self.base_url)
+
+    @cached_property
+    def _xml_bases(self) -> dict[int, str]:
+        return {}
 
     def _xml_base(self, element: LexborNode) -> str:
-        if self._xml_bases is None:
-            self._xml_bases = {}
         bases = self._xml_bases
         unknown = []
         node: LexborNode | None = element
@@ -152,15 +137,6 @@ class Page:
         for node in reversed(unknown):
             base = bases[node.mem_id] = rebased(base, node.attributes.get("xml:base"))
         return base
-
-    def _declared_base(self) -> str | None:
-        tree = self.tree
-        if self._xml_tags is not None:
-            return self.root.attrs.get("xml:base")
-        for base in tree.tags("base"):
-            if "href" in base.attrs:
-                return base.attrs["href"]
-        return None
 
     def _in_own_charset(self, query: str) -> str:
         """A browser sends a link's query in the charset of the page, and old sites expect that."""

@@ -63,7 +63,7 @@ def read_xml(
     parser.CharacterDataHandler = text
     parser.ExternalEntityRefHandler = _refuse_external
     try:
-        parser.Parse(_mended(utf8), True)
+        parser.Parse(_repaired(utf8), True)
     except expat.ExpatError as error:
         line = error.lineno + utf8[: len(utf8) - len(utf8.lstrip())].count(b"\n")
         cause = "the page is not well-formed XML"
@@ -75,13 +75,13 @@ def _refuse_external(*_: str | None) -> int:
     raise Failure("convert", "some of the XML's text is in an external entity, which is not loaded")
 
 
-def _mended(utf8: bytes) -> bytes:
-    """Without the slips of real feeds that have only one meaning. Other errors may hide a loss."""
+def _repaired(utf8: bytes) -> bytes:
+    """Fix unambiguous mistakes of real feeds: bare `&`, HTML entities and control characters."""
     from html.entities import html5
 
     declared = set(re.findall(rb"<!ENTITY\s+(\w+)", utf8))
 
-    def mend(found: re.Match[bytes]) -> bytes:
+    def repair(found: re.Match[bytes]) -> bytes:
         entity = found[1] or b""
         if not found[0].startswith(b"&") or entity[:-1] in declared:
             return found[0]
@@ -89,7 +89,7 @@ def _mended(utf8: bytes) -> bytes:
         return b"".join(b"&#%d;" % ord(each) for each in characters) or b"&amp;" + entity
 
     utf8 = utf8.translate(None, _CONTROL_CHARACTERS).lstrip()
-    return _VERBATIM_OR_AMPERSAND.sub(mend, utf8) if b"&" in utf8 else utf8
+    return _VERBATIM_OR_AMPERSAND.sub(repair, utf8) if b"&" in utf8 else utf8
 
 
 class _Builder:

@@ -28,7 +28,7 @@ def test_charset(body, content_type):
 def test_broken_utf8_is_replaced_wherever_it_is():
     fetched = page(b"<p title='\xff'>a\xc3<x\xff y\xff>\x00b", "text/html; charset=utf-8")
     assert fetched.tree.body.text() == "a\ufffdb"
-    assert fetched.mirror.root.xpath("//p/@title") == ["\ufffd"]
+    assert fetched.lxml_copy.root.xpath("//p/@title") == ["\ufffd"]
 
 
 def test_html5lib_encodings():
