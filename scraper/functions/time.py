@@ -110,7 +110,7 @@ def parse_time(
     spec_zone: tzinfo | None = None,
 ) -> datetime:
     """The time in a text with this `strptime` format, by default in this `zone` or the spec's."""
-    from scraper.api.times import read_time  # It is slow to load, and few specs need it.
+    from scraper.extraction.printed_dates import read_time  # Slow to load, and seldom needed.
 
     try:
         return read_time(text, format, zone=spec_zone if zone is _UNSET else zone)
