@@ -1,7 +1,7 @@
 """For nodes that take or send events, so that `scraper test` can feed and observe them."""
 
 from scraper.runtime.config import Sent
-from scraper.runtime.facts import Inlet
+from scraper.runtime.facts import Ingress
 from scraper.runtime.services.trial import TrialEvents
 
-__all__ = ["Inlet", "Sent", "TrialEvents"]
+__all__ = ["Ingress", "Sent", "TrialEvents"]

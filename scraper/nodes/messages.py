@@ -17,7 +17,6 @@ from scraper.api import (
     Duration,
     Failure,
     Flow,
-    Refused,
     Scope,
     Shape,
     Source,
@@ -30,15 +29,12 @@ from scraper.api import (
 )
 from scraper.connectors.brokers import LIBRARIES, BrokerUrl, Channel, Message
 from scraper.lang import syntax
-from scraper.nodes.serve import inlet_of
+from scraper.nodes.serve import ingress_of
 from scraper.nodes.terms import as_written, static
-from scraper.runtime.config import Sent
 from scraper.runtime.context import Event
-from scraper.runtime.facts import Inlet
-from scraper.runtime.services.endpoints import Link
-from scraper.runtime.services.live import Messaging
-from scraper.runtime.services.trial import TrialEvents
-from scraper.values.conversions import to_json, to_text
+from scraper.runtime.facts import Ingress
+from scraper.runtime.services.endpoints import Topic
+from scraper.runtime.services.messaging import Messaging
 from scraper.values.json_numbers import json_parser
 from scraper.values.types import non_null, nullable
 
@@ -66,7 +62,7 @@ class _Connected:
         help="ZeroMQ: listen at the address. By default `publish` does, and `subscribe` connects.",
     )
 
-    def link(self, scope: Scope, url: syntax.Syntax, sends: bool, **more: Any) -> Link:
+    def topic(self, scope: Scope, url: syntax.Syntax, sends: bool, **more: Any) -> Topic:
         scheme = as_written(url).partition("://")[0]
         if isinstance(url, syntax.Constant):
             try:
@@ -84,10 +80,10 @@ class _Connected:
         }
         binds = sends if self.bind is None else self.bind
         channel = Channel(sends, binds, self.pattern == "push-pull", **more)
-        link = Link(static(scope, url, STR, SECRET), settings, channel)
-        for fact in (link, Messaging, TrialEvents):
-            scope.note(fact)
-        return link
+        topic = Topic(as_written(url), static(scope, url, STR, SECRET), settings, channel)
+        scope.note(topic)
+        scope.note(Messaging)
+        return topic
 
 
 @node(
@@ -112,25 +108,29 @@ class Subscribe(Stream, _Connected):
     since: Literal["earliest", "latest"] = option("earliest", help="Kafka: where a new run begins.")
 
     def source(self, scope: Scope) -> Source:
-        link = self.link(scope, self.subscribe, sends=False, skips_old=self.since == "latest")
-        inlet = inlet_of(scope, self, as_written(self.subscribe), self.as_)
-        return Source(self.as_.type, lambda flow: None, partial(self._events, link, inlet))
+        topic = self.topic(scope, self.subscribe, sends=False, skips_old=self.since == "latest")
+        ingress = ingress_of(scope, self, topic.name, self.as_)
+        return Source(self.as_.type, lambda flow: None, partial(self._events, topic, ingress))
 
     def _events(
-        self, link: Link, inlet: Inlet, flow: Flow, kept: dict[str, Any] | None, cursor: Cursor
+        self,
+        topic: Topic,
+        ingress: Ingress,
+        flow: Flow,
+        kept: dict[str, Any] | None,
+        cursor: Cursor,
     ) -> Iterator[Any]:
-        """`kept` is a bad message, when that is retried."""
-        run = flow.run
-        if run.config.is_trial:
-            elements = TrialEvents.of(run).take(inlet)
+        """In a retry, `kept` is the bad message that `_read` stored with its failure."""
+        run, decode = flow.run, partial(self._read, ingress)
+        if kept is None:
+            elements = Messaging.of(run).subscribe(topic, ingress, cursor, decode)
         else:
-            messages = _received(link, flow, cursor) if kept is None else _again(kept, cursor)
-            elements = (m if isinstance(m, Wait) else self._read(inlet, m) for m in messages)
+            elements = map(decode, _again(kept, cursor))
         for each in elements:
             is_event = not isinstance(each, Wait | BadElement)
             yield Event(each, run.state.new_event(flow.lineage.round)) if is_event else each
 
-    def _read(self, inlet: Inlet, message: Message) -> Any:
+    def _read(self, ingress: Ingress, message: Message) -> Any:
         payload, kept = message.payload, {}
         try:
             if isinstance(payload, Failure):
@@ -138,7 +138,7 @@ class Subscribe(Stream, _Connected):
             if payload and len(payload) > MAX_MESSAGE_BYTES:
                 raise Failure("overrun", f"the message is over {MAX_MESSAGE_BYTES:,} bytes")
             kept = {"origin": message.origin, "payload": payload}
-            return inlet.convert(None if payload is None else self._parse(payload), None)
+            return ingress.convert(None if payload is None else self._parse(payload), None)
         except Failure as failure:
             if isinstance(payload, bytes) and kept:
                 kept["payload"] = b64encode(payload).decode()
@@ -152,30 +152,7 @@ class Subscribe(Stream, _Connected):
             raise Failure("convert", "the message is not UTF-8") from None
 
 
-def _received(link: Link, flow: Flow, cursor: Cursor) -> Iterator[Message | Wait]:
-    """The cursor has the position in each partition."""
-    positions = cursor.position = cursor.position or {}
-    receiver = Messaging.of(flow.run).receivers[link]
-    batch: list[Message] = []
-
-    async def receive() -> None:
-        known = positions.copy()
-        while not batch and positions == known:
-            try:
-                batch.extend(await receiver.receive(positions))
-            except Refused as refusal:
-                raise Refused(flow.run.vault.mask(str(refusal))) from None
-
-    while True:
-        yield Wait(receive)
-        for message in batch:
-            if message.partition:
-                positions[message.partition] = message.position
-            yield message
-        batch.clear()
-
-
-def _again(kept: dict[str, Any], cursor: Cursor) -> Iterator[Message | Wait]:
+def _again(kept: dict[str, Any], cursor: Cursor) -> Iterator[Message]:
     if kept and not cursor.taken:
         payload = kept["payload"]
         yield Message(kept["origin"], None if payload is None else b64decode(payload))
@@ -205,19 +182,13 @@ class Publish(_Connected):
     timeout: Duration = option(written="30s", help="How long to try.")
 
     def check(self, scope: Scope) -> Step:
-        link = self.link(scope, self.publish, sends=True, timeout=self.timeout)
-        name, value = as_written(self.publish), scope.data(self.from_)
+        topic = self.topic(scope, self.publish, sends=True, timeout=self.timeout)
+        value = scope.data(self.from_)
         key = self.key and scope.expr(self.key, nullable(STR), nullable(INT))
         is_text = value.type is STR
 
         async def step(flow: Flow) -> None:
             sent, known_by = flow.run.masked([value(flow.map), key(flow.map) if key else None])
-            if flow.run.config.is_trial:
-                TrialEvents.of(flow.run).report(Sent("publish", name, sent))
-                return
-            await Messaging.of(flow.run).senders[link](
-                (sent if is_text else to_json(sent)).encode(),
-                None if known_by is None else to_text(known_by).encode(),
-            )
+            await Messaging.of(flow.run).publish(topic, sent, is_text, known_by)
 
         return step

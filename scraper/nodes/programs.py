@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from scraper.api import (
     INT,
@@ -20,7 +19,6 @@ from scraper.api import (
     Positive,
     Record,
     Scope,
-    Secret,
     Size,
     Step,
     Template,
@@ -31,17 +29,16 @@ from scraper.formats.layout import Layout
 from scraper.lang import syntax
 from scraper.lang.diagnostics import Diagnostic
 from scraper.nodes.terms import as_written
-from scraper.runtime.config import Sent
 from scraper.runtime.facts import Destination
-from scraper.runtime.services.live import Programs
-from scraper.runtime.services.trial import TrialEvents
+from scraper.runtime.services.live import Command, Programs
 from scraper.values.conversions import describe, to_json, to_text
 from scraper.values.types import SCALARS, fits
 
 RESULT = Record({"stdout": STR, "stderr": STR, "code": INT})
 
 _ARGUMENTS = [*SCALARS, *map(ListOf, SCALARS)]
-# Words, each after a NUL, that end as `sh -c` and `bash -euo pipefail -c --` do.
+# Matches arguments, each preceded by a NUL, after which an interpreter expects a script: `sh -c`,
+# or `bash -euo pipefail -c --`.
 _BEFORE_A_SCRIPT = re.compile(
     r"""[\0/] (?: (?:ba|da|k|z|fi)?sh | python[\d.]* | node | perl | ruby )
     (?: \0 (?: --[\w-]+ | [-+]\w*[oOWXIr] ) \0[^-+\0][^\0]*  # an option and its value
@@ -91,21 +88,17 @@ class Exec:
         env = {str(k): scope.expr(v, SECRET, *SCALARS) for k, v in (self.env or {}).items()}
         put = scope.bind(self.put, RESULT)
         scope.note(Programs)
-        scope.note(TrialEvents)
         for term in self.exec:
             scope.note(_Argument(term))
 
         async def step(flow: Flow) -> None:
             run, values = flow.run, flow.map
-            argv, given = _argv(words, values), stdin(values) if stdin else ""
-            if run.config.is_trial:
-                sent = {"argv": argv, "stdin": given if stdin else None}
-                TrialEvents.of(run).report(Sent("exec", argv[0], sent))
-                values[put] = {"stdout": "", "stderr": "", "code": 0}
-                return
-            text = given if not stdin or stdin.type is STR else f"{to_json(given)}\n"
-            variables = {name: _revealed(flow, value(values)) for name, value in env.items()}
-            launcher = Programs.of(run).launcher
+            argv, given, text = _argv(words, values), None, ""
+            if stdin:
+                given = stdin(values)
+                text = given if stdin.type is STR else f"{to_json(given)}\n"
+            variables = {name: value(values) for name, value in env.items()}
+            command = Command(argv, given, text, variables, self.timeout, self.max_size)
             flow.leave_starting()
             outputs = run.state.outputs.named_by(path for word in argv for path in _paths_in(word))
             if stale := [each.name for each in outputs if not _shows_rows_so_far(each.layout)]:
@@ -113,10 +106,7 @@ class Exec:
                 raise Failure("io", message, cause=f"cannot be given a file: {_NOT_WHOLE}")
             if outputs:
                 await run.state.checkpoint()
-            async with launcher.turn(scope.node, self.concurrency):
-                code, *printed = await launcher.run(
-                    argv, text.encode(), variables, self.timeout, self.max_size
-                )
+            code, *printed = await Programs.of(run).execute(command, scope.node, self.concurrency)
             stdout, stderr = (run.vault.mask(each.decode(errors="replace")) for each in printed)
             if code and code not in self.allow:
                 how = f"exited with {code}" if code > 0 else f"was killed by signal {-code}"
@@ -153,9 +143,9 @@ class Exec:
                 hint = "pass data as a later argument, or on `stdin`"
                 scope.error("bad-value", f"{what} can only depend on the args", term, hint)
             start = term.parts[0] if isinstance(term, syntax.Text) else None
-            is_led = word.is_static or (isinstance(start, str) and start != "")
+            has_fixed_start = word.is_static or (isinstance(start, str) and start != "")
             is_text = fits(word.type, STR) or fits(word.type, ListOf(STR))
-            words.append((word, is_text and not is_led and "--" not in before))
+            words.append((word, is_text and not has_fixed_start and "--" not in before))
             before.append(str(term.value) if isinstance(term, syntax.Constant) else "")
         return words
 
@@ -174,10 +164,10 @@ def _is_script_next(before: list[str]) -> bool:
 
 def _argv(words: list[tuple[Expr, bool]], values: Map) -> list[str]:
     argv = []
-    for word, is_exposed in words:
+    for word, may_be_option in words:
         value = word(values)
         for text in map(to_text, value if isinstance(value, list) else [value]):
-            if is_exposed and text.startswith("-"):
+            if may_be_option and text.startswith("-"):
                 cause = "data would pass for an option; put `--` before it, or use `stdin`"
                 raise Failure("io", f"{describe(text)}: {cause}", cause=cause)
             argv.append(text)
@@ -191,7 +181,3 @@ def _require_utf8(stdout: bytes, program: str) -> None:
         cause = f"the output of `{program}` is not UTF-8"
         message = f"{cause} at byte {error.start:,}: have it print UTF-8, or pipe it through iconv"
         raise Failure("convert", message, cause=cause) from None
-
-
-def _revealed(flow: Flow, value: Any) -> str:
-    return flow.run.vault.reveal(value) if isinstance(value, Secret) else to_text(value)

@@ -24,7 +24,7 @@ from scraper.api import (
 )
 from scraper.lang.diagnostics import Diagnostic
 from scraper.nodes.terms import as_written, static
-from scraper.runtime.facts import Inlet
+from scraper.runtime.facts import Ingress
 from scraper.runtime.services.endpoints import Endpoint
 from scraper.runtime.services.live import Serving
 from scraper.runtime.services.trial import TrialEvents
@@ -66,7 +66,7 @@ class Serve(Stream):
             hint = "values come in the query or the body, as in `/insert?room=2`"
             scope.error("bad-value", "this must be a plain path, as `/insert` is", self.serve, hint)
         endpoint = Endpoint(
-            inlet_of(scope, self, self.serve, self.as_),
+            ingress_of(scope, self, self.serve, self.as_),
             self.as_,
             self.methods,
             static(scope, self.host, STR),
@@ -76,19 +76,19 @@ class Serve(Stream):
             self.max_size,
             self.timeout,
         )
-        for fact in (endpoint, Serving, _Entrance(scope.place)):
+        for fact in (endpoint, Serving, _ServeAt(scope.place)):
             scope.note(fact)
         return Source(
             self.as_.type,
             lambda flow: None,
-            lambda flow, *_: Serving.of(flow.run).desk.events(endpoint, flow),
+            lambda flow, *_: Serving.of(flow.run).events(endpoint, flow),
         )
 
     @staticmethod
     def review(facts: list[object]) -> Iterator[Diagnostic]:
         taken: dict[object, Place] = {}
-        for entrance in (fact for fact in facts if isinstance(fact, _Entrance)):
-            place, form = entrance.place, entrance.place.node.config_as(Serve)
+        for served_at in (fact for fact in facts if isinstance(fact, _ServeAt)):
+            place, form = served_at.place, served_at.place.node.config_as(Serve)
             where = as_written(form.host), as_written(form.port), form.serve
             if any(taken.setdefault((where, m), place) is not place for m in form.methods):
                 message, hint = f"{form.serve} is served twice", "give each its own `method`"
@@ -107,12 +107,12 @@ class Respond:
 
     def check(self, scope: Scope) -> Step:
         value = scope.data(self.respond)
-        scope.note(_Exit(scope.place))
-        return lambda flow: Serving.of(flow.run).desk.respond(flow, value(flow.map))
+        scope.note(_RespondAt(scope.place))
+        return lambda flow: Serving.of(flow.run).respond(flow, value(flow.map))
 
     @staticmethod
     def review(facts: list[object]) -> Iterator[Diagnostic]:
-        ahead = [fact.place for fact in facts if isinstance(fact, _Entrance)]
+        ahead = [fact.place for fact in facts if isinstance(fact, _ServeAt)]
         served = set(ahead)
         while ahead:
             # What `window` and `every` start belongs to no request.
@@ -120,23 +120,23 @@ class Respond:
                 ahead += set(place.successors()) - served
                 served.update(place.successors())
         for fact in facts:
-            if isinstance(fact, _Exit) and fact.place not in served:
+            if isinstance(fact, _RespondAt) and fact.place not in served:
                 hint = "a request is followed from `serve`, but not through `emit` or `window`"
                 message = "there is no request to answer here"
                 yield Diagnostic("misplaced", message, fact.place.node.span, hint)
 
 
 @dataclass(frozen=True)
-class _Entrance:
+class _ServeAt:
     place: Place
 
 
 @dataclass(frozen=True)
-class _Exit:
+class _RespondAt:
     place: Place
 
 
-def inlet_of(scope: Scope, stream: Stream, name: str, shape: Shape) -> Inlet:
+def ingress_of(scope: Scope, stream: Stream, name: str, shape: Shape) -> Ingress:
     """Declare a stream of events from outside, which a trial may feed under `name`."""
     if stream.collect:
         message = f"`{scope.node.name}` never ends, so it cannot `collect`"
@@ -146,7 +146,7 @@ def inlet_of(scope: Scope, stream: Stream, name: str, shape: Shape) -> Inlet:
     except Failure as failure:
         scope.error("bad-shape", failure.message, scope.option_span("as"))
         convert = converter(JSON)
-    inlet = Inlet(str(name), convert)
-    scope.note(inlet)
+    ingress = Ingress(str(name), convert)
+    scope.note(ingress)
     scope.note(TrialEvents)
-    return inlet
+    return ingress

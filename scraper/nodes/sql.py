@@ -8,7 +8,6 @@ from typing import Annotated, Any
 from scraper.api import (
     JSON,
     Duration,
-    Failure,
     Flow,
     Form,
     Key,
@@ -91,9 +90,7 @@ class Sql:
         names_a_file = "ATTACH" in words[:1] or ("VACUUM" in words[:1] and "INTO" in words)
 
         def step(flow: Flow) -> Awaitable[None] | None:
-            if names_a_file and flow.run.config.is_trial:
-                raise Failure("io", "a test lets no statement reach another file")
-            name = flow.run.state.database_at(database(flow.map))
+            name = flow.run.state.database_at(database(flow.map), names_a_file)
             parameters = [value(flow.map) for value in in_order]
             tables = flow.run.state.outputs.tables_in(name)
             is_behind = any(table.applied < table.added for table in tables)

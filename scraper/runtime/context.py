@@ -157,8 +157,8 @@ class RunState(Protocol):
 
     def has_failed(self, round: int) -> bool: ...
 
-    def database_at(self, name: str) -> str:
-        """The database itself or, in a trial, a copy of it."""
+    def database_at(self, name: str, opens_other_files: bool = False) -> str:
+        """The database itself. A trial gives a copy, or fails if the query opens other files."""
 
 
 class RunContext(Protocol):

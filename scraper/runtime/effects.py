@@ -16,6 +16,7 @@ from scraper.runtime.services.copies import Copies
 from scraper.typing.outline import Node
 from scraper.typing.places import Place
 from scraper.typing.plans import Map
+from scraper.values.failures import Failure
 
 
 class LocalEffects:
@@ -80,7 +81,7 @@ class LocalEffects:
     def has_failed(self, round: int) -> bool:
         return round in self._rounds.failed
 
-    def database_at(self, name: str) -> str:
+    def database_at(self, name: str, opens_other_files: bool = False) -> str:
         return name
 
 
@@ -93,5 +94,7 @@ class TrialEffects(LocalEffects):
         if self.copies and layout.format == "sqlite":
             super()._add_rows(self.copies.of(path), layout, rows)
 
-    def database_at(self, name: str) -> str:
+    def database_at(self, name: str, opens_other_files: bool = False) -> str:
+        if opens_other_files:
+            raise Failure("io", "a test lets no statement reach another file")
         return self.copies.of(name) if self.copies else name

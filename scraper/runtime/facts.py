@@ -93,7 +93,7 @@ class NeedsFlow(Exception):
     """A shortcut raises this for an element that has to be run as a real flow."""
 
 
-class Inlet(NamedTuple):
+class Ingress(NamedTuple):
     """A node takes events from outside."""
 
     name: str  # the served path or the subscribed URL, as written

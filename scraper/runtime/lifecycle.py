@@ -16,7 +16,7 @@ from scraper.runtime.core.flow import Flow
 from scraper.runtime.counts import by_name
 from scraper.runtime.durability.maps import Misfit
 from scraper.runtime.durability.redaction import redacting
-from scraper.runtime.facts import Destination, Inlet
+from scraper.runtime.facts import Destination, Ingress
 from scraper.runtime.report import FailureRecord, Status, Summary, group_failures
 from scraper.runtime.resume import choose_run, open_vault
 from scraper.runtime.run import Run
@@ -207,7 +207,7 @@ class Lifecycle:
         # A run that serves is only ever resumed, so a path that an edit adds has to open now.
         reading = {flow.op.place.node for flow in self._ready.live if not flow.is_stray}
         for entry in self._program.entries:
-            if any(isinstance(fact, Inlet) for fact in entry.facts) and entry.node not in reading:
+            if any(isinstance(fact, Ingress) for fact in entry.facts) and entry.node not in reading:
                 self._rounds.launch(Flow(engine, engine.ops[entry], engine.args, Lineage()))
 
     def _open_outputs(self) -> None:

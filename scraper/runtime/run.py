@@ -33,6 +33,7 @@ from scraper.runtime.meter import Meter
 from scraper.runtime.resume import Resumption, RunRecord
 from scraper.runtime.schedules import RoundSchedules
 from scraper.runtime.services.copies import Copies
+from scraper.runtime.services.doubles import doubles_for
 from scraper.runtime.services.trial import TrialEvents
 from scraper.runtime.verdicts import Verdicts, collects_beside
 from scraper.runtime.windows.graph import OperatorGraph
@@ -83,7 +84,7 @@ class Run:
             self._trial_effects.copies = Copies(folder)
         effects = self._trial_effects if config.is_trial else LocalEffects(*parts)
         engine.effects = engine.state = effects
-        engine.add_services(program.places)
+        engine.add_services(program.places, doubles_for(config) if config.is_trial else {})
         self._poison.isolate = self._isolate
 
         # Schemas follow the flows that may need new ones, and the record follows all that take ids.
@@ -148,8 +149,8 @@ class Run:
             self.streams.close()
 
     def push(self, stream: str, events: Iterable[Any]) -> None:
-        is_inlet = self.engine.config.is_trial and TrialEvents in self.engine.services
-        if is_inlet and stream not in self.engine.program.unit.streams:
+        has_ingress = self.engine.config.is_trial and TrialEvents in self.engine.services
+        if has_ingress and stream not in self.engine.program.unit.streams:
             TrialEvents.of(self.engine).push(stream, events)
         else:
             self.streams.push(stream, events)

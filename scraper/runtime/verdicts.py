@@ -12,7 +12,7 @@ from typing import NamedTuple
 from scraper.outputs.outputs import Outputs
 from scraper.runtime import troubles
 from scraper.runtime.counts import Counts, by_name, counts_from_data, counts_to_data
-from scraper.runtime.facts import Destination, Inlet
+from scraper.runtime.facts import Destination, Ingress
 from scraper.runtime.resume import RunRecord
 from scraper.typing.checker import Program
 from scraper.typing.places import Place
@@ -27,7 +27,7 @@ def collects_beside(program: Program, args: Map, is_fed: bool) -> Callable[[str]
     """
     schedules = [p for p in program.places if isinstance(p.plan, Source) and p.plan.rounds]
     if not schedules:
-        has_end = not (is_fed or program.facts(Inlet))
+        has_end = not (is_fed or program.facts(Ingress))
         return lambda path: has_end
     in_rounds = troubles.reachable(place.detached or place.next or place for place in schedules)
     outside = _paths_only_outside(in_rounds, program, args)

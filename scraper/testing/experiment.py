@@ -14,7 +14,7 @@ from scraper.lang.diagnostics import Diagnostic, did_you_mean
 from scraper.lang.reader import read_file
 from scraper.lang.source import Span
 from scraper.lang.tree import Mapping, Scalar, Sequence, Tree
-from scraper.runtime.facts import Inlet
+from scraper.runtime.facts import Ingress
 from scraper.spec import Spec, SpecError
 from scraper.testing.pages import TYPES, Answer, request_line
 from scraper.typing.args import bind_args
@@ -190,7 +190,7 @@ class _Reader:
     def read_inputs(self, inputs: Mapping) -> None:
         unit = self.program.unit
         inlets = {name: converter(shape, unit.zone) for name, shape in unit.streams.items()}
-        inlets |= {inlet.name: inlet.convert for inlet in self.program.facts(Inlet)}
+        inlets |= {inlet.name: inlet.convert for inlet in self.program.facts(Ingress)}
         known = ", ".join(f"`{name}`" for name in inlets) or "none"
         if not is_timeline(inputs):
             for name, tree in inputs.values.items():

@@ -45,7 +45,7 @@ async def work_for_run(
     config = RunConfig(scratch, Location(program.name, scratch))
     args, vault = bind_args(program.args, bundle.args), open_vault(program, config)
     engine = Engine(program, config, args, vault, Ids(), PoisonDetector(scratch, ()))
-    engine.add_services(filter(is_portable, program.places))
+    engine.add_services(filter(is_portable, program.places), {})
     async with AsyncExitStack() as stack:
         for service in engine.services.values():
             await stack.enter_async_context(service.running(None))

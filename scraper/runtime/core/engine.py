@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from scraper.runtime.config import RunConfig
@@ -54,11 +54,13 @@ class Engine:
         self._shared: dict[object, Any] = {}
         self._rendering = {each.target for each in program.facts(Requests) if each.renders} - {None}
 
-    def add_services(self, places: Iterable[Place]) -> None:
-        """Make those that the nodes at these places have asked for."""
+    def add_services(
+        self, places: Iterable[Place], doubles: Mapping[type[Service], type[Service]]
+    ) -> None:
+        """Make the services that the nodes at these places ask for, or their test doubles."""
         classes = (fact for place in places for fact in place.facts_of(type))
         wanted = (each for each in classes if issubclass(each, Service))
-        self.services = {kind: kind(self) for kind in dict.fromkeys(wanted)}
+        self.services = {kind: doubles.get(kind, kind)(self) for kind in dict.fromkeys(wanted)}
 
     def all_counts(self) -> Counts:
         counts = self.counts.copy()

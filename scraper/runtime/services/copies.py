@@ -10,6 +10,8 @@ from scraper.values.failures import Failure
 
 
 class Copies:
+    """Copies each file into the state folder when it is first asked for."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._made: dict[str, str] = {}
@@ -30,7 +32,7 @@ class Copies:
         # The name is kept, since it is the default name of a table.
         copy = self._folder / "copies" / str(len(self._made)) / name
         copy.parent.mkdir(parents=True, exist_ok=True)
-        # As bytes: SQLite would leave files beside the original, even if it only read it.
+        # The bytes are copied, since even SQLite's own backup leaves files beside the original.
         for suffix in ("", "-wal", "-journal"):
             with suppress(FileNotFoundError):
                 shutil.copyfile(real + suffix, f"{copy}{suffix}")

@@ -4,16 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from scraper.connectors.brokers import Channel
-from scraper.runtime.facts import Inlet
+from scraper.runtime.facts import Ingress
 from scraper.typing.plans import Expr
 from scraper.values.types import Type
 
 
 @dataclass(frozen=True, eq=False)
 class Endpoint:
-    """A served path."""
+    """A path that `serve` takes HTTP requests at."""
 
-    inlet: Inlet
+    ingress: Ingress
     shape: Type
     methods: tuple[str, ...]
     host: Expr
@@ -25,9 +25,10 @@ class Endpoint:
 
 
 @dataclass(frozen=True, eq=False)
-class Link:
-    """A node's tie to a broker. The templates give the channel its settings."""
+class Topic:
+    """What `subscribe` reads or `publish` sends to. `settings` go into the channel once known."""
 
+    name: str  # the URL as written
     url: Expr
     settings: Mapping[str, Expr]
     channel: Channel

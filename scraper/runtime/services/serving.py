@@ -1,4 +1,4 @@
-"""Between requests and flows: each request is an event, answered once its effects are durable."""
+"""Turning HTTP requests into flows. A request is answered once its flow's effects are stored."""
 
 from __future__ import annotations
 
@@ -17,11 +17,9 @@ import trio
 from scraper.connectors.contents import content_of
 from scraper.connectors.forgery import forgery_reason
 from scraper.connectors.http import Answer, Rejection, Request, Server
-from scraper.runtime.config import Sent
 from scraper.runtime.context import Event, FlowContext, Wait
 from scraper.runtime.report import FailureRecord
 from scraper.runtime.services.endpoints import Endpoint
-from scraper.runtime.services.trial import TrialEvents
 from scraper.values.conversions import to_json
 from scraper.values.failures import Failure, Refused
 
@@ -34,8 +32,8 @@ _DONE = Answer(HTTPStatus.NO_CONTENT)
 _FAILED = Rejection(HTTPStatus.INTERNAL_SERVER_ERROR, "the request's flow failed").answer
 
 
-class _Call:
-    """A request that has been taken in."""
+class _PendingRequest:
+    """A request that has been accepted, and waits for its answer."""
 
     round = 0  # given when its flow starts
     answer = _DONE
@@ -45,13 +43,15 @@ class _Call:
         self.answered = trio.Event()
 
 
-class Desk:
+class Dispatcher:
+    """Listens on the served ports, and queues each request for the `serve` node of its path."""
+
     def __init__(self, run: RunContext) -> None:
         self._run = run
-        self._queues: defaultdict[Endpoint, deque[_Call]] = defaultdict(deque)
+        self._queues: defaultdict[Endpoint, deque[_PendingRequest]] = defaultdict(deque)
         self._readers: defaultdict[Endpoint, trio.Event] = defaultdict(trio.Event)
-        self._under_way: dict[int, _Call] = {}  # by round
-        self._unstored: list[_Call] = []
+        self._under_way: dict[int, _PendingRequest] = {}  # by round
+        self._unstored: list[_PendingRequest] = []
         self._has_unstored = trio.Event()
         self._tokens: dict[Endpoint, bytes] = {}
         self._forgery_reasons: set[str] = set()
@@ -59,13 +59,12 @@ class Desk:
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:
         async with AsyncExitStack() as stack:
-            ports = {} if self._run.config.is_trial else self._routes()
             servers = [
                 (
                     Server(partial(self._handle, routes), self._run.log),
                     await self._listen(stack, *address, routes),
                 )
-                for address, routes in ports.items()
+                for address, routes in self._routes().items()
             ]
             async with trio.open_nursery() as nursery:
                 for server, listeners in servers:
@@ -75,29 +74,31 @@ class Desk:
                 nursery.cancel_scope.cancel()
 
     def events(self, endpoint: Endpoint, reader: FlowContext) -> Iterator[Event | Wait]:
-        for call in self._calls(endpoint):
-            if isinstance(call, Wait):
-                yield call
+        queue = self._queues[endpoint]
+        while True:
+            if not queue:
+                yield Wait(self._readers[endpoint].wait)
                 continue
-            call.round = self._run.state.new_event(reader.lineage.round, partial(self._end, call))
-            self._under_way[call.round] = call
-            yield Event(call.element, call.round)
+            pending = queue.popleft()
+            pending.round = self._run.state.new_event(
+                reader.lineage.round, partial(self._end, pending)
+            )
+            self._under_way[pending.round] = pending
+            yield Event(pending.element, pending.round)
 
     def respond(self, flow: FlowContext, value: Any) -> None:
-        """Nobody waits if the request has its answer, or came before a crash."""
+        """Does nothing if the request has its answer already, or came before a crash."""
         run, round = self._run, flow.lineage.round
-        if call := self._under_way.get(round):
-            value = run.masked(value)
+        if pending := self._under_way.get(round):
             has_failed = run.state.has_failed(round)
-            self._settle(call, _FAILED if has_failed else Answer(HTTPStatus.OK, to_json(value)))
-            if run.config.is_trial and not has_failed:
-                TrialEvents.of(run).report(Sent("respond", call.endpoint.inlet.name, value))
+            answer = _FAILED if has_failed else Answer(HTTPStatus.OK, to_json(run.masked(value)))
+            self._set_answer(pending, answer)
 
     def _routes(self) -> dict[tuple[str, int], Routes]:
         run = self._run
         ports: dict[tuple[str, int], Routes] = {}
         for endpoint in run.program.facts(Endpoint):
-            path, at = endpoint.inlet.name, endpoint.port.term.span
+            path, at = endpoint.ingress.name, endpoint.port.term.span
             try:
                 address = endpoint.host(run.args), endpoint.port(run.args)
                 token = endpoint.token and run.vault.reveal(endpoint.token(run.args))
@@ -143,10 +144,10 @@ class Desk:
         self._admit(endpoint, request)
         body = await request.body(endpoint.max_size)
         try:
-            element = endpoint.inlet.convert(content_of(request, body, endpoint.shape), None)
+            element = endpoint.ingress.convert(content_of(request, body, endpoint.shape), None)
         except Failure as failure:
             raise Rejection(HTTPStatus.BAD_REQUEST, failure.message) from None
-        return await self._answer_to(_Call(endpoint, element))
+        return await self._answer_to(_PendingRequest(endpoint, element))
 
     def _admit(self, endpoint: Endpoint, request: Request) -> None:
         if token := self._tokens.get(endpoint):
@@ -155,52 +156,42 @@ class Desk:
                 cause = "this path needs its token, as `Authorization: Bearer TOKEN`"
                 raise Rejection(HTTPStatus.UNAUTHORIZED, cause, "www-authenticate: Bearer")
         elif reason := forgery_reason(request.headers, endpoint.hosts):
-            cause = f"refused a request for {endpoint.inlet.name}: {reason}"
+            cause = f"refused a request for {endpoint.ingress.name}: {reason}"
             if cause not in self._forgery_reasons:
                 self._forgery_reasons.add(cause)
                 self._run.log(cause)
             raise Rejection(HTTPStatus.FORBIDDEN, cause)
 
-    async def _answer_to(self, call: _Call) -> Answer:
-        endpoint = call.endpoint
-        self._queues[endpoint].append(call)
+    async def _answer_to(self, pending: _PendingRequest) -> Answer:
+        endpoint = pending.endpoint
+        self._queues[endpoint].append(pending)
         if endpoint in self._readers:
             self._readers.pop(endpoint).set()
         with trio.move_on_after(endpoint.timeout):
-            await call.answered.wait()
-            return call.answer
-        if call.round:
+            await pending.answered.wait()
+            return pending.answer
+        if pending.round:
             cause = f"there is no answer after {endpoint.timeout:g}s; the request's flow goes on"
             raise Rejection(HTTPStatus.GATEWAY_TIMEOUT, cause)
-        self._queues[endpoint].remove(call)
+        self._queues[endpoint].remove(pending)
         cause = "too many requests are under way; this one has had no effect"
         raise Rejection(HTTPStatus.SERVICE_UNAVAILABLE, cause, "retry-after: 1")
 
-    def _calls(self, endpoint: Endpoint) -> Iterator[_Call | Wait]:
-        if self._run.config.is_trial:
-            for each in TrialEvents.of(self._run).take(endpoint.inlet):
-                yield each if isinstance(each, Wait) else _Call(endpoint, each)
-            return
-        queue = self._queues[endpoint]
-        while True:
-            yield queue.popleft() if queue else Wait(self._readers[endpoint].wait)
+    def _end(self, pending: _PendingRequest, failure: FailureRecord | None) -> None:
+        if pending.round in self._under_way:
+            self._set_answer(pending, _FAILED if failure else _DONE)
 
-    def _end(self, call: _Call, failure: FailureRecord | None) -> None:
-        if call.round in self._under_way:
-            self._settle(call, _FAILED if failure else _DONE)
-
-    def _settle(self, call: _Call, answer: Answer) -> None:
-        del self._under_way[call.round]
-        call.answer = answer
-        if not self._run.config.is_trial:
-            self._unstored.append(call)
-            self._has_unstored.set()
+    def _set_answer(self, pending: _PendingRequest, answer: Answer) -> None:
+        del self._under_way[pending.round]
+        pending.answer = answer
+        self._unstored.append(pending)
+        self._has_unstored.set()
 
     async def _acknowledge(self) -> None:
         """Release answers in batches, each after one checkpoint that began when they were ready."""
         while True:
             await self._has_unstored.wait()
-            calls, self._unstored, self._has_unstored = self._unstored, [], trio.Event()
+            ready, self._unstored, self._has_unstored = self._unstored, [], trio.Event()
             await self._run.state.checkpoint()
-            for call in calls:
-                call.answered.set()
+            for pending in ready:
+                pending.answered.set()

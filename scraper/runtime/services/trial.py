@@ -1,30 +1,26 @@
-"""What stands in for ports, brokers and programs while a spec is being tested."""
+"""The events that a test gives to `serve` and `subscribe`, in place of requests and messages."""
 
 from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from scraper.lang.diagnostics import did_you_mean
-from scraper.runtime.config import Sent
-from scraper.runtime.context import Service, Wait
-from scraper.runtime.facts import Inlet
+from scraper.runtime.context import RunContext, Service, Wait
+from scraper.runtime.facts import Ingress
 from scraper.values.failures import Failure
-
-if TYPE_CHECKING:
-    from scraper.runtime.context import RunContext
 
 
 class TrialEvents(Service):
-    """A run has one only if it has such nodes. The run's observer is told what they send."""
+    """A queue of events for each node that takes them from outside."""
 
     def __init__(self, run: RunContext) -> None:
         from trio.lowlevel import ParkingLot
 
         super().__init__(run)
-        self._queues: dict[Inlet, deque[Any]] = {i: deque() for i in run.program.facts(Inlet)}
-        self.names = {inlet.name for inlet in self._queues}
+        self._queues: dict[Ingress, deque[Any]] = {i: deque() for i in run.program.facts(Ingress)}
+        self.names = {ingress.name for ingress in self._queues}
         self._readers = ParkingLot()
         self._is_closed = False
 
@@ -34,9 +30,9 @@ class TrialEvents(Service):
             hint = did_you_mean(name, self.names) or f"there are: {', '.join(sorted(self.names))}"
             raise Failure("missing", f"nothing serves or subscribes to `{name}`; {hint}")
         values = list(values)
-        for inlet, queue in self._queues.items():
-            if inlet.name == name:
-                queue.extend([inlet.convert(value, None) for value in values])
+        for ingress, queue in self._queues.items():
+            if ingress.name == name:
+                queue.extend([ingress.convert(value, None) for value in values])
         self._readers.unpark_all()
 
     def close(self) -> None:
@@ -44,14 +40,11 @@ class TrialEvents(Service):
         self._is_closed = True
         self._readers.unpark_all()
 
-    def take(self, inlet: Inlet) -> Iterator[Any]:
+    def take(self, ingress: Ingress) -> Iterator[Any]:
         """The events for a source, with a `Wait` wherever it runs out."""
-        queue = self._queues[inlet]
+        queue = self._queues[ingress]
         while queue or not self._is_closed:
             yield queue.popleft() if queue else Wait(lambda: self._idle(queue))
-
-    def report(self, sent: Sent) -> None:
-        self.run.observer.sent(sent)
 
     async def _idle(self, queue: deque[Any]) -> None:
         if not queue and not self._is_closed:

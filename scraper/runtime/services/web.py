@@ -50,7 +50,7 @@ class HttpSettings:
 
 
 class Handling(NamedTuple):
-    """What a node says is to happen around its request. None leaves it to `http`."""
+    """A node's options for rendering, caching and login. None stands for the `http` section's."""
 
     render: bool | str
     cache: Freshness | None
@@ -61,6 +61,8 @@ _UNHANDLED = Handling(False, None, None)
 
 
 class Web(Service):
+    """Sends the requests of all nodes, through the cache, the login and the browser as needed."""
+
     is_portable = True
     client: Client
     _browser: Browser
@@ -72,12 +74,10 @@ class Web(Service):
         super().__init__(run)
         self.settings = next(iter(run.program.facts(HttpSettings)), None) or HttpSettings()
         self.true_urls: WeakKeyDictionary[Page, str] = WeakKeyDictionary()
-        """Of the pages whose `url` is masked."""
-        self._is_bare = self.settings.cache is False and not self.settings.login
+        """The real URL of each page whose `url` has a secret masked."""
+        self._has_no_cache_or_login = self.settings.cache is False and not self.settings.login
         self._codec = PageCodec(run.vault)
         self._opened = AsyncExitStack()
-        # A trial on saved pages needs no proxy and no browser: they are saved as they were built.
-        self._replays = run.config.is_trial and run.config.transport is not None
         try:
             self._proxies = self._read_proxies()
         except Failure as failure:
@@ -99,20 +99,21 @@ class Web(Service):
                     proxies=self._proxies,
                 )
             )
-            if run.config.is_trial and not self._replays:
-                self.client.on_reply = run.observer.answered
             if stored:
                 self.client.sessions.restore(stored, self._codec)
             if settings.login:
                 from scraper.runtime.services.login import Login
 
                 self._login = Login(run, settings.login, self.client.sessions)
-            if any(each.renders for each in needs) and not self._replays:
-                from scraper.web.browser import open_browser
-
-                path = settings.browser(run.args) if settings.browser else None
-                self._browser = await opened.enter_async_context(open_browser(path))
+            if any(each.renders for each in needs):
+                await self._open_browser()
             yield
+
+    async def _open_browser(self) -> None:
+        from scraper.web.browser import open_browser
+
+        path = self.settings.browser(self.run.args) if self.settings.browser else None
+        self._browser = await self._opened.enter_async_context(open_browser(path))
 
     def changes(self) -> bytes | None:
         return self.client.sessions.changed(self._codec)
@@ -130,21 +131,19 @@ class Web(Service):
     def download_to(self, path: str) -> Download:
         from scraper.web.downloads import Download
 
-        if self.run.config.is_trial:
-            path = str(self.run.folder / "download")
         return Download(path)
 
     def get(self, flow: FlowContext, request: Request, handling: Handling) -> Awaitable[Page]:
         """Raises what `Client.fetch` raises."""
         is_plain = request.method == "GET" and not request.form_fields
-        if self._is_bare and is_plain and handling == _UNHANDLED:
+        if self._has_no_cache_or_login and is_plain and handling == _UNHANDLED:
             return self.client.fetch(request)
         return self._handle(flow, request, handling)
 
     async def _handle(self, flow: FlowContext, request: Request, handling: Handling) -> Page:
         send: Send = self.client.fetch
         request.is_rendered = bool(render := handling.render)
-        if render and not self._replays:
+        if render:
             send = partial(self._render, wait_for=None if render is True else render)
         cache = self.settings.cache if handling.cache is None else handling.cache
         if flow.lineage.is_subflow:
@@ -192,16 +191,13 @@ class Web(Service):
         return page
 
     def explained(self, failure: RequestFailure, linked_from: str | None) -> RequestFailure:
-        """With the site's own reason, and the page that has the link."""
+        """Add to a failure the site's own reason, and the page that has the link."""
         reason = isinstance(failure, BadStatus) and excerpt(failure.page, self.run.vault.mask)
         more = f": {reason}" if reason else ""
         return failure.followed_by(f"{more} (linked from {linked_from})" if linked_from else more)
 
     async def _render(self, request: Request, wait_for: str | None) -> Page:
-        page = await self._browser.render(self.client, request, wait_for)
-        if self.run.config.is_trial:
-            self.run.observer.rendered(request.url, page)
-        return page
+        return await self._browser.render(self.client, request, wait_for)
 
     def _test_for_logged_out(
         self, flow: FlowContext, request: Request, handling: Handling
@@ -235,8 +231,6 @@ class Web(Service):
         from scraper.web.proxy_variables import ProxyVariables
 
         settings, args, vault = self.settings, self.run.args, self.run.vault
-        if self._replays:
-            return []
         if settings.proxies is None:
             ProxyVariables()  # A bad value refuses the run now, before anything is stored.
             return []
