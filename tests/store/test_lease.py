@@ -97,14 +97,6 @@ def test_the_successor_of_a_killed_run_does_not_wait_for_the_lease(pooled, monke
     assert sorted(read_jsonl("out.jsonl")) == list(range(300))
 
 
-def test_a_journal_from_before_the_lease_opens_whole(database):
-    with opened(database) as store:
-        commit(store, a=b"1")
-    query(database, "DROP TABLE scraper_spec.lease")
-    with opened(database) as store:
-        assert store.named("facts") == {"a": b"1"}
-
-
 def test_a_checkpoint_survives_a_crash_of_a_server_that_commits_lazily(postgres, database):
     query(database, f"ALTER DATABASE {database.rpartition('/')[2]} SET synchronous_commit = off")
     with opened(database) as store:

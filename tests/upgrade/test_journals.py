@@ -12,7 +12,8 @@ import trio
 
 from scraper import Observer, Spec
 from tests.support import cli, read_csv, read_jsonl, sql
-from tests.upgrade.folders import unpack
+from tests.upgrade.folders import STATE, unpack
+from tests.upgrade.schema_1 import move_to_postgres
 from tests.upgrade.shop import ENV, ITEMS, Shop
 
 CHEAPER = {1: 80}
@@ -20,19 +21,25 @@ HISTORY = ["1: 0 to 100", "2: 0 to 100", "1: 100 to 80"]
 
 
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("format-*")), ids=lambda path: path.name)
-def restore(request, folder):
+def restore(request, folder, state):
     def restore(case):
         assert (request.param / case).is_dir()
         unpack(request.param / case, folder)
+        if state != str(STATE):
+            move_to_postgres(STATE / "journal.sqlite", state)
 
     return restore
 
 
-def run(shop, *, resumes, **options):
-    outcome = Spec.load("spec.yaml").run(transport=shop, env=ENV, **options)
-    assert (outcome.summary.status, outcome.failures) == ("finished", [])
-    assert outcome.ok and outcome.summary.resumed == resumes
-    return outcome
+@pytest.fixture
+def run(state):
+    def run(shop, *, resumes, **options):
+        outcome = Spec.load("spec.yaml").run(transport=shop, env=ENV, state=state, **options)
+        assert (outcome.summary.status, outcome.failures) == ("finished", [])
+        assert outcome.ok and outcome.summary.resumed == resumes
+        return outcome
+
+    return run
 
 
 def names(rows):
@@ -43,7 +50,7 @@ def sorted_rows(name):
     return sorted(read_jsonl(f"{name}.jsonl"))
 
 
-def test_half_a_crawl(restore):
+def test_half_a_crawl(restore, run):
     restore("crawl")
     summary = run(shop := Shop(), resumes=True).summary
     assert sorted(shop.paths) == sorted(["/list/2", *(f"/item/{n}" for n in ITEMS[3:])])
@@ -58,7 +65,7 @@ def test_half_a_crawl(restore):
     assert (summary.pages, summary.rows) == (32, 5 * 30 + 2)
 
 
-def test_a_run_that_was_replacing_the_files_of_the_last(restore):
+def test_a_run_that_was_replacing_the_files_of_the_last(restore, run):
     restore("replacing")
     run(Shop(), resumes=True)
     old, new = ([f"{word} {n}" for n in (1, 2, 3, 4)] for word in ("old", "item"))
@@ -69,9 +76,10 @@ def test_a_run_that_was_replacing_the_files_of_the_last(restore):
     assert names(read_csv(".scraper/spec/replaced/2/items.csv")) == old
 
 
-def test_failures_are_listed_and_retried(restore):
+def test_failures_are_listed_and_retried(restore, run, state):
     restore("failures")
-    assert cli("failures", "spec.yaml", "--all").stdout.count("shop.test/broken") >= 4
+    listed = cli("failures", "spec.yaml", "--all", "--state", state).stdout
+    assert listed.count("shop.test/broken") >= 4
     run(Shop(), resumes=True, mode="retry")
     assert sorted_rows("rows") == [
         *("after", "before", "element 1", "element 2", "element 3", "event", "fork 1 2"),
@@ -79,14 +87,14 @@ def test_failures_are_listed_and_retried(restore):
     ]
 
 
-def test_a_row_that_could_not_be_read_is_retried(restore):
+def test_a_row_that_could_not_be_read_is_retried(restore, run):
     restore("bad-row")
     Path("spec.yaml").write_text(Path("spec.yaml").read_text().replace("id: int", "id: str"))
     run(Shop(), resumes=True, mode="retry")
     assert read_jsonl("rows.jsonl") == ["id 1", "id 3", "id two"]
 
 
-def test_joins_in_progress(restore):
+def test_joins_in_progress(restore, run):
     restore("joins")
     run(shop := Shop(), resumes=True)
     assert shop.paths == ["/slow"]
@@ -94,7 +102,7 @@ def test_joins_in_progress(restore):
     assert sorted_rows("rows") == ["element 1", "element 2", "element 3", "first", "left", last]
 
 
-def test_open_windows_and_pairs(restore):
+def test_open_windows_and_pairs(restore, run):
     restore("windows")
     run(Shop(), resumes=True)
     assert sorted_rows("time") == ["[1,2]", "[3,4,5]"]
@@ -107,21 +115,21 @@ def test_open_windows_and_pairs(restore):
     assert sorted_rows("pairs") == [1, 2, 3, 4, 5]
 
 
-def test_sessions_keep_their_cookies_and_links_their_secrets(restore):
+def test_sessions_keep_their_cookies_and_links_their_secrets(restore, run):
     restore("session")
     run(shop := Shop(), resumes=True)
     assert shop.paths == ["/basket"] * 2
     assert sorted_rows("rows") == ["ann has basket=ann", "bob has basket=bob"]
 
 
-def test_a_link_keeps_the_token_of_a_login(restore):
+def test_a_link_keeps_the_token_of_a_login(restore, run):
     restore("login")
     run(shop := Shop(), resumes=True)
     assert shop.paths == ["/token", "/orders"]
     assert read_jsonl("rows.jsonl") == [{"orders": "two orders"}]
 
 
-def test_a_file_and_a_sitemap_that_were_half_read(restore):
+def test_a_file_and_a_sitemap_that_were_half_read(restore, run):
     restore("sources")
     run(shop := Shop(), resumes=True)
     assert sorted(shop.paths) == ["/item/3", "/item/3", "/item/4", "/item/4"]
@@ -132,13 +140,13 @@ def test_a_file_and_a_sitemap_that_were_half_read(restore):
     ]
 
 
-def test_the_cache(restore):
+def test_the_cache(restore, run):
     restore("cached")
     run(Shop(name="fetched anew"), resumes=False)
     assert read_jsonl("rows.jsonl") == [{"name": "item 1"}]
 
 
-def test_lasting_marks(restore):
+def test_lasting_marks(restore, run):
     restore("lasting-marks")
     run(shop := Shop(prices=CHEAPER), resumes=False)
     assert_alerted_once(shop)
@@ -148,7 +156,7 @@ def test_lasting_marks(restore):
     ("case", "resumes"),
     [("alert-pending", True), ("alert-failed", False), ("alert-taken-back", True)],
 )
-def test_an_alert_that_was_not_sent(restore, case, resumes):
+def test_an_alert_that_was_not_sent(restore, run, case, resumes):
     restore(case)
     run(shop := Shop(prices=CHEAPER), resumes=resumes)
     assert_alerted_once(shop)
@@ -156,14 +164,14 @@ def test_an_alert_that_was_not_sent(restore, case, resumes):
     assert_alerted_once(shop)
 
 
-def test_an_alert_that_failed_is_retried(restore):
+def test_an_alert_that_failed_is_retried(restore, run):
     restore("alert-failed")
     run(shop := Shop(prices=CHEAPER), resumes=True, mode="retry")
     run(shop, resumes=False)
     assert_alerted_once(shop)
 
 
-def test_an_alert_that_failed_in_the_last_round(restore):
+def test_an_alert_that_failed_in_the_last_round(restore, state):
     restore("alert-failed-in-round")
     shop, stop = Shop(prices=CHEAPER), trio.Event()
 
@@ -177,12 +185,13 @@ def test_an_alert_that_failed_in_the_last_round(restore):
                 stop.set()
 
     spec = Spec.load("spec.yaml")
-    outcome = trio.run(lambda: spec.run_async(transport=shop, observer=Stopper(), stop=stop))
+    options = {"transport": shop, "observer": Stopper(), "stop": stop, "state": state}
+    outcome = trio.run(lambda: spec.run_async(**options))
     assert (outcome.summary.resumed, outcome.summary.rounds, outcome.failures) == (True, 3, [])
     assert_alerted_once(shop)
 
 
-def test_an_alert_that_failed_behind_across_runs(restore):
+def test_an_alert_that_failed_behind_across_runs(restore, run):
     restore("alert-failed-across-runs")
     run(shop := Shop(), resumes=False)
     run(shop, resumes=False)
