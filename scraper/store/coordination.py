@@ -92,7 +92,7 @@ class CoordinationTables:
     def run_notice(self) -> tuple[str, bytes] | None:
         """The version and the data of the run that has a coordinator, if there is one."""
         db = self._db
-        if db.has_table("workers"):
+        if db.has_table("batches"):  # Format 1 has none, and other columns in `workers`.
             live = f"SELECT 1 FROM workers WHERE is_coordinator = 1 AND expires > {db.NOW}"
             query = f"SELECT version, data FROM notices WHERE name = 'run' AND EXISTS ({live})"
             return next(iter(db.all(query)), None)

@@ -165,7 +165,8 @@ def for_reading(url: str, name: str) -> SqlStore | None:
 def names_of_runs(url: str) -> list[str]:
     """The names of the specs that are being run in a database."""
     with closing(Postgres(url, "")) as db:
-        query = "SELECT table_schema FROM information_schema.tables WHERE table_name = 'notices'"
+        # A schema of format 1 has no such table, and other columns in `workers`.
+        query = "SELECT table_schema FROM information_schema.tables WHERE table_name = 'batches'"
         schemas = [schema for (schema,) in db.all(query) if re.fullmatch(rf"{_PREFIX}\w+", schema)]
         return [
             name
