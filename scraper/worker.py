@@ -17,19 +17,19 @@ from scraper.values.failures import StorageError, unwrap_errors
 
 async def join_run(location: Location, on_renewal: Callable[[], object]) -> bool:
     """Work for a run until it is over, and say whether there was one. Raises `StorageError`."""
-    with closing(location.board(as_coordinator=False)) as board, unwrap_errors():
-        if not (notice := board.run_notice()):
+    with closing(location.for_coordination(as_coordinator=False)) as tables, unwrap_errors():
+        if not (notice := tables.run_notice()):
             return False
         version, data = notice
         bundle = Bundle.from_json(data)
         with tempfile.TemporaryDirectory(prefix="scraper-worker-") as scratch:
             program = _load(bundle, Path(scratch, "files"))
-            board.join(f"{socket.gethostname()}:{os.getpid()}")
+            tables.join(f"{socket.gethostname()}:{os.getpid()}")
             try:
-                await work_for_run(program, bundle, board, version, Path(scratch), on_renewal)
+                await work_for_run(program, bundle, tables, version, Path(scratch), on_renewal)
             finally:
                 with suppress(StorageError):
-                    board.leave()
+                    tables.leave()
     return True
 
 

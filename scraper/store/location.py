@@ -85,7 +85,7 @@ class Location:
         """Mark the run as over. Nothing is synced, so that the process can exit right after."""
         self._ending.unlink(missing_ok=True)
 
-    def board(self, *, as_coordinator: bool) -> CoordinationTables:
+    def for_coordination(self, *, as_coordinator: bool) -> CoordinationTables:
         from scraper.store import coordination, sqlite
 
         if not self.url:

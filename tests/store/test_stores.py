@@ -1,4 +1,4 @@
-"""One contract, for the journal and the board in SQLite and in PostgreSQL."""
+"""One contract, for the journal and the coordination tables in SQLite and in PostgreSQL."""
 
 from contextlib import closing
 
@@ -133,8 +133,8 @@ def test_one_run_at_a_time(location, store, monkeypatch, tmp_path_factory):
 
 def test_a_worker_whose_lease_has_lapsed_can_commit_nothing(location, store, monkeypatch):
     with (
-        closing(location.board(as_coordinator=True)) as lead,
-        closing(location.board(as_coordinator=False)) as hand,
+        closing(location.for_coordination(as_coordinator=True)) as lead,
+        closing(location.for_coordination(as_coordinator=False)) as hand,
     ):
         lead.join("lead", [("run", "1", b"spec")])
         hand.join("hand")
@@ -154,7 +154,10 @@ def test_a_worker_whose_lease_has_lapsed_can_commit_nothing(location, store, mon
 
 def test_a_worker_notices_that_the_server_has_lost_its_last_turn(pooled):
     location = Location.of("spec", pooled)
-    with closing(location.for_run()), closing(location.board(as_coordinator=False)) as hand:
+    with (
+        closing(location.for_run()),
+        closing(location.for_coordination(as_coordinator=False)) as hand,
+    ):
         hand.join("hand")
         [(earlier,)] = query(pooled, "SELECT expires FROM scraper_spec.workers")
         with hand.turn():

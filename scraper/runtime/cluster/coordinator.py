@@ -109,7 +109,7 @@ class Coordinator(Member):
             while True:
                 try:
                     tables = await trio.to_thread.run_sync(
-                        lambda: config.state.board(as_coordinator=True)
+                        lambda: config.state.for_coordination(as_coordinator=True)
                     )
                     with closing(tables):
                         await trio.to_thread.run_sync(tables.join, config.state.name, [notice])
