@@ -11,8 +11,6 @@ from scraper.runtime.context import FlowContext as Flow
 from scraper.runtime.facts import AtHome
 from scraper.typing.forms import Stream
 from scraper.typing.options import Count, Form, Key, Positive, Template, option, parsed
-from scraper.typing.options import Data as Data
-from scraper.typing.options import Zone as Zone
 from scraper.typing.plans import Cursor, Expr, Map, Source
 from scraper.typing.registry import node
 from scraper.typing.scope import Scope
@@ -37,7 +35,6 @@ from scraper.values.types import (
     Shape,
     Type,
 )
-from scraper.values.types import NEVER as NEVER
 from scraper.values.units import parse_duration, parse_size
 
 __all__ = [  # noqa: RUF022

@@ -8,11 +8,9 @@ from functools import cached_property, partial
 from typing import Annotated, Any
 
 from scraper.api import (
-    NEVER,
     PAGE,
     STR,
     TIME,
-    Data,
     Failure,
     Flow,
     Key,
@@ -25,13 +23,15 @@ from scraper.api import (
     Shape,
     Step,
     Template,
-    Zone,
     node,
     option,
 )
-from scraper.api.pages import CountKey, extraction
+from scraper.extraction import records as extraction
 from scraper.nodes.coverage import Coverage, expected_fields
 from scraper.nodes.selecting import Selection, selector_or
+from scraper.runtime.counts import CountKey
+from scraper.typing.options import Data, Zone
+from scraper.values.types import NEVER
 
 MAX_NESTING = 4
 

@@ -34,6 +34,7 @@ from scraper.formats.reading.inputs import Bookmark, Input, covers, matches
 from scraper.formats.reading.reader import READERS, STDIN, Bad, Reading, format_to_read
 from scraper.lang import syntax
 from scraper.nodes.terms import literal_end
+from scraper.nodes.waiting import awaited
 from scraper.runtime.context import Batch
 from scraper.runtime.facts import Destination
 from scraper.typing.options import parsed
@@ -109,8 +110,8 @@ class Read(Stream):
         if extra := format in FORMATS and FORMATS[format].extra:
             scope.needs(*extra, self.read)
         if path.is_static:
-            scope.note(_Origin(path))
-            scope.note(_Origins)
+            scope.note(_InputPath(path))
+            scope.note(_OverwriteGuard)
         parts = self.read.parts if isinstance(self.read, syntax.Text) else []
         # Data that happens to hold a `*`, or to be `-`, names a file like any other.
         is_pattern = path.is_static or any({*"*?["} & {*p} for p in parts if isinstance(p, str))
@@ -142,30 +143,31 @@ class Read(Stream):
 
 
 @dataclass(frozen=True)
-class _Origin:
+class _InputPath:
     path: Expr
 
 
-class _Origins(Service):
+class _OverwriteGuard(Service):
     """Refuses a run whose args already show that it would write to a file that it reads."""
 
     def __init__(self, run: Any) -> None:
         super().__init__(run)
-        for origin, target in product(run.program.facts(_Origin), run.program.facts(Destination)):
+        for read, target in product(run.program.facts(_InputPath), run.program.facts(Destination)):
             with suppress(Failure):
                 if target.path.is_static and covers(
-                    origin.path(run.args), name := target.path(run.args)
+                    read.path(run.args), name := target.path(run.args)
                 ):
                     problem = f"cannot read {name}: this run writes it too, at {target.span}"
-                    raise Refused(f"{origin.path.term.span}: {problem}; write to another path")
+                    raise Refused(f"{read.path.term.span}: {problem}; write to another path")
 
 
 def _elements(
     reading: Reading, is_collected: bool, flow: Flow, opened: dict[str, Any], cursor: Cursor
 ) -> Iterator[Any]:
-    """`opened` has the files, and for a retry either the one `row` or the `place` to begin at.
+    """The rows of the files in `opened`. A retry's also has one `row`, or a `place` to begin at.
 
-    The position is a file's index, a bookmark in it, and how many elements were taken before that.
+    The cursor's position is a file's index, a bookmark in that file, and the number of elements
+    that had been taken when the bookmark was set.
     """
     files = opened["files"]
     first, marked, taken = cursor.position or (0, opened.get("place", ()), 0)
@@ -173,7 +175,7 @@ def _elements(
     place = place._replace(skip=place.skip + cursor.taken - taken)
     flow.run.state.outputs.keep_off(files[first:])
 
-    def stand_at(index: int, place: Bookmark) -> None:
+    def set_position(index: int, place: Bookmark) -> None:
         cursor.position = index, tuple(place), cursor.taken
 
     for index in range(first, len(files)):
@@ -189,7 +191,7 @@ def _elements(
                     yield piece
                     continue
                 place, rows = piece
-                stand_at(index, place)
+                set_position(index, place)
                 if not rows:
                     yield Wait(_let_others_run)
                 elif isinstance(rows, Bad):
@@ -202,9 +204,10 @@ def _elements(
         except Failure as failure:
             if is_collected or len(files) == 1:
                 raise
-            stand_at(index + 1, Bookmark(skip=-1))  # The bad element is none of the next file's.
+            # The cursor will count the bad element, which must not skip a row of the next file.
+            set_position(index + 1, Bookmark(skip=-1))
             yield BadElement(failure, alone | {"place": tuple(place)})
-        stand_at(index + 1, place := Bookmark())
+        set_position(index + 1, place := Bookmark())
 
 
 async def _let_others_run() -> None:
@@ -216,18 +219,6 @@ async def _let_others_run() -> None:
 def _in_thread(pieces: Generator[Piece]) -> Iterator[Piece | Wait]:
     import trio
 
-    got: list[Piece | Failure | None] = []
-
-    async def advance() -> None:
-        try:
-            got.append(await trio.to_thread.run_sync(next, pieces, None, abandon_on_cancel=True))
-        except Failure as failure:
-            got.append(failure)
-
-    while True:
-        yield Wait(advance)
-        if isinstance(piece := got.pop(), Failure):
-            raise piece
-        if piece is None:
-            return
+    advance = partial(trio.to_thread.run_sync, next, pieces, None, abandon_on_cancel=True)
+    while piece := (yield from awaited(advance)):
         yield piece

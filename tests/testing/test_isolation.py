@@ -77,6 +77,19 @@ def test_downloads_and_renders_stay_inside(scraper_test, folder):
     assert len(list(folder.iterdir())) == 2
 
 
+def test_a_program_is_not_run_and_needs_none_of_its_secrets(scraper_test, monkeypatch):
+    monkeypatch.delenv("TOKEN", raising=False)
+    spec = """
+env: [TOKEN]
+graphs:
+  start:
+    - exec: [touch, made]
+      env: {KEY: "${env.TOKEN}"}
+"""
+    assert scraper_test(spec, "expect: [{argv: [touch, made], stdin: null}]")[:2] == (0, "")
+    assert not Path("made").exists()
+
+
 def test_sql_works_on_a_copy_that_has_the_rows_of_the_test(scraper_test, folder):
     with closing(sqlite3.connect("drinks.db")) as database:
         database.executescript(
