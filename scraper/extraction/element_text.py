@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from scraper.extraction.printed_numbers import are_cents
 
@@ -48,21 +48,16 @@ REACH = 40
 _BLANK_FIRST_LINES = re.compile(r"\A\s*\n")
 
 
-class _Gaps(NamedTuple):
-    """What is put in the text where an element begins or ends."""
-
-    by_tag: Mapping[str | None, str]
-    other: str
+# What is put in the text where an element begins or ends: by its tag, and for any other tag.
+_Gaps = tuple[Mapping[str | None, str], str]
 
 
 def _gaps(inline: str, block: str, struck: str) -> tuple[_Gaps, _Gaps]:
     """For HTML and for XML."""
     special: dict[str | None, str] = dict.fromkeys(("s", "del", "ins", "strike"), struck)
     special["sup"] = special["sub"] = RAISED_EDGE
-    return (
-        _Gaps(dict.fromkeys(_BREAKING, block) | special, inline),
-        _Gaps({tag: special.get(tag, inline) for tag in _INLINE_IN_XML}, block),
-    )
+    in_xml: _Gaps = {tag: special.get(tag, inline) for tag in _INLINE_IN_XML}, block
+    return (dict.fromkeys(_BREAKING, block) | special, inline), in_xml
 
 
 # An old price that is struck out has nothing to do with the digits beside it.
@@ -73,9 +68,7 @@ _MARKED_GAPS = _gaps(INLINE_EDGE, BLOCK_EDGE, BLOCK_EDGE)
 def visible_text(element: LexborNode, page: Page) -> str:
     """The element's text. Whether the element itself is hidden does not matter."""
     node = element.first_child
-    if node is None:
-        return ""
-    if node.next is None and (only := node.text_content) is not None:
+    if node is not None and node.next is None and (only := node.text_content) is not None:
         text = collapsed(only)
         if text == only:
             return text
@@ -102,14 +95,14 @@ def marked_text(element: LexborNode, page: Page) -> str:
 
 
 def marked_run(nodes: Iterable[LexborNode], page: Page) -> str:
-    """The same for some nodes that stand side by side."""
-    gaps = _MARKED_GAPS[page.is_xml]
+    """The marked text of some nodes that stand side by side."""
+    by_tag, other = _MARKED_GAPS[page.is_xml]
     parts = []
     for node in nodes:
         if not node.is_element_node:
             parts.append(node.text_content or "")
         elif not is_hidden(node, page):
-            gap = gaps.by_tag.get(node.tag, gaps.other)
+            gap = by_tag.get(node.tag, other)
             parts += gap, _joined(node.first_child, page, _MARKED_GAPS, False), gap
     return collapsed("".join(parts).replace(_PRE_EDGE, BLOCK_EDGE))
 

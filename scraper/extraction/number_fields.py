@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from scraper.extraction.selectors import Match
 
 _GAP = f"[ {INLINE_EDGE}{RAISED_EDGE}{BLOCK_EDGE}]"
-_GAP_IN_DIGITS = re.compile(rf"(?<=\d)({_GAP}++)(?=\d)")
+_GAP_IN_DIGITS = re.compile(rf"({_GAP}(?<=\d.){_GAP}*+)(?=\d)")
 _THREE_DIGITS = re.compile(r"\d{3}(?!\d)")
 # The only numbers that people and programs read differently: `52.520` and `1,250`.
 _IN_DOUBT = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
@@ -44,7 +44,8 @@ def number_text(mark: str | None, match: Match, page: Page) -> str:
         text = marked_text(match, page)
     if not (INLINE_EDGE in text or RAISED_EDGE in text or BLOCK_EDGE in text):
         return text
-    parts = _GAP_IN_DIGITS.split(text)
+    if len(parts := _GAP_IN_DIGITS.split(text)) == 1:
+        return unmarked(text)
     runs, gaps = [unmarked(run) for run in parts[::2]], parts[1::2]
     joined, before = [runs[0]], runs[0][-REACH:]
     for gap, run in zip(gaps, runs[1:], strict=True):

@@ -175,8 +175,8 @@ def _words_around(before: str, after: str) -> tuple[str, Currency | None, bool]:
     beyond = rest[len(word) :].lstrip(".")
     currency = currency_before(before) or currency_after(rest) or currency_after(beyond)
     is_multiple = not currency and _MULTIPLE_OF_CURRENCY.match(rest) and currency_after(rest[1:])
-    is_multiple = is_multiple or (currency and re.match(r"(?i:mm)\b", rest))
-    return word, currency, bool(is_multiple or _COMMON_ABBREVIATION.match(after))
+    may_be_millions = currency and re.match(r"(?i:mm)\b", rest)
+    return word, currency, bool(is_multiple or may_be_millions or _COMMON_ABBREVIATION.match(after))
 
 
 def _powers_of_word(word: str, language: str | None, currency: Currency | None) -> set[int | None]:

@@ -18,41 +18,29 @@ from scraper.values.types import BOOL, DATE, FLOAT, INT, STR, TIME, URL, Type, n
 Reader = Callable[[str, Match, Page], Any]
 
 
-def check_format(shape: Type, format_: str) -> None:
-    """Raise a `convert` failure if the format is no format for this shape."""
-    shape = non_null(shape)
-    try:
-        if shape in (INT, FLOAT):
-            decimal_mark_of(format_)
-        elif shape in (DATE, TIME):
-            from scraper.extraction.printed_dates import check_date_format
-
-            check_date_format(format_)
-        else:
-            raise ValueError("`format` goes with `as: int`, `float`, `date` or `time`")
-    except ValueError as error:
-        raise Failure("convert", str(error)) from None
-
-
 def reader(shape: Type, format_: str | None = None, zone: tzinfo | None = None) -> Reader:
     """A function from a text, its match and its page to a value or a `convert` failure."""
     shape = non_null(shape)
+    try:
+        if shape in (INT, FLOAT):
+            mark = None if format_ is None else decimal_mark_of(format_)
+            return _printed(shape, partial(number_in, mark))
+        if shape in (DATE, TIME):
+            from scraper.extraction.printed_dates import check_date_format, read_date, read_time
+
+            if format_ is not None:
+                check_date_format(format_)
+            read = read_date if shape is DATE else partial(read_time, zone=zone)
+            return _printed(shape, lambda text, _, page: read(text, format_, lambda: page.language))
+    except ValueError as error:
+        raise Failure("convert", str(error)) from None
     if format_ is not None:
-        check_format(shape, format_)
+        raise Failure("convert", "`format` goes with `as: int`, `float`, `date` or `time`")
     convert = converter(shape, zone)
-    if shape is STR:
-        return lambda text, match, page: text
-    if shape is BOOL:
+    if shape in (STR, BOOL):
         return lambda text, match, page: convert(text, None)
     if shape is URL:
         return lambda text, match, page: resolved(text, match, page) or convert(text, page.base_url)
-    if shape in (INT, FLOAT):
-        return _printed(shape, partial(number_in, decimal_mark_of(format_) if format_ else None))
-    if shape in (DATE, TIME):
-        from scraper.extraction.printed_dates import read_date, read_time
-
-        read = read_date if shape is DATE else partial(read_time, zone=zone)
-        return _printed(shape, lambda text, _, page: read(text, format_, lambda: page.language))
     has_urls, parse = shape.holds(URL), json_parser(shape)
     return lambda text, match, page: convert(parse(text), page.base_url if has_urls else None)
 

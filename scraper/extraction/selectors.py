@@ -154,28 +154,25 @@ class _Search:
     ) -> list[LexborNode]:
         if row is None:
             return self._on_page.under(page.root, page)
-        if not self._needs_mark:
-            return self._from_row(row, page, one_is_enough)
-        row.attrs[ROW] = ""
+        if self._needs_mark:
+            row.attrs[ROW] = ""
         try:
-            return self._from_row(row, page, one_is_enough)
+            found = self._in_row.under(row, page)
+            if _begins_with(found, row) and (
+                self._takes_row or not _begins_with(self._from_scope.under(row, page), row)
+            ):
+                del found[0]
+            if self._takes_row:
+                found.insert(0, row)
+            if self._siblings != 0:
+                for sibling in islice(_elements_after(row), self._siblings):
+                    if found and one_is_enough:
+                        break
+                    found += self._beside_row.under(sibling, page)
+            return found
         finally:
-            del row.attrs[ROW]
-
-    def _from_row(self, row: LexborNode, page: Page, one_is_enough: bool) -> list[LexborNode]:
-        found = self._in_row.under(row, page)
-        if _begins_with(found, row) and (
-            self._takes_row or not _begins_with(self._from_scope.under(row, page), row)
-        ):
-            del found[0]
-        if self._takes_row:
-            found.insert(0, row)
-        if self._siblings != 0:
-            for sibling in islice(_elements_after(row), self._siblings):
-                if found and one_is_enough:
-                    break
-                found += self._beside_row.under(sibling, page)
-        return found
+            if self._needs_mark:
+                del row.attrs[ROW]
 
 
 class _Group:

@@ -21,11 +21,10 @@ _ENTRY_IN = {
     "RDF": "item",
     "feed": "entry",
 }
-# The best first. A news sitemap often has only the last.
+# The elements that date an entry, the best first. A news sitemap often has only the last.
 _DATES = ("lastmod", "updated", "pubDate", "published", "date", "publication_date")
 # By the length of a date with no time of day: what completes it, and how many days it may cover.
 _PERIODS = {4: ("-01-01", timedelta(366)), 7: ("-01", timedelta(31)), 10: ("", timedelta(1))}
-_INSTANT = "", timedelta()
 # By the name of an entry's element: its text, and the base URL in force there.
 _Record = dict[str, tuple[str, str]]
 
@@ -79,7 +78,7 @@ def _no_sitemap(why: str) -> Failure:
 def _from_xml(text: str, base: str, zone: tzinfo) -> Listing:
     if text[:14].lower() == "<!doctype html":
         raise _no_sitemap("it is a web page")
-    if "<!ENTITY" in text:  # They could multiply its size, and no sitemap needs them.
+    if "<!ENTITY" in text:  # Entities could multiply its size, and no sitemap needs them.
         raise _no_sitemap("it declares entities")
     collector = _Collector(base)
     read_xml(text.encode(), collector.start, collector.end, collector.parts.append)
@@ -141,7 +140,7 @@ def _entry(
         return Entry(None)
     if date is None:
         return Entry(url)
-    completion, vagueness = _PERIODS.get(len(date), _INSTANT)
+    completion, vagueness = _PERIODS.get(len(date), ("", timedelta()))
     try:
         time = read_time(date + completion, zone=zone)
     except ValueError:

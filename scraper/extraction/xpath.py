@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from scraper.extraction.element_text import marked_text
@@ -53,20 +53,16 @@ class XPath(Query):
                 raise self._invalid(f"XPath 1.0 has no function `{name}`")
         if "$" in code:
             raise self._invalid("it has a variable")
+        compiled = partial(
+            etree.XPath,
+            namespaces={prefix: namespace_of(prefix) for prefix in _PREFIX.findall(code)},
+            extensions={(namespace_of("re"), "test"): _test},
+            regexp=False,
+            smart_strings=is_traced,
+        )
         try:
             self._on_page, self._in_row = (
-                Limited(
-                    etree.XPath(
-                        expression,
-                        namespaces={
-                            prefix: namespace_of(prefix) for prefix in _PREFIX.findall(code)
-                        },
-                        extensions={(namespace_of("re"), "test"): _test},
-                        regexp=False,
-                        smart_strings=is_traced,
-                    )
-                )
-                for expression in (plain, _relative(plain))
+                Limited(compiled(each)) for each in (plain, _relative(plain))
             )
             sample = self._on_page.evaluate(etree.Element("html"), _SECONDS)
         except (etree.XPathError, ValueError, TypeError) as error:

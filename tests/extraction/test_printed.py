@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 from babel import dates, numbers
 
-from scraper.extraction.printed import check_format
+from scraper.extraction.printed import reader
 from scraper.values.types import DATE, FLOAT, INT, STR, TIME
 from tests.extraction.support import failure, get
 
@@ -177,4 +177,4 @@ def test_what_a_locale_prints_is_read_back(locale):
     ],
 )
 def test_a_bad_format_is_refused(shape, format_):
-    assert "`format`" in failure(check_format, shape, format_).message
+    assert "`format`" in failure(reader, shape, format_).message
