@@ -95,7 +95,7 @@ class NumberCells:
         unit = before or after
         if (before and after) or (len(signs) > 1 and signs != "()") or signs in ("(", ")"):
             return None
-        if unit not in ("", "%") and not _is_money(unit):
+        if unit not in ("", "%") and after != "¢" and not _is_money(unit):
             return None
         try:
             digits = self._magnitude(cell, number, f"{before} {number} {after}".strip())
@@ -105,7 +105,7 @@ class NumberCells:
             raise Ambiguous.about(
                 cell, f"it is no number with `{self._stated}` for decimals"
             ) from None
-        if unit == "%":
+        if after == "¢":
             digits = format(lazy.decimal.Decimal(f"{digits}e-2"), "f")
         return digits if signs in ("", "+") else f"-{digits}"
 
