@@ -18,6 +18,7 @@ from scraper.runtime.config import Observer, RunConfig
 from scraper.typing.checker import Program
 from scraper.values.extras import require_extra
 from scraper.values.failures import Refused
+from scraper.values.memory import memory_limit
 
 if TYPE_CHECKING:
     import httpx
@@ -47,6 +48,8 @@ class RunOptions(TypedDict, total=False):
     mode: Mode
     """`run` resumes an unfinished run, `fresh` gives it up, `retry` continues the failed flows."""
     max_requests: int | None
+    memory: int | str | None
+    """The memory budget of each process: bytes, or a size such as `1GB`."""
     env: Mapping[str, str]
     """Stands in for the process's environment."""
     transport: httpx.AsyncBaseTransport
@@ -202,6 +205,7 @@ class Spec:
             options.get("is_trial", False),
             options.get("workers"),
             options.get("cluster"),
+            memory_limit(options.get("memory")),
         )
         if config.cluster and not config.state.url:
             raise Refused("a cluster shares its state through PostgreSQL: give `--state` its URL")

@@ -3,11 +3,13 @@
 import argparse
 import json
 import logging
+import os
 from datetime import UTC, datetime
 
 from scraper.cli.terminal import harmless
 from scraper.values.extras import require_extra
 from scraper.values.failures import Failure, Refused
+from scraper.values.memory import DEFAULT_LIMIT, LIMIT_VARIABLE, memory_limit
 from scraper.values.units import parse_duration
 
 _NEEDED = ("fastapi", "hypercorn", "prometheus_client")
@@ -25,6 +27,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="also answer to this host name, as behind a reverse proxy",
     )
+    add("--memory", metavar="SIZE", help=f"each job's memory budget (default: {DEFAULT_LIMIT})")
     add("--log-format", choices=("text", "json"), default="text")
     add(
         "--patience",
@@ -42,6 +45,7 @@ def perform(options: argparse.Namespace) -> int:
         raise Refused(f"--patience: {failure.message}") from None
     if patience < 1:
         raise Refused("--patience is at least 1s")
+    os.environ[LIMIT_VARIABLE] = str(memory_limit(options.memory))
 
     from scraper.daemon.server import run_daemon
 

@@ -22,6 +22,7 @@ from scraper.lang.render import render
 from scraper.spec import Mode, Outcome, Spec
 from scraper.store.location import is_database
 from scraper.values.failures import Refused, StorageError
+from scraper.values.memory import DEFAULT_LIMIT
 
 STOP_WITHIN_SECONDS = 1.8
 MAX_WORKERS = 256
@@ -34,6 +35,9 @@ def declare(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--workers", type=_worker_count, metavar="N", help="run in N processes")
     parser.add_argument("--cluster", metavar="ADDRESS", help="start workers on this Dask cluster")
+    parser.add_argument(
+        "--memory", metavar="SIZE", help=f"each process's memory budget (default: {DEFAULT_LIMIT})"
+    )
     parser.add_argument("--stats", metavar="FILE", help="write the summary there, as JSON")
 
 
@@ -82,6 +86,7 @@ def perform(options: argparse.Namespace, args: dict[str, str], mode: Mode) -> in
                 state=options.state,
                 mode=mode,
                 max_requests=options.max_requests,
+                memory=options.memory,
                 workers=options.workers,
                 cluster=options.cluster,
                 observer=progress,

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
+from scraper.values.memory import memory_limit
+
 if TYPE_CHECKING:
     import httpx
 
@@ -121,6 +123,7 @@ class RunConfig:
     is_trial: bool = False
     workers: int | None = None
     cluster: str | None = None
+    memory: int = field(default_factory=memory_limit)  # the budget of each process, in bytes
 
     @property
     def reopens(self) -> bool:

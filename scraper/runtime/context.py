@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from scraper.typing.places import Place, Route
     from scraper.typing.plans import Cursor, Map
     from scraper.values.failures import Failure
+    from scraper.values.memory import MemoryBudget
     from scraper.values.secrets import Vault
 
 
@@ -171,6 +172,7 @@ class RunContext(Protocol):
     vault: Vault
     folder: Path  # the state folder
     counts: Counts
+    memory: MemoryBudget
     services: dict[type[Service], Service]
     effects: Effects
     state: RunState

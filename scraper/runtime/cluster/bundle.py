@@ -21,6 +21,7 @@ class Bundle(NamedTuple):
     args: dict[str, Any]
     token: str
     is_metered: bool
+    memory: int
 
     @classmethod
     def from_json(cls, data: bytes) -> Bundle:
@@ -40,9 +41,11 @@ class Bundle(NamedTuple):
         return names
 
 
-def bundle_of(program: Program, args: dict[str, Any], token: str, is_metered: bool) -> bytes:
+def bundle_of(
+    program: Program, args: dict[str, Any], token: str, is_metered: bool, memory: int
+) -> bytes:
     files = {os.path.abspath(n): (n, b64encode(text).decode()) for n, text in _files(program)}
-    return json.dumps(Bundle(version("scraper"), files, args, token, is_metered)).encode()
+    return json.dumps(Bundle(version("scraper"), files, args, token, is_metered, memory)).encode()
 
 
 def _files(program: Program) -> list[tuple[str, bytes]]:

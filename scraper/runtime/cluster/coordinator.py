@@ -61,7 +61,9 @@ class Coordinator(Member):
         self._replay = Replay(engine, self.packing, journal, schemas)
         self._places = assignable_places(engine.program)
         is_metered = engine.observer.is_metered
-        self._bundle = bundle_of(engine.program, record.args, record.token, is_metered)
+        self._bundle = bundle_of(
+            engine.program, record.args, record.token, is_metered, engine.config.memory
+        )
         self._assignments: dict[int, _Assignment] = {}
         self._unposted: list[list[Any]] = []
         self._batches: dict[int, set[int]] = {}

@@ -42,7 +42,7 @@ async def work_for_run(
 ) -> None:
     """Work for the run whose notice has this version, until it is over. Raises `StorageError`."""
 
-    config = RunConfig(scratch, Location(program.name, scratch))
+    config = RunConfig(scratch, Location(program.name, scratch), memory=bundle.memory)
     args, vault = bind_args(program.args, bundle.args), open_vault(program, config)
     engine = Engine(program, config, args, vault, Ids(), PoisonDetector(scratch, ()))
     engine.add_services(filter(is_portable, program.places), {})

@@ -20,6 +20,7 @@ from scraper.typing.checker import Program
 from scraper.typing.outline import Node
 from scraper.typing.places import Place, Route
 from scraper.typing.plans import Map
+from scraper.values.memory import MemoryBudget
 from scraper.values.secrets import Vault
 from scraper.values.urls import without_anchor, without_fragment
 
@@ -43,6 +44,7 @@ class Engine:
         self.program, self.config, self.args, self.vault = program, config, args, vault
         self.folder, self.observer = config.state.folder, config.observer
         self.counts: Counts = Counter()
+        self.memory = MemoryBudget(config.memory)
         self.services: dict[type[Service], Service] = {}
         self.ops = {place: Op(place, n) for n, place in enumerate(program.places, 1)}
         self.ids = ids
