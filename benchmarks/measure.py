@@ -5,7 +5,7 @@ import subprocess
 import sys
 import time
 import venv
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -35,8 +35,8 @@ def peers_python() -> Path:
     return python
 
 
-def measure(command: Sequence[str | Path], folder: Path) -> Cost:
-    """Run a command in a folder, from its start to its exit. It must succeed.
+def measure(command: Sequence[str | Path], folder: Path, exits: Container[int] = (0,)) -> Cost:
+    """Run a command in a folder, from its start to its exit, whose code must be among `exits`.
 
     Its first run compiles bytecode for the later ones, so leave that one out of the results.
     """
@@ -49,7 +49,7 @@ def measure(command: Sequence[str | Path], folder: Path) -> Cost:
         ) as process:
             _, status, usage = os.wait4(process.pid, 0)
             seconds = time.perf_counter() - started
-    if code := os.waitstatus_to_exitcode(status):
+    if (code := os.waitstatus_to_exitcode(status)) not in exits:
         sys.exit(f"{' '.join(map(str, command))} exited with {code}:\n{log.read_text()[-4000:]}")
     return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
 

@@ -1,0 +1,1 @@
+"""What a run costs, in memory, disk and requests, when things go wrong."""
