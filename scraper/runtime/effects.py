@@ -12,7 +12,9 @@ from scraper.runtime.durability.format_1_receipts import Receipts
 from scraper.runtime.durability.frontier import Frontier
 from scraper.runtime.durability.journal import Journal
 from scraper.runtime.durability.keyed_state import KeyedState, KeyedStates
+from scraper.runtime.facts import LastingMark
 from scraper.runtime.services.copies import Copies
+from scraper.runtime.troubles import reachable
 from scraper.typing.outline import Node
 from scraper.typing.places import Place
 from scraper.typing.plans import Map
@@ -35,6 +37,12 @@ class LocalEffects:
         self.outputs = outputs
         self._run, self._rounds, self._frontier = run, rounds, frontier
         self._keyed, self._journal, self._receipts = keyed, journal, receipts
+        # A target takes each URL once. The flow for it may thus stand in for one from behind a
+        # lasting mark, whoever sent it first, and has to be carried forward like that one.
+        behind_marks = reachable(p for p in run.program.places if LastingMark in p.facts)
+        self._marked_targets = {
+            body.entry for place in behind_marks for body in place.bodies if body.receives_urls
+        }
 
     def write(self, lineage: Lineage, path: str, layout: Layout, rows: list[Any]) -> None:
         rows = self._run.masked(rows)
@@ -53,6 +61,8 @@ class LocalEffects:
         self._frontier.dispatch(place, values, lineage)
 
     def visit(self, place: Place, values: Map, lineage: Lineage, urls: list[str]) -> None:
+        if place.node in self._marked_targets:
+            lineage = lineage._replace(is_marked=True)
         sent = self._keyed.sent_to(place.node, lineage.round)
         page_of = self._run.page_of(place.node)
         if new := [url for url in urls if sent.add(page_of(url))]:

@@ -87,7 +87,7 @@ class Run:
         engine.add_services(program.places, doubles_for(config) if config.is_trial else {})
         self._poison.isolate = self._isolate
 
-        # Schemas follow the flows that may need new ones, and the record follows all that take ids.
+        # The order matters: storing flows may add schemas, and the record has the last id given.
         self.journal.participants += [self.flows, self.frontier, self.schemas, keyed, self.windows]
         self.journal.participants += [receipts, self] if receipts else [self]
 

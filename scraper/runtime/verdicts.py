@@ -21,7 +21,7 @@ from scraper.values.failures import Failure
 
 
 def collects_beside(program: Program, args: Map, is_fed: bool) -> Callable[[str], bool]:
-    """Which paths keep their earlier file until the run or a round ends.
+    """Which paths keep their earlier file, with the new rows beside it, until a run or round ends.
 
     Outside its rounds, a run that never ends has no such moment, so there rows replace it at once.
     """

@@ -13,7 +13,9 @@ from scraper import Spec
 from scraper.runtime.core import scheduler
 from scraper.runtime.core.endings import Endings
 from scraper.runtime.durability.journal import Journal
+from scraper.runtime.facts import LastingMark
 from scraper.runtime.run import Run
+from scraper.runtime.troubles import reachable
 from scraper.typing.expressions.context import Context
 from scraper.typing.transfer import SOURCE
 from scraper.values.clock import CLOCK, EPOCH
@@ -44,8 +46,14 @@ def outline(spec):
     """The first node of each graph that runs by itself, all reachable nodes, and the args."""
     program = spec.program
     entries = list(dict.fromkeys(place.node for place in program.entries))
-    reachable = list(dict.fromkeys(place.node for place in program.places))
-    return entries, reachable, {name: arg.default for name, arg in program.args.items()}
+    nodes = list(dict.fromkeys(place.node for place in program.places))
+    return entries, nodes, {name: arg.default for name, arg in program.args.items()}
+
+
+def targets_behind_marks(spec):
+    """The first node of each target to which a flow can send URLs after passing a lasting mark."""
+    behind = reachable(place for place in spec.program.places if LastingMark in place.facts)
+    return {body.entry for place in behind for body in place.bodies if body.receives_urls}
 
 
 def use_trio_clock():

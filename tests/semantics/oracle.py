@@ -46,7 +46,7 @@ def verdict(scenario, tally=None):
 class Search:
     def __init__(self, spec, scenario, harness):
         entries, reachable, args = internals.outline(spec)
-        self.world = World(Frozen(args), entries, {}, 0)
+        self.world = World(Frozen(args), entries, {}, 0, internals.targets_behind_marks(spec))
         self.gatherers = [node for node in reachable if node.name in ("window", "pair")]
         self.steps_tried = 0
         self.repeat, self.failures = scenario.repeat, harness.failures

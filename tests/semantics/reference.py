@@ -86,6 +86,7 @@ class World(NamedTuple):
     entries: list
     memory: dict
     hour: int
+    targets_behind_marks: set
 
     options = staticmethod(lru_cache(maxsize=64)(reference_windows.options))
 
@@ -255,9 +256,9 @@ def run_node(flow, node, form, world):
             keys = Frozen({**flow.map, **values(form.with_)})
             return onward, Effect(spawns=(Flow(form.dispatch.entry, keys, lineage=flow.lineage),))
         case "visit":  # DISP and MARK
-            return onward, send(flow, form.to, value(form.visit), values(form.with_), 0, memory)
+            return onward, send(flow, form.to, value(form.visit), values(form.with_), 0, world)
         case "follow":  # DISP and MARK
-            return onward, send(flow, form.to, links(flow, node), values(form.with_), 1, memory)
+            return onward, send(flow, form.to, links(flow, node), values(form.with_), 1, world)
         case "emit":  # DISP
             return onward, emit(flow, str(form.emit), value(form.from_), world)
         case "fork":  # FORK
@@ -351,10 +352,11 @@ def links(flow, node):
     return [url.partition("#")[0] for url in urls if re.search(how.get("match", ""), url)]
 
 
-def send(flow, target, urls, extras, deeper, memory):
-    lineage = flow.lineage._replace(depth=flow.lineage.depth + deeper)
+def send(flow, target, urls, extras, deeper, world):
+    is_behind = flow.lineage.is_behind_mark or target.entry in world.targets_behind_marks
+    lineage = flow.lineage._replace(depth=flow.lineage.depth + deeper, is_behind_mark=is_behind)
     keys = {sent_key(flow, target.entry, url): url for url in urls}
-    new = {key: url for key, url in keys.items() if key not in memory}
+    new = {key: url for key, url in keys.items() if key not in world.memory}
     maps = (Frozen({**flow.map, **extras, "url": url}) for url in new.values())
     entry = target.entry
     spawns = tuple(Flow(entry, each, lineage=lineage, sent=(entry, each["url"])) for each in maps)

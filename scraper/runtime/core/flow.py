@@ -35,7 +35,7 @@ class Op:
     def __init__(self, place: Place, number: int) -> None:
         self.place = place
         self.number = number
-        self.is_plain = False  # its step does not care whether the scheduler knows the flow
+        self.is_plain = False  # its step can run on a `Flow` that a stream uses for many elements
         self.is_end = False  # its step does nothing but finish the flow
         self.shortcut: Shortcut | None = None
 

@@ -1,10 +1,10 @@
 """Setting aside a poison flow, one that kills the process, but never one that was only there.
 
-The scheduler keeps a mark of the flow that it is running in a mapped file. A mark found on start
-makes that flow a suspect. A suspect is first rehearsed in a forked copy of the process, whose
-effects stay in its own memory. Only if that copy dies again and again, while this process lives to
-see it, is the flow to blame. Counting deaths alone would be simpler, but would blame a slow flow
-for kills from outside.
+The scheduler keeps the fingerprint of the flow that it is running in a mapped file. One found there
+on start makes that flow a suspect. A suspect is first rehearsed in a forked copy of the process,
+whose effects stay in its own memory. Only if that copy dies again and again, while this process
+lives to see it, is the flow to blame. Counting deaths alone would be simpler, but would blame a
+slow flow for kills from outside.
 """
 
 from __future__ import annotations
@@ -21,13 +21,13 @@ from pathlib import Path
 
 from scraper.values.failures import Failure, StorageError
 
-# Runs a flow, and leaves the mark of whichever flow is running in the memory that it is given.
+# Runs a flow, and keeps the fingerprint of the running one in the memory that it is given.
 Rehearse = Callable[[memoryview], None]
 
 DEATHS = 3
 MAX_SUSPECTS = 64
-# Flows without a URL share marks, so that a suspicion has to wear off. Only the latest ones get
-# many rehearsals, and only after a death in a flow, or each kill would slow every later resume.
+# Flows without a URL share fingerprints, so a suspicion has to wear off. Only the latest suspects
+# get many rehearsals, and only after a death in a flow, or each kill would slow every later resume.
 LATEST, MAX_REHEARSALS, FEW_REHEARSALS = 2, 200, 2
 REHEARSAL_SECONDS = 120
 
@@ -49,25 +49,25 @@ class PoisonDetector:
         if self.marker[0]:
             self.suspects.update(dict.fromkeys(newest_first[:LATEST], MAX_REHEARSALS))
 
-    def examine(self, mark: int, rehearse: Rehearse) -> None:
+    def examine(self, fingerprint: int, rehearse: Rehearse) -> None:
         """Raise a `Failure` if running this flow would kill the process."""
         self.marker[0] = 0
         for _ in range(DEATHS):
-            status, last_mark = self._in_a_copy(rehearse)
-            if last_mark != mark:
+            status, died_at = self._in_a_copy(rehearse)
+            if died_at != fingerprint:
                 break
         else:
             how = f"exit code {status}" if status >= 0 else signal.Signals(-status).name
             raise Failure("overrun", f"this flow kills the process ({how}), so it is set aside")
-        self.marker[0] = mark
-        self.suspects[mark] -= 1
-        if not self.suspects[mark]:
-            del self.suspects[mark]
-        if last_mark:
-            self.suspects.setdefault(last_mark, MAX_REHEARSALS)
+        self.marker[0] = fingerprint
+        self.suspects[fingerprint] -= 1
+        if not self.suspects[fingerprint]:
+            del self.suspects[fingerprint]
+        if died_at:
+            self.suspects.setdefault(died_at, MAX_REHEARSALS)
 
     def _in_a_copy(self, rehearse: Rehearse) -> tuple[int, int]:
-        """How a copy of the process ended, and the mark that it died at, or 0 if it did not."""
+        """How a copy of the process ended, and the fingerprint that it died at, if any."""
         shared = memoryview(mmap.mmap(-1, 8)).cast("q")
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             child = os.fork()  # which warns of threads: hence the time limit, against a deadlock

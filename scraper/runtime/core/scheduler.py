@@ -25,7 +25,7 @@ from scraper.values.failures import Failure, Refused, StorageError
 from scraper.web.settings import BudgetSpent
 
 SLICE_SECONDS = 0.01
-_UNTIL_RESUMED = Waiting()
+_FOR_A_WORKER = Waiting()
 
 
 class Scheduler:
@@ -71,10 +71,10 @@ class Scheduler:
     def advance(self, flow: Flow) -> None:
         """Run a flow until it waits, ends or fails."""
         op = flow.op
-        self.marker[0] = mark = flow.fingerprint + op.number
+        self.marker[0] = fingerprint = flow.fingerprint + op.number
         try:
-            if mark in self.suspects:
-                self._poison.examine(mark, partial(self._rehearse, flow))
+            if fingerprint in self.suspects:
+                self._poison.examine(fingerprint, partial(self._rehearse, flow))
             while True:
                 signal = op.step(flow)
                 if signal is None:
@@ -120,7 +120,7 @@ class Scheduler:
 
     def suspend(self, flow: Flow, op: Op) -> None:
         """Have a flow wait, with no task, for `resume`. Nothing may cancel it."""
-        flow.op, flow.waiting = op, _UNTIL_RESUMED
+        flow.op, flow.waiting = op, _FOR_A_WORKER
         flow.leave_starting()
         self._ready.keep(flow)
         self.waits += 1

@@ -54,7 +54,8 @@ class StoredFlows:
                     join.stored_cursor = cursor
                     checkpoint.cursors.append((cursor, flow.id))
                 checkpoint.results += self._codec.take_results(join)
-        if live:  # There are none yet at the first checkpoint of a resume, which needs the last.
+        # At the first checkpoint of a resume no flow is back yet, and the stored order must stay.
+        if live:
             checkpoint.named["facts", "stacks"] = dumps(self._ready.cut_off())
         if (first := self._endings.first) and not self._has_stored_result:
             coder, self._has_stored_result = MapCoder.at(first.op.place, whole=True), True

@@ -54,7 +54,7 @@ class Operator:
         self.may_reopen = False
         self.states: dict[int, State] = {}
         self.watermark = Watermark()
-        # The lineage of results: the latest event's round, and what any event had to beware of.
+        # Results get the latest event's round, and `home`, `is_public` and `is_marked` from any.
         self.origin = Lineage()
         self.unmarked_sides: set[int] = set()  # those that had an event from behind no lasting mark
         self._engine, self._work = engine, work

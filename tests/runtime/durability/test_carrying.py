@@ -171,6 +171,24 @@ def test_a_carried_link_is_not_fetched_again_when_the_new_run_finds_it_too(site,
     assert sorted(read_jsonl("out.jsonl")) == list("12345")
 
 
+def test_a_link_from_behind_a_mark_is_not_lost_because_another_flow_sent_it_first(site):
+    text = f"""
+        graphs:
+          start:
+            - visit: %s
+              to: item
+            - changed: ${{1 + 1}}
+            - visit: {site.url}/1
+              to: item
+          item: [fetch: "${{url}}", {{write: out.jsonl, append: true, from: "${{page.text}}"}}]
+    """
+    site.pages["/2"] = "two"
+    assert not run(text % f"{site.url}/1").ok
+    site.pages["/1"] = "one"
+    assert run(text % f"{site.url}/2").ok
+    assert read_jsonl("out.jsonl") == ["one", "two"]
+
+
 def test_a_carried_flow_does_not_send_its_links_again(site):
     text = f"""
         - changed: ${{1 + 1}}
