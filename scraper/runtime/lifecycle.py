@@ -28,6 +28,7 @@ from scraper.typing.checker import Program
 from scraper.typing.event_forms import Listen, Pair
 from scraper.typing.plans import Map
 from scraper.values.failures import Failure, Refused, unwrap_errors
+from scraper.values.page_memory import counting_pages
 from scraper.values.secrets import Vault
 
 if TYPE_CHECKING:
@@ -155,6 +156,7 @@ class Lifecycle:
     async def carry_out(self, stop: trio.Event | None) -> tuple[Summary, Map | None]:
         stored = self._store.named("services") if self._start.is_resumed else {}
         async with AsyncExitStack() as stack:
+            stack.enter_context(counting_pages(self._engine.memory, self._engine.folder))
             for kind, service in self._engine.services.items():
                 await stack.enter_async_context(service.running(stored.get(kind.__name__)))
             try:

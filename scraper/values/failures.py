@@ -36,6 +36,19 @@ def first_in(error: BaseException) -> BaseException:
     return first_in(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
 
 
+def drop_tracebacks(error: BaseException) -> None:
+    """Let go of the frames that an error, and those that led to it, have passed through.
+
+    The frames hold pages. Often they hold the error too, and such a cycle waits for the collector.
+    """
+    errors: list[BaseException | None] = [error]
+    while errors:
+        if (each := errors.pop()) is not None:
+            errors += each.__cause__, each.__context__
+            errors += each.exceptions if isinstance(each, BaseExceptionGroup) else ()
+            each.__traceback__ = each.__cause__ = each.__context__ = None
+
+
 @contextmanager
 def unwrap_errors() -> Iterator[None]:
     """Let a `Refused` or a `StorageError` out as it is, not wrapped by nurseries."""

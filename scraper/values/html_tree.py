@@ -20,7 +20,9 @@ from scraper.values.failures import Failure
 if TYPE_CHECKING:
     from ctypes import CDLL
 
-    from selectolax.lexbor import LexborHTMLParser, LexborNode
+    from selectolax.lexbor import LexborNode
+
+    from scraper.values.document import Document
 
 MAX_DEPTH = 5_000
 MAX_ATTRIBUTES = 5_000
@@ -40,13 +42,13 @@ _CROWDED_TAG = re.compile(
 )
 
 
-def parse_html(utf8: bytes) -> LexborHTMLParser:
+def parse_html(utf8: bytes) -> Document:
     _keep_freed_memory()
     is_small = len(utf8) <= _SMALL_PAGE_BYTES and utf8.count(b"<") <= _SMALL_PAGE_TAGS
     if is_small or (lexbor := _c_interface()) is None:
-        return lazy.lexbor.LexborHTMLParser(utf8, options=_WITHOUT_EVENTS)
+        return lazy.document.Document(utf8, options=_WITHOUT_EVENTS)
     # The doctype keeps the document out of quirks mode, which a second parse would not undo.
-    tree = lazy.lexbor.LexborHTMLParser(b"<!doctype html>", options=_WITHOUT_EVENTS)
+    tree = lazy.document.Document(b"<!doctype html>", options=_WITHOUT_EVENTS)
     assert tree.root and tree.root.parent
     document = tree.root.parent
     _check(lexbor.lxb_html_document_parse_chunk_begin(document.mem_id))

@@ -7,7 +7,17 @@ attribute reads, which is much less than an import statement in the function.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__all__ = ["ada_url", "babel", "ctypes", "decimal", "encoding", "etree", "lexbor", "orjson"]
+__all__ = [
+    "ada_url",
+    "babel",
+    "ctypes",
+    "decimal",
+    "document",
+    "encoding",
+    "etree",
+    "lexbor",
+    "orjson",
+]
 
 if TYPE_CHECKING:
     import ctypes
@@ -19,8 +29,11 @@ if TYPE_CHECKING:
     from lxml import etree
     from selectolax import lexbor
     from w3lib import encoding
+
+    from scraper.values import document
 else:
     _SUBMODULES = {
+        "document": "scraper.values.document",
         "encoding": "w3lib.encoding",
         "etree": "lxml.etree",
         "lexbor": "selectolax.lexbor",

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from lxml.etree import _Element
     from selectolax.lexbor import LexborNode
 
-    from scraper.values.xml_tree import Tags
+    from scraper.values.document import Tags
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 

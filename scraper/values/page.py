@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import weakref
 from codecs import BOM_UTF8
 from collections.abc import Mapping
 from functools import cached_property
@@ -12,15 +13,21 @@ from urllib.parse import quote
 from scraper.values import lazy
 from scraper.values.html_tree import parse_html
 from scraper.values.lxml_copy import LxmlCopy
+from scraper.values.page_memory import page_memory
 from scraper.values.urls import absolute, is_web
-from scraper.values.xml_tree import Tags, is_xml, parse_xml
+from scraper.values.xml_tree import is_xml, parse_xml
 
 if TYPE_CHECKING:
-    from selectolax.lexbor import LexborHTMLParser, LexborNode
+    from selectolax.lexbor import LexborNode
+
+    from scraper.values.document import Document
 
 _DEEP_ELEMENT = "*>" * 40 + ":first-child"
 _AROUND_QUERY = re.compile(r"([^?#]*\?)([^#]*)(.*)", re.DOTALL)
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
+# The memory of a tree, as measured: so much for any, and so much more for each `<` of the source.
+_TREE_BYTES, _TAG_BYTES, _LXML_TAG_BYTES = 120_000, 280, 400
+_COMPUTED = ("_loaded_body", "text", "tree", "root", "lxml_copy", "_xml_bases")
 
 
 def rebased(base: str, declared: str | None) -> str:
@@ -32,7 +39,7 @@ def rebased(base: str, declared: str | None) -> str:
 class Page:
     """A response. Header names are in lower case; `public` says it came from a public address."""
 
-    _xml_tags: Tags | None = None  # set by `tree` if the page is XML
+    _last_tree: weakref.ref[Document] | None = None
 
     def __init__(
         self, url: str, status: int, headers: Mapping[str, str], body: bytes, public: bool = False
@@ -41,13 +48,38 @@ class Page:
         self.status = status
         self.headers = headers
         self.content_type = headers.get("content-type", "")
-        self.body = body
         self.public = public
+        self._memory = page_memory()
+        self.body = body
+
+    def __reduce__(self) -> tuple[type[Page], tuple[object, ...]]:
+        """A copy or a pickle has its own place in the memory budget."""
+        return Page, (self.url, self.status, self.headers, self.body, self.public)
+
+    def drop_computed(self) -> None:
+        """Free all that can be had again from the body. It is computed anew on its next use."""
+        for name in _COMPUTED:
+            vars(self).pop(name, None)
+
+    @property
+    def body(self) -> bytes:
+        return self._loaded_body if self._body is None else self._body
+
+    @body.setter
+    def body(self, body: bytes) -> None:
+        self._buffer = self._memory.buffer(body)
+        self._body = body if self._buffer.is_in_memory else None
+        vars(self).pop("_loaded_body", None)
+
+    @cached_property
+    def _loaded_body(self) -> bytes:
+        self._memory.make_room(self, len(self._buffer))
+        return self._buffer.read()
 
     @property
     def may_be_html(self) -> bool:
         """Whether it has a body that is not declared to be something else."""
-        return bool(self.body) and "html" in (self.content_type.lower() or "html")
+        return bool(self._buffer) and "html" in (self.content_type.lower() or "html")
 
     @property
     def encoding(self) -> str:
@@ -56,16 +88,28 @@ class Page:
 
     @cached_property
     def text(self) -> str:
+        # One character past Latin-1 gives each of the others two bytes too.
+        self._memory.make_room(self, 2 * len(self._buffer))
         return lazy.encoding.html_to_unicode(self.content_type, self.body, url=self.url)[1]
 
     @cached_property
-    def tree(self) -> LexborHTMLParser:
+    def tree(self) -> Document:
         """The parsed page, HTML or XML. It is shared, so leave it as it is."""
-        utf8 = self.body.removeprefix(BOM_UTF8) if self.encoding == "utf-8" else self.text.encode()
-        if not is_xml(self.content_type, utf8):
-            return parse_html(utf8)
-        tree, self._xml_tags = parse_xml(self.text.encode())
+        self._memory.make_room(self, _TREE_BYTES + self._size_as_tree(_TAG_BYTES))
+        # Elements that someone still holds have to stay those of this page's tree.
+        tree = self._last_tree and self._last_tree()
+        if tree is None:
+            self._last_tree = weakref.ref(tree := self._parse())
         return tree
+
+    def _size_as_tree(self, tag_bytes: int) -> int:
+        return 2 * len(self.body) + tag_bytes * self.body.count(b"<")
+
+    def _parse(self) -> Document:
+        utf8 = self.body.removeprefix(BOM_UTF8) if self.encoding == "utf-8" else self.text.encode()
+        if is_xml(self.content_type, utf8):
+            return parse_xml(self.text.encode())
+        return parse_html(utf8)
 
     @cached_property
     def root(self) -> LexborNode:
@@ -76,7 +120,7 @@ class Page:
 
     @cached_property
     def is_xml(self) -> bool:
-        return self.tree is not None and self._xml_tags is not None
+        return self.tree.xml_tags is not None
 
     @cached_property
     def is_deep(self) -> bool:
@@ -85,7 +129,8 @@ class Page:
 
     @cached_property
     def lxml_copy(self) -> LxmlCopy:
-        return LxmlCopy(self.root, self._xml_tags)
+        self._memory.make_room(self, self._size_as_tree(_LXML_TAG_BYTES))
+        return LxmlCopy(self.root, self.tree.xml_tags)
 
     @cached_property
     def base_url(self) -> str:
@@ -118,7 +163,7 @@ class Page:
         """
         if not reference.isascii() and (parts := _AROUND_QUERY.match(reference)):
             reference = parts[1] + self._in_own_charset(parts[2]) + parts[3]
-        if element is not None and self._xml_tags is not None:
+        if element is not None and self.is_xml:
             return absolute(reference, self._xml_base(element))
         return absolute(reference, self.base_url)
 

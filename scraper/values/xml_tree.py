@@ -15,10 +15,9 @@ from scraper.values.failures import Failure
 from scraper.values.html_tree import MAX_ATTRIBUTES, MAX_DEPTH, too_deep, too_many_attributes
 
 if TYPE_CHECKING:
-    from selectolax.lexbor import LexborHTMLParser, LexborNode
+    from selectolax.lexbor import LexborNode
 
-# Each element's name and attributes in their own letter case, which lexbor does not keep.
-Tags = dict[int, tuple[str, dict[str, str]]]
+    from scraper.values.document import Document, Tags
 
 _OPENING = re.compile(
     rb"\s*+(<\?xml)?+(?(1)[^>]*+>)(?:\s++|<\?[^>]*+>|<!--(?s:.*?)-->)*+<(?:!doctype\s++)?+([\w:.-]+)",
@@ -41,10 +40,11 @@ def is_xml(content_type: str, utf8: bytes) -> bool:
     return bool(opening[1]) or root in _XML_ROOTS or "xml" in content_type.lower()
 
 
-def parse_xml(utf8: bytes) -> tuple[LexborHTMLParser, Tags]:
+def parse_xml(utf8: bytes) -> Document:
     builder = _Builder()
     read_xml(utf8, builder.start, builder.end, builder.text)
-    return builder.tree, builder.tags
+    builder.tree.xml_tags = builder.tags
+    return builder.tree
 
 
 def read_xml(
@@ -94,7 +94,7 @@ def _repaired(utf8: bytes) -> bytes:
 
 class _Builder:
     def __init__(self) -> None:
-        self.tree = lazy.lexbor.LexborHTMLParser(b"")
+        self.tree = lazy.document.Document(b"")
         self.tags: Tags = {}
         self._open: list[LexborNode] = []
 

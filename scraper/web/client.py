@@ -100,9 +100,7 @@ class Client:
         except Fault as fault:
             url, retried = (redirects.url, redirects.retries) if redirects else (request.url, 0)
             if isinstance(fault, _Rejected):
-                page = Page(url, fault.reply.status, fault.reply.headers, b"", fault.reply.public)
-                with suppress(Fault):
-                    page.body = await _body_of(fault.reply, request)
+                page = await _error_page(url, fault.reply, request)
                 raise BadStatus(request.url, page, retried) from None
             message = located(request.url, url, str(fault), retried)
             raise RequestFailure(fault.kind, message, fault.cause, url) from None
@@ -284,6 +282,13 @@ async def _body_of(reply: Reply, request: Request) -> bytes:
     if request.sink:
         return await request.sink.decode(reply.headers, request.policy.max_size)
     return decoded(reply, request.policy.max_size)
+
+
+async def _error_page(url: str, reply: Reply, request: Request) -> Page:
+    body = b""
+    with suppress(Fault):
+        body = await _body_of(reply, request)
+    return Page(url, reply.status, reply.headers, body, reply.public)
 
 
 @asynccontextmanager

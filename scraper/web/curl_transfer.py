@@ -6,13 +6,15 @@ import re
 import socket
 from collections.abc import Callable
 from functools import cache
-from io import BytesIO
 from typing import Any
 
 import pycurl
 import trio
 
 from scraper.values import urls
+from scraper.values.buffers import Buffer
+from scraper.values.failures import StorageError
+from scraper.values.page_memory import page_memory
 from scraper.web.addresses import looks_public
 from scraper.web.curl_errors import fault_of
 from scraper.web.headers import Field, Headers
@@ -30,12 +32,13 @@ class Transfer:
 
     task: trio.lowlevel.Task
     error: tuple[int, str] | None
+    _body: Buffer
 
     def __init__(self, sockets: Sockets, is_public: Callable[[str], bool]) -> None:
         self._is_public = is_public
         self._sockets = sockets
         self._lines: list[bytes] = []
-        self._body = BytesIO()
+        self._disk_error: StorageError | None = None
         self._fields: list[Field] = []
         self._method = ""
         self._secure = False
@@ -45,9 +48,9 @@ class Transfer:
         self._exchange: Exchange
         self.keeps_connection = False
         self.easy = easy = pycurl.Curl()
-        # Callbacks written in C, so that no Python runs for a header line or a chunk.
+        # A callback written in C, so that no Python runs for a header line.
         easy.setopt(pycurl.HEADERFUNCTION, self._lines.append)
-        easy.setopt(pycurl.WRITEFUNCTION, self._body.write)
+        easy.setopt(pycurl.WRITEFUNCTION, self._write)
         easy.setopt(pycurl.OPENSOCKETFUNCTION, self._open_socket)
         easy.setopt(pycurl.SOCKOPTFUNCTION, self._socket_opened)
         easy.setopt(pycurl.CLOSESOCKETFUNCTION, sockets.on_close)
@@ -65,6 +68,7 @@ class Transfer:
         self.task = trio.lowlevel.current_task()
         self.error = None
         self._exchange = exchange
+        self._body = page_memory().buffer()
         self._public = self._sent = self._refused = False
         setopt = self.easy.setopt
         setopt(pycurl.URL, exchange.url)
@@ -99,6 +103,8 @@ class Transfer:
             self._set_up_tls()
 
     def reply(self) -> Reply:
+        if self._disk_error:
+            raise self._disk_error
         if self.error:
             raise self._fault(*self.error)
         head = b"".join(self._lines)
@@ -108,7 +114,7 @@ class Transfer:
         # libcurl takes a connection that closes among the headers for an empty page.
         if status < 200 or not (b"\n\r\n" in head or b"\n\n" in head):
             raise cut_short()
-        return Reply(status, Headers(head), self._body.getvalue(), self._public)
+        return Reply(status, Headers(head), self._body, self._public)
 
     def only_connect(self) -> None:
         self.keeps_connection = True
@@ -124,20 +130,27 @@ class Transfer:
         sink = self._exchange.sink
         write = sink.write if sink else self._body.write
         status, headers = await send_and_receive(self.easy, self._exchange, write)
-        return Reply(status, headers, self._body.getvalue(), self._public)
+        return Reply(status, headers, self._body, self._public)
 
     def clear(self) -> None:
         self._lines.clear()
-        self._body.seek(0)
-        self._body.truncate()
+        del self._body
+        self._disk_error = None
         if self._exchange.sink:
-            self._set_sink(self._body.write, 0)
+            self._set_sink(self._write, 0)
         if self._method:
             self._method = ""
             self.easy.setopt(pycurl.VERBOSE, False)
             self.easy.unsetopt(pycurl.CUSTOMREQUEST)
             self.easy.setopt(pycurl.POSTFIELDS, b"")
             self.easy.setopt(pycurl.HTTPGET, True)
+
+    def _write(self, chunk: bytes) -> int:
+        try:
+            return self._body.write(chunk)
+        except StorageError as error:  # An exception cannot pass through libcurl.
+            self._disk_error = error
+            return 0
 
     def _set_method(self, method: str, body: bytes | None) -> None:
         self._method = method

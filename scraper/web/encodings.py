@@ -21,7 +21,7 @@ _PIECE_SIZE = 262_144
 
 
 def decoded(reply: Reply, max_size: int) -> bytes:
-    body = reply.body
+    body = reply.body.read()
     for layer in layers_of(reply.headers):
         body = body and b"".join(pieces(BytesIO(body), layer, max_size))
     return body

@@ -1,38 +1,33 @@
 """robots.txt (RFC 9309): read once for each origin, however many requests want it at once."""
 
-import re
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from functools import lru_cache
 
 import trio
-from protego import Protego
 
-from scraper.values import lazy
 from scraper.web.retries import LONGEST_PAUSE
+from scraper.web.robots_rules import RobotsFile, RulesCache
 from scraper.web.wire import Fault
 
 FRESH_FOR = 86_400.0
 LONGEST_WAIT = 60.0
 _FIRST_PAUSE, _LONGEST_PAUSE = 1.0, 30.0
 _FORGOTTEN_AFTER = 300.0
-_PARSED_BYTES = 512 * 1024
-_REMEMBERED_ORIGINS = 10_000
-_AGENT_LINE = re.compile(r"(\s*user[- ]?agent)(.*)", re.IGNORECASE)
-_CONTACT = re.compile(r"://|@|www\.")
+_REMEMBERED_ORIGINS = 50_000
 
 
 @dataclass(slots=True)
 class Rules:
-    parsed: Protego
+    cache: RulesCache
+    file: RobotsFile
     expires: float
 
     def allow(self, url: str, agent: str) -> bool:
-        return self.parsed.can_fetch(url, _names_in(agent))
+        return self.cache.allows(self.file, url, agent)
 
     def delay(self, agent: str) -> float:
-        return min(self.parsed.crawl_delay(_names_in(agent)) or 0.0, LONGEST_PAUSE)
+        return min(self.cache.delay(self.file, agent), LONGEST_PAUSE)
 
 
 @dataclass(slots=True)
@@ -55,6 +50,7 @@ class _Outage:
 class Robots:
     def __init__(self, now: Callable[[], float]) -> None:
         self._now = now
+        self._cache = RulesCache()
         self._rules: OrderedDict[str, Rules] = OrderedDict()
         self._reading: dict[str, trio.Event] = {}
         # A refusal by the address guard says nothing about requests that are not guarded.
@@ -88,16 +84,16 @@ class Robots:
             await trio.sleep_until(outage.ask_again_at)
         self._reading[origin] = trio.Event()
         try:
-            return self._keep(origin, _parse(await download()), FRESH_FOR)
+            return self._keep(origin, self._cache.keep(await download()), FRESH_FOR)
         except Fault as fault:
             if stale := self._rules.get(origin):
-                return self._keep(origin, stale.parsed, LONGEST_PAUSE)
+                return self._keep(origin, stale.file, LONGEST_PAUSE)
             raise self._note_outage(key, fault).as_fault() from None
         finally:
             self._reading.pop(origin).set()
 
-    def _keep(self, origin: str, parsed: Protego, seconds: float) -> Rules:
-        rules = self._rules[origin] = Rules(parsed, self._now() + seconds)
+    def _keep(self, origin: str, file: RobotsFile, seconds: float) -> Rules:
+        rules = self._rules[origin] = Rules(self._cache, file, self._now() + seconds)
         if len(self._rules) > _REMEMBERED_ORIGINS:
             self._rules.popitem(last=False)
         return rules
@@ -110,31 +106,3 @@ class Robots:
         pause = now - began if fault.transient else _LONGEST_PAUSE
         outages[key] = _Outage(fault, began, now + min(max(pause, _FIRST_PAUSE), _LONGEST_PAUSE))
         return outages[key]
-
-
-def _parse(body: bytes) -> Protego:
-    _, text = lazy.encoding.html_to_unicode("text/plain; charset=utf-8", body[:_PARSED_BYTES])
-    text = text.lstrip("\ufffd")  # A damaged byte order mark must not hide the first line.
-    # The last line of a file that we cut is half a rule, which would mean something else.
-    lines = text.splitlines()[: None if len(body) <= _PARSED_BYTES else -1]
-    return Protego.parse("\n".join(map(_with_whole_name, lines)))
-
-
-def _with_whole_name(line: str) -> str:
-    found = _AGENT_LINE.match(line)
-    return found[1] + _with_word_ends(found[2]) if found else line
-
-
-@lru_cache(maxsize=64)
-def _names_in(agent: str) -> str:
-    """A User-Agent header without its contact addresses, whose words name no product."""
-    parts = re.split(r"([\s;(),]+)", agent)
-    return _with_word_ends("".join(part for part in parts if not _CONTACT.search(part)))
-
-
-def _with_word_ends(name: str) -> str:
-    """Protego takes a group for `scrape` to be for `scraper`, and RFC 9309 wants the whole name.
-
-    With the end of each word marked, in the file and in our name, only whole words can match.
-    """
-    return re.sub(r"[\w-]+", r"\g<0>;", name)

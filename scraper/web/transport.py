@@ -9,6 +9,7 @@ from collections.abc import Callable
 import httpx
 import trio
 
+from scraper.values.page_memory import page_memory
 from scraper.web.addresses import looks_public
 from scraper.web.headers import Headers
 from scraper.web.wire import Exchange, Fault, Reply, private_address, too_large, too_slow
@@ -42,8 +43,8 @@ class Transport:
             raise private_address()
         response = await self._transport.handle_async_request(request)
         assert isinstance(response.stream, httpx.AsyncByteStream)
-        body, size = bytearray(), 0
-        write = exchange.sink.write if exchange.sink else body.extend
+        body, size = page_memory().buffer(), 0
+        write = exchange.sink.write if exchange.sink else body.write
         try:
             async for chunk in response.stream:
                 if (size := size + len(chunk)) > exchange.max_size:
@@ -52,4 +53,4 @@ class Transport:
         finally:
             await response.aclose()
         head = b"\n" + b"".join(b"%b: %b\n" % field for field in response.headers.raw)
-        return Reply(response.status_code, Headers(head), bytes(body), public)
+        return Reply(response.status_code, Headers(head), body, public)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from scraper.values.buffers import Buffer
 from scraper.values.failures import Kind
 from scraper.web.headers import Field, Headers
 
@@ -54,7 +55,7 @@ class Exchange:
 class Reply:
     status: int
     headers: Headers
-    body: bytes
+    body: Buffer
     """Still in its Content-Encoding."""
     public: bool
     """Whether it came from a public address."""

@@ -27,6 +27,7 @@ from scraper.store.coordination import CoordinationTables
 from scraper.store.location import Location
 from scraper.typing.args import bind_args
 from scraper.typing.checker import Program
+from scraper.values.page_memory import counting_pages
 
 MAX_FLOWS = 2048
 BATCHES_AT_ONCE = 32
@@ -47,6 +48,7 @@ async def work_for_run(
     engine = Engine(program, config, args, vault, Ids(), PoisonDetector(scratch, ()))
     engine.add_services(filter(is_portable, program.places), {})
     async with AsyncExitStack() as stack:
+        stack.enter_context(counting_pages(engine.memory, scratch))
         for service in engine.services.values():
             await stack.enter_async_context(service.running(None))
         nursery = await stack.enter_async_context(trio.open_nursery())

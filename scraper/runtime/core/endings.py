@@ -13,6 +13,7 @@ from scraper.runtime.core.rounds import Rounds
 from scraper.runtime.report import FailureRecord
 from scraper.typing.forms import Fork, Stream
 from scraper.typing.plans import Map
+from scraper.values.failures import drop_tracebacks
 
 
 @dataclass
@@ -78,6 +79,8 @@ class Endings:
 
     def fail(self, flow: Flow, op: Op, error: BaseException) -> None:
         self.fail_with(flow, flow.failure(error, op.place), error)
+        if not flow.lineage.is_subflow:  # whose error is raised again in the step that waits
+            drop_tracebacks(error)
 
     def fail_with(
         self, flow: Flow, failure: FailureRecord, error: BaseException | None = None
@@ -93,6 +96,8 @@ class Endings:
             flow = flow.parent.flow
         if not self._ends_subflow(flow, error) and not self._defer(flow, failure):
             self.ended.failed.append((flow, failure))
+            for member in flow.family():
+                member.map = {}  # Only its save point is stored, and the rest may hold a page.
             self._rounds.note_failure(flow.lineage.round, failure)
             flow.run.observer.failed(failure)
             self._leave_family(flow)
