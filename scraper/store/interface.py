@@ -86,6 +86,8 @@ class Checkpoint:
     results: list[tuple[int, int, bytes]] = field(default_factory=list)
     # The value of each key that has changed. None removes the key.
     keyed: list[tuple[Partition, dict[str, bytes | None]]] = field(default_factory=list)
+    # New keys with their values, which are made as they are stored, since there may be gigabytes.
+    streamed: list[tuple[Partition, Iterable[tuple[str, bytes]]]] = field(default_factory=list)
     outputs: Iterable[tuple[str, bytes, bytes]] = ()
     named: dict[tuple[NamedTable, str], bytes] = field(default_factory=dict)
 
@@ -130,6 +132,8 @@ class Store(Protocol):
     def value(self, partition: Partition, key: str) -> bytes | None: ...
 
     def has_keys(self, partition: Partition) -> bool: ...
+
+    def keys_by_round(self, table: KeyedTable, node: int) -> dict[int, list[str]]: ...
 
     def by_round(self, table: KeyedTable, node: int) -> dict[int, dict[str, bytes]]:
         """All of one node's keys and values."""

@@ -67,6 +67,9 @@ class SqlStore:
             db.put(table, ((round, node, _short(k), v) for k, v in values.items() if v is not None))
             gone = ((round, node, _short(k)) for k, v in values.items() if v is None)
             db.many(f"DELETE FROM {table} WHERE round = ? AND node = ? AND key = ?", gone)
+        for (table, round, node), entries in checkpoint.streamed:
+            for key, value in entries:
+                db.put(table, [(round, node, key, value)])
         db.put("outputs", checkpoint.outputs)
         for (table, name), data in checkpoint.named.items():
             db.put(table, [(name, data)])
@@ -134,6 +137,12 @@ class SqlStore:
         table, round, node = partition
         query = f"SELECT 1 FROM {table} WHERE round = ? AND node = ? LIMIT 1"
         return bool(self._db.all(query, round, node))
+
+    def keys_by_round(self, table: KeyedTable, node: int) -> dict[int, list[str]]:
+        found: dict[int, list[str]] = {}
+        for round, key in self._db.all(f"SELECT round, key FROM {table} WHERE node = ?", node):
+            found.setdefault(round, []).append(key)
+        return found
 
     def by_round(self, table: KeyedTable, node: int) -> dict[int, dict[str, bytes]]:
         found: dict[int, dict[str, bytes]] = {}

@@ -66,6 +66,7 @@ class RedactingStore:
             cursors=[(in_json(cursor), id) for cursor, id in checkpoint.cursors],
             results=[(id, slot, in_json(data)) for id, slot, data in checkpoint.results],
             keyed=[(at, self._hidden_values(at, values)) for at, values in checkpoint.keyed],
+            streamed=[(at, self._hidden_entries(at, each)) for at, each in checkpoint.streamed],
             outputs=checkpoint.outputs,
             named={
                 (table, name): in_json(data, table != "lasting_facts" and name != "run")
@@ -135,6 +136,10 @@ class RedactingStore:
     def has_keys(self, partition: Partition) -> bool:
         return self._store.has_keys(partition)
 
+    def keys_by_round(self, table: KeyedTable, node: int) -> dict[int, list[str]]:
+        stored = self._store.keys_by_round(table, node)
+        return {round: [_text(self._show, key) for key in keys] for round, keys in stored.items()}
+
     def by_round(self, table: KeyedTable, node: int) -> dict[int, dict[str, bytes]]:
         return {
             round: {_text(self._show, key): self._show(value) for key, value in values.items()}
@@ -151,6 +156,11 @@ class RedactingStore:
         self, partition: Partition, values: dict[str, bytes | None]
     ) -> dict[str, bytes | None]:
         return {self._hidden_key(partition, k): v and self._hide(v) for k, v in values.items()}
+
+    def _hidden_entries(
+        self, partition: Partition, entries: Iterable[tuple[str, bytes]]
+    ) -> Iterator[tuple[str, bytes]]:
+        return ((self._hidden_key(partition, key), self._hide(value)) for key, value in entries)
 
     def _hidden(self, rows: Iterable[FlowRow]) -> list[FlowRow]:
         hide = self._codec.hide_in_json
