@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import trio
 
+from scraper.values.failures import drop_tracebacks
 from scraper.values.page import Page
 from scraper.values.urls import without_fragment
 from scraper.web import addresses, retries
@@ -98,6 +99,7 @@ class Client:
             self._budget -= cost
             return await self._follow_redirects(redirects, delay)
         except Fault as fault:
+            drop_tracebacks(fault)
             url, retried = (redirects.url, redirects.retries) if redirects else (request.url, 0)
             if isinstance(fault, _Rejected):
                 page = await _error_page(url, fault.reply, request)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import trio
 
+from scraper.values.failures import drop_tracebacks
 from scraper.web.retries import LONGEST_PAUSE
 from scraper.web.robots_rules import RobotsFile, RulesCache
 from scraper.web.wire import Fault
@@ -86,6 +87,7 @@ class Robots:
         try:
             return self._keep(origin, self._cache.keep(await download()), FRESH_FOR)
         except Fault as fault:
+            drop_tracebacks(fault)
             if stale := self._rules.get(origin):
                 return self._keep(origin, stale.file, LONGEST_PAUSE)
             raise self._note_outage(key, fault).as_fault() from None
@@ -104,5 +106,7 @@ class Robots:
             outages.popitem(last=False)
         began = outages.pop(key).began if key in outages else now
         pause = now - began if fault.transient else _LONGEST_PAUSE
+        # A copy, since the fault may hold the reply.
+        fault = Fault(fault.kind, fault.cause, detail=fault.detail, transient=fault.transient)
         outages[key] = _Outage(fault, began, now + min(max(pause, _FIRST_PAUSE), _LONGEST_PAUSE))
         return outages[key]

@@ -54,17 +54,16 @@ def no_collector():
         f"{{try: [{MISS}], retries: 2}}",
         f"{{try: [{{log: first}}, {MISS}], retries: 1}}",
         f"{{each: [1, 2], do: [{MISS}]}}",
-        f"{{each: [1, 2], do: [{MISS}], collect: 1}}",
         f"{{try: [{{each: [1, 2], do: [{MISS}]}}], retries: 1, catch: [{{log: none}}]}}",
-        f"{{fork: [[{MISS}], [{{sleep: 1s}}]]}}",
-        "{follow: a.absent}",
+        "{follow: a, to: other, with: {n: '${int(page.url)}'}}",
         "{fetch: '${page.url}/gone', put: other}, {log: '${page.url}'}",
         "{fetch: '${page.url}/gone', cache: round}",
         "{log: '${broken(page)}'}",
+        f"{{try: [{{each: [1, 2, 3], do: [{MISS}], collect: 1}}], catch: [{{log: none}}]}}",
     ],
 )
 def test_failures_hold_no_pages(site, nodes):
-    site.pages = {f"/{n}": "<h1>Title</h1>" for n in range(10)}
+    site.pages = {f"/{n}": "<h1>Title</h1><a href=x>" for n in range(10)}
     Path("broken.py").write_text(PLUGIN)
     outcome = run(f"""
         plugins: [broken.py]
@@ -73,6 +72,7 @@ def test_failures_hold_no_pages(site, nodes):
             - each: ${{range(10)}}
               put: n
               do: [{{fetch: '{site.url}/${{n}}'}}, {nodes}]
+          other: [{{fetch: '${{url}}'}}]
     """)
     assert outcome.failures or "none" in outcome.logs
     assert [o.url for o in gc.get_objects() if type(o) is Page and site.url in o.url] == []

@@ -24,6 +24,14 @@ class Ended:
     joins: list[int] = field(default_factory=list)  # of those whose children's results are used up
     failed: list[tuple[Flow, FailureRecord]] = field(default_factory=list)
 
+    def clear_failed(self) -> None:
+        """Call this once the failed flows are stored, to free what they hold."""
+        for flow, _ in self.failed:
+            for member in list(flow.family()):
+                if member.join:
+                    _unlink(member.join)
+                    member.join = None
+
 
 class Endings:
     """Takes a flow out of the run, or hands its failure to a `try` or to the flow that waits."""
@@ -156,6 +164,7 @@ class Endings:
             if flow.id:
                 self.ended.joins.append(flow.id)
             flow.join = None
+            _unlink(join)
 
     def _retire(self, flow: Flow) -> None:
         flow.is_over = True
@@ -247,6 +256,12 @@ class Endings:
                 new.join.flow = new
                 self._restart_children(new.join)
             self.run_again(join, new)
+
+
+def _unlink(join: Join) -> None:
+    """A join is in cycles with its children and its source, which would keep their pages alive."""
+    join.children, join.to_retry, join.elements = {}, {}, None
+    join.queued.clear()
 
 
 def _attempts_around(flow: Flow) -> Iterator[Attempt]:
