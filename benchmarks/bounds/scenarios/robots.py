@@ -1,5 +1,6 @@
 """Each of many hosts has a large robots.txt of its own, and is visited twice."""
 
+import json
 from collections.abc import Iterator
 
 from benchmarks import nginx
@@ -22,17 +23,20 @@ graphs:
 
 
 def rows(bench: Bench, times: int) -> Iterator[Row]:
-    count = 2000 * times
-    hosts = [f"127.1.{number // 250}.{number % 250 + 1}" for number in range(count)]
-    sites = bench.folder / "sites"
-    for host in hosts:
-        (sites / host).mkdir(parents=True)
-        (sites / host / "page.html").write_text("<h1>Title</h1>")
-    urls = bench.stack.enter_context(nginx.serve(sites, hosts))
-    (bench.folder / "urls.csv").write_text("\n".join(["url", *urls]))
-    rules = "".join(f"Disallow: /private/{number:05}\n" for number in range(19_000 // 25))
-    for host in hosts:
-        (sites / host / "robots.txt").write_text(f"User-agent: *\nDisallow: /{host}\n{rules}")
-    cost = bench.run(SPEC)
-    assert bench.lines("rows.jsonl") == 2 * count
-    yield Row("Hosts with a robots.txt of 19 KB", f"{count:,} hosts", cost.megabytes, 200, "MB")
+    # Parsing the larger file takes so long that fewer hosts have to do.
+    for kilobytes, count in (19, 2000 * times), (500, 300 * times):
+        hosts = [f"127.1.{number // 250}.{number % 250 + 1}" for number in range(count)]
+        rules = "".join(f"Disallow: /private/{number:05}\n" for number in range(40 * kilobytes))
+        sites = bench.folder / str(kilobytes)
+        for host in hosts:
+            (sites / host).mkdir(parents=True)
+            (sites / host / "page.html").write_text("<h1>Title</h1>")
+            (sites / host / "robots.txt").write_text(f"User-agent: *\nDisallow: /{host}\n{rules}")
+        with nginx.serve(sites, hosts) as urls:
+            (bench.folder / "urls.csv").write_text("\n".join(["url", *urls]))
+            cost = bench.run(SPEC, "--stats", "stats.json")
+        assert bench.lines("rows.jsonl") == 2 * count
+        work, size = f"Hosts with a robots.txt of {kilobytes} KB", f"{count:,} hosts"
+        yield Row(work, size, cost.megabytes, 200, "MB")
+        requests = json.loads((bench.folder / "stats.json").read_text())["requests"]
+        yield Row(f"{work}: reads of it", size, requests - 2 * count, count, "requests")
