@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 _NO_ROBOTS = frozenset(status for status in range(400, 500) if not retries.is_transient(status))
 _MOST_DEAD_PROXIES = 50
 _MOST_RATE_LIMITS = 20
+_MOST_MALFORMED = 50_000
 
 
 @dataclass(slots=True)
@@ -150,6 +151,8 @@ class Client:
         """Switches a server with malformed replies to the lenient parser. True to try again."""
         if not isinstance(fault, Malformed):
             return False
+        if len(self._malformed) >= _MOST_MALFORMED:
+            self._malformed.pop()  # That costs its origin one more attempt.
         self._malformed.add(redirects.origin)
         return not redirects.was_lenient and redirects.method in retries.IDEMPOTENT
 
