@@ -51,10 +51,7 @@ def _float_finder(shape: Shape) -> Callable[[list[Any]], bool]:
 
         def in_records(values: list[Any]) -> bool:
             records = _only(dict, values)
-            for name, find in fields:
-                if find(list(map(dict.get, records, repeat(name)))):
-                    return True
-            return False
+            return any(find(list(map(dict.get, records, repeat(name)))) for name, find in fields)
 
         return in_records
     if isinstance(shape, ListOf):
