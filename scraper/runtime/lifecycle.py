@@ -175,7 +175,7 @@ class Lifecycle:
             if self._config.has_workers:
                 from scraper.runtime.cluster.coordinator import Coordinator
 
-                parts = run.record, run.frontier, run.journal, run.schemas
+                parts = run.record, run.frontier, run.journal, run.schemas, run.shared
                 self._coordinator = Coordinator(engine, *parts)
             run.link(*[self._coordinator.wrap] if self._coordinator else [])
             await self._begin()

@@ -27,6 +27,7 @@ from scraper.runtime.durability.journal import Journal
 from scraper.runtime.durability.keyed_state import KeyedStates
 from scraper.runtime.durability.node_ids import NodeIds, NodeNumbers
 from scraper.runtime.durability.schemas import Schemas
+from scraper.runtime.durability.shared_values import SharedValues
 from scraper.runtime.effects import LocalEffects, TrialEffects
 from scraper.runtime.facts import Queries
 from scraper.runtime.meter import Meter
@@ -62,8 +63,9 @@ class Run:
         engine.counts.update(counts_from_data(record.counts))
 
         self.schemas = Schemas(program.places, node_ids, args, store.schemas())
-        codec = FlowCodec(engine, engine.ops, self.schemas)
-        self.flows = StoredFlows(store, codec, engine.ready, engine.endings, engine.ids)
+        self.shared = shared = SharedValues()
+        codec = FlowCodec(engine, engine.ops, self.schemas, shared)
+        self.flows = StoredFlows(store, codec, shared, engine.ready, engine.endings, engine.ids)
         self.frontier = Frontier(engine, store, self.schemas, codec, self.flows)
         self.streams = NamedStreams(engine, self.frontier)
         self.windows = OperatorGraph(engine, self.streams, self.frontier, store, numbers)
@@ -87,7 +89,7 @@ class Run:
         engine.add_services(program.places, doubles_for(config) if config.is_trial else {})
         self._poison.isolate = self._isolate
 
-        # The order matters: storing flows may add schemas, and the record has the last id given.
+        # The record comes last, since it has the last id that the others have been given.
         self.journal.participants += [self.flows, self.frontier, self.schemas, keyed, self.windows]
         self.journal.participants += [receipts, self] if receipts else [self]
 

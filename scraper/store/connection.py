@@ -27,6 +27,8 @@ class Connection:
 
     # Seconds since the epoch, by the database's clock, which is the one that all workers share.
     NOW: ClassVar[str]
+    # A table whose column `value` has the items of the JSON list in the text column `{}`.
+    JSON_ITEMS: ClassVar[str]
     TYPES: ClassVar[dict[str, str]]  # the SQL type for each column type in `tables`
 
     def all(self, query: str, *parameters: object) -> list[Any]:

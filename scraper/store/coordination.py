@@ -51,7 +51,7 @@ class CoordinationTables:
         db = self._db
         with db.exclusive():
             if notices is not None:
-                for table in ("batches", "reports", "notices"):
+                for table in ("batches", "batch_values", "reports", "notices"):
                     db.all(f"DELETE FROM {table}")
                 db.all("UPDATE workers SET expires = 0 WHERE is_coordinator = 1")
                 db.put("notices", notices)
@@ -112,6 +112,18 @@ class CoordinationTables:
 
     def remove_batches(self, ids: list[int]) -> None:
         self._db.delete("batches", "id", ids)
+
+    def change_values(self, new: dict[str, bytes], spent: Iterable[str]) -> None:
+        self._db.put("batch_values", new.items())
+        self._db.many("DELETE FROM batch_values WHERE name = ?", zip(spent))
+
+    def values(self, names: Iterable[str]) -> dict[str, bytes]:
+        """Of batches that this worker has taken. It needs no `turn`, and may raise `Lapsed`."""
+        query = "SELECT data FROM batch_values WHERE name = ?"
+        try:
+            return {name: self._db.all(query, name)[0][0] for name in names}
+        except IndexError:
+            raise Lapsed("this worker's batches have gone to others") from None
 
     def owners(self) -> dict[int, str | None]:
         return dict(self._db.all("SELECT id, owner FROM batches"))

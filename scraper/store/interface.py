@@ -48,6 +48,7 @@ class FlowRow(NamedTuple):
     # For a flow that is behind a lasting mark: how often it has been carried forward.
     carried: int | None = None
     failure: bytes | None = None
+    shared: str | None = None  # the names of the shared values that `data` needs, as a JSON list
 
 
 class FlowCount(NamedTuple):
@@ -77,11 +78,13 @@ class Checkpoint:
     revive_failures: bool = False
     forgotten_rounds: list[int] = field(default_factory=list)  # main rounds, with their events
     forgotten_events: list[int] = field(default_factory=list)  # rounds that hold only sent URLs
-    schemas: list[tuple[int, bytes]] = field(default_factory=list)
     node_ids: list[tuple[int, bytes]] = field(default_factory=list)
     ended: list[int] = field(default_factory=list)
     joined: list[int] = field(default_factory=list)  # flows whose results are no longer needed
     flows: list[Iterable[FlowRow]] = field(default_factory=list)
+    # Rows may be made as they are stored, so what they need is known only once all have been read.
+    schemas: Iterable[tuple[int, bytes]] = ()
+    shared_values: Iterable[tuple[str, bytes]] = ()
     cursors: list[tuple[bytes, int]] = field(default_factory=list)
     results: list[tuple[int, int, bytes]] = field(default_factory=list)
     # The value of each key that has changed. None removes the key.
@@ -124,6 +127,11 @@ class Store(Protocol):
 
     def behind_marks(self, round: int | None) -> list[FlowRow]:
         """The flows that are behind a lasting mark, in one main round or in all."""
+
+    def shared_value(self, name: str) -> bytes:
+        """One is kept at least as long as a flow names it."""
+
+    def lacking_values(self, names: list[str]) -> set[str]: ...
 
     def results(self, flow: int) -> list[tuple[int, bytes]]: ...
 

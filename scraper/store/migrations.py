@@ -21,7 +21,7 @@ def from_format_1(db: Connection) -> None:
     db.all("INSERT INTO node_ids SELECT * FROM names")
     db.all(
         'INSERT INTO flows SELECT id, place, round, lane, parent, data, "cursor", '
-        "CASE WHEN undo IS NOT NULL THEN 0 END, failure FROM old_flows"
+        "CASE WHEN undo IS NOT NULL THEN 0 END, failure, NULL FROM old_flows"
     )
     _mark_parents(db)
     _split_marks(db)

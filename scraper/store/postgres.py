@@ -45,6 +45,7 @@ class Locked(StorageError):
 
 class Postgres(Connection):
     NOW = "CAST(extract(epoch FROM clock_timestamp()) AS float8)"
+    JSON_ITEMS = "json_array_elements_text(CAST({} AS json))"
     TYPES = {"int": "bigint", "float": "float8", "text": "text", "bytes": "bytea"}  # noqa: RUF012
 
     def __init__(self, url: str, name: str) -> None:

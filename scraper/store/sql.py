@@ -9,6 +9,7 @@ from scraper.store.connection import Connection
 from scraper.store.interface import (
     MAIN_ROUND_MASK,
     Checkpoint,
+    Damaged,
     FlowCount,
     FlowRow,
     KeyedTable,
@@ -22,6 +23,9 @@ _MAIN_ROUND = f"(round & {MAIN_ROUND_MASK})"
 _LONGEST_KEY = 600
 _OF_ROUNDS = ("sent_urls", "round_state", "window_state")
 _FAILURES_AT_ONCE = 1_000
+_NAMES_AT_ONCE = 500
+MIN_BYTES_BETWEEN_SWEEPS = 1_000_000
+_SWEEP_BYTES_PER_FLOW = 100
 
 
 def refuse_newer(format: int, where: object) -> None:
@@ -37,6 +41,7 @@ class SqlStore:
 
     def __init__(self, db: Connection, unlock: Callable[[], object] = lambda: None) -> None:
         self._db, self._unlock = db, unlock
+        self._bytes_until_sweep = 0
 
     def stage(self, checkpoint: Checkpoint) -> None:
         db = self._db
@@ -56,11 +61,12 @@ class SqlStore:
             for table in ("flows", *_OF_ROUNDS):
                 db.all(f"DELETE FROM {table} {of_round}", round)
         db.delete("sent_urls", "round", checkpoint.forgotten_events)
-        db.put("schemas", checkpoint.schemas)
         db.put("node_ids", checkpoint.node_ids)
         db.delete("flows", "id", checkpoint.ended)
         db.delete("results", "flow", checkpoint.joined)
         db.put("flows", chain(*checkpoint.flows))
+        db.put("schemas", checkpoint.schemas)
+        self._add_shared_values(list(checkpoint.shared_values))
         db.many("UPDATE flows SET cursor = ? WHERE id = ?", checkpoint.cursors)
         db.put("results", checkpoint.results)
         for (table, round, node), values in checkpoint.keyed:
@@ -73,6 +79,29 @@ class SqlStore:
         db.put("outputs", checkpoint.outputs)
         for (table, name), data in checkpoint.named.items():
             db.put(table, [(name, data)])
+
+    def _add_shared_values(self, values: list[tuple[str, bytes]]) -> None:
+        """Also delete those that no flow names: at first, and when their bytes have doubled.
+
+        That reads every flow, so it waits for more bytes the more flows there are.
+        """
+        db = self._db
+        db.put("shared_values", values)
+        self._bytes_until_sweep -= sum(len(data) for _, data in values)
+        if self._bytes_until_sweep > 0:
+            return
+        self._bytes_until_sweep = MIN_BYTES_BETWEEN_SWEEPS
+        if not db.all("SELECT 1 FROM shared_values LIMIT 1"):
+            return
+        named = (
+            f"SELECT value FROM flows, {db.JSON_ITEMS.format('shared')} WHERE shared IS NOT NULL"
+        )
+        unnamed = f"SELECT name FROM shared_values EXCEPT {named}"
+        db.all(f"DELETE FROM shared_values WHERE name IN ({unnamed})")
+        ((kept, flows),) = db.all(
+            "SELECT sum(length(data)), (SELECT count(*) FROM flows) FROM shared_values"
+        )
+        self._bytes_until_sweep += (kept or 0) + flows * _SWEEP_BYTES_PER_FLOW
 
     def commit(self) -> None:
         self._db.all("COMMIT")
@@ -113,6 +142,19 @@ class SqlStore:
 
     def children(self, parent: int) -> list[FlowRow]:
         return self._flows("queue IS NULL AND parent = ? ORDER BY id", parent)
+
+    def shared_value(self, name: str) -> bytes:
+        if not (found := self._db.all("SELECT data FROM shared_values WHERE name = ?", name)):
+            raise Damaged("of this run", f"the value {name}, which a flow needs, is gone")
+        return bytes(found[0][0])
+
+    def lacking_values(self, names: list[str]) -> set[str]:
+        lacking = set(names)
+        for start in range(0, len(names), _NAMES_AT_ONCE):
+            some = names[start : start + _NAMES_AT_ONCE]
+            query = f"SELECT name FROM shared_values WHERE name IN ({','.join('?' * len(some))})"
+            lacking.difference_update(name for (name,) in self._db.all(query, *some))
+        return lacking
 
     def results(self, flow: int) -> list[tuple[int, bytes]]:
         return self._db.all("SELECT slot, data FROM results WHERE flow = ?", flow)

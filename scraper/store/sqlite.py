@@ -24,6 +24,7 @@ _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 
 class Sqlite(Connection):
     NOW = "(julianday('now') - 2440587.5) * 86400"
+    JSON_ITEMS = "json_each({})"
     TYPES = {"int": "INTEGER", "float": "REAL", "text": "TEXT", "bytes": "BLOB"}  # noqa: RUF012
 
     def __init__(self, path: Path | str) -> None:

@@ -35,7 +35,9 @@ JOURNAL = {
         cursor="bytes",
         carried="int",
         failure="bytes",
+        shared="text",
     ),
+    "shared_values": _table(1, name="text", data="bytes"),  # the large values that flows name
     "results": _table(2, flow="int", slot="int", data="bytes"),  # that children have given a join
     "sent_urls": _KEYED,
     "round_state": _KEYED,  # of `once`, `limit` and their like
@@ -55,6 +57,7 @@ COORDINATION = {
     "notices": _table(1, name="text", version="text", data="bytes"),
     "workers": _table(1, id="text", name="text", is_coordinator="int", expires="float"),
     "batches": _table(1, id="int", owner="text", data="bytes"),
+    "batch_values": _table(1, name="text", data="bytes"),  # the large values that batches name
     "reports": _table(2, worker="text", number="int", data="bytes"),
     "shares": _table(
         2,

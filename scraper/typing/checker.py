@@ -18,6 +18,7 @@ from scraper.typing.outline import Node, Unit
 from scraper.typing.places import Place, in_flow_order
 from scraper.typing.transfer import transfer
 from scraper.typing.unfolding import Places, TooManyPlaces
+from scraper.values.pruning import Path, as_fields
 
 _Fact = TypeVar("_Fact")
 
@@ -188,18 +189,35 @@ def _arriving_at_target(target: Node, bindings: Bindings) -> Bindings:
 
 
 def _find_live_keys(places: list[Place]) -> None:
-    """A key is live at a place if a flow from there, or one that it starts, may read it."""
+    """A key or a field is live at a place if a flow from there, or one it starts, may read it."""
     leading_to = defaultdict(list)
     for place in places:
         for way in place.ways:
             leading_to[way.to].append(place)
     stale = _Worklist(places[::-1], places)
     for place in stale:
-        live = frozenset(place.reads).union(*(way.to.live - way.sets for way in place.ways))
-        if len(live) != len(place.live):
-            place.live = live
+        live = _paths_read(place)
+        for way in place.ways:
+            later = way.to.live_paths
+            live |= {path for path in later if path[0] not in way.sets} if way.sets else later
+        if len(live) != len(place.live_paths):
+            place.live_paths = frozenset(live)
             for earlier in leading_to[place]:
                 stale.add(earlier)
+    for place in places:
+        fields, keys = as_fields(place.live_paths), place.before.keys
+        place.live = frozenset(fields)
+        # A key with one value throughout a run is stored once, so pruning it would save nothing.
+        place.partly_live = {
+            key: read
+            for key, read in fields.items()
+            if read and key in keys and not keys[key].is_fixed
+        }
+
+
+def _paths_read(place: Place) -> set[Path]:
+    paths = {path for path in place.paths if path[0] in place.reads}
+    return paths | {(key,) for key in place.reads - {path[0] for path in paths}}
 
 
 def _findings(places: list[Place]) -> Iterator[Diagnostic]:

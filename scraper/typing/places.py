@@ -12,8 +12,9 @@ from typing import Any, Literal, TypeVar
 from scraper.lang.diagnostics import Diagnostic
 from scraper.typing.bindings import Bindings
 from scraper.typing.outline import Body, Node
-from scraper.typing.plans import BranchResult, Evaluation, Expr, Intake, NodeStep, Source
+from scraper.typing.plans import BranchResult, Evaluation, Expr, Intake, Map, NodeStep, Source
 from scraper.values.failures import Kind
+from scraper.values.pruning import Fields, Path, pruned
 
 _T = TypeVar("_T")
 
@@ -63,7 +64,12 @@ class Place:
     before: Bindings = field(default_factory=lambda: Bindings({}))
     ways: list[Way] = field(default_factory=list)
     reads: set[str] = field(default_factory=set)
+    # What its templates read of those keys. A key that begins none of these paths is read whole.
+    paths: set[Path] = field(default_factory=set)
     live: frozenset[str] = frozenset()  # the keys that may still be read, here or later
+    live_paths: frozenset[Path] = frozenset()  # the same, down to the fields
+    # The keys that are worth pruning, since only some of their fields are live.
+    partly_live: Fields = field(default_factory=dict)
     fails: set[Kind] = field(default_factory=set)
     found: list[Diagnostic] = field(default_factory=list)
     facts: list[object] = field(default_factory=list)  # whatever the node gave to `scope.note`
@@ -78,6 +84,12 @@ class Place:
 
     def facts_of(self, kind: type[_T]) -> list[_T]:
         return [fact for fact in self.facts if isinstance(fact, kind)]
+
+    def prune(self, values: Map) -> Map:
+        """A map without the large fields that no flow from here will read."""
+        if not self.partly_live:
+            return values
+        return {key: pruned(value, self.partly_live.get(key)) for key, value in values.items()}
 
     def successors(self) -> list[Place]:
         found = [*self.bodies.values(), self.detached, self.elements, self.next]

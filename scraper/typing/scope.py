@@ -237,10 +237,12 @@ class Scope:
             code, type_ = cx.mismatch(term, type_, need, *wanted)
         if cx.time_limit:
             code = let(cx.time_limit, cx.call(TimeLimit), code)
-        self.place.reads |= cx.reads
+        reads = {path[0] for path in cx.paths.values()}
+        self.place.reads |= reads
+        self.place.paths.update(cx.paths.values())
         self.place.fails |= cx.fails
         self.place.is_pure &= cx.is_pure
-        read = [self.place.before.keys[key] for key in cx.reads]
+        read = [self.place.before.keys[key] for key in reads]
         # A plain function with attributes is the cheapest thing to call.
         compiled = cast(Expr, cx.compile(access.MAP, code))
         if cx.is_slow:

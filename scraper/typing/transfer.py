@@ -30,7 +30,7 @@ class _Checked(Protocol):
 def transfer(place: Place) -> None:
     """Check a place afresh, given `place.before`."""
     place.ways, place.found, place.facts, place.slow = [], [], [], {}
-    place.reads, place.fails = set(), set()
+    place.reads, place.paths, place.fails = set(), set(), set()
     scope, node = Scope(place), place.node
     match place.stage, node.config:
         case "exit", _:

@@ -18,6 +18,8 @@ from scraper.values.secrets import Secret
 # A character counts 1, and each value this much besides.
 PART = 16
 MAX_SIZE = MAX_TEXT
+# A larger value is stored once for all flows, and dropped from a record if none will read it.
+LARGE = 1_000
 
 T = TypeVar("T")
 
@@ -60,6 +62,28 @@ def _size_of_parts(parts: Iterable[Any], size: int) -> int:
         elif kind is not int and kind is not float:
             size = check_size(size + size_of(part) - PART)
     return check_size(size + PART)
+
+
+def is_larger(value: Any, limit: int) -> bool:
+    """Like `size_of(value) > limit`, in a time that depends on the limit and not on the value."""
+    return _room_after(value, limit) < 0
+
+
+def _room_after(value: Any, room: int) -> int:
+    room -= PART
+    if isinstance(value, str):
+        return room - len(value)
+    if isinstance(value, dict):
+        for key, part in value.items():
+            if (room := _room_after(part, room - len(key))) < 0:
+                break
+    elif isinstance(value, list):
+        for part in value:
+            if (room := _room_after(part, room)) < 0:
+                break
+    elif isinstance(value, Page):
+        return _room_after(dict(value.headers), room - len(value.body))
+    return room
 
 
 def within_size(value: T) -> T:

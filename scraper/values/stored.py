@@ -10,6 +10,7 @@ from typing import Any
 
 from scraper.values import types
 from scraper.values.page import Page
+from scraper.values.pruning import PageWithoutBody
 from scraper.values.secrets import Secret, Variable
 from scraper.values.types import PAGE, SECRET, TIME, Atom, ListOf, MapOf, Nullable, Record, Type
 
@@ -59,7 +60,7 @@ def _coder(type_: Type, atoms: Mapping[Type, Coder]) -> Coder:
         return lambda value: value
     if isinstance(type_, Record):
         fields = {name: _coder(field, atoms) for name, field in type_.fields.items()}
-        return lambda record: {name: code(record[name]) for name, code in fields.items()}
+        return lambda record: {name: fields[name](value) for name, value in record.items()}
     if isinstance(type_, Atom):
         return atoms[type_]
     (inner,) = (_coder(part, atoms) for part in type_.parts)
@@ -71,11 +72,14 @@ def _coder(type_: Type, atoms: Mapping[Type, Coder]) -> Coder:
 
 
 def _page_to_data(page: Page) -> list[Any]:
-    return [page.url, page.status, dict(page.headers), page.body.decode("latin-1"), page.public]
+    body = None if isinstance(page, PageWithoutBody) else page.body.decode("latin-1")
+    return [page.url, page.status, dict(page.headers), body, page.public]
 
 
 def _page_from_data(data: list[Any]) -> Page:
     url, status, headers, body, public = data
+    if body is None:
+        return PageWithoutBody(url, status, headers, b"", public)
     return Page(url, status, headers, body.encode("latin-1"), public)
 
 

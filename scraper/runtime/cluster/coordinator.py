@@ -9,10 +9,12 @@ from collections import Counter, deque
 from collections.abc import Iterable
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from typing import Any
 
 import trio
+from orjson import Fragment, dumps
 
 from scraper.runtime.cluster.bundle import bundle_of
 from scraper.runtime.cluster.launcher import Launcher
@@ -27,6 +29,7 @@ from scraper.runtime.durability.codec import host_of
 from scraper.runtime.durability.frontier import Frontier
 from scraper.runtime.durability.journal import Journal
 from scraper.runtime.durability.schemas import Schemas
+from scraper.runtime.durability.shared_values import Encoded, SharedValues
 from scraper.runtime.report import WorkerStatus
 from scraper.runtime.resume import RunRecord
 from scraper.store.coordination import CoordinationTables
@@ -43,6 +46,7 @@ FEW = 8
 class _Assignment:
     flow: Flow
     host: str
+    values: Encoded  # the shared values that the flow names
     batch: int = 0
 
 
@@ -54,11 +58,12 @@ class Coordinator(Member):
         frontier: Frontier,
         journal: Journal,
         schemas: Schemas,
+        shared: SharedValues,
     ) -> None:
-        super().__init__(engine, record.token)
+        super().__init__(engine, record.token, shared)
         self._run, self._config, self._frontier = engine, engine.config, frontier
         self._ready, self._scheduler = engine.ready, engine.scheduler
-        self._replay = Replay(engine, self.packing, journal, schemas)
+        self._replay = partial(Replay, engine, self.packing, journal, schemas)
         self._places = assignable_places(engine.program)
         is_metered = engine.observer.is_metered
         self._bundle = bundle_of(
@@ -67,6 +72,7 @@ class Coordinator(Member):
         self._assignments: dict[int, _Assignment] = {}
         self._unposted: list[list[Any]] = []
         self._batches: dict[int, set[int]] = {}
+        self._posted_values: set[str] = set()
         self._owners: dict[int, str | None] = {}
         self._keys = count(1)
         self._assigned: Counter[str] = Counter()
@@ -93,11 +99,11 @@ class Coordinator(Member):
                 self._this_turn[host] += 1
                 return run_here(flow)
             key = next(self._keys)
-            self._assignments[key] = _Assignment(flow, host)
+            used: Encoded = {}
+            packed = self.packing.pack(op.place, flow.map, flow.lineage, used)
+            self._assignments[key] = _Assignment(flow, host, used)
             self._assigned[host] += 1
-            self._unposted.append(
-                [key, self.packing.pack(op.place, flow.map, flow.lineage), flow.claims]
-            )
+            self._unposted.append([key, packed, flow.claims, [*used]])
             self._scheduler.suspend(flow, op)
             self.hurry()
             return PARKED
@@ -131,7 +137,7 @@ class Coordinator(Member):
                 await trio.sleep(0.2)
 
     async def _take_turns(self, tables: CoordinationTables) -> None:
-        jar_is_posted = False
+        jar_is_posted, self._posted_values = False, set()
         try:
             while True:
                 jar_has_changed = bool(self.jar and (self.jar.changes() or not jar_is_posted))
@@ -147,10 +153,12 @@ class Coordinator(Member):
     async def _take_turn(self, tables: CoordinationTables, jar: bytes | None) -> None:
         new = self._make_batches()
         spent = [id for id, keys in self._batches.items() if not keys or not self._reserve]
+        changed_values = self._change_values()
 
         def exchange() -> list[tuple[str, bytes]]:
             if jar:
                 tables.post_notice("cookies", os.urandom(8).hex(), jar)
+            tables.change_values(*changed_values)
             tables.post_batches(new)
             tables.remove_batches(spent)
             self._owners = tables.owners()
@@ -163,6 +171,13 @@ class Coordinator(Member):
         for lost in self._batches.keys() - self._owners.keys():
             self._take_back(self._batches.pop(lost))
         self._note_pace()
+
+    def _change_values(self) -> tuple[Encoded, set[str]]:
+        """The shared values to post, and the names of those that no assigned flow needs."""
+        needed = {n: d for each in self._assignments.values() for n, d in each.values.items()}
+        posted, self._posted_values = self._posted_values, set(needed)
+        new = {n: self.to_json(Fragment(data)) for n, data in needed.items() if n not in posted}
+        return new, posted - needed.keys()
 
     def _make_batches(self) -> dict[int, bytes]:
         tasks, self._unposted = self._unposted, []
@@ -181,13 +196,14 @@ class Coordinator(Member):
             self.jar.take_changes(report["cookies"])
         for message in report["logs"]:
             self._run.log(message)
-        for key, effects in report["tasks"]:
+        for key, effects, values in report["tasks"]:
             # An assignment is settled once, whoever else may yet report on it.
             if assignment := self._settle(key):
                 self._batches[assignment.batch].remove(key)
                 self._done[worker] += 1
                 self._this_turn[assignment.host] += 1
-                self._scheduler.resume(assignment.flow, self._replay.step_for(effects))
+                given = assignment.values | {name: dumps(data) for name, data in values.items()}
+                self._scheduler.resume(assignment.flow, self._replay(given).step_for(effects))
 
     def _take_back(self, keys: Iterable[int]) -> None:
         for assignment in filter(None, map(self._settle, keys)):

@@ -12,6 +12,7 @@ from orjson import dumps, loads
 from scraper.runtime.cluster.messages import Packing, SharedJar
 from scraper.runtime.cluster.shares import share_out
 from scraper.runtime.core.engine import Engine
+from scraper.runtime.durability.shared_values import SharedValues
 from scraper.runtime.services.web import Web
 from scraper.store.connection import WouldWait
 from scraper.store.coordination import LEASE_SECONDS, CoordinationTables, Share
@@ -26,9 +27,9 @@ T = TypeVar("T")
 
 
 class Member:
-    def __init__(self, run: Engine, marker: str) -> None:
+    def __init__(self, run: Engine, marker: str, shared: SharedValues) -> None:
         self._codec = JournalCodec(run.vault, marker)
-        self.packing = Packing(run.program, run.ops, run.args)
+        self.packing = Packing(run.program, run.ops, run.args, shared)
         self.members: dict[str, tuple[str, bool]] = {}
         self.shares: list[Share] = []
         self._is_wanted = trio.Event()

@@ -8,6 +8,7 @@ from typing import Any
 from scraper.runtime.context import Lineage, Link
 from scraper.runtime.core.flow import Op, Ops
 from scraper.runtime.durability.maps import MapCoder, pinned_args
+from scraper.runtime.durability.shared_values import Encoded, References, SharedValues
 from scraper.runtime.facts import Destination
 from scraper.runtime.services.web import Web
 from scraper.typing.checker import Program
@@ -20,7 +21,8 @@ from scraper.web.settings import DEFAULT_SESSION
 
 
 class Packing:
-    def __init__(self, program: Program, ops: Ops, args: Map) -> None:
+    def __init__(self, program: Program, ops: Ops, args: Map, shared: SharedValues) -> None:
+        self.shared = shared
         self._op_numbers = {place: op.number for place, op in ops.items()}
         self.ops = {op.number: op for op in ops.values()}
         self.op_at = {p.node: op for p, op in ops.items() if p.stage == "node"}
@@ -32,10 +34,14 @@ class Packing:
         self._row_encoder = cache(lambda n: encoder(self.destinations[n].layout.row))
         self._row_decoder = cache(lambda n: decoder(self.destinations[n].layout.row))
 
-    def pack(self, place: Place, values: Map, lineage: Lineage) -> list[Any]:
+    def pack(self, place: Place, values: Map, lineage: Lineage, used: Encoded) -> list[Any]:
+        """Large values are only named, and added to `used`."""
+        references = References(self.shared)
+        data = self._coder(place).encode(place.prune(values), references)
+        used |= references.used
         return [
             self._op_numbers[place],
-            self._coder(place).encode(values),
+            data,
             lineage.depth,
             lineage.home,
             lineage.is_public,
@@ -43,7 +49,7 @@ class Packing:
             lineage.link and [*lineage.link],
         ]
 
-    def unpack(self, packed: list[Any], base: Lineage) -> tuple[Op, Map, Lineage]:
+    def unpack(self, packed: list[Any], base: Lineage, given: Encoded) -> tuple[Op, Map, Lineage]:
         """The rest of the lineage never leaves the coordinator, and comes from `base`."""
         number, data, depth, home, is_public, is_marked, link = packed
         op = self.ops[number]
@@ -55,7 +61,8 @@ class Packing:
             is_subflow=False,
             link=link and Link(*link),
         )
-        return op, self._coder(op.place).decode(data, self._args), lineage
+        references = References(self.shared, given.__getitem__)
+        return op, self._coder(op.place).decode(data, self._args, references), lineage
 
     def pack_rows(self, layout: object, rows: list[Any]) -> tuple[int, list[Any]]:
         number = self._numbers[id(layout)]

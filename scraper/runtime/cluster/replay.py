@@ -9,7 +9,8 @@ from scraper.runtime.context import STOP
 from scraper.runtime.core.engine import Engine
 from scraper.runtime.core.flow import PARKED, Flow, OpStep
 from scraper.runtime.durability.journal import Journal
-from scraper.runtime.durability.schemas import Schemas
+from scraper.runtime.durability.schemas import Schemas, dropped_from_data
+from scraper.runtime.durability.shared_values import Encoded
 from scraper.runtime.report import FailureRecord
 from scraper.store.interface import FlowRow
 
@@ -21,11 +22,12 @@ class Replay:
     """
 
     def __init__(
-        self, engine: Engine, packing: Packing, journal: Journal, schemas: Schemas
+        self, engine: Engine, packing: Packing, journal: Journal, schemas: Schemas, given: Encoded
     ) -> None:
+        """`given` has the shared values that the effects name."""
         self._effects, self._rounds, self._endings = engine.effects, engine.rounds, engine.endings
         self._ids, self._packing, self._journal = engine.ids, packing, journal
-        self._schemas = schemas
+        self._schemas, self._given = schemas, given
 
     def step_for(self, effects: list[list[Any]]) -> OpStep:
         def step(flow: Flow) -> Any:
@@ -41,11 +43,11 @@ class Replay:
         self._effects.write(flow.lineage, path, layout, self._packing.unpack_rows(number, rows))
 
     def dispatch(self, flow: Flow, packed: list[Any]) -> None:
-        op, values, lineage = self._packing.unpack(packed, flow.lineage)
+        op, values, lineage = self._packing.unpack(packed, flow.lineage, self._given)
         self._effects.dispatch(op.place, values, lineage)
 
     def visit(self, flow: Flow, packed: list[Any], urls: list[str]) -> None:
-        op, values, lineage = self._packing.unpack(packed, flow.lineage)
+        op, values, lineage = self._packing.unpack(packed, flow.lineage, self._given)
         self._effects.visit(op.place, values, lineage, flow.unsent(op.place, urls))
 
     def claim(self, flow: Flow, target: int, url: str, or_end: bool) -> Any:
@@ -55,14 +57,14 @@ class Replay:
         return STOP
 
     def hand_back(self, flow: Flow, packed: list[Any], claims: list[str]) -> None:
-        new = Flow(flow.run, *self._packing.unpack(packed, flow.lineage))
+        new = Flow(flow.run, *self._packing.unpack(packed, flow.lineage, self._given))
         new.claims, new.fingerprint = tuple(claims), flow.fingerprint
         new.share_limiter(flow)
         self._rounds.launch(new)
 
     def go_on(self, flow: Flow, packed: list[Any]) -> Any:
         """The flow itself is back, and has had no effect, so its save point stays where it was."""
-        op, values, flow.lineage = self._packing.unpack(packed, flow.lineage)
+        op, values, flow.lineage = self._packing.unpack(packed, flow.lineage, self._given)
         flow.map.update(values)
         return op
 
@@ -77,7 +79,9 @@ class Replay:
         stored = [
             FlowRow(
                 ids[id],
-                self._schemas.at(self._packing.ops[op].place).id,
+                self._schemas.at(
+                    self._packing.ops[op].place, dropped=dropped_from_data(dropped)
+                ).id,
                 lineage.round,
                 queue,
                 ids.get(parent),
@@ -85,8 +89,9 @@ class Replay:
                 cursor and cursor.encode(),
                 flow.carried if lineage.is_marked else None,
                 None if parent else failure.encode(),
+                self._packing.shared.keep_for_row({name: self._given[name] for name in names}),
             )
-            for id, op, queue, parent, data, cursor in rows
+            for id, op, dropped, queue, parent, data, cursor, names in rows
         ]
         checkpoint.flows.append(stored)
         checkpoint.results += [(ids[id], slot, data.encode()) for id, slot, data in results]

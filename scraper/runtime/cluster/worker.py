@@ -21,6 +21,7 @@ from scraper.runtime.core.linker import Action, Wrapper, link, threads_first
 from scraper.runtime.core.poison import PoisonDetector
 from scraper.runtime.core.streams import StreamNeeds
 from scraper.runtime.counts import Counts, counts_to_data
+from scraper.runtime.durability.shared_values import Encoded, SharedValues
 from scraper.runtime.meter import NodeCounter
 from scraper.runtime.resume import open_vault
 from scraper.store.coordination import CoordinationTables
@@ -65,7 +66,7 @@ class _Worker(Member):
     def __init__(
         self, engine: Engine, bundle: Bundle, tables: CoordinationTables, version: str
     ) -> None:
-        super().__init__(engine, bundle.token)
+        super().__init__(engine, bundle.token, SharedValues())
         self._engine, self._ready, self._scheduler = engine, engine.ready, engine.scheduler
         engine.effects = self._effects = WorkerEffects(engine, self.packing)
         self._tables, self._versions = tables, {"run": version}
@@ -113,10 +114,20 @@ class _Worker(Member):
         if self.jar and "cookies" in notices:
             self._versions["cookies"], jar = notices["cookies"]
             self.jar.take_whole(self.from_json(jar))
-        for batch in batches:
-            for task in self.from_json(batch):
-                self._effects.start(*task)
+        tasks = [task for batch in batches for task in self.from_json(batch)]
+        given = await self._fetch_values({name for *_, names in tasks for name in names})
+        for key, packed, claims, names in tasks:
+            self._effects.start(key, packed, claims, names, given)
+        if tasks:
+            self.packing.shared.forget_unused()
         return True
+
+    async def _fetch_values(self, names: set[str]) -> Encoded:
+        """Those of the shared values that are not in memory."""
+        if not (lacking := [name for name in names if name not in self.packing.shared]):
+            return {}
+        posted = await trio.to_thread.run_sync(self._tables.values, lacking)
+        return {name: self._codec.show(data) for name, data in posted.items()}
 
     def _report(self) -> bytes | None:
         effects = self._effects

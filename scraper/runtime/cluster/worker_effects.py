@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from orjson import Fragment
+
 from scraper.formats.layout import Layout
 from scraper.runtime.cluster.messages import Packing
 from scraper.runtime.context import STOP, Lineage
@@ -12,6 +14,7 @@ from scraper.runtime.core.flow import Flow, Op, SavePoint, fingerprint
 from scraper.runtime.durability.codec import FlowCodec
 from scraper.runtime.durability.node_ids import NodeIds
 from scraper.runtime.durability.schemas import Schemas
+from scraper.runtime.durability.shared_values import Encoded
 from scraper.runtime.report import FailureRecord
 from scraper.typing.outline import Node
 from scraper.typing.places import Place
@@ -25,33 +28,41 @@ class WorkerEffects:
     """
 
     def __init__(self, engine: Engine, packing: Packing) -> None:
-        self.finished: list[tuple[int, list[Any]]] = []
+        self.finished: list[tuple[int, list[Any], dict[str, Fragment]]] = []
         self.logs: list[str] = []
         self._run, self._packing = engine, packing
         self._rounds, self._endings, self._ids = engine.rounds, engine.endings, engine.ids
         program = engine.program
-        self._codec = FlowCodec(
-            engine, engine.ops, Schemas(program.places, NodeIds(program.unit), engine.args, {})
-        )
+        self._schemas = Schemas(program.places, NodeIds(program.unit), engine.args, {})
+        self._codec = FlowCodec(engine, engine.ops, self._schemas, packing.shared)
+        self._used: dict[int, Encoded] = {}  # the shared values that the effects name
         self._effects: dict[int, list[Any]] = {}
         self._as_assigned: dict[int, SavePoint] = {}
 
-    def start(self, key: int, packed: list[Any], claims: list[str]) -> None:
+    def start(
+        self, key: int, packed: list[Any], claims: list[str], names: list[str], given: Encoded
+    ) -> None:
+        """`names` are the flow's shared values, and `given` has those that are not in memory."""
+
         def report(failure: FailureRecord | None) -> None:
             for failed in self._endings.take_ended().failed:
                 self._note_failure(*failed)
             self._rounds.forget(event)
             del self._as_assigned[event]
-            self.finished.append((key, self._effects.pop(event)))
+            new = {n: Fragment(data) for n, data in self._used.pop(event).items() if n not in names}
+            self.finished.append((key, self._effects.pop(event), new))
 
         event = self._rounds.new_event(0, report)
-        flow = Flow(self._run, *self._packing.unpack(packed, Lineage(event)))
+        flow = Flow(self._run, *self._packing.unpack(packed, Lineage(event), given))
         flow.claims, flow.fingerprint = tuple(claims), fingerprint(flow.map)
-        self._effects[event], self._as_assigned[event] = [], flow.saved
+        self._effects[event], self._used[event], self._as_assigned[event] = [], {}, flow.saved
         self._rounds.launch(flow)
 
     def _note(self, lineage: Lineage, *effect: Any) -> None:
         self._effects[lineage.round].append(effect)
+
+    def _pack(self, place: Place, values: Map, lineage: Lineage) -> list[Any]:
+        return self._packing.pack(place, values, lineage, self._used[lineage.round])
 
     def _is_as_assigned(self, flow: Flow) -> bool:
         """Whether this is the assigned flow itself, with no effect behind it."""
@@ -59,7 +70,7 @@ class WorkerEffects:
 
     def hand_back(self, op: Op, flow: Flow) -> Any:
         """The step of each place that only the coordinator can run."""
-        packed = self._packing.pack(op.place, flow.map, flow.lineage)
+        packed = self._pack(op.place, flow.map, flow.lineage)
         if self._is_as_assigned(flow):
             self._note(flow.lineage, "go_on", packed)
         else:
@@ -73,10 +84,10 @@ class WorkerEffects:
         self.logs.append(message)
 
     def dispatch(self, place: Place, values: Map, lineage: Lineage) -> None:
-        self._note(lineage, "dispatch", self._packing.pack(place, values, lineage))
+        self._note(lineage, "dispatch", self._pack(place, values, lineage))
 
     def visit(self, place: Place, values: Map, lineage: Lineage, urls: list[str]) -> None:
-        self._note(lineage, "visit", self._packing.pack(place, values, lineage), urls)
+        self._note(lineage, "visit", self._pack(place, values, lineage), urls)
 
     def mark_sent(self, lineage: Lineage, target: Node, url: str, or_end: bool) -> bool:
         # If the URL is taken, the coordinator drops all that the flow goes on to do.
@@ -92,7 +103,9 @@ class WorkerEffects:
             member.id = self._ids.reserve()
             row, op = self._codec.row(member, b"" if member is flow else None), member.saved[0]
             cursor = row.cursor and row.cursor.decode()
-            rows.append((row.id, op.number, row.queue, row.parent, row.data.decode(), cursor))
+            self._used[flow.lineage.round] |= (used := self._packing.shared.take_kept())
+            at = op.number, self._schemas[row.schema_id].dropped, row.queue, row.parent
+            rows.append((row.id, *at, row.data.decode(), cursor, [*used]))
             given = self._codec.take_results(member.join) if member.join else []
             results += [(id, slot, data.decode()) for id, slot, data in given]
         return self._note(flow.lineage, "keep_failed", text, rows, results)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from orjson import dumps, loads
@@ -10,9 +10,11 @@ from orjson import dumps, loads
 from scraper.runtime.context import Lineage, Link, RunContext
 from scraper.runtime.core.flow import Attempt, Flow, Join, Op, Ops, fingerprint
 from scraper.runtime.durability.schemas import Schemas
+from scraper.runtime.durability.shared_values import References, SharedValues
 from scraper.runtime.report import FailureRecord
 from scraper.store.interface import FlowRow
 from scraper.typing.forms import Fork
+from scraper.typing.places import Place
 from scraper.typing.plans import Cursor, Map
 from scraper.values.sizes import size_of
 
@@ -26,8 +28,8 @@ def host_of(values: Map) -> str:
 
 
 class FlowCodec:
-    def __init__(self, run: RunContext, ops: Ops, schemas: Schemas) -> None:
-        self._run, self._ops, self._schemas = run, ops, schemas
+    def __init__(self, run: RunContext, ops: Ops, schemas: Schemas, shared: SharedValues) -> None:
+        self._run, self._ops, self._schemas, self._shared = run, ops, schemas, shared
         bodies = (body for place in ops for body in place.bodies)
         self._targets = {body.entry for body in bodies if body.receives_urls}
 
@@ -35,25 +37,41 @@ class FlowCodec:
         self, id: int, queue: str, op: Op, values: Map, lineage: Lineage, url: str | None
     ) -> FlowRow:
         """Of a flow that has not begun. `url` is the one that it was sent, if any."""
-        schema = self._schemas.at(op.place)
         data = _lineage_to_data(lineage, url or "")
-        data["map"] = schema.values.encode(values)
         if url:
-            data["map"].pop("url", None)
+            values = {key: value for key, value in values.items() if key != "url"}
             data["sent"] = url
+        schema_id, (data["map"],), shared = self._encode_maps([(op.place, values)])
         carried = 0 if lineage.is_marked else None
-        return FlowRow(id, schema.id, lineage.round, queue, None, dumps(data), None, carried)
+        at = schema_id, lineage.round, queue, None
+        return FlowRow(id, *at, dumps(data), None, carried, None, shared)
+
+    def _encode_maps(
+        self, maps: list[tuple[Place, Map]], whole: bool = False
+    ) -> tuple[int, list[Any], str | None]:
+        """A flow's map, and those from before its `try`s: their schema, data and shared values."""
+        schema, references = self._schemas.at(maps[0][0], whole), References(self._shared)
+        data, dropped = [], []
+        for number, coder in enumerate((schema.values, *schema.attempts)):
+            place, values = maps[number]
+            values = values if whole else place.prune(values)
+            data.append(coder.encode(values, references))
+            dropped += [(number, path) for path in coder.dropped_from(values)]
+        if dropped:
+            schema = self._schemas.at(schema.place, whole, tuple(dropped))
+        return schema.id, data, self._shared.keep_for_row(references.used)
 
     def row(self, flow: Flow, failure: bytes | None = None) -> FlowRow:
         op, values, innermost = flow.saved
-        # The first flow's whole map is the run's result, so it keeps its dead keys too.
-        schema = self._schemas.at(op.place, whole=flow.is_first)
+        attempts = list(innermost.outwards()) if innermost else []
+        maps = [(op.place, values), *((each.op.place, each.before) for each in attempts)]
         data = _lineage_to_data(flow.lineage)
-        data["map"] = schema.values.encode(values)
-        if innermost:
+        # The first flow's whole map is the run's result, so it keeps its dead keys too.
+        schema_id, (data["map"], *befores), shared = self._encode_maps(maps, flow.is_first)
+        if attempts:
             data["attempts"] = [
-                [0 if flow.is_over else attempt.retries, coder.encode(attempt.before)]
-                for attempt, coder in zip(innermost.outwards(), schema.attempts, strict=True)
+                [0 if flow.is_over else attempt.retries, before]
+                for attempt, before in zip(attempts, befores, strict=True)
             ]
         for name in ("slot", "claims", "is_first", "is_stray"):
             if value := getattr(flow, name):
@@ -67,8 +85,8 @@ class FlowCodec:
                 data["to_catch"] = vars(join.to_catch)
         queue = None if failure is None else host_of(values)
         parent = flow.parent.flow.id if flow.parent else None
-        at = schema.id, flow.lineage.round, queue, parent
-        return FlowRow(flow.id, *at, dumps(data), cursor, carried, failure)
+        at = schema_id, flow.lineage.round, queue, parent
+        return FlowRow(flow.id, *at, dumps(data), cursor, carried, failure, shared)
 
     def cursor(self, join: Join) -> bytes:
         return dumps([*vars(join.cursor).values()])
@@ -95,10 +113,13 @@ class FlowCodec:
         is_at_start = place.node in self._targets and not place.frame and "claims" in data
         return data["claims"][0] if is_at_start else None
 
-    def flow(self, row: FlowRow, results: Iterable[tuple[int, bytes]]) -> Flow:
-        """Without its children."""
+    def flow(
+        self, row: FlowRow, results: Iterable[tuple[int, bytes]], read: Callable[[str], bytes]
+    ) -> Flow:
+        """Without its children. `read` gives a shared value that is not in memory."""
         run, schema, data = self._run, self._schemas[row.schema_id], loads(row.data)
-        values = schema.values.decode(data["map"], run.args)
+        references = References(self._shared, read)
+        values = schema.values.decode(data["map"], run.args, references)
         if url := data.get("sent"):
             values["url"], data["claims"] = url, [run.page_of(schema.place.node)(url)]
         flow = Flow(run, self._ops[schema.place], values, _lineage_from(row, data))
@@ -112,7 +133,7 @@ class FlowCodec:
             openers = self._schemas.tries_around(schema.place)
             stack = zip(data["attempts"], schema.attempts, openers, strict=True)
             for (retries, before), coder, opener in reversed(list(stack)):
-                before = coder.decode(before, run.args)
+                before = coder.decode(before, run.args, references)
                 flow.attempt = Attempt(self._ops[opener], before, flow.attempt, retries)
             flow.saved = flow.op, values, flow.attempt
         flow.stored = flow.saved

@@ -11,6 +11,7 @@ from scraper.runtime.core.flow import Flow, Ids
 from scraper.runtime.core.ready import ReadyQueue
 from scraper.runtime.durability.codec import FlowCodec
 from scraper.runtime.durability.maps import MapCoder
+from scraper.runtime.durability.shared_values import SharedValues
 from scraper.store.interface import Checkpoint, Damaged, FlowRow, Store
 from scraper.typing.plans import Map
 
@@ -19,9 +20,15 @@ MAX_UNSTORED_FAILURES = 5_000
 
 class StoredFlows:
     def __init__(
-        self, store: Store, codec: FlowCodec, ready: ReadyQueue, endings: Endings, ids: Ids
+        self,
+        store: Store,
+        codec: FlowCodec,
+        shared: SharedValues,
+        ready: ReadyQueue,
+        endings: Endings,
+        ids: Ids,
     ) -> None:
-        self._store, self._codec = store, codec
+        self._store, self._codec, self._shared = store, codec, shared
         self._ready, self._endings, self._ids = ready, endings, ids
         self._has_stored_result = False
 
@@ -48,6 +55,7 @@ class StoredFlows:
                 flow.stored = flow.saved
                 rows.append(self._codec.row(flow))
         checkpoint.flows.append(rows)
+        checkpoint.shared_values = self._new_shared_values()
         for flow in (*live, *(flow for flow, _ in failed)):
             if join := flow.join:
                 if (cursor := self._codec.cursor(join)) != join.stored_cursor:
@@ -60,6 +68,13 @@ class StoredFlows:
         if (first := self._endings.first) and not self._has_stored_result:
             coder, self._has_stored_result = MapCoder.at(first.op.place, whole=True), True
             checkpoint.named["facts", "result"] = dumps([coder.to_data(), coder.encode(first.map)])
+
+    def _new_shared_values(self) -> Iterator[tuple[str, bytes]]:
+        """Those that the rows of this checkpoint need, the frontier's too, and the store lacks."""
+        needed = self._shared.take_kept()
+        self._shared.forget_unused()
+        for name in self._store.lacking_values([*needed]):
+            yield name, needed[name]
 
     def result(self, args: Map) -> Map | None:
         """The last map of the run's first flow, if that has finished, now or before a resume."""
@@ -79,7 +94,8 @@ class StoredFlows:
     def restore(self, row: FlowRow) -> Flow:
         """A stored flow. Its children are restored with it, and set going."""
         try:
-            flow = self._codec.flow(row, self._store.results(row.id) if row.cursor else [])
+            results = self._store.results(row.id) if row.cursor else []
+            flow = self._codec.flow(row, results, self._store.shared_value)
         except (ValueError, LookupError, TypeError) as error:
             raise Damaged("of this run", f"flow {row.id} cannot be read") from error
         if join := flow.join:

@@ -5,11 +5,19 @@ from __future__ import annotations
 from collections.abc import Container, Iterable
 from typing import Any
 
+from scraper.runtime.durability.shared_values import (
+    FieldsCoder,
+    References,
+    ValueCoder,
+    id_of,
+    value_coder,
+)
 from scraper.runtime.facts import LastingMark
 from scraper.typing.bindings import SOURCE
 from scraper.typing.places import Place
 from scraper.typing.plans import Map
-from scraper.values.stored import decoder, encoder, type_from_data, type_to_data
+from scraper.values.pruning import Path, dropped_finder
+from scraper.values.stored import type_from_data, type_to_data
 from scraper.values.types import ListOf, Type, fits
 
 
@@ -22,10 +30,15 @@ class MapCoder:
 
     def __init__(self, types: dict[str, Type], args: list[str]) -> None:
         self.types, self.args = types, args
-        stored = {key: ListOf(t) if key == SOURCE else t for key, t in types.items()}
-        self._encoders = [(key, encoder(t)) for key, t in stored.items() if key not in args]
+        coders = {
+            key: _source_coder(type_) if key == SOURCE else value_coder(type_)
+            for key, type_ in types.items()
+            if key not in args
+        }
+        self._encoder = self._decoder = FieldsCoder(coders)
         self._from_args = args
-        self._decoders = {key: decoder(t) for key, t in stored.items() if key not in args}
+        finders = ((key, dropped_finder(types[key], (key,))) for key in coders if key != SOURCE)
+        self._finders = [(key, find) for key, find in finders if find]
 
     @classmethod
     def at(cls, place: Place, whole: bool = False, pinned: Container[str] = ()) -> MapCoder:
@@ -45,19 +58,17 @@ class MapCoder:
     def to_data(self) -> dict[str, Any]:
         return {"types": {key: type_to_data(t) for key, t in self.types.items()}, "args": self.args}
 
-    def encode(self, values: Map) -> Map:
-        return {
-            key: _encode_source(values[key], encode) if key == SOURCE else encode(values[key])
-            for key, encode in self._encoders
-            if key in values
-        }
+    def encode(self, values: Map, references: References | None = None) -> Any:
+        """Without `references`, large values are not shared but part of the data."""
+        return self._encoder.encode(values, references)
 
-    def decode(self, data: Map, args: Map) -> Map:
-        return {key: args[key] for key in self._from_args if key in args} | {
-            key: _decode_source(data[key], decode) if key == SOURCE else decode(data[key])
-            for key, decode in self._decoders.items()
-            if key in data
-        }
+    def decode(self, data: Any, args: Map, references: References | None = None) -> Map:
+        given = {key: args[key] for key in self._from_args if key in args}
+        return given | self._decoder.decode(data, references)
+
+    def dropped_from(self, values: Map) -> list[Path]:
+        """The fields that pruning has taken out of the stored keys, now or earlier."""
+        return [path for key, find in self._finders for path in find(values.get(key))]
 
     def fit_to(
         self, place: Place, args: Iterable[str], pinned: Container[str], holds_elements: bool = True
@@ -81,11 +92,31 @@ class MapCoder:
         self._from_args = [
             key for key in wanted if wanted[key].is_arg or key in usable & {*self.args}
         ]
-        self._decoders = {
-            key: decode
-            for key, decode in self._decoders.items()
-            if key in usable and (key in pinned or not wanted[key].is_arg)
-        }
+        self._decoder = FieldsCoder(
+            {
+                key: coder
+                for key, coder in self._decoder.coders.items()
+                if key in usable and (key in pinned or not wanted[key].is_arg)
+            }
+        )
+
+
+def refuse_reading(dropped: Path, place: Place) -> None:
+    """Raise `Misfit` if a flow from the place may read a dropped field, or what holds it."""
+    for path in sorted(place.live_paths):
+        if path[: len(dropped)] == dropped[: len(path)]:
+            read, lost = ".".join(path), ".".join(dropped)
+            what = "which" if read == lost else f"and `{lost}` is what"
+            raise Misfit(f"the spec now reads `{read}` there, {what} they did not keep")
+
+
+def _source_coder(element: Type) -> ValueCoder:
+    listed = value_coder(ListOf(element))
+    return ValueCoder(
+        lambda opened: _encode_source(opened, listed.encode),
+        lambda data: _decode_source(data, listed.decode),
+        id_of([SOURCE, type_to_data(element)]),
+    )
 
 
 def _encode_source(opened: Any, encode_list: Any) -> list[Any]:

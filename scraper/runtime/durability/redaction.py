@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 
 from orjson import dumps, loads
 
@@ -49,6 +49,8 @@ class RedactingStore:
         self._hide, self._show = self._codec.hide, self._codec.show
         self._hide_long = partial(self._hide, short_too=False)
         self._stored_queues: dict[str, int] = {}
+        # Many flows name one large value, which is enough to try once.
+        self._try_showing = lru_cache(maxsize=4096)(lambda name: bool(self.shared_value(name)))
 
     def stage(self, checkpoint: Checkpoint) -> None:
         in_json = self._codec.hide_in_json
@@ -58,11 +60,12 @@ class RedactingStore:
             revive_failures=checkpoint.revive_failures,
             forgotten_rounds=checkpoint.forgotten_rounds,
             forgotten_events=checkpoint.forgotten_events,
-            schemas=checkpoint.schemas,
             node_ids=checkpoint.node_ids,
             ended=checkpoint.ended,
             joined=checkpoint.joined,
             flows=[self._hidden(rows) for rows in checkpoint.flows],
+            schemas=checkpoint.schemas,
+            shared_values=[(name, in_json(data)) for name, data in checkpoint.shared_values],
             cursors=[(in_json(cursor), id) for cursor, id in checkpoint.cursors],
             results=[(id, slot, in_json(data)) for id, slot, data in checkpoint.results],
             keyed=[(at, self._hidden_values(at, values)) for at, values in checkpoint.keyed],
@@ -120,6 +123,12 @@ class RedactingStore:
     def behind_marks(self, round: int | None) -> list[FlowRow]:
         return self._shown(self._store.behind_marks(round))
 
+    def shared_value(self, name: str) -> bytes:
+        return self._show(self._store.shared_value(name))
+
+    def lacking_values(self, names: list[str]) -> set[str]:
+        return self._store.lacking_values(names)
+
     def results(self, flow: int) -> list[tuple[int, bytes]]:
         return [(slot, self._show(data)) for slot, data in self._store.results(flow)]
 
@@ -171,6 +180,8 @@ class RedactingStore:
         shown = []
         for row in rows:
             try:
+                for name in loads(row.shared) if row.shared else ():
+                    self._try_showing(name)
                 shown.append(_swapped(row, self._show, row.queue))
             except ValueChanged:
                 shown.append(row._replace(carried=GIVEN_UP))
@@ -178,9 +189,11 @@ class RedactingStore:
 
 
 def _swapped(row: FlowRow, swap: Swap, queue: str | None) -> FlowRow:
-    id, schema_id, round, _, parent, data, cursor, carried, failure = row
+    id, schema_id, round, _, parent, data, cursor, carried, failure, shared = row
     cursor = cursor and swap(cursor)
-    return FlowRow(id, schema_id, round, queue, parent, swap(data), cursor, carried, failure)
+    return FlowRow(
+        id, schema_id, round, queue, parent, swap(data), cursor, carried, failure, shared
+    )
 
 
 def _text(swap: Swap, text: str) -> str:

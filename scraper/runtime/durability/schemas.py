@@ -6,20 +6,29 @@ spec by checking a handful of schemas.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from orjson import dumps, loads
 
-from scraper.runtime.durability.maps import MapCoder, Misfit, pinned_args
+from scraper.runtime.durability.maps import MapCoder, Misfit, pinned_args, refuse_reading
 from scraper.runtime.durability.node_ids import NodeId, NodeIds, body_name
 from scraper.store.interface import Checkpoint
 from scraper.typing.event_forms import Gatherer
 from scraper.typing.forms import Fork
 from scraper.typing.places import Frame, Place
 from scraper.typing.plans import Source
+from scraper.values.pruning import Path
 from scraper.values.stored import type_from_data, type_to_data
 from scraper.values.types import Record, Type, fits
+
+# The fields that pruning has taken out of a flow. 0 stands for its map, and 1, 2, … for the maps
+# from before its `try`s.
+Dropped = tuple[tuple[int, Path], ...]
+
+
+def dropped_from_data(data: list[Any]) -> Dropped:
+    return tuple((number, tuple(path)) for number, path in data)
 
 
 class Schema(NamedTuple):
@@ -28,6 +37,7 @@ class Schema(NamedTuple):
     values: MapCoder
     attempts: list[MapCoder]  # for the map from before each `try` around the place
     results: MapCoder  # for what a child gives a flow that waits there
+    dropped: Dropped = ()
 
 
 class Schemas:
@@ -43,26 +53,26 @@ class Schemas:
         self._places = {(place.frame, place.node, place.stage): place for place in places}
         self._ids = {data: id for id, data in stored.items()}
         self._by_id: dict[int, Schema] = {}
-        self._by_place: dict[tuple[Place, bool], Schema] = {}
+        self._by_place: dict[tuple[Place, bool, Dropped], Schema] = {}
         self._unstored: list[tuple[int, bytes]] = []
 
     def __getitem__(self, id: int) -> Schema:
         """One that was made by `at`, or has passed `fit`."""
         return self._by_id[id]
 
-    def at(self, place: Place, whole: bool = False) -> Schema:
+    def at(self, place: Place, whole: bool = False, dropped: Dropped = ()) -> Schema:
         """For flows that are stored at a place, with the keys that they need or a `whole` map."""
-        if (schema := self._by_place.get((place, whole))) is None:
+        if (schema := self._by_place.get((place, whole, dropped))) is None:
             values, *attempts = (
                 MapCoder.at(each, whole, self._pinned)
                 for each in (place, *self.tries_around(place))
             )
-            schema = Schema(0, place, values, attempts, MapCoder(_result_types(place), []))
+            schema = Schema(0, place, values, attempts, MapCoder(_result_types(place), []), dropped)
             if (data := dumps(self._to_data(schema))) not in self._ids:
                 id = self._ids[data] = max(self._stored, default=0) + 1
                 self._stored[id] = data
                 self._unstored.append((id, data))
-            schema = self._by_place[place, whole] = schema._replace(id=self._ids[data])
+            schema = self._by_place[place, whole, dropped] = schema._replace(id=self._ids[data])
             self._by_id.setdefault(schema.id, schema)
         return schema
 
@@ -79,7 +89,11 @@ class Schemas:
         self._ids = {data: id for data, id in self._ids.items() if id in ids}
 
     def add_to(self, checkpoint: Checkpoint) -> None:
-        checkpoint.schemas, self._unstored = self._unstored, []
+        checkpoint.schemas = self._take_unstored()
+
+    def _take_unstored(self) -> Iterator[tuple[int, bytes]]:
+        while self._unstored:
+            yield self._unstored.pop()
 
     def tries_around(self, place: Place) -> list[Place]:
         """From the inside out, as far as they belong to the flow itself and not to its parent."""
@@ -100,6 +114,7 @@ class Schemas:
             "values": schema.values.to_data(),
             "attempts": [coder.to_data() for coder in schema.attempts],
             "results": type_to_data(Record(schema.results.types)),
+            "dropped": schema.dropped,
         }
 
     def _from_data(self, id: int, data: dict[str, Any]) -> Schema:
@@ -107,13 +122,17 @@ class Schemas:
         values = MapCoder.from_data(data["values"])
         values.fit_to(place, self._args, self._pinned, place.node in self._listing)
         attempts = [MapCoder.from_data(each) for each in data["attempts"]]
-        for coder, opener in zip(attempts, self.tries_around(place), strict=True):
+        openers = self.tries_around(place)
+        for coder, opener in zip(attempts, openers, strict=True):
             coder.fit_to(opener, self._args, self._pinned)
+        dropped = dropped_from_data(data.get("dropped", []))
+        for number, path in dropped:
+            refuse_reading(path, (place, *openers)[number])
         results = {key: type_from_data(each) for key, each in data["results"].items()}
         wanted = _result_types(place)
         if not fits(Record(results), Record(wanted)):
             raise Misfit(f"they have gathered {Record(results)}, not {Record(wanted)}")
-        return Schema(id, place, values, attempts, MapCoder(results, []))
+        return Schema(id, place, values, attempts, MapCoder(results, []), dropped)
 
     def _find(self, data: dict[str, Any]) -> Place:
         node_ids, node_id, stage = self._node_ids, NodeId(*data["node"]), data["stage"]

@@ -42,7 +42,8 @@ def name(cx: Context, term: syntax.Name) -> Typed:
     binding = cx.bindings.keys.get(key)
     if binding is None:
         return REPORTED if cx.bindings.is_open else _unknown_key(cx, term)
-    cx.reads.add(key)
+    code = subscript(load(MAP), key)
+    cx.paths[code] = (key,)
     set_at = f"set at {line_of(binding.origin, term.span)}"
     if isinstance(binding.flaw, Gap):
         lacking = f"but not on the way from {line_of(binding.flaw.way, term.span)}"
@@ -54,7 +55,7 @@ def name(cx: Context, term: syntax.Name) -> Typed:
         message = f"`{key}` has no one type here"
         note = f"it is {binding.type} when {set_at}, and {other}"
         return cx.error("type-conflict", message, term.span, None, note)
-    return Typed(subscript(load(MAP), key), cx.narrowed.get(key, binding.type))
+    return Typed(code, cx.narrowed.get(key, binding.type))
 
 
 def _unknown_key(cx: Context, term: syntax.Name) -> Typed:
@@ -89,7 +90,7 @@ def field(cx: Context, term: syntax.Field) -> Typed:
         return _environment_variable(cx, term.name)
     owner = cx.infer(term.owner)
     if not isinstance(owner.type, Nullable):
-        return _member(cx, term.owner, owner, term.name)
+        return _read_only(cx, owner, term.name.name, _member(cx, term.owner, owner, term.name))
     if not term.optional:
         message = f"{name_of(term.owner)} may be null"
         hint = f"write `?.{term.name.name}`, or test `!= null` first"
@@ -102,7 +103,17 @@ def field(cx: Context, term: syntax.Field) -> Typed:
         return member.code
 
     code = cx.if_null(owner.code, NONE, present)
-    return REPORTED if len(cx.found) > reported else Typed(code, nullable(types[0]))
+    if len(cx.found) > reported:
+        return REPORTED
+    return _read_only(cx, owner, term.name.name, Typed(code, nullable(types[0])))
+
+
+def _read_only(cx: Context, owner: Typed, name: str, member: Typed) -> Typed:
+    """Note that of a record or a page only one field is used."""
+    has_fields = isinstance(type_ := non_null(owner.type), Record) or type_ is PAGE
+    if has_fields and member is not REPORTED and owner.code in cx.paths:
+        cx.paths[member.code] = (*cx.paths.pop(owner.code), name)
+    return member
 
 
 def _environment_variable(cx: Context, variable: syntax.Name) -> Typed:
@@ -167,7 +178,8 @@ def index(cx: Context, term: syntax.Index) -> Typed:
     if not isinstance(type_, Record | MapOf):
         return cx.mismatch(term.owner, type_, "only a list, map or text has items", non_null(type_))
     if isinstance(term.index, syntax.Constant) and isinstance(term.index.value, str):
-        return _member(cx, term.owner, owner, syntax.Name(term.index.span, term.index.value))
+        member = syntax.Name(term.index.span, term.index.value)
+        return _read_only(cx, owner, member.name, _member(cx, term.owner, owner, member))
     key = cx.expect(term.index, STR, role=role)
     if (item := shared_type(type_.parts)) is None:
         need = "to be looked up by a computed key, a record's fields must share a type"

@@ -14,6 +14,7 @@ from scraper.typing.bindings import Bindings
 from scraper.typing.expressions.emit import REPORTED, Emitter, Typed
 from scraper.typing.outline import Unit
 from scraper.values.failures import Kind
+from scraper.values.pruning import Path
 from scraper.values.types import JSON, SECRET, Nullable, Type, fits, non_null
 
 MAX_TYPE_DEPTH = 40
@@ -35,7 +36,8 @@ class Context(Emitter):
         self.found = found
         self.variables: dict[str, Typed] = {}
         self.narrowed: dict[str, Type] = {}
-        self.reads: set[str] = set()
+        # For the code of each key or field whose whole value is used, the path to that value.
+        self.paths: dict[ast.expr, Path] = {}
         self.fails: set[Kind] = set()
         self.is_pure = True
         self.is_slow = False
