@@ -58,7 +58,7 @@ class LocalEffects:
         self._run.observer.logged(message)
 
     def dispatch(self, place: Place, values: Map, lineage: Lineage) -> None:
-        self._frontier.dispatch(place, values, lineage)
+        self._frontier.dispatch(place, place.prune(values), lineage)
 
     def visit(self, place: Place, values: Map, lineage: Lineage, urls: list[str]) -> None:
         if place.node in self._marked_targets:
@@ -66,7 +66,7 @@ class LocalEffects:
         sent = self._keyed.sent_to(place.node, lineage.round)
         page_of = self._run.page_of(place.node)
         if new := [url for url in urls if sent.add(page_of(url))]:
-            self._frontier.visit(place, values, lineage, new)
+            self._frontier.visit(place, place.prune(values), lineage, new)
 
     def mark_sent(self, lineage: Lineage, target: Node, url: str, or_end: bool) -> bool:
         return self._keyed.sent_to(target, lineage.round).add(url)
