@@ -15,12 +15,14 @@ from scraper.typing.plans import Cursor, Expr, Map, Source
 from scraper.typing.registry import node
 from scraper.typing.scope import Scope
 from scraper.typing.signatures import Json, function
+from scraper.values.durations import Seconds
 from scraper.values.failures import Failure, Refused
 from scraper.values.page import Page
 from scraper.values.patterns import Pattern, compile_regex
 from scraper.values.secrets import Secret
 from scraper.values.types import (
     BOOL,
+    DURATION,
     FLOAT,
     INT,
     JSON,
@@ -39,13 +41,13 @@ from scraper.values.units import parse_duration, parse_size
 
 __all__ = [  # noqa: RUF022
     # Declaring a function, and the values that are no plain Python ones.
-    "function", "Json", "Page", "Secret",
+    "function", "Json", "Seconds", "Page", "Secret",
     # Declaring a node and its options. A `Form` is a new sort of option.
     "node", "option", "Template", "Key", "Shape", "Duration", "Size", "Regex", "Count", "Positive",
     "Form",
     # Checking a node, and the types of its templates and keys.
-    "Scope", "Expr", "Type", "BOOL", "INT", "FLOAT", "STR", "TIME", "JSON", "PAGE", "SECRET",
-    "ListOf", "MapOf", "Nullable", "Record",
+    "Scope", "Expr", "Type", "BOOL", "INT", "FLOAT", "STR", "TIME", "DURATION", "JSON", "PAGE",
+    "SECRET", "ListOf", "MapOf", "Nullable", "Record",
     # A node's step, what it shares with others, and how it fails.
     "Step", "Flow", "Map", "STOP", "Service", "AtHome", "Failure", "Refused",
     # Streams: nodes that start a flow for each element.

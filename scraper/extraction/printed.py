@@ -13,7 +13,7 @@ from scraper.values.conversions import converter, describe
 from scraper.values.failures import Failure
 from scraper.values.json_numbers import json_parser
 from scraper.values.page import Page
-from scraper.values.types import BOOL, DATE, FLOAT, INT, STR, TIME, URL, Type, non_null
+from scraper.values.types import BOOL, DATE, DURATION, FLOAT, INT, STR, TIME, URL, Type, non_null
 
 Reader = Callable[[str, Match, Page], Any]
 
@@ -32,10 +32,20 @@ def reader(shape: Type, format_: str | None = None, zone: tzinfo | None = None) 
                 check_date_format(format_)
             read = read_date if shape is DATE else partial(read_time, zone=zone)
             return _printed(shape, lambda text, _, page: read(text, format_, lambda: page.language))
+        if shape is DURATION:
+            from scraper.extraction.printed_durations import check_duration_format, read_duration
+
+            if format_ is not None:
+                check_duration_format(format_)
+            return _printed(
+                shape, lambda text, _, page: read_duration(text, format_, lambda: page.language)
+            )
     except ValueError as error:
         raise Failure("convert", str(error)) from None
     if format_ is not None:
-        raise Failure("convert", "`format` goes with `as: int`, `float`, `date` or `time`")
+        raise Failure(
+            "convert", "`format` goes with `as: int`, `float`, `date`, `time` or `duration`"
+        )
     convert = converter(shape, zone)
     if shape in (STR, BOOL):
         return lambda text, match, page: convert(text, None)

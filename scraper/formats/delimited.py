@@ -14,7 +14,7 @@ from scraper.formats.layout import Layout
 from scraper.formats.quotes import all_quoted, hides_rows
 from scraper.values.conversions import parse_json, to_json, to_text
 from scraper.values.failures import Failure
-from scraper.values.types import FLOAT, JSON, non_null
+from scraper.values.types import DURATION, FLOAT, JSON, non_null
 
 # A spreadsheet runs such a cell unless an apostrophe precedes it. Text that has apostrophes there
 # already gets one more, so that the guard can be taken off again.
@@ -58,7 +58,9 @@ class Csv(Format):
         if dialect is None:
             header = self.encode([{name: name for name in self.dialect.columns}])
             self.dialect = self.dialect._replace(head=header.decode())
-        self._floats = {name for name, type_ in layout.fields.items() if non_null(type_) is FLOAT}
+        self._floats = {
+            name for name, type_ in layout.fields.items() if non_null(type_) in (FLOAT, DURATION)
+        }
         self._jsons = {name for name, type_ in layout.fields.items() if type_ is JSON}
 
     def encode(self, rows: Sequence[Any]) -> bytes:

@@ -15,7 +15,7 @@ from scraper.formats.scalars import scalar_mapper
 from scraper.values import types
 from scraper.values.conversions import to_json
 from scraper.values.stored import decoder
-from scraper.values.types import FLOAT, JSON, ListOf, MapOf, Record, Type, non_null
+from scraper.values.types import DURATION, FLOAT, JSON, ListOf, MapOf, Record, Type, non_null
 
 _GROUP_BYTES = 4_000_000
 _SCALARS: dict[Type, Any] = {
@@ -24,6 +24,7 @@ _SCALARS: dict[Type, Any] = {
     types.FLOAT: pa.float64(),
     types.BOOL: pa.bool_(),
     types.TIME: pa.timestamp("us", "UTC"),
+    types.DURATION: pa.float64(),
     types.NEVER: pa.null(),
 }
 
@@ -70,9 +71,11 @@ def _column(values: list[Any], type_: Type) -> Any:
     arrow_type = _column_type(type_)
     if isinstance(arrow_type, pa.JsonType):
         values = [None if value is None else to_json(value) for value in values]
-    elif type_.holds(FLOAT) and set(map(type, values)) != {float}:
+    elif type_.holds(FLOAT, DURATION) and set(map(type, values)) != {float}:
         # An int may stand for a float, and Arrow refuses one that it would have to round.
-        values = list(map(scalar_mapper(type_, (FLOAT,), lambda *_: _float_or_null), values))
+        values = list(
+            map(scalar_mapper(type_, (FLOAT, DURATION), lambda *_: _float_or_null), values)
+        )
     return pa.array(values, arrow_type)
 
 

@@ -12,6 +12,9 @@ from scraper.lang.source import Span
 from scraper.lang.syntax import Syntax
 from scraper.lang.tokens import Token, string_value, tokenize
 from scraper.lang.tree import Scalar
+from scraper.values.durations import duration_of
+from scraper.values.failures import Failure
+from scraper.values.units import parse_duration
 
 # A lark tree or, at its leaves, a token.
 Parsed = Any
@@ -116,6 +119,12 @@ class _Builder:
         digits = text.lstrip("-").replace("_", "")
         if digits[1:2].lower() in ("x", "o", "b"):
             return syntax.Constant(span, integer(text, span, self.found, base=0))
+        if digits[-1].isalpha():
+            try:
+                seconds = duration_of(parse_duration(digits))
+            except Failure as failure:
+                raise ParseError("bad-duration", failure.cause, span) from None
+            return syntax.Duration(span, -seconds if text[0] == "-" else seconds)
         if not digits.isdigit():
             return syntax.Constant(span, finite(float(text), span, self.found))
         if digits.startswith("0") and digits.strip("0"):

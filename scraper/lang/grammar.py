@@ -123,6 +123,8 @@ def _explain(tokens: list[Token], index: int, expected: set[str]) -> ParseError:
         hint = hint or "a record needs braces of its own: `${{a: 1}}`"
     elif token.type == "NUMBER" and token.text[0] == ".":
         hint = f"write `[{token.text[1:]}]` for an element"
+    elif token.type == "NAME" and tokens[index - 1].type == "NUMBER" and not hint:
+        hint = "an operator is missing, unless this is a duration: its unit is ms, s, m, h or d"
     elif token.type in ("NAME", "NUMBER", "STRING"):
         hint = hint or "an operator or a comma is missing before this"
     return ParseError("syntax", message, token.span, hint)

@@ -21,6 +21,7 @@ _SYNONYMS = {
         "float": "number double decimal real",
         "bool": "boolean",
         "time": "datetime timestamp",
+        "duration": "timedelta interval timespan period",
         "json": "any object",
         "url": "uri link",
         "[str]": "list array",

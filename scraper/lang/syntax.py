@@ -23,6 +23,13 @@ class Constant(Syntax):
 
 
 @dataclass(eq=False, slots=True)
+class Duration(Syntax):
+    """A literal such as `90m`."""
+
+    seconds: float
+
+
+@dataclass(eq=False, slots=True)
 class Text(Syntax):
     """A string with holes, other than a lone `${…}`."""
 

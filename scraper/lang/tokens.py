@@ -16,7 +16,8 @@ _DIGITS = r"[0-9](?:_?[0-9])*"
 _TOKEN = re.compile(
     rf"""\s*+(?:
         (?P<STRING>[rR]?(?:{_STRING}))
-      | (?P<NUMBER>0[xX][0-9a-fA-F]++ | 0[oO][0-7]++ | 0[bB][01]++
+      | (?P<NUMBER>(?:[0-9]++(?:\.[0-9]++)?(?:ms|[smhd]))++(?!\w)
+          | 0[xX][0-9a-fA-F]++ | 0[oO][0-7]++ | 0[bB][01]++
           | (?:{_DIGITS}(?:\.{_DIGITS}|\.(?![^\W\d]))? | \.{_DIGITS}) (?:[eE][-+]?{_DIGITS})?)
       | (?P<NAME>(?:\w|[^\x00-\x7f\s])+)
       | (?P<symbol>\*\*|//|\?\?|\?\.|=>|[=!]==|[=!<>]=|&&|\|\||\$\{{|.)
@@ -28,7 +29,7 @@ _ESCAPE = re.compile(r"""\\(?:[\\'"nrt]|u.{0,4})""")
 
 
 class Token(NamedTuple):
-    type: str  # NAME, NUMBER, STRING or, for a symbol, its text
+    type: str  # NAME, STRING, NUMBER (also a duration) or, for a symbol, its text
     text: str
     span: Span
 

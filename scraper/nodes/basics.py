@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from scraper.api import STOP, Failure, Flow, Key, Map, Scope, Step, Template, node
+from scraper.api import DURATION, STOP, STR, Failure, Flow, Key, Map, Scope, Step, Template, node
 from scraper.lang import syntax
 from scraper.runtime.facts import Shortcut
 from scraper.values.conversions import to_json, to_text
@@ -93,10 +93,12 @@ class Log:
 @node(example="- sleep: 1ms")
 @dataclass(frozen=True)
 class Sleep:
-    """Wait for a duration. Other flows go on meanwhile."""
+    """Wait for a duration, such as `2s` or `${due - now()}`. Other flows go on meanwhile."""
 
     sleep: Template
 
     def check(self, scope: Scope) -> Step:
-        seconds = scope.parsed(self.sleep, parse_duration, "bad-duration")
-        return lambda flow: flow.pause(seconds(flow.map))
+        is_literal = isinstance(self.sleep, syntax.Constant)
+        if is_literal or (seconds := scope.expr(self.sleep, DURATION, STR)).type is STR:
+            seconds = scope.parsed(self.sleep, parse_duration, "bad-duration")
+        return lambda flow: flow.pause(max(seconds(flow.map), 0))

@@ -8,6 +8,7 @@ from os import urandom
 from typing import Any, ClassVar
 
 from scraper.api import (
+    DURATION,
     STR,
     TIME,
     BadElement,
@@ -66,7 +67,7 @@ class Sitemap(Stream, RequestOptions):
 
     def source(self, scope: Scope) -> Source:
         maker = RequestMaker(scope, self, self.sitemap)
-        since = self.since and scope.expr(self.since, nullable(TIME), nullable(STR))
+        since = self.since and scope.expr(self.since, *map(nullable, (TIME, DURATION, STR)))
         cutoff_of = partial(_cutoff, zone=scope.zone)
         if self.put == "url":
             scope.error("bad-value", "`sitemap` sets `url` itself", self.put)
@@ -85,8 +86,10 @@ class Sitemap(Stream, RequestOptions):
         return Source(Record({"url": STR, "lastmod": nullable(TIME)}), begin, elements)
 
 
-def _cutoff(since: datetime | str, zone: tzinfo | None) -> datetime:
+def _cutoff(since: datetime | float | str, zone: tzinfo | None) -> datetime:
     try:
+        if isinstance(since, int | float):
+            return now() - timedelta(seconds=since)
         if isinstance(since, str) and since.endswith(tuple("smhd")):
             return now() - timedelta(seconds=parse_duration(since))
         time: datetime = converter(TIME, zone)(since, None)

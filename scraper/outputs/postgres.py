@@ -25,7 +25,18 @@ from scraper.outputs.postgres_index import drop_btree, ensure_index
 from scraper.outputs.tables import DatabaseTable, quoted
 from scraper.outputs.unique import key_maker
 from scraper.values.stored import decoder, encoder
-from scraper.values.types import BOOL, FLOAT, INT, NEVER, SECRET, STR, TIME, Type, non_null
+from scraper.values.types import (
+    BOOL,
+    DURATION,
+    FLOAT,
+    INT,
+    NEVER,
+    SECRET,
+    STR,
+    TIME,
+    Type,
+    non_null,
+)
 
 RECONNECT_SECONDS = 30
 _COLUMN_TYPES: dict[Type, str] = {
@@ -34,6 +45,7 @@ _COLUMN_TYPES: dict[Type, str] = {
     FLOAT: "double precision",
     BOOL: "boolean",
     TIME: "timestamptz",
+    DURATION: "double precision",
     NEVER: "text",
 }
 _ROW_FAULTS = (

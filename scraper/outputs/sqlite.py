@@ -17,7 +17,18 @@ from scraper.formats.layout import OWN_TABLES, Layout, table_problem
 from scraper.outputs import disk, paths, sqlite_times
 from scraper.outputs.output import Output, Steps, changed_by_hand
 from scraper.outputs.tables import LOCK_SECONDS, DatabaseTable, quoted
-from scraper.values.types import BOOL, FLOAT, INT, JSON, NEVER, SCALARS, TIME, Type, non_null
+from scraper.values.types import (
+    BOOL,
+    DURATION,
+    FLOAT,
+    INT,
+    JSON,
+    NEVER,
+    SCALARS,
+    TIME,
+    Type,
+    non_null,
+)
 
 _PARSED_AT_ONCE = 500
 # Any other type is TEXT. A column without a type stores each value as it comes.
@@ -25,6 +36,7 @@ _COLUMN_TYPES: dict[Type, str] = {
     INT: "INTEGER",
     BOOL: "INTEGER",
     FLOAT: "REAL",
+    DURATION: "REAL",
     JSON: "",
     NEVER: "",
 }

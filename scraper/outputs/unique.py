@@ -11,7 +11,7 @@ from scraper.formats.format import Entry
 from scraper.formats.layout import Layout
 from scraper.values.conversions import converter
 from scraper.values.failures import Failure
-from scraper.values.types import BOOL, FLOAT, INT, SCALARS, TIME, non_null
+from scraper.values.types import BOOL, DURATION, FLOAT, INT, SCALARS, TIME, non_null
 
 MEMORY_BYTES = 64_000_000
 _OVERHEAD_BYTES = 140  # of a key and a row in a dict
@@ -20,6 +20,7 @@ _OVERHEAD_BYTES = 140  # of a key and a row in a dict
 def key_maker(layout: Layout) -> Callable[[list[Any]], str]:
     """Gives text that is the same for equal keys, however a file spells them: `1` and `1.0`."""
     types = [non_null(layout.fields[name]) for name in layout.unique]
+    types = [FLOAT if type_ is DURATION else type_ for type_ in types]
     converters = [(at, converter(t)) for at, t in enumerate(types) if t in (INT, FLOAT, BOOL, TIME)]
     is_flat = all(type_ in SCALARS for type_ in types)
     spell = repr if is_flat else json.JSONEncoder(sort_keys=True, default=str).encode

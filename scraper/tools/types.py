@@ -23,6 +23,7 @@ _ATOMS: dict[Type, Schema] = {
     types.FLOAT: {"type": "number"},
     types.BOOL: {"type": "boolean"},
     types.TIME: {"type": "string", "format": "date-time"},
+    types.DURATION: {"type": "number", "description": "seconds"},
     types.JSON: {},
     types.NEVER: {"not": {}},
     types.NULL: {"type": "null"},

@@ -28,6 +28,7 @@ from scraper.values.types import NEVER, PAGE, SECRET, STR, Type, fits, is_data
 RULES: dict[type, Rule] = {
     syntax.Invalid: lambda cx, term: REPORTED,
     syntax.Constant: displays.constant,
+    syntax.Duration: displays.duration,
     syntax.ListDisplay: displays.list_display,
     syntax.RecordDisplay: displays.record_display,
     syntax.Comprehension: displays.comprehension,

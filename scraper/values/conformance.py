@@ -6,10 +6,12 @@ from math import isfinite
 from typing import Any
 
 from scraper.values.conversions import MAX_JSON_DEPTH
+from scraper.values.durations import MAX_SECONDS
 from scraper.values.page import Page
 from scraper.values.secrets import Secret
 from scraper.values.types import (
     BOOL,
+    DURATION,
     FLOAT,
     INT,
     INT_MAX,
@@ -69,6 +71,7 @@ _IS_VALUE_OF: dict[Type, Callable[[Any], bool]] = {
     FLOAT: _is_float,
     BOOL: lambda value: isinstance(value, bool),
     TIME: lambda value: isinstance(value, datetime) and value.utcoffset() == timedelta(0),
+    DURATION: lambda value: _is_float(value) and abs(value) <= MAX_SECONDS,
     JSON: _is_json,
     PAGE: lambda value: isinstance(value, Page),
     SECRET: lambda value: isinstance(value, Secret | str),

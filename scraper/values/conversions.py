@@ -10,10 +10,12 @@ from math import isfinite
 from typing import Any
 
 from scraper.values import lazy
+from scraper.values.durations import duration_of, plain_seconds
 from scraper.values.failures import Failure
 from scraper.values.types import (
     BOOL,
     DATE,
+    DURATION,
     FLOAT,
     INT,
     INT_MAX,
@@ -316,6 +318,20 @@ def _time(zone: tzinfo) -> Converter:
     return to_time
 
 
+def _duration(value: Any, base: str | None) -> float:
+    wanted = "a duration such as PT1H30M or 90m"
+    try:
+        if isinstance(value, str):
+            return duration_of(plain_seconds(value.strip()))
+        if type(value) in (int, float):
+            return duration_of(value)
+    except ValueError as error:
+        wanted = f"a duration ({error})"
+    except Failure as failure:
+        wanted = "a duration of at most 10,000 years" if failure.kind == "arithmetic" else wanted
+    raise _Misfit(wanted, describe(value))
+
+
 def _date(value: Any, base: str | None) -> str:
     # The day is the one written, whatever day that instant falls on in UTC.
     try:
@@ -347,6 +363,7 @@ _SCALARS: dict[Type, Converter] = {
     FLOAT: _float,
     BOOL: _bool,
     DATE: _date,
+    DURATION: _duration,
     URL: _url,
     JSON: lambda value, base: value,
     # A shape with a mistake in it. The checker goes on to make steps, which will never run.

@@ -2,7 +2,7 @@
 
 At run time a value is a plain Python one, and is never mutated: `str`, `int`, `float`, `bool`,
 `None`, an aware `datetime` in UTC, a `list`, a `dict` for maps and records, a `Page` or a `Secret`.
-An `int` may stand wherever the type says `float`.
+An `int` may stand wherever the type says `float`. A duration is its number of seconds.
 """
 
 from __future__ import annotations
@@ -110,6 +110,7 @@ INT = Atom("int")
 FLOAT = Atom("float")
 BOOL = Atom("bool")
 TIME = Atom("time")
+DURATION = Atom("duration")
 JSON = Atom("json")
 PAGE = Atom("page")
 SECRET = Atom("secret")
@@ -120,7 +121,7 @@ DATE = Atom("date")
 NEVER = Atom("never")
 NULL = Nullable(NEVER)
 
-SCALARS = (STR, INT, FLOAT, BOOL, TIME)
+SCALARS = (STR, INT, FLOAT, BOOL, TIME, DURATION)
 PAGE_FIELDS = Record({"url": STR, "status": INT, "headers": MapOf(STR), "text": STR})
 
 
@@ -171,7 +172,7 @@ def fits(given: Type, wanted: Type) -> bool:
     if given is wanted or given is NEVER:
         return True
     if wanted is JSON:
-        return not given.holds(PAGE, SECRET, TIME)
+        return not given.holds(PAGE, SECRET, TIME, DURATION)
     if isinstance(wanted, Nullable):
         return fits(non_null(given), wanted.item)
     if isinstance(wanted, MapOf) and isinstance(given, Record):

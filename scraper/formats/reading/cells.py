@@ -9,12 +9,13 @@ from scraper.formats.delimited import unguarded
 from scraper.formats.reading.conventions import CellContext, Number, Uncomputed
 from scraper.formats.reading.date_cells import DateCells
 from scraper.formats.reading.number_cells import NumberCells
-from scraper.values.conversions import converter, parse_json
+from scraper.values.conversions import converter, describe, parse_json
 from scraper.values.failures import Failure
 from scraper.values.json_numbers import json_parser
 from scraper.values.types import (
     BOOL,
     DATE,
+    DURATION,
     FLOAT,
     INT,
     JSON,
@@ -35,6 +36,7 @@ _NO_VALUE = re.compile(
     r"|#[¡¿]?[^\W\d](?:[^\W\d]|[/. ]|(?<=/)0){0,14}[!?]?",
     re.IGNORECASE,
 )
+_BARE_NUMBER = re.compile(r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?")
 _PRINTED: dict[Shape, type[NumberCells | DateCells]] = {
     INT: NumberCells,
     FLOAT: NumberCells,
@@ -47,6 +49,20 @@ _BOOLS = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
 _UNCOMPUTED = (
     "its formula was saved without a result; open the workbook in a spreadsheet and save it"
 )
+
+
+def _seconds_in(cell: str, read_number: Callable[[str], Any]) -> Any:
+    """A bare number counts seconds, as `write` gives them."""
+    from scraper.extraction.printed_durations import read_duration
+
+    if _BARE_NUMBER.fullmatch(cell):
+        return read_number(cell)
+    try:
+        return read_duration(cell)
+    except ValueError as error:
+        # `read` has no `format` for a column, so that advice would mislead.
+        cause = f"expected a duration: {str(error).partition(';')[0]}"
+        raise Failure("convert", f"{describe(cell)}: {cause}", cause=cause) from None
 
 
 class Cells:
@@ -62,6 +78,9 @@ class Cells:
         if self._inner in _PRINTED and not self._is_plain:
             reader = _PRINTED[self._inner](column, self._inner, context)
             self._read_filled, self._read_plain = reader.read, reader.read_plain
+        elif self._inner is DURATION:
+            seconds = Cells(column, FLOAT, context).read
+            self._read_filled = lambda cell: convert(_seconds_in(cell, seconds), None)
         elif self._inner is BOOL:
             self._read_filled = lambda cell: convert(_BOOLS.get(cell.lower(), str(cell)), None)
         elif isinstance(self._inner, Atom):

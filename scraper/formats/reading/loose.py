@@ -9,12 +9,12 @@ from scraper.formats.reading.conventions import Ambiguous, CellContext
 from scraper.formats.reading.date_cells import from_milliseconds
 from scraper.formats.scalars import Change, scalar_mapper
 from scraper.values.failures import Failure
-from scraper.values.types import DATE, FLOAT, INT, TIME, Shape, non_null
+from scraper.values.types import DATE, DURATION, FLOAT, INT, TIME, Shape, non_null
 
 
 def normalizer(shape: Shape, context: CellContext) -> Change:
     """A function that parses such texts in a row, and leaves any it cannot to the converter."""
-    return scalar_mapper(shape, (INT, FLOAT, DATE, TIME), partial(_scalar, context))
+    return scalar_mapper(shape, (INT, FLOAT, DATE, TIME, DURATION), partial(_scalar, context))
 
 
 def _scalar(context: CellContext, shape: Shape, path: str) -> Change:

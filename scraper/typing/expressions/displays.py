@@ -12,6 +12,7 @@ from scraper.typing.expressions.operators import condition
 from scraper.values import sizes
 from scraper.values.types import (
     BOOL,
+    DURATION,
     FLOAT,
     INT,
     JSON,
@@ -29,6 +30,7 @@ from scraper.values.types import (
 )
 
 CONSTANTS: dict[type, Type] = {str: STR, int: INT, float: FLOAT, bool: BOOL, type(None): NULL}
+_SMALL = (INT, FLOAT, BOOL, TIME, DURATION, NEVER)
 
 
 def constant(cx: Context, term: syntax.Constant) -> Typed:
@@ -39,6 +41,10 @@ def constant(cx: Context, term: syntax.Constant) -> Typed:
             if term.span.text == term.value and (owner is not PAGE or path[2] == "url"):
                 cx.warn("constant-key", f"this is the text `{term.value}`", term.span, hint)
     return Typed(ast.Constant(term.value), CONSTANTS[type(term.value)])
+
+
+def duration(cx: Context, term: syntax.Duration) -> Typed:
+    return Typed(ast.Constant(term.seconds), DURATION)
 
 
 def list_display(cx: Context, term: syntax.ListDisplay) -> Typed:
@@ -99,9 +105,7 @@ def record_display(cx: Context, term: syntax.RecordDisplay) -> Typed:
 def _size_checked(cx: Context, display: ast.expr, parts: list[Typed]) -> ast.expr:
     """Check the size of a list or record with several unbounded parts: a loop could double it."""
     unknown = [
-        part
-        for part in parts
-        if non_null(part.type) not in (INT, FLOAT, BOOL, TIME, NEVER) and not _is_literal(part.code)
+        part for part in parts if non_null(part.type) not in _SMALL and not _is_literal(part.code)
     ]
     return cx.fallible("overrun", sizes.within_size, display) if len(unknown) > 1 else display
 

@@ -8,10 +8,11 @@ from scraper.lang import syntax
 from scraper.typing.expressions.context import Context, name_of
 from scraper.typing.expressions.emit import NONE, Typed, no_value
 from scraper.typing.expressions.narrowing import is_null, narrowing
-from scraper.values import operations, sizes
+from scraper.values import durations, operations, sizes
 from scraper.values.limits import check_float, check_int
 from scraper.values.types import (
     BOOL,
+    DURATION,
     FLOAT,
     INT,
     JSON,
@@ -31,13 +32,14 @@ from scraper.values.types import (
 
 _EXACT = {"+": ast.Add, "-": ast.Sub, "*": ast.Mult}
 _DIVISIONS = {"/": operator.truediv, "//": operator.floordiv, "%": operator.mod}
+_CHECKS: dict[Type, Any] = {FLOAT: check_float, DURATION: durations.duration_of}
 _ORDERINGS: dict[str, Any] = {"<": ast.Lt, "<=": ast.LtE, ">": ast.Gt, ">=": ast.GtE}
 
 
 def unary(cx: Context, term: syntax.Unary) -> Typed:
     if term.operator == "not":
         return Typed(_negated(condition(cx, term.operand).code), BOOL)
-    code, type_ = cx.expect(term.operand, FLOAT, role="what `-` negates")
+    code, type_ = cx.expect(term.operand, FLOAT, DURATION, role="what `-` negates")
     code = ast.UnaryOp(ast.USub(), code)
     return _checked(cx, code, type_)
 
@@ -88,20 +90,50 @@ def binary(cx: Context, term: syntax.Binary) -> Typed:
             need = f"`{term.operator}` needs a plain value"
             return cx.mismatch(side, typed.type, need, non_null(typed.type))
     joined = join(left.type, right.type)
-    if term.operator in _ORDERINGS and joined in (INT, FLOAT, STR, TIME):
+    if term.operator in _ORDERINGS and joined in (INT, FLOAT, STR, TIME, DURATION):
         return Typed(ast.Compare(left.code, [_ORDERINGS[term.operator]()], [right.code]), BOOL)
     if joined and joined in (INT, FLOAT):
         return _arithmetic(cx, term.operator, left.code, right.code, joined)
     if term.operator == "+" and joined and (joined is STR or isinstance(joined, ListOf)):
         add: Any = operations.add_texts if joined is STR else sizes.join_lists
         return Typed(cx.fallible("overrun", add, left.code, right.code), joined)
-    return _refuse(cx, term, left.type, right.type)
+    return _with_times(cx, term.operator, left, right) or _refuse(cx, term, left.type, right.type)
+
+
+def _with_times(cx: Context, symbol: str, left: Typed, right: Typed) -> Typed | None:
+    """Arithmetic on times and durations, or None if it has no meaning for these operands."""
+    sorts = ["number" if each.type in (INT, FLOAT) else str(each.type) for each in (left, right)]
+    a, b = left.code, right.code
+    match sorts[0], symbol, sorts[1]:
+        case "time", "-", "time":
+            return Typed(cx.call(durations.between, a, b), DURATION)
+        case "time", "+" | "-", "duration":
+            b = b if symbol == "+" else ast.UnaryOp(ast.USub(), b)
+            return Typed(cx.fallible("arithmetic", durations.shifted, a, b), TIME)
+        case "duration", "+", "time":
+            code = cx.fallible("arithmetic", lambda d, time: durations.shifted(time, d), a, b)
+            return Typed(code, TIME)
+        case (
+            ("duration", "+" | "-", "duration")
+            | ("duration", "*" | "/", "number")
+            | ("number", "*", "duration")
+        ):
+            return _arithmetic(cx, symbol, a, b, DURATION)
+        case "duration", "/" | "//" | "%", "duration":
+            a, b = cx.call(durations.microseconds, a), cx.call(durations.microseconds, b)
+            exact = _arithmetic(cx, symbol, a, b, INT)
+            if symbol != "%":
+                return exact
+            return _checked(cx, ast.BinOp(exact.code, ast.Div(), ast.Constant(1e6)), DURATION)
+    return None
 
 
 def _refuse(cx: Context, term: syntax.Binary, left: Type, right: Type) -> Typed:
     hint = None
     if STR in (left, right) and {left, right} & {INT, FLOAT}:
         hint = "convert one side with `str()`, `int()` or `float()`, or extract it with `as`"
+    elif {left, right} & {TIME, DURATION} and {left, right} & {INT, FLOAT}:
+        hint = "a duration is written `30d`; `n * 1s` makes one of a number, and `d / 1s` a number"
     elif TIME in (left, right):
         hint = "convert with `parse_time()`, `to_millis()` or `from_millis()`"
     message = f"`{term.operator}` cannot take {left} and {right}"
@@ -116,15 +148,14 @@ def _arithmetic(cx: Context, symbol: str, left: ast.expr, right: ast.expr, type_
     if symbol in _EXACT:
         return _checked(cx, ast.BinOp(left, _EXACT[symbol](), right), type_)
     quotient = cx.call(operations.divide, cx.refer(_DIVISIONS[symbol]), left, right)
-    return _checked(cx, quotient, FLOAT if symbol == "/" else type_)
+    return _checked(cx, quotient, FLOAT if symbol == "/" and type_ is INT else type_)
 
 
 def _checked(cx: Context, code: ast.expr, type_: Type) -> Typed:
     if type_ is FLOAT:
         # Ints may stand for floats; multiplying makes the result a real one.
         code = ast.BinOp(code, ast.Mult(), ast.Constant(1.0))
-    check: Any = check_float if type_ is FLOAT else check_int
-    return Typed(cx.fallible("arithmetic", check, code), type_)
+    return Typed(cx.fallible("arithmetic", _CHECKS.get(type_, check_int), code), type_)
 
 
 def _logic(cx: Context, term: syntax.Binary) -> Typed:
