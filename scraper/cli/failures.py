@@ -2,16 +2,20 @@
 
 import argparse
 import json
-from contextlib import closing
-from dataclasses import asdict
+import marshal
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
 
 from scraper.cli.running import declare_spec
-from scraper.cli.summary import describe_failures
+from scraper.cli.summary import describe_group
 from scraper.cli.terminal import counted, harmless, say
 from scraper.load import name_of
-from scraper.runtime.report import MAX_EXAMPLES, FailureRecord, group_failures
+from scraper.runtime.report import FailureGroup, FailureRecord, group_failures
 from scraper.store.location import Location
-from scraper.values.failures import Refused
+from scraper.values.failures import Refused, StorageError
+
+Examples = Callable[[FailureGroup], Iterable[FailureRecord]]
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -29,15 +33,58 @@ def perform(options: argparse.Namespace) -> int:
     store = location.for_reading()
     if store is None:
         raise Refused(f"{options.spec} has no run in {location}")
-    with closing(store):
-        most = None if options.all else MAX_EXAMPLES
-        groups = group_failures(map(FailureRecord.from_json, store.failures()), most)
-    if options.format == "json":
-        print(json.dumps([asdict(group) for group in groups], indent=2))
-        return 0
-    for line in describe_failures(groups, most):
-        print(harmless(line))
+    with _failures_by_group() as every:
+        with closing(store):
+            failures = map(FailureRecord.from_json, store.failures())
+            groups = group_failures(failures, every.add if options.all else None)
+        examples: Examples = every.of if options.all else lambda group: group.examples
+        if options.format == "json":
+            _print_json(groups, examples)
+            return 0
+        for group in groups:
+            for line in describe_group(group, examples(group)):
+                print(harmless(line))
     failed = counted(sum(group.count for group in groups), "failed flow")
-    is_cut = most is not None and any(group.count > most for group in groups)
+    is_cut = not options.all and any(group.count > len(group.examples) for group in groups)
     say(f"The last run has {failed}{'; --all lists every one' if is_cut else ''}.")
     return 0
+
+
+def _print_json(groups: list[FailureGroup], examples: Examples) -> None:
+    """Print one failure at a time, since there may be millions."""
+    print("[", end="")
+    for number, group in enumerate(groups):
+        head = json.dumps({name: v for name, v in vars(group).items() if name != "examples"})
+        print(f'{"," if number else ""}\n  {head[:-1]}, "examples": [', end="")
+        for at, example in enumerate(examples(group)):
+            print(f"{',' if at else ''}\n    {json.dumps(vars(example))}", end="")
+        print("\n  ]}", end="")
+    print("\n]" if groups else "]")
+
+
+class _FailuresByGroup:
+    """Sorts failures into their groups on disk."""
+
+    def __init__(self, scratch: sqlite3.Connection) -> None:
+        self._scratch = scratch
+        scratch.execute("CREATE TABLE failures (group_id INTEGER, fields BLOB)")
+        scratch.execute("CREATE INDEX by_group ON failures (group_id)")
+
+    def add(self, group: FailureGroup, failure: FailureRecord) -> None:
+        fields = marshal.dumps([*vars(failure).values()])
+        self._scratch.execute("INSERT INTO failures VALUES (?, ?)", (id(group), fields))
+
+    def of(self, group: FailureGroup) -> Iterator[FailureRecord]:
+        query = "SELECT fields FROM failures WHERE group_id = ? ORDER BY rowid"
+        for (fields,) in self._scratch.execute(query, (id(group),)):
+            yield FailureRecord(*marshal.loads(fields))
+
+
+@contextmanager
+def _failures_by_group() -> Iterator[_FailuresByGroup]:
+    try:
+        # A nameless database is a temporary file.
+        with closing(sqlite3.connect("")) as scratch:
+            yield _FailuresByGroup(scratch)
+    except sqlite3.Error as error:
+        raise StorageError(f"cannot sort the failures in a temporary file: {error}") from None

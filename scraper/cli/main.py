@@ -2,7 +2,6 @@
 
 import argparse
 import gc
-import io
 import os
 import re
 import signal
@@ -10,6 +9,7 @@ import sys
 from importlib import import_module
 from typing import NoReturn
 
+from scraper.cli.standard_streams import prepare_standard_streams
 from scraper.cli.terminal import say
 from scraper.values.failures import Refused, StorageError
 
@@ -57,8 +57,7 @@ def main() -> NoReturn:
     # A check ends before it is due, and a run calls `settle_collector` after its start-up.
     starts_quickly = sys.argv[1:2] in (["check"], ["run"], ["retry"])
     gc.set_threshold(500_000 if starts_quickly else _COLLECT_EVERY, 10, 100)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    prepare_standard_streams()
     try:
         code = _perform(sys.argv[1:])
         sys.stdout.flush()

@@ -157,5 +157,8 @@ class _Signals:
     def _exit(self) -> None:
         # Not through `print`, whose lock the interrupted code may hold.
         show_cursor = b"\x1b[?25h" if os.isatty(2) else b""
-        os.write(2, show_cursor + b"\nStopped at the last checkpoint. Run it again to resume.\n")
+        with suppress(OSError):
+            os.write(
+                2, show_cursor + b"\nStopped at the last checkpoint. Run it again to resume.\n"
+            )
         os._exit(128 + self.received)

@@ -1,9 +1,9 @@
 """The closing summary of a run, and the list of its failures."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from scraper.cli.terminal import counted
-from scraper.runtime.report import FailureGroup, Summary
+from scraper.runtime.report import FailureGroup, FailureRecord, Summary
 
 _SHOWN = 5
 _AMISS = {"missing": "missing", "unreadable": "unreadable", "default": "left at its default"}
@@ -106,14 +106,18 @@ def _doubtful_fields(fields: dict[str, dict[str, int]]) -> Iterator[str]:
         yield f"and {counted(len(doubtful) - _SHOWN, 'more such field')}, which --stats lists"
 
 
-def describe_failures(groups: list[FailureGroup], examples: int | None) -> Iterator[str]:
+def describe_failures(groups: list[FailureGroup], examples: int) -> Iterator[str]:
     for group in groups:
-        yield (
-            f"{group.place}: `{group.node}` failed {counted(group.count, 'time')} "
-            f"[{group.kind}]: {group.cause}"
-        )
-        for example in group.examples[:examples]:
-            if example.message != group.cause:
-                yield f"    {example.located_message}"
-            elif example.url:
-                yield f"    {example.url}"
+        yield from describe_group(group, group.examples[:examples])
+
+
+def describe_group(group: FailureGroup, examples: Iterable[FailureRecord]) -> Iterator[str]:
+    yield (
+        f"{group.place}: `{group.node}` failed {counted(group.count, 'time')} "
+        f"[{group.kind}]: {group.cause}"
+    )
+    for example in examples:
+        if example.message != group.cause:
+            yield f"    {example.located_message}"
+        elif example.url:
+            yield f"    {example.url}"

@@ -2,7 +2,6 @@
 
 import re
 import sys
-from contextlib import suppress
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -13,9 +12,7 @@ def harmless(text: str) -> str:
 
 
 def say(text: str) -> None:
-    # A closed standard error must not end the run.
-    with suppress(OSError):
-        print(harmless(text), file=sys.stderr, flush=True)
+    print(harmless(text), file=sys.stderr, flush=True)
 
 
 def counted(count: int, noun: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import traceback
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -44,7 +44,7 @@ class FailureRecord:
 
     @classmethod
     def from_json(cls, data: bytes) -> FailureRecord:
-        return cls(**json.loads(data))
+        return cls(**json.loads(data.decode()))
 
     def to_json(self) -> bytes:
         return json.dumps(
@@ -74,9 +74,10 @@ class FailureGroup:
 
 
 def group_failures(
-    failures: Iterable[FailureRecord], examples: int | None = MAX_EXAMPLES
+    failures: Iterable[FailureRecord],
+    on_each: Callable[[FailureGroup, FailureRecord], None] | None = None,
 ) -> list[FailureGroup]:
-    """The largest group comes first."""
+    """The largest group comes first. Each keeps only a few examples."""
     groups: dict[tuple[str, str, str, str], FailureGroup] = {}
     for failure in failures:
         key = failure.node, failure.place, failure.kind, failure.cause
@@ -84,8 +85,10 @@ def group_failures(
             key = failure.node, failure.place, failure.kind, "other causes"
         group = groups.get(key) or groups.setdefault(key, FailureGroup(*key))
         group.count += 1
-        if examples is None or len(group.examples) < examples:
+        if len(group.examples) < MAX_EXAMPLES:
             group.examples.append(failure)
+        if on_each:
+            on_each(group, failure)
     return sorted(groups.values(), key=lambda group: -group.count)
 
 

@@ -63,7 +63,7 @@ class Launcher:
             process = await trio.lowlevel.open_process(
                 worker_command(config.state.name),
                 stdin=subprocess.PIPE,
-                stdout=sys.__stderr__,
+                stdout=sys.__stderr__ or subprocess.DEVNULL,
                 env=env,
                 start_new_session=True,
             )
