@@ -80,7 +80,8 @@ class Client:
         self._variables = variables
         self._robots = Robots(limits.now)
         self._malformed: set[str] = set()
-        self._budget = math.inf if max_requests is None else max_requests
+        self.budget = math.inf if max_requests is None else max_requests
+        """How many more calls of `fetch` may send a request."""
 
     async def fetch(self, request: Request) -> Page:
         """The page at the end of a request's redirects.
@@ -92,12 +93,12 @@ class Client:
         try:
             redirects = RedirectState(request, self.sessions[request.session])
             cost = 0 if request.is_subresource else 1
-            if self._budget < cost:
+            if self.budget < cost:
                 raise BudgetSpent
             delay = await self._obey_robots(redirects)
-            if self._budget < cost:
+            if self.budget < cost:
                 raise BudgetSpent
-            self._budget -= cost
+            self.budget -= cost
             return await self._follow_redirects(redirects, delay)
         except Fault as fault:
             drop_tracebacks(fault)

@@ -4,7 +4,8 @@ A request takes its host's slot and the shared one in the same instant. So one t
 nothing, and a pause or a delay counts from when requests really start.
 
 Slow hosts keep their slots for long, so in time they would hold them all. Together they get only
-so many, which leaves some for the hosts that answer quickly.
+so many. Half of the rest is open to hosts that are new, and may be slow too. The other half is kept
+for those that are known to answer quickly.
 """
 
 import math
@@ -19,6 +20,8 @@ SLOW_SECONDS = 1.0
 _REMEMBERED_HOSTS = 10_000
 # A share is kept for this long after its last use, since the next request is usually near.
 _LINGER_SECONDS = 0.25
+# Which of the shared slots a host may take.
+_QUICK, _NEW, _SLOW = range(3)
 
 
 class Wish(NamedTuple):
@@ -46,9 +49,11 @@ class Host:
         self.allowance = float(FEWEST)
         """The adaptive limit on concurrent requests."""
         self.is_slow: bool | None = None
-        """Judged by the last exchange. None before the first."""
+        """Judged by the last exchange, or by one that is overdue. None before the first."""
+        self.on_slow: Callable[[], None] | None = None
+        """Called whenever `keeps_waiting` may have become true."""
         self.slow_slots = 0
-        self.starved_as: tuple[bool, int] | None = None
+        self.starved_as: tuple[int, int] | None = None
         self.last_start = self.start_before_last = -math.inf
         self.last_delay = 0.0
         self.paused_until = -math.inf
@@ -84,9 +89,16 @@ class Host:
         self.last_start = self.start_before_last
 
     @property
-    def counts_as_slow(self) -> bool:
-        """Whether it shares the slow hosts' quota. A new host's first request does not."""
-        return self.active > 0 if self.is_slow is None else self.is_slow
+    def standing(self) -> int:
+        """A new host counts as slow for all but its first request."""
+        if self.is_slow is None:
+            return _SLOW if self.active else _NEW
+        return _SLOW if self.is_slow else _QUICK
+
+    @property
+    def keeps_waiting(self) -> bool:
+        """Whether its requests wait for a delay, for a pause or for slow answers."""
+        return bool(self.is_slow or self.last_delay or math.isfinite(self.wakes_at))
 
     def ready_at(self, delay: float) -> float:
         return max(self.paused_until, self.last_start + delay)
@@ -96,15 +108,18 @@ class Limits:
     """Hands out slots for requests, by host and in all."""
 
     def __init__(self, concurrency: int, nursery: trio.Nursery) -> None:
-        self._free = concurrency
-        self._free_for_slow = concurrency - (max(1, concurrency // 8) if concurrency > 2 else 0)
+        self._free = self._concurrency = concurrency
+        kept = max(1, concurrency // 8) if concurrency > 2 else 0
+        self._free_for_slow = concurrency - kept
+        self._more_for_new = kept - kept // 2
+        self._is_watching = False
         self._nursery = nursery
         # Several times a request, and `trio.current_time` is three calls deep.
         self.now = trio.lowlevel.current_clock().current_time
         self.hosts: dict[str, Host] = {}
         self._forget_at = _REMEMBERED_HOSTS
-        # Hosts that lack only a shared slot, by whether they count as slow and how many they hold.
-        self._starved: dict[tuple[bool, int], dict[Host, None]] = {}
+        # Hosts that lack only a shared slot, by their standing and how many they hold.
+        self._starved: dict[tuple[int, int], dict[Host, None]] = {}
         self._on_want: Callable[[], None] | None = None
         self._in_use: dict[str, Host] = {}
         self._granted_until = 0.0
@@ -167,7 +182,7 @@ class Limits:
     async def acquire(self, host: Host, per_host: int | None, delay: float) -> None:
         """Waits for a turn, first come first served. Each return needs one `release`."""
         host.last_per_host = per_host
-        has_slot = not host.waiting and self._has_slot(host.counts_as_slow)
+        has_slot = not host.waiting and self._has_slot(host.standing)
         if has_slot and self._has_room(host, per_host, delay):
             now = self.now()
             if now >= host.ready_at(delay):
@@ -188,6 +203,8 @@ class Limits:
 
     def release(self, host: Host) -> None:
         host.active -= 1
+        if host.is_slow and host.on_slow:
+            host.on_slow()
         if host.slow_slots:
             host.slow_slots -= 1
             self._free_for_slow += 1
@@ -201,10 +218,11 @@ class Limits:
         while ranks := [rank for rank in self._starved if self._has_slot(rank[0])]:
             self._admit(next(iter(self._starved[min(ranks, key=lambda rank: rank[1])])))
 
-    def _has_slot(self, counts_as_slow: bool) -> bool:
-        if counts_as_slow and self._free_for_slow <= 0 and len(self.hosts) > 1:
-            return False
-        return self._free > 0
+    def _has_slot(self, standing: int) -> bool:
+        if standing == _QUICK or len(self.hosts) == 1:
+            return self._free > 0
+        more = self._more_for_new if standing == _NEW else 0
+        return self._free > 0 and self._free_for_slow + more > 0
 
     def _take(self, host: Host, now: float, delay: float) -> None:
         self._free -= 1
@@ -214,6 +232,24 @@ class Limits:
             self._free_for_slow -= 1
         host.start_before_last, host.last_start = host.last_start, now
         host.last_delay = delay
+        if not self._is_watching:
+            self._is_watching = True
+            self._nursery.start_soon(self._watch_for_silence)
+
+    async def _watch_for_silence(self) -> None:
+        """A host that does not answer is slow now, and not only once its requests time out."""
+        await trio.sleep(SLOW_SECONDS / 2)
+        while self._free < self._concurrency:
+            overdue = self.now() - SLOW_SECONDS
+            for host in self.hosts.values():
+                if host.active and not host.is_slow and host.last_start < overdue:
+                    host.is_slow = True
+                    self._free_for_slow -= host.active - host.slow_slots
+                    host.slow_slots = host.active
+                    if host.on_slow:
+                        host.on_slow()
+            await trio.sleep(SLOW_SECONDS / 2)
+        self._is_watching = False
 
     def _admit(self, host: Host) -> None:
         """Starts as many of a host's waiting requests as may start, and arranges for the rest."""
@@ -226,9 +262,11 @@ class Limits:
             now, ready_at = self.now(), host.ready_at(delay)
             if now < ready_at:
                 self._wake_at(host, ready_at)
+                if host.on_slow:
+                    host.on_slow()
                 return
-            if not self._has_slot(host.counts_as_slow):
-                host.starved_as = host.counts_as_slow, host.active
+            if not self._has_slot(host.standing):
+                host.starved_as = host.standing, host.active
                 self._starved.setdefault(host.starved_as, {})[host] = None
                 return
             del host.waiting[task]
@@ -261,6 +299,7 @@ class Limits:
             if name in self._in_use
             or host.active
             or host.waiting
+            or host.on_slow
             or now < host.ready_at(host.last_delay)
         }
         self._forget_at = len(self.hosts) + _REMEMBERED_HOSTS
