@@ -16,8 +16,8 @@ graphs:
       rows: .product_pod
     - each: ${items}
 
-    # Prices are remembered from run to run. If the alert below fails, the new price is
-    # forgotten again, so the next round sends it.
+    # Prices are remembered from run to run. If the alert below fails, the next round
+    # sends it.
     - changed: ${item.price}
       key: ${item.link}
     - keep: ${previous != null}  # A first sighting is no news.

@@ -17,6 +17,7 @@ from scraper.testing.pages import TYPES, Answer, masked, masked_text, request_li
 from scraper.testing.trial import run_trial
 from scraper.values.failures import Refused
 from scraper.values.page import Page
+from scraper.values.page_memory import page_memory
 from scraper.values.secrets import Vault
 from scraper.web.encodings import decoded
 from scraper.web.wire import Exchange, Reply
@@ -73,7 +74,7 @@ class _Recorder(Observer):
         if reply.status == 404 and exchange.url.endswith("/robots.txt"):
             return  # A test assumes that there is no robots.txt unless one is saved.
         if exchange.sink:
-            reply = replace(reply, body=exchange.sink.received())
+            reply = replace(reply, body=page_memory().buffer(exchange.sink.received()))
         answer = Answer(reply.status, dict(reply.headers), decoded(reply, exchange.max_size))
         self.answers.setdefault((exchange.method, exchange.url), []).append(
             (exchange.body or b"", answer)

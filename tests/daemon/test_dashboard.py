@@ -194,6 +194,7 @@ def test_updates_leave_the_reader_in_place(page, daemon, show, expect):
     push(*range(1, 41))
     rows = page.get_by_role("group", name="Rows")
     newest = rows.locator("td").first
+    expect(newest).to_have_text("40")
     newest.select_text()
     push(41)
     assert page.evaluate("getSelection().toString()") == "40"

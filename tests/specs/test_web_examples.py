@@ -183,7 +183,8 @@ def test_a_price_alert_that_fails_is_sent_next_round(site):
     site.pages = {"/": shop, "/hook": webhook}
     trio.run(six_rounds)
     alert = {"text": "Dune went from 20.0 to 15.5", "link": f"{site.url}/Dune"}
-    assert alerts == [(3, alert), (4, alert)]
+    # The fourth round sends the alert and fetches the shop at once, so either may arrive first.
+    assert alerts in ([(3, alert), (3, alert)], [(3, alert), (4, alert)])
 
 
 def test_each_run_adds_the_news_that_is_new(site):
