@@ -13,6 +13,7 @@ from scraper.extraction.elements import markup, reference
 from scraper.extraction.number_fields import number_text
 from scraper.extraction.printed import Reader, reader
 from scraper.extraction.printed_numbers import decimal_mark_of
+from scraper.extraction.regex_groups import fills_record, groups_reader
 from scraper.extraction.selectors import Match, Query
 from scraper.extraction.xpath import XPath
 from scraper.values.conversions import describe
@@ -34,6 +35,8 @@ from scraper.values.types import (
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborNode
+
+    from scraper.extraction.schema_org.search import ItemSearch
 
 NO_DEFAULT: Final[Any] = object()
 ABSENT: Final[Any] = object()
@@ -57,6 +60,7 @@ class Field:
     fields: Mapping[str, Field] | None = None
     html: bool = False
     zone: tzinfo | None = None
+    schema: str | None = None
 
     @property
     def type(self) -> Type:
@@ -87,6 +91,11 @@ class _Here(Query):
 
 def value_getter(field: Field) -> Getter:
     query, shape = field.selector or _Here(), non_null(field.shape)
+    if field.schema is not None:
+        find = _item_search(field.schema).getter(field.shape, field.zone, field.all)
+        return lambda page, row: ABSENT if (found := find(page, row)) is None else found
+    if field.regex and isinstance(shape, Record) and fills_record(field.regex, shape):
+        return _groups_getter(field, query.traced, field.regex, shape)
     # A number depends on where its text was found, and so does a link under `xml:base`.
     if shape in (INT, FLOAT):
         return _getter(field, query.traced)
@@ -139,6 +148,31 @@ def _getter(field: Field, query: Query) -> Getter:
     return every if field.all else first_with_regex if regex else first
 
 
+def _item_search(type_: str) -> ItemSearch:
+    from scraper.extraction.schema_org.search import ItemSearch
+
+    return ItemSearch(type_)
+
+
+def _groups_getter(field: Field, query: Query, regex: Pattern, shape: Record) -> Getter:
+    read, text_of = groups_reader(regex, shape, field.format, field.zone), _text_of(field)
+
+    def first(page: Page, row: Row) -> Any:
+        for match in query.matches(page, row):
+            if groups := regex.find_groups(text_of(match, page) or ""):
+                return read(groups, match, page)
+        return ABSENT
+
+    def every(page: Page, row: Row) -> Any:
+        return [
+            read(groups, match, page)
+            for match in query.matches(page, row)
+            for groups in regex.find_all_groups(text_of(match, page) or "")
+        ] or ABSENT
+
+    return every if field.all else first
+
+
 def _suggesting_all(read: Reader) -> Reader:
     def read_list(text: str, match: Match, page: Page) -> Any:
         try:
@@ -168,6 +202,8 @@ def _text_of(field: Field) -> Callable[[Match, Page], str | None]:
 
 
 def why_missing(field: Field, page: Page, row: Row) -> Failure:
+    if field.schema is not None:
+        return _item_search(field.schema).why_missing(page, row)
     match = (field.selector or _Here()).first(page, row)
     if match is None:
         return Failure("missing", "nothing matches")

@@ -52,7 +52,18 @@ def reader(shape: Type, format_: str | None = None, zone: tzinfo | None = None) 
     if shape is URL:
         return lambda text, match, page: resolved(text, match, page) or convert(text, page.base_url)
     has_urls, parse = shape.holds(URL), json_parser(shape)
-    return lambda text, match, page: convert(parse(text), page.base_url if has_urls else None)
+
+    def read_data(text: str, match: Match, page: Page) -> Any:
+        # A text, such as an attribute or a part of the page's source, may be a script's too.
+        if isinstance(match, str) or match.tag == "script":
+            from scraper.values.js_literals import parse_js
+
+            value = parse_js(text, shape)
+        else:
+            value = parse(text)
+        return convert(value, page.base_url if has_urls else None)
+
+    return read_data
 
 
 def _printed(shape: Type, read: Reader) -> Reader:

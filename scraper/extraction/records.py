@@ -112,6 +112,7 @@ class _Nested(Failure):
 def _getter(field: Field, name: str, tally: Tally, tallies: list[Tally]) -> Getter:
     """Reads a field or gives its fallback, counts the outcome, and names it in failures."""
     label = f"field `{name}`" + (f" (`{field.selector.text}`)" if field.selector else "")
+    label += f" (`{field.schema}`)" if field.schema else ""
 
     def named(failure: Failure) -> Failure:
         if isinstance(failure, _Nested):
@@ -150,6 +151,11 @@ def _getter(field: Field, name: str, tally: Tally, tallies: list[Tally]) -> Gett
 
 
 def _check(field: Field) -> None:
+    others = field.selector, field.regex, field.format, field.html, field.fields
+    if field.schema is not None and any(others):
+        raise Failure(
+            "convert", "`schema` goes only with `as`, `zone`, `all`, `optional` and `default`"
+        )
     gives_text = field.selector is not None and not field.selector.gives_elements
     if field.fields is not None:
         if field.regex or field.format or field.html or field.shape is not STR:

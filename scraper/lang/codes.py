@@ -61,6 +61,7 @@ ERRORS = {
 WARNINGS = {
     "constant-key": "A constant stands where a key was probably meant.",
     "shape-as-default": "The name of a shape stands where an arg's default does.",
+    "unknown-property": "A shape under `schema` seems to misspell a schema.org property.",
     "option-as-field": "An option of `extract` stands among its fields.",
     "needless-default": "A default is given for a value that is never null.",
     "unreachable": "No flow reaches this graph or node.",

@@ -14,17 +14,8 @@ from scraper.lang.source import SourceFile, Span
 from scraper.lang.tree import Mapping, Scalar, Sequence, Tree
 from scraper.lang.yaml_skimmer import find_traps
 from scraper.lang.yaml_traps import Trap
+from scraper.values.yaml_data import CORE_SCHEMA, TAG, Loader
 
-_Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_TAG = "tag:yaml.org,2002:"
-_CORE_SCHEMA = re.compile(
-    r"""(?P<null>null|Null|NULL|~|)
-      | (?P<bool>true|True|TRUE|false|False|FALSE)
-      | (?P<int>[-+]?[0-9]++|0o[0-7]++|0x[0-9a-fA-F]++)
-      | (?P<float>[-+]?(?:\.[0-9]++|[0-9]++(?:\.[0-9]*+)?)(?:[eE][-+]?[0-9]++)?
-          | [-+]?\.(?:inf|Inf|INF) | \.(?:nan|NaN|NAN))""",
-    re.VERBOSE,
-)
 # What YAML forbids, and three characters that PyYAML would silently take for line breaks.
 _FORBIDDEN = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 _LEADING_ZERO = re.compile("[-+]?0[0-9]")
@@ -140,7 +131,7 @@ class _Builder:
             if isinstance(opening, yaml.SequenceStartEvent)
             else Mapping({}, {}, span)
         )
-        if opening.tag not in (None, _TAG + ("seq" if isinstance(tree, Sequence) else "map")):
+        if opening.tag not in (None, TAG + ("seq" if isinstance(tree, Sequence) else "map")):
             raise _wrong_tag(opening.tag, span)
         while not isinstance(event := next(self.events), yaml.CollectionEndEvent):
             if isinstance(tree, Sequence):
@@ -180,12 +171,12 @@ class _Builder:
         if style in "|>":
             self.end = start + len(text[start:end].rstrip())
         span = Span(self.source, start, self.end)
-        if event.tag != _TAG + "str" and (event.tag or (style == "plain" and not as_key)):
-            core = _CORE_SCHEMA.fullmatch(value)
+        if event.tag != TAG + "str" and (event.tag or (style == "plain" and not as_key)):
+            core = CORE_SCHEMA.fullmatch(value)
             kind = core and core.lastgroup
-            if kind == "int" and event.tag == _TAG + "float" and value[1:2] not in ("o", "x"):
+            if kind == "int" and event.tag == TAG + "float" and value[1:2] not in ("o", "x"):
                 kind = "float"
-            if event.tag not in (None, f"{_TAG}{kind}"):
+            if event.tag not in (None, f"{TAG}{kind}"):
                 raise _wrong_tag(event.tag, span)
             if kind:
                 return Scalar(self.convert(kind, value, span), span)
@@ -211,7 +202,7 @@ class _Builder:
 
 def _events(source: SourceFile, traps: list[Trap]) -> Iterator[Any]:
     try:
-        yield from yaml.parse(_masked(source.text, traps), _Loader)
+        yield from yaml.parse(_masked(source.text, traps), Loader)
     except yaml.MarkedYAMLError as error:
         raise _explain(error, source) from None
     except (ValueError, OverflowError):  # Without libyaml, PyYAML lets these escape from `chr`.
@@ -250,5 +241,5 @@ def _merged(mapping: Mapping) -> Mapping:
 
 
 def _wrong_tag(tag: str, span: Span) -> ParseError:
-    message = f"the tag `{shorten(tag.replace(_TAG, '!!'))}` does not apply to this value"
+    message = f"the tag `{shorten(tag.replace(TAG, '!!'))}` does not apply to this value"
     return ParseError("bad-yaml", message, span, "remove the tag")

@@ -28,6 +28,7 @@ from scraper.api import (
 )
 from scraper.extraction import records as extraction
 from scraper.nodes.coverage import Coverage, expected_fields
+from scraper.nodes.schema_org import SchemaType, warn_of_misspelt_properties
 from scraper.nodes.selecting import Selection, selector_or
 from scraper.runtime.counts import CountKey
 from scraper.typing.options import Data, Zone
@@ -41,7 +42,10 @@ class _Leaf(Selection):
     label: str | None = option(
         None, help="Take the value beside this text. `css` or `xpath` then searches in that value."
     )
-    regex: Regex | None = option(None, help="Keep its first group, or else its whole match.")
+    schema: SchemaType | None = option(None, help="Read the schema.org item of this type.")
+    regex: Regex | None = option(
+        None, help="Keep its first group, or its whole match. Named groups fill a record shape."
+    )
     as_: Shape = option(STR, help="The shape to convert the text to.")
     format: str | None = option(None, help="A sample number such as `1.000,0`, or a time format.")
     zone: Zone | None = option(None, help="For a time that names no zone. Default: the spec's.")
@@ -73,6 +77,7 @@ class _Leaf(Selection):
             else {str(name): each.build(zone) for name, each in nested.items()},
             self.html,
             zone,
+            schema=self.schema,
         )
         if self.zone and not built.type.holds(TIME, NEVER):
             raise Failure("convert", "`zone` goes with `as: time`; a date is the day as written")
@@ -138,9 +143,9 @@ class _Extractors(Service):
 class Extract:
     """Make a record from a page, or one for each of its `rows`.
 
-    A field is a CSS selector, or `{css | xpath, label, regex, as, format, zone, all, optional,
-    default, fields, html}`. One that matches nothing is a `missing` failure unless it says
-    otherwise.
+    A field is a CSS selector, or `{css | xpath, label, schema, regex, as, format, zone, all,
+    optional, default, fields, html}`. One that matches nothing is a `missing` failure unless it
+    says otherwise.
     """
 
     extract: dict[str, Field]  # type: ignore[valid-type]
@@ -162,6 +167,7 @@ class Extract:
             try:
                 extraction.extractor({name: (built := field.build(scope.zone))})
                 fields[str(name)], types[str(name)] = built, built.type
+                warn_of_misspelt_properties(built, name, scope)
             except Failure as failure:
                 if not field.as_.holds(NEVER):  # A bad shape is reported already.
                     scope.error("bad-field", failure.message, name)

@@ -37,12 +37,25 @@ _OUTSIDE_CLASSES = re.compile(r"\\.|\[(?:\\.|[^]])*\]|(\.)", re.DOTALL)
 
 class JsonPath:
     def __init__(self, text: str) -> None:
-        self._text = text
+        self.text = text
         try:
             self._query = parse(text, _check_regex)
         except PathError as error:
             raise Failure("convert", f"`{text}` is not a JSONPath: {error}") from None
         self.is_singular = self._query.keys is not None
+        self.segments = self._query.segments
+
+    @property
+    def leading_keys(self) -> list[str | int]:
+        """The names and indexes that lead to all that the path can look at."""
+        keys: list[str | int] = []
+        if "$" not in self.text[1:] or self.is_singular:  # A filter may go back to the root.
+            for segment in self.segments:
+                key, *others = segment.selectors
+                if others or segment.descends or not isinstance(key, str | int):
+                    break
+                keys.append(key)
+        return keys
 
     def select(self, document: Any, may_be_absent: bool) -> Any:
         if self._query.keys is None:
@@ -50,7 +63,7 @@ class JsonPath:
         if (found := _look_up(document, self._query.keys)) is not _NOTHING:
             return found
         if not may_be_absent:
-            raise Failure("missing", f"the JSON has nothing at `{self._text}`")
+            raise Failure("missing", f"the JSON has nothing at `{self.text}`")
         return None
 
 

@@ -15,8 +15,10 @@ from typing import Any
 from scraper.values.conversions import int_or_digits, parse_json, well_formed
 from scraper.values.types import JSON, STR, ListOf, MapOf, Record, Shape, non_null
 
+ReadFloat = Callable[[str], float]
 
-class _Written(float):
+
+class WrittenFloat(float):
     text: str
 
 
@@ -32,8 +34,16 @@ class JsonParser:
             value = select(value)
         if not self.loses_digits([value]):
             return value
-        value = json.loads(well_formed(text), parse_int=_integer, parse_float=_written)
+        value = json.loads(well_formed(text), parse_int=_integer, parse_float=written_float)
         return _plain(select(value) if select else value, self._shape)
+
+    def loaded(self, load: Callable[[ReadFloat], Any], select: Callable[[Any], Any] | None) -> Any:
+        """The same for another notation, whose parser `load` is told how to read a float."""
+        select = select or (lambda value: value)
+        value = select(load(float))
+        if not self.loses_digits([value]):
+            return value
+        return _plain(select(load(written_float)), self._shape)
 
 
 @lru_cache(maxsize=256)
@@ -67,20 +77,20 @@ def _only(kind: type, values: list[Any]) -> list[Any]:
     return [value for value in values if value.__class__ is kind]
 
 
-def _written(text: str) -> float:
-    number = _Written(text)
+def written_float(text: str) -> float:
+    number = WrittenFloat(text)
     number.text = text
     return number
 
 
 def _integer(digits: str) -> Any:
-    return _written(digits) if digits == "-0" else int_or_digits(digits)
+    return written_float(digits) if digits == "-0" else int_or_digits(digits)
 
 
 def _plain(value: Any, shape: Shape) -> Any:
-    """The value with each `_Written` as its text where the shape has `str`, else as a float."""
+    """The value with each `WrittenFloat` as its text where the shape has `str`, else as a float."""
     shape = non_null(shape)
-    if isinstance(value, _Written):
+    if isinstance(value, WrittenFloat):
         return value.text if shape is STR else float(value)
     inner = shape.item if isinstance(shape, ListOf | MapOf) else JSON
     if isinstance(value, list):

@@ -34,6 +34,7 @@ class Pattern:
         self.text = text
         self._compiled = compiled
         self._wanted_group = min(compiled.groups, 1)
+        self.group_names = sorted(compiled.groupindex, key=compiled.groupindex.__getitem__)
 
     def matches(self, text: str) -> bool:
         """Whether the regex is found anywhere in the text."""
@@ -53,6 +54,25 @@ class Pattern:
                 found.append(match[self._wanted_group] or "")
                 # Groups in a lookahead overlap, and may add up to far more than the text.
                 length += len(found[-1])
+                check_text(length)
+                check_items(len(found))
+        except _RUNAWAY:
+            raise self._overrun() from None
+        return found
+
+    def find_groups(self, text: str) -> dict[str, str | None] | None:
+        """The named groups of the first match."""
+        match = self._search(text)
+        return match.groupdict() if match else None
+
+    def find_all_groups(self, text: str) -> list[dict[str, str | None]]:
+        """The named groups of every match."""
+        found: list[dict[str, str | None]] = []
+        length = 0
+        try:
+            for match in self._compiled.finditer(text, timeout=_seconds_for(text)):
+                found.append(match.groupdict())
+                length += sum(map(len, filter(None, found[-1].values())))
                 check_text(length)
                 check_items(len(found))
         except _RUNAWAY:

@@ -1,0 +1,1 @@
+"""The schema.org items of a page, from JSON-LD, microdata and RDFa."""
