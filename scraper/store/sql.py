@@ -1,6 +1,6 @@
 """The journal in SQL tables."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from hashlib import sha256
 from itertools import chain
 
@@ -24,6 +24,7 @@ _LONGEST_KEY = 600
 _OF_ROUNDS = ("sent_urls", "round_state", "window_state")
 _FAILURES_AT_ONCE = 1_000
 _NAMES_AT_ONCE = 500
+_BYTES_AT_ONCE = 4_000_000
 MIN_BYTES_BETWEEN_SWEEPS = 1_000_000
 _SWEEP_BYTES_PER_FLOW = 100
 
@@ -34,6 +35,18 @@ def refuse_newer(format: int, where: object) -> None:
             f"the journal {where} has format {format}, and this release of Scraper reads up to "
             f"format {tables.FORMAT}. Upgrade Scraper, or choose another `--state`"
         )
+
+
+def _few_at_a_time(values: Iterable[tuple[str, bytes]]) -> Iterator[list[tuple[str, bytes]]]:
+    """The values of one checkpoint may be larger than the memory."""
+    batch, size = [], 0
+    for name, data in values:
+        batch.append((name, data))
+        if (size := size + len(data)) > _BYTES_AT_ONCE:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 class SqlStore:
@@ -66,7 +79,7 @@ class SqlStore:
         db.delete("results", "flow", checkpoint.joined)
         db.put("flows", chain(*checkpoint.flows))
         db.put("schemas", checkpoint.schemas)
-        self._add_shared_values(list(checkpoint.shared_values))
+        self._add_shared_values(checkpoint.shared_values)
         db.many("UPDATE flows SET cursor = ? WHERE id = ?", checkpoint.cursors)
         db.put("results", checkpoint.results)
         for (table, round, node), values in checkpoint.keyed:
@@ -80,14 +93,15 @@ class SqlStore:
         for (table, name), data in checkpoint.named.items():
             db.put(table, [(name, data)])
 
-    def _add_shared_values(self, values: list[tuple[str, bytes]]) -> None:
+    def _add_shared_values(self, values: Iterable[tuple[str, bytes]]) -> None:
         """Also delete those that no flow names: at first, and when their bytes have doubled.
 
         That reads every flow, so it waits for more bytes the more flows there are.
         """
         db = self._db
-        db.put("shared_values", values)
-        self._bytes_until_sweep -= sum(len(data) for _, data in values)
+        for batch in _few_at_a_time(values):
+            db.put("shared_values", batch)
+            self._bytes_until_sweep -= sum(len(data) for _, data in batch)
         if self._bytes_until_sweep > 0:
             return
         self._bytes_until_sweep = MIN_BYTES_BETWEEN_SWEEPS

@@ -54,7 +54,7 @@ class Page:
 
     def __reduce__(self) -> tuple[type[Page], tuple[object, ...]]:
         """A copy or a pickle has its own place in the memory budget."""
-        return Page, (self.url, self.status, self.headers, self.body, self.public)
+        return type(self), (self.url, self.status, self.headers, self.body, self.public)
 
     def drop_computed(self) -> None:
         """Free all that can be had again from the body. It is computed anew on its next use."""
@@ -75,6 +75,11 @@ class Page:
     def _loaded_body(self) -> bytes:
         self._memory.make_room(self, len(self._buffer))
         return self._buffer.read()
+
+    @property
+    def size(self) -> int:
+        """The length of the body, which may be on disk."""
+        return len(self._buffer)
 
     @property
     def may_be_html(self) -> bool:

@@ -50,7 +50,7 @@ def size_of(value: Any) -> int:
                 return size
         return _size_of_parts(value, PART * len(value))
     if isinstance(value, Page):
-        return PART + len(value.body)
+        return PART + value.size
     return _size_of_parts(value.parts, PART * len(value.parts)) if type(value) is Secret else PART
 
 
@@ -82,7 +82,7 @@ def _room_after(value: Any, room: int) -> int:
             if (room := _room_after(part, room)) < 0:
                 break
     elif isinstance(value, Page):
-        return _room_after(dict(value.headers), room - len(value.body))
+        return _room_after(dict(value.headers), room - value.size)
     return room
 
 

@@ -29,7 +29,7 @@ from scraper.runtime.durability.codec import host_of
 from scraper.runtime.durability.frontier import Frontier
 from scraper.runtime.durability.journal import Journal
 from scraper.runtime.durability.schemas import Schemas
-from scraper.runtime.durability.shared_values import Encoded, SharedValues
+from scraper.runtime.durability.shared_values import Encoded, SharedValues, as_encoded
 from scraper.runtime.report import WorkerStatus
 from scraper.runtime.resume import RunRecord
 from scraper.store.coordination import CoordinationTables
@@ -172,11 +172,11 @@ class Coordinator(Member):
             self._take_back(self._batches.pop(lost))
         self._note_pace()
 
-    def _change_values(self) -> tuple[Encoded, set[str]]:
+    def _change_values(self) -> tuple[dict[str, bytes], set[str]]:
         """The shared values to post, and the names of those that no assigned flow needs."""
         needed = {n: d for each in self._assignments.values() for n, d in each.values.items()}
         posted, self._posted_values = self._posted_values, set(needed)
-        new = {n: self.to_json(Fragment(data)) for n, data in needed.items() if n not in posted}
+        new = {n: self.to_json(Fragment(get())) for n, get in needed.items() if n not in posted}
         return new, posted - needed.keys()
 
     def _make_batches(self) -> dict[int, bytes]:
@@ -202,7 +202,7 @@ class Coordinator(Member):
                 self._batches[assignment.batch].remove(key)
                 self._done[worker] += 1
                 self._this_turn[assignment.host] += 1
-                given = assignment.values | {name: dumps(data) for name, data in values.items()}
+                given = assignment.values | as_encoded((n, dumps(d)) for n, d in values.items())
                 self._scheduler.resume(assignment.flow, self._replay(given).step_for(effects))
 
     def _take_back(self, keys: Iterable[int]) -> None:

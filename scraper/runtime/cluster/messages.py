@@ -61,7 +61,7 @@ class Packing:
             is_subflow=False,
             link=link and Link(*link),
         )
-        references = References(self.shared, given.__getitem__)
+        references = References(self.shared, lambda name: given[name]())
         return op, self._coder(op.place).decode(data, self._args, references), lineage
 
     def pack_rows(self, layout: object, rows: list[Any]) -> tuple[int, list[Any]]:

@@ -21,7 +21,7 @@ from scraper.runtime.core.linker import Action, Wrapper, link, threads_first
 from scraper.runtime.core.poison import PoisonDetector
 from scraper.runtime.core.streams import StreamNeeds
 from scraper.runtime.counts import Counts, counts_to_data
-from scraper.runtime.durability.shared_values import Encoded, SharedValues
+from scraper.runtime.durability.shared_values import Encoded, SharedValues, as_encoded
 from scraper.runtime.meter import NodeCounter
 from scraper.runtime.resume import open_vault
 from scraper.store.coordination import CoordinationTables
@@ -127,7 +127,7 @@ class _Worker(Member):
         if not (lacking := [name for name in names if name not in self.packing.shared]):
             return {}
         posted = await trio.to_thread.run_sync(self._tables.values, lacking)
-        return {name: self._codec.show(data) for name, data in posted.items()}
+        return as_encoded((name, self._codec.show(data)) for name, data in posted.items())
 
     def _report(self) -> bytes | None:
         effects = self._effects

@@ -49,7 +49,7 @@ class WorkerEffects:
                 self._note_failure(*failed)
             self._rounds.forget(event)
             del self._as_assigned[event]
-            new = {n: Fragment(data) for n, data in self._used.pop(event).items() if n not in names}
+            new = {n: Fragment(get()) for n, get in self._used.pop(event).items() if n not in names}
             self.finished.append((key, self._effects.pop(event), new))
 
         event = self._rounds.new_event(0, report)

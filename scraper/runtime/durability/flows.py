@@ -74,7 +74,7 @@ class StoredFlows:
         needed = self._shared.take_kept()
         self._shared.forget_unused()
         for name in self._store.lacking_values([*needed]):
-            yield name, needed[name]
+            yield name, needed[name]()
 
     def result(self, args: Map) -> Map | None:
         """The last map of the run's first flow, if that has finished, now or before a resume."""

@@ -65,7 +65,7 @@ class RedactingStore:
             joined=checkpoint.joined,
             flows=[self._hidden(rows) for rows in checkpoint.flows],
             schemas=checkpoint.schemas,
-            shared_values=[(name, in_json(data)) for name, data in checkpoint.shared_values],
+            shared_values=((name, in_json(data)) for name, data in checkpoint.shared_values),
             cursors=[(in_json(cursor), id) for cursor, id in checkpoint.cursors],
             results=[(id, slot, in_json(data)) for id, slot, data in checkpoint.results],
             keyed=[(at, self._hidden_values(at, values)) for at, values in checkpoint.keyed],

@@ -9,8 +9,9 @@ from __future__ import annotations
 import os
 import sys
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
@@ -20,8 +21,13 @@ from scraper.values.sizes import LARGE, is_larger
 from scraper.values.stored import Coder, decoder, encoder, type_to_data
 from scraper.values.types import Record, Type, non_null
 
-# The JSON of shared values, by their names.
-Encoded = dict[str, bytes]
+# What gives the JSON of each shared value, by its name. The JSON is made only when it is needed,
+# since it would be a copy of every page, outside the memory budget.
+Encoded = dict[str, Callable[[], bytes]]
+
+
+def as_encoded(values: Iterable[tuple[str, bytes]]) -> Encoded:
+    return {name: partial(bytes, data) for name, data in values}
 
 
 class ValueCoder(NamedTuple):
@@ -77,8 +83,12 @@ class FieldsCoder(NamedTuple):
 class _Entry:
     value: Any
     name: str
-    encoded: Encoded  # the value, and the shared values among its fields
+    encode: Coder
+    parts: Encoded  # the shared values among its fields
     was_read: bool = False
+
+    def to_json(self) -> bytes:
+        return dumps(self.encode(self.value))
 
 
 class SharedValues:
@@ -108,27 +118,28 @@ class SharedValues:
         if entry := self._by_object.get((id(value), coder.type_id)):
             return entry
         inner = References(self)
-        data = dumps(coder.fields.encode(value, inner) if coder.fields else coder.encode(value))
-        name = blake2b(data, digest_size=12, key=self._key, salt=coder.type_id).hexdigest()
-        return self._add(_Entry(value, name, inner.used | {name: data}), coder)
+        plain = coder.fields.encode(value, inner) if coder.fields else coder.encode(value)
+        digest = blake2b(dumps(plain), digest_size=12, key=self._key, salt=coder.type_id)
+        return self._add(value, digest.hexdigest(), coder, plain, inner.used)
 
     def decode(self, name: str, coder: ValueCoder, read: Callable[[str], bytes]) -> _Entry:
         if not (entry := self._by_name.get(name)):
-            data, inner = read(name), References(self, read)
-            plain = loads(data)
+            plain, inner = loads(read(name)), References(self, read)
             value = coder.fields.decode(plain, inner) if coder.fields else coder.decode(plain)
-            entry = self._add(_Entry(value, name, inner.used | {name: data}), coder)
+            entry = self._add(value, name, coder, plain, inner.used)
         entry.was_read = True
         return entry
 
-    def _add(self, entry: _Entry, coder: ValueCoder) -> _Entry:
-        self._by_object[id(entry.value), coder.type_id] = self._by_name[entry.name] = entry
+    def _add(self, value: Any, name: str, coder: ValueCoder, plain: Any, parts: Encoded) -> _Entry:
+        # A record's data is kept, since it is small and has to go on naming the same parts.
+        entry = _Entry(value, name, (lambda _: plain) if coder.fields else coder.encode, parts)
+        self._by_object[id(value), coder.type_id] = self._by_name[name] = entry
         return entry
 
     def forget_unused(self) -> None:
         """Forget each value that nothing else holds, unless it was read since the last call."""
         # Lists and dicts allow no weak references, so the references to them are counted instead.
-        alone = _reference_count(_Entry([], "", {}))
+        alone = _reference_count(_Entry([], "", list, {}))
         entries_of = Counter(id for id, _ in self._by_object)
         self._by_object = {
             key: entry
@@ -152,12 +163,13 @@ class References:
         self._shared, self._read = shared, read
 
     def name_of(self, value: Any, coder: ValueCoder) -> str:
-        entry = self._shared.encode(value, coder)
-        self.used |= entry.encoded
-        return entry.name
+        return self._use(self._shared.encode(value, coder)).name
 
     def value_of(self, name: str, coder: ValueCoder) -> Any:
         assert self._read
-        entry = self._shared.decode(name, coder, self._read)
-        self.used |= entry.encoded
-        return entry.value
+        return self._use(self._shared.decode(name, coder, self._read)).value
+
+    def _use(self, entry: _Entry) -> _Entry:
+        self.used |= entry.parts
+        self.used[entry.name] = entry.to_json
+        return entry
