@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import ExitStack
 
 from benchmarks import nginx
 from benchmarks.bounds.bench import Bench, Row
@@ -32,7 +33,10 @@ def rows(bench: Bench, times: int) -> Iterator[Row]:
             (sites / host).mkdir(parents=True)
             (sites / host / "page.html").write_text("<h1>Title</h1>")
             (sites / host / "robots.txt").write_text(f"User-agent: *\nDisallow: /{host}\n{rules}")
-        with nginx.serve(sites, hosts) as urls:
+        with ExitStack() as stack:
+            # A server has a socket for each host, and may open only so many.
+            groups = (hosts[at : at + 2000] for at in range(0, count, 2000))
+            urls = [url for each in groups for url in stack.enter_context(nginx.serve(sites, each))]
             (bench.folder / "urls.csv").write_text("\n".join(["url", *urls]))
             cost = bench.run(SPEC, "--stats", "stats.json")
         assert bench.lines("rows.jsonl") == 2 * count
