@@ -25,7 +25,8 @@ CODE = _names("script style")
 _UNSEEN = CODE | _names("template title iframe noembed noframes datalist rp audio video")
 _PREFORMATTED = _names("pre textarea listing plaintext xmp")
 _SPECIAL = _UNSEEN | _PREFORMATTED | {"dialog"}
-_BREAKING = _PREFORMATTED | _names(
+_MAYBE_HIDDEN = ", ".join([*sorted(_UNSEEN), "dialog", "[style]", "[hidden]"])
+BREAKING = _PREFORMATTED | _names(
     """address article aside blockquote body br button caption center dd details dialog dir div dl
     dt fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li main
     menu nav ol optgroup option p search section select summary table tbody td tfoot th thead tr
@@ -57,7 +58,7 @@ def _gaps(inline: str, block: str, struck: str) -> tuple[_Gaps, _Gaps]:
     special: dict[str | None, str] = dict.fromkeys(("s", "del", "ins", "strike"), struck)
     special["sup"] = special["sub"] = RAISED_EDGE
     in_xml: _Gaps = {tag: special.get(tag, inline) for tag in _INLINE_IN_XML}, block
-    return (dict.fromkeys(_BREAKING, block) | special, inline), in_xml
+    return (dict.fromkeys(BREAKING, block) | special, inline), in_xml
 
 
 # An old price that is struck out has nothing to do with the digits beside it.
@@ -158,8 +159,8 @@ def _joined(node: LexborNode | None, page: Page, gaps: tuple[_Gaps, _Gaps], is_p
             tag, attributes = node.tag, node.attributes
             gap, was_pre, was_visible = by_tag.get(tag, other), is_pre, is_visible
             if (tag in _SPECIAL or "style" in attributes or "hidden" in attributes) and is_html:
-                is_displayed, visibility = _appearance(tag, attributes)
-                if not is_displayed:
+                takes_room, visibility = _appearance(tag, attributes)
+                if not takes_room:
                     node = node.next
                     continue
                 if visibility is not None:
@@ -203,8 +204,17 @@ def _appearance(tag: str | None, attributes: Mapping[str, str | None]) -> tuple[
 def is_hidden(element: LexborNode, page: Page) -> bool:
     if page.is_xml:
         return False
-    is_displayed, visibility = _appearance(element.tag, element.attributes)
-    return not is_displayed or visibility is False
+    takes_room, visibility = _appearance(element.tag, element.attributes)
+    return not takes_room or visibility is False
+
+
+def is_displayed(element: LexborNode, page: Page) -> bool:
+    """Whether it takes up room, as one with `visibility: hidden` does."""
+    return page.is_xml or _appearance(element.tag, element.attributes)[0]
+
+
+def hidden_parts(element: LexborNode, page: Page) -> list[LexborNode]:
+    return [each for each in element.css(_MAYBE_HIDDEN) if is_hidden(each, page)]
 
 
 def is_preformatted(element: LexborNode, page: Page) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from scraper.extraction.element_text import visible_text
@@ -38,9 +39,16 @@ def attribute(element: LexborNode, name: str) -> str | None:
         return None
 
 
+def outwards(element: LexborNode | None) -> Iterator[int]:
+    """The `mem_id` of an element, and of each one around it."""
+    while element is not None:
+        yield element.mem_id
+        element = element.parent
+
+
 def markup(element: LexborNode, page: Page) -> str:
     """The element with its own tags."""
-    if page.is_xml:
+    if page.is_xml and page.lxml_copy.has(element):  # A copy that `drop` has made is not in there.
         return lazy.etree.tostring(page.lxml_copy.copy_of(element), encoding=str, with_tail=False)
     return element.html or ""
 

@@ -8,13 +8,18 @@ from datetime import tzinfo
 from functools import partial
 from typing import TYPE_CHECKING, Any, Final, TypeAlias
 
+from scraper.extraction.dropping import without
 from scraper.extraction.element_text import visible_text
 from scraper.extraction.elements import markup, reference
+from scraper.extraction.footnotes import footnote_marks
+from scraper.extraction.main_content import main_content
 from scraper.extraction.number_fields import number_text
 from scraper.extraction.printed import Reader, reader
 from scraper.extraction.printed_numbers import decimal_mark_of
 from scraper.extraction.regex_groups import fills_record, groups_reader
-from scraper.extraction.selectors import Match, Query
+from scraper.extraction.rows import as_element
+from scraper.extraction.selectors import Match, Query, Selector
+from scraper.extraction.tables import CellLink, Headings
 from scraper.extraction.xpath import XPath
 from scraper.values.conversions import describe
 from scraper.values.failures import Failure
@@ -61,6 +66,10 @@ class Field:
     html: bool = False
     zone: tzinfo | None = None
     schema: str | None = None
+    column: Headings | None = None
+    main: bool = False
+    drop: Query | None = None
+    markdown: bool = False
 
     @property
     def type(self) -> Type:
@@ -89,8 +98,18 @@ class _Here(Query):
         return [page.text if row is None else row]
 
 
+def _query_of(field: Field) -> Query:
+    if field.selector:
+        return field.selector
+    if field.column and non_null(field.shape) is URL and not field.regex:
+        return CellLink()
+    if field.main:
+        return Selector("body")
+    return Selector(":scope") if field.markdown or field.drop else _Here()
+
+
 def value_getter(field: Field) -> Getter:
-    query, shape = field.selector or _Here(), non_null(field.shape)
+    query, shape = _query_of(field), non_null(field.shape)
     if field.schema is not None:
         find = _item_search(field.schema).getter(field.shape, field.zone, field.all)
         return lambda page, row: ABSENT if (found := find(page, row)) is None else found
@@ -190,10 +209,32 @@ def _suggesting_all(read: Reader) -> Reader:
 
 
 def _text_of(field: Field) -> Callable[[Match, Page], str | None]:
+    whole, drop = _whole_text_of(field), field.drop
+    drops_marks = field.column is not None and not field.html
+    if not drop and not drops_marks:
+        return whole
+
+    def unwanted(element: LexborNode, page: Page) -> list[LexborNode]:
+        dropped = [as_element(each) for each in drop.matches(page, element)] if drop else []
+        return dropped + footnote_marks(element, page) if drops_marks else dropped
+
+    def text_of(match: Match, page: Page) -> str | None:
+        if not isinstance(match, str):
+            return whole(without(match, unwanted, page), page)
+        if drop:
+            raise Failure("convert", "`drop` needs an element, and the match is a part of a line")
+        return whole(match, page)
+
+    return text_of
+
+
+def _whole_text_of(field: Field) -> Callable[[Match, Page], str | None]:
     shape = non_null(field.shape)
     read: Callable[[LexborNode, Page], str | None] = visible_text
     if field.html:
         read = markup
+    elif field.markdown:
+        read = _markdown
     elif shape is URL and not field.regex:
         read = reference
     elif shape in (INT, FLOAT):
@@ -201,10 +242,18 @@ def _text_of(field: Field) -> Callable[[Match, Page], str | None]:
     return lambda match, page: match if isinstance(match, str) else read(match, page)
 
 
+def _markdown(element: LexborNode, page: Page) -> str:
+    from scraper.extraction.markdown import markdown  # It needs an extra.
+
+    return markdown(element, page)
+
+
 def why_missing(field: Field, page: Page, row: Row) -> Failure:
     if field.schema is not None:
         return _item_search(field.schema).why_missing(page, row)
-    match = (field.selector or _Here()).first(page, row)
+    if field.column and row is None:
+        return Failure("missing", "the row has no cell in that column")
+    match = _query_of(field).first(main_content(page) if field.main else page, row)
     if match is None:
         return Failure("missing", "nothing matches")
     text = _text_of(field)(match, page)

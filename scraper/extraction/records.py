@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from scraper.extraction.fields import (
     ABSENT,
@@ -16,15 +16,15 @@ from scraper.extraction.fields import (
     why_missing,
 )
 from scraper.extraction.labels import Labelled
-from scraper.extraction.selectors import Match, Query, Selector
+from scraper.extraction.main_content import main_content
+from scraper.extraction.rows import as_element, rows_reader
+from scraper.extraction.selectors import Query, Selector
+from scraper.extraction.tables import Cells, Table, written
 from scraper.extraction.xpath import XPath
-from scraper.values.conversions import converter, describe
+from scraper.values.conversions import converter
 from scraper.values.failures import Failure
 from scraper.values.page import Page
 from scraper.values.types import STR
-
-if TYPE_CHECKING:
-    from selectolax.lexbor import LexborNode
 
 __all__ = ["NO_DEFAULT", "Field", "Labelled", "Query", "Selector", "Tally", "XPath", "extractor"]
 
@@ -47,45 +47,30 @@ class Tally:
 
 def extractor(
     fields: Mapping[str, Field],
-    rows: Selector | XPath | None = None,
+    rows: Query | Table | None = None,
     rows_optional: bool = False,
     *,
     tallies: list[Tally] | None = None,
-) -> Callable[[Page], dict[str, Any] | list[dict[str, Any]]]:
+) -> Callable[..., dict[str, Any] | list[dict[str, Any]]]:
     """A function from a page to its record or, with `rows`, to a record for each row.
 
     Fields that cannot work raise a `convert` failure here, before any page is read. `tallies` gains
     one for the record, and one for each record nested in it.
     """
     record = _record(fields, "", [] if tallies is None else tallies)
+    columns = {name: field.column for name, field in fields.items() if field.column}
     if rows is None:
         return lambda page: record(page, None)
-    if not rows.gives_elements:
-        raise Failure("convert", f"`rows` must select elements, and `{rows.text}` gives text")
-
-    def records(page: Page) -> list[dict[str, Any]]:
-        found: list[dict[str, Any]] = []
-        matches = rows.matches(page)
-        if not matches and not rows_optional:
-            raise Failure("missing", f"`rows`: nothing matches `{rows.text}`")
-        try:
-            for row in matches:
-                found.append(record(page, _element(row)))
-        except Failure as failure:
-            message = f"row {len(found) + 1} of {len(matches)}: {failure.message}"
-            raise Failure(failure.kind, message, cause=failure.cause) from None
-        return found
-
-    return records
+    return rows_reader(rows, columns, record, rows_optional)
 
 
 def _record(
     fields: Mapping[str, Field], prefix: str, tallies: list[Tally]
-) -> Callable[[Page, Row], dict[str, Any]]:
+) -> Callable[..., dict[str, Any]]:
     tallies.append(tally := Tally([prefix + name for name in fields]))
     getters = [(name, _getter(f, prefix + name, tally, tallies)) for name, f in fields.items()]
 
-    def record(page: Page, row: Row) -> dict[str, Any]:
+    def record(page: Page, row: Row, cells: Cells | None = None) -> dict[str, Any]:
         tally.records += 1
         values = {}
         failure = None
@@ -95,7 +80,7 @@ def _record(
                 tally.amiss[prefix + name, "unreadable"] += 1
                 continue
             try:
-                values[name] = get(page, row)
+                values[name] = get(page, cells.get(name, row) if cells else row)
             except Failure as raised:
                 failure = raised if not failure or raised.kind == "overrun" else failure
         if failure:
@@ -113,6 +98,8 @@ def _getter(field: Field, name: str, tally: Tally, tallies: list[Tally]) -> Gett
     """Reads a field or gives its fallback, counts the outcome, and names it in failures."""
     label = f"field `{name}`" + (f" (`{field.selector.text}`)" if field.selector else "")
     label += f" (`{field.schema}`)" if field.schema else ""
+    if field.column:
+        label += f" in column `{written(field.column)}`"
 
     def named(failure: Failure) -> Failure:
         if isinstance(failure, _Nested):
@@ -129,6 +116,7 @@ def _getter(field: Field, name: str, tally: Tally, tallies: list[Tally]) -> Gett
             find = value_getter(field)
         else:
             find = _records(field, _record(field.fields, f"{name}.", tallies))
+        find = _in_its_part(field, find)
     except Failure as failure:
         raise named(failure) from None
 
@@ -150,12 +138,38 @@ def _getter(field: Field, name: str, tally: Tally, tallies: list[Tally]) -> Gett
     return get
 
 
+def _in_its_part(field: Field, find: Getter) -> Getter:
+    if field.main:
+        return lambda page, row: find(main_content(page), None)
+    if field.column:
+        return lambda page, cell: ABSENT if cell is None else find(page, cell)
+    return find
+
+
+def _check_parts(field: Field) -> None:
+    nested = (field.fields or {}).values()
+    if any(each.column or each.main for each in nested):
+        raise Failure("convert", "`column` and `main` do not go under `fields`")
+    if field.markdown and field.html:
+        raise Failure("convert", "give one of `html` and `as: markdown`")
+    if field.drop and not field.drop.gives_elements:
+        raise Failure("convert", f"`drop` must select elements, and `{field.drop.text}` gives text")
+    if field.drop or field.markdown:
+        option = "drop" if field.drop else "as: markdown"
+        if field.fields is not None:
+            raise Failure("convert", f"`{option}` does not go with `fields`; give it to each one")
+        if field.selector and not field.selector.gives_elements:
+            raise Failure("convert", f"`{option}` needs elements, and this selector gives text")
+
+
 def _check(field: Field) -> None:
-    others = field.selector, field.regex, field.format, field.html, field.fields
+    others: list[object] = [field.selector, field.regex, field.format, field.html, field.fields]
+    others += field.column, field.main, field.drop, field.markdown
     if field.schema is not None and any(others):
         raise Failure(
             "convert", "`schema` goes only with `as`, `zone`, `all`, `optional` and `default`"
         )
+    _check_parts(field)
     gives_text = field.selector is not None and not field.selector.gives_elements
     if field.fields is not None:
         if field.regex or field.format or field.html or field.shape is not STR:
@@ -181,16 +195,9 @@ def _records(field: Field, record: Getter) -> Getter:
 
     def first(page: Page, row: Row) -> Any:
         match = query.first(page, row)
-        return ABSENT if match is None else record(page, _element(match))
+        return ABSENT if match is None else record(page, as_element(match))
 
     def every(page: Page, row: Row) -> Any:
-        return [record(page, _element(match)) for match in query.matches(page, row)] or ABSENT
+        return [record(page, as_element(match)) for match in query.matches(page, row)] or ABSENT
 
     return every if field.all else first
-
-
-def _element(match: Match) -> LexborNode:
-    if isinstance(match, str):
-        cause = "the selector must give elements"
-        raise Failure("convert", f"{cause}, and it gave {describe(match)}", cause=cause)
-    return match

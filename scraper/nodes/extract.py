@@ -8,31 +8,37 @@ from functools import cached_property, partial
 from typing import Annotated, Any
 
 from scraper.api import (
-    PAGE,
     STR,
     TIME,
     Failure,
     Flow,
     Key,
     ListOf,
-    Page,
     Record,
     Regex,
     Scope,
     Service,
-    Shape,
     Step,
     Template,
     node,
     option,
 )
 from scraper.extraction import records as extraction
+from scraper.extraction.tables import Table
 from scraper.nodes.coverage import Coverage, expected_fields
 from scraper.nodes.schema_org import SchemaType, warn_of_misspelt_properties
-from scraper.nodes.selecting import Selection, selector_or
+from scraper.nodes.selecting import (
+    MARKDOWN,
+    FieldShape,
+    Headings,
+    Selection,
+    Selector,
+    page_from,
+    selector_or,
+)
 from scraper.runtime.counts import CountKey
 from scraper.typing.options import Data, Zone
-from scraper.values.types import NEVER
+from scraper.values.types import NEVER, Nullable
 
 MAX_NESTING = 4
 
@@ -46,13 +52,16 @@ class _Leaf(Selection):
     regex: Regex | None = option(
         None, help="Keep its first group, or its whole match. Named groups fill a record shape."
     )
-    as_: Shape = option(STR, help="The shape to convert the text to.")
+    as_: FieldShape = option(STR, help="The shape to convert the text to, or `markdown`.")
     format: str | None = option(None, help="A sample number such as `1.000,0`, or a time format.")
     zone: Zone | None = option(None, help="For a time that names no zone. Default: the spec's.")
     all: bool = option(False, help="Give a list of all the matches.")
     optional: bool = option(False, help="Give null when nothing matches.")
     default: Data = option(extraction.NO_DEFAULT, help="The value when nothing matches.")
     html: bool = option(False, help="Give the markup instead of the text.")
+    column: Headings | None = option(None, help="With `table`: take the cell under this heading.")
+    main: bool = option(False, help="Take the page's main content, less its boilerplate.")
+    drop: Selector | None = option(None, help="Leave out the elements that this selects in it.")
 
     @property
     def would_do_as_rows(self) -> bool:
@@ -64,10 +73,12 @@ class _Leaf(Selection):
     def build(self, outer_zone: tzinfo | None = None) -> extraction.Field:
         zone = self.zone or outer_zone
         nested: dict[str, _Leaf] | None = getattr(self, "fields", None)
+        is_markdown = self.as_.holds(MARKDOWN)
+        as_text = STR if self.as_ is MARKDOWN else Nullable(STR)
         built = extraction.Field(
             self.query if self.label is None else extraction.Labelled(self.label, self.query),
             self.regex,
-            self.as_,
+            as_text if is_markdown else self.as_,
             self.format,
             self.all,
             self.optional,
@@ -78,10 +89,18 @@ class _Leaf(Selection):
             self.html,
             zone,
             schema=self.schema,
+            column=self.column,
+            main=self.main,
+            drop=self.drop.query if self.drop else None,
+            markdown=is_markdown,
         )
         if self.zone and not built.type.holds(TIME, NEVER):
             raise Failure("convert", "`zone` goes with `as: time`; a date is the day as written")
         return built
+
+    def has_markdown(self) -> bool:
+        nested: dict[str, _Leaf] = getattr(self, "fields", None) or {}
+        return self.as_.holds(MARKDOWN) or any(each.has_markdown() for each in nested.values())
 
 
 @dataclass(frozen=True)
@@ -118,7 +137,7 @@ class _Extractors(Service):
         return []
 
     @cached_property
-    def built(self) -> dict[object, tuple[Callable[[Page], Any], Coverage]]:
+    def built(self) -> dict[object, tuple[Callable[..., Any], Coverage]]:
         return {}
 
     def counts(self) -> Counter[CountKey]:
@@ -141,29 +160,30 @@ class _Extractors(Service):
 )
 @dataclass(frozen=True)
 class Extract:
-    """Make a record from a page, or one for each of its `rows`.
+    """Make a record from a page, or one for each of its `rows` or of a `table`'s.
 
-    A field is a CSS selector, or `{css | xpath, label, schema, regex, as, format, zone, all,
-    optional, default, fields, html}`. One that matches nothing is a `missing` failure unless it
-    says otherwise.
+    A field is a CSS selector, or `{css | xpath, label, schema, column, main, drop, regex, as,
+    format, zone, all, optional, default, fields, html}`. One that matches nothing is a `missing`
+    failure unless it says otherwise.
     """
 
     extract: dict[str, Field]  # type: ignore[valid-type]
     rows: Rows | None = option(None, help="Make a record within each match of this selector.")
-    optional: bool = option(False, help="With `rows`: give an empty list when nothing matches.")
-    from_: Template = option(written="${page}", help="The page.")
-    put: Key | None = option(None, help="Default: `item`, or with `rows`, `items`.")
+    table: Rows | None = option(None, help="Make a record of each body row of these tables.")
+    optional: bool = option(False, help="With `rows` or `table`: no row gives an empty list.")
+    from_: Template = option(written="${page}", help="The page, or a text of HTML.")
+    put: Key | None = option(None, help="Default: `item`, or with `rows` or `table`, `items`.")
 
     def check(self, scope: Scope) -> Step:
-        source, rows = scope.expr(self.from_, PAGE), self.rows.query if self.rows else None
+        source, rows = page_from(scope, self.from_), self._rows(scope)
         if self.optional and not rows:
             hint = "to make a field optional, say so in that field"
-            scope.error(
-                "missing-option", "`optional` needs `rows`", scope.option_span("optional"), hint
-            )
+            at = scope.option_span("optional")
+            scope.error("missing-option", "`optional` needs `rows` or `table`", at, hint)
         written: dict[str, _Leaf] = self.extract
         fields, types = {}, {}
         for name, field in written.items():
+            self._check_place(scope, name, field)
             try:
                 extraction.extractor({name: (built := field.build(scope.zone))})
                 fields[str(name)], types[str(name)] = built, built.type
@@ -181,12 +201,13 @@ class Extract:
         put = scope.bind(
             self.put or ("items" if rows else "item"), ListOf(record) if rows else record
         )
-        is_optional = self.optional or bool(self.rows and self.rows.optional)
+        is_optional = any(each and each.optional for each in (self, self.rows, self.table))
         build = partial(extraction.extractor, fields, rows, is_optional)
         try:
             build()
         except Failure as failure:
-            scope.error("bad-selector", failure.message, scope.option_span("rows"))
+            at = scope.option_span("table" if self.table else "rows")
+            scope.error("bad-selector", failure.message, at)
         scope.note(_Extractors)
         optional_rows = rows.text if rows and is_optional else None
         expected = expected_fields(scope.node.graph.name, fields, optional_rows)
@@ -207,3 +228,20 @@ class Extract:
                 coverage.count_page(flow.run.counts)
 
         return step
+
+    def _rows(self, scope: Scope) -> extraction.Query | Table | None:
+        if self.rows and self.table:
+            scope.error("bad-value", "give one of `rows` and `table`", scope.option_span("table"))
+        if self.table and self.table.query:
+            return Table(self.table.query)
+        return self.rows.query if self.rows else None
+
+    def _check_place(self, scope: Scope, name: str, field: _Leaf) -> None:
+        """Report a field that does not go with this node's options, or lacks its extra."""
+        if field.column and not self.table:
+            hint = "put `table: SELECTOR` beside `extract`, and no `rows`"
+            scope.error("missing-option", "`column` needs `table`", name, hint)
+        if field.main and (self.rows or self.table):
+            scope.error("bad-field", "`main` is a part of the page, not of a row", name)
+        if field.has_markdown():
+            scope.needs("html_to_markdown", "markdown", name)

@@ -1,13 +1,16 @@
 """The options that select parts of a page."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from scraper.api import Form, option
+from scraper.api import PAGE, STR, Form, Page, Scope, Template, option
 from scraper.extraction import records as extraction
 from scraper.lang.diagnostics import Diagnostic
 from scraper.typing.options import form_of, parsed
+from scraper.values.fragments import Fragment
+from scraper.values.types import Atom, Nullable, Type
 
 _CSS = parsed("selector", extraction.Selector, "*")
 Css = Annotated[extraction.Selector, _CSS]
@@ -50,3 +53,54 @@ def selector_or(declared: type[Selection], needs_query: bool) -> Form:
 
 
 Selector = Annotated[Selection, selector_or(Selection, needs_query=True)]
+
+_HEADING = {"type": ["string", "number"], "minLength": 1}
+
+
+def _read_headings(tree: Any, reading: Any) -> tuple[str, ...]:
+    return tuple(_as_written(each) for each in getattr(tree, "items", [tree]))
+
+
+def _as_written(scalar: Any) -> str:
+    """YAML would make `2.5` of the heading `2.50`."""
+    return scalar.value if isinstance(scalar.value, str) else str(scalar.span.text)
+
+
+Headings = Annotated[
+    tuple[str, ...],
+    Form(
+        "text | [text]",
+        {
+            **_HEADING,
+            "type": ["string", "number", "array"],
+            "items": _HEADING,
+            "minItems": 1,
+            "title": "a heading, or a list of headings from the top down",
+        },
+        _read_headings,
+    ),
+]
+
+# Only an element can be read as Markdown, so only a field has this shape.
+MARKDOWN = Atom("markdown")
+_SHAPE = form_of(Type)
+
+
+def _read_field_shape(tree: Any, reading: Any) -> Any:
+    own = {"markdown": MARKDOWN, "markdown?": Nullable(MARKDOWN)}
+    is_own = getattr(tree, "value", None) in own and "markdown" not in reading.types
+    return own[tree.value] if is_own else _SHAPE.read(tree, reading)
+
+
+FieldShape = Annotated[Type, Form(_SHAPE.name, _SHAPE.schema, _read_field_shape)]
+
+
+def page_from(scope: Scope, template: Template) -> Callable[[dict[str, Any]], Page]:
+    """The page of a `from` option. A text is read as HTML that came with `page`."""
+    source = scope.expr(template, PAGE, STR)
+    if source.type is not STR:
+        return source
+    if scope.type_of("page") is not PAGE:
+        return lambda values: Fragment(source(values), None)
+    origin = scope.key("page")
+    return lambda values: Fragment(source(values), origin(values))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Literal
+from typing import Any, Literal
 
 Kind = Literal[
     "http", "network", "missing", "convert", "index", "arithmetic", "io", "late", "overrun", "user"
@@ -21,6 +21,20 @@ class Failure(Exception):
         self.kind: Kind = kind
         self.message = message
         self.cause = cause or message
+
+
+class PartialFailure(Failure):
+    """Some parts of a step's work have failed, such as some rows of a page.
+
+    Where the flow can, it goes on with `result` at the key `put`. A retry then runs the step again
+    with `parts`, which is JSON that says what is left to do. Elsewhere it is the first failure.
+    """
+
+    put = ""
+
+    def __init__(self, failures: list[Failure], result: list[Any], parts: Any) -> None:
+        super().__init__(failures[0].kind, failures[0].message, cause=failures[0].cause)
+        self.failures, self.result, self.parts = failures, result, parts
 
 
 class Refused(Exception):

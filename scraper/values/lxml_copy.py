@@ -51,6 +51,9 @@ class LxmlCopy:
                     previous = _comment(node.comment_content or "")
                     parent.append(previous)
 
+    def has(self, node: LexborNode) -> bool:
+        return node.mem_id in self._copies
+
     def copy_of(self, node: LexborNode) -> _Element:
         return self._copies[node.mem_id]
 

@@ -1,0 +1,54 @@
+"""The marks that refer to footnotes, as distinct from exponents and cents, which are raised too."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+if TYPE_CHECKING:
+    from selectolax.lexbor import LexborNode
+
+    from scraper.values.page import Page
+
+_NAMED = re.compile(r"noteref|footnote|\bfn\b")
+_SIGN = re.compile(r"(?:\[[^\[\]]{1,20}\]|[*†‡§¶#]++|\(?\w{1,2}\))++")
+_SHORT = re.compile(r"\W*\w{0,3}\W*")
+_NOTES: WeakKeyDictionary[Page, set[str]] = WeakKeyDictionary()
+
+
+def footnote_marks(element: LexborNode, page: Page) -> list[LexborNode]:
+    child = element.first_child
+    if child is None or (child.next is None and child.is_text_node):
+        return []
+    return [each for each in element.css("sup, a[href*='#']") if _is_mark(each, page)]
+
+
+def _is_mark(element: LexborNode, page: Page) -> bool:
+    text, attributes = element.text(strip=True), element.attributes
+    is_named = _NAMED.search(f"{attributes.get('class')} {attributes.get('role')}".lower())
+    if element.tag == "a":
+        is_raised = element.css_first("sup") is not None and len(text) <= 2
+        return bool(_SIGN.fullmatch(text) or is_raised or (is_named and _SHORT.fullmatch(text)))
+    if is_named or _SIGN.fullmatch(text) or element.css_first(".reference, a[href*='#']"):
+        return True
+    # The 2 of `m<sup>2</sup>` is an exponent even where there is a note 2.
+    before = element.prev.text_content if element.prev else None
+    if text in ("2", "3") and re.search(r"(?<![^\W\d])(?:[kcdm]?m|ft|in|mi|yd)\Z", before or ""):
+        return False
+    return set(text.replace(",", " ").split()) <= _notes(page)
+
+
+def _notes(page: Page) -> set[str]:
+    """The raised signs that begin a line, as those of the notes themselves do."""
+    if page not in _NOTES:
+        _NOTES[page] = {each.text(strip=True) for each in page.root.css("sup") if _leads(each)}
+    return _NOTES[page]
+
+
+def _leads(sign: LexborNode) -> bool:
+    before, after = sign.prev, sign.next
+    if before is not None and before.is_text_node and not (before.text_content or "").strip():
+        before = before.prev
+    has_words = after is not None and any(map(str.isalpha, after.text()))
+    return has_words and (before is None or before.tag == "br")
