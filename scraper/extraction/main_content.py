@@ -30,7 +30,6 @@ _LEAST_FOR_LANDMARK = 0.3
 _LEAST_FOR_CONTAINER = 0.85
 _BOILERPLATE_TAGS = {"nav", "aside", "footer", "dialog", "button", "select", "noscript"}
 _BOILERPLATE_ROLES = {"navigation", "banner", "contentinfo", "complementary", "search", "dialog"}
-_NOTE_ROLES = {"note", "doc-footnote", "doc-endnote"}
 _BOILERPLATE_NAME = re.compile(
     r"""(?:^|[\s_-])(?:nav|navbar|navigation|navheader|navfooter|menu|breadcrumbs?|sidebar|footer
     |masthead|comments|comment-list|comment-respond|cookies?-(?:banner|notice|bar|consent)|consent
@@ -72,26 +71,36 @@ def _boilerplate(body: LexborNode, weights: dict[int, int]) -> Iterator[LexborNo
     for element in body.css("main, [role=main], h1"):
         if weights[element.mem_id]:  # An `h1` that is only a link or a picture is the site's logo.
             holds_content.update(takewhile(lambda at: at not in holds_content, outwards(element)))
-    pending = [(each, False) for each in body.iter()]
+    pending = [(each, False) for each in body.iter() if each.is_element_node]
     while pending:
         element, is_in_content = pending.pop()
-        tag, attributes = element.tag, element.attributes
-        role, classes = attributes.get("role"), attributes.get("class") or ""
-        if element.mem_id not in holds_content and role not in _NOTE_ROLES:
-            is_declared = tag in _BOILERPLATE_TAGS or role in _BOILERPLATE_ROLES
-            is_declared |= tag == "header" and not is_in_content
-            # The id of a section or a term is made from its title, which may be any word.
-            id_ = attributes.get("id") if tag in ("div", "ul", "ol") else ""
-            names = _DESCRIPTIVE_CLASS.sub("", f"{classes} {id_ or ''}".lower())
-            # A wrapper may be named for what it has beside the content, as `content-sidebar` is.
-            is_wrapper = weights[element.mem_id] > weights[body.mem_id] / 2
-            is_named = _BOILERPLATE_NAME.search(names) and ("comment" in names or not is_wrapper)
-            if (is_declared and not is_wrapper and "footnote" not in classes) or is_named:
-                yield element
-                continue
-        if tag not in _KEPT_WHOLE:
-            is_in_content |= tag in ("main", "article", "section") or role == "main"
+        share = weights[element.mem_id] / (weights[body.mem_id] or 1)
+        if element.mem_id not in holds_content and _is_boilerplate(element, is_in_content, share):
+            yield element
+        elif element.tag not in _KEPT_WHOLE:
+            is_in_content |= element.tag in ("main", "article", "section")
+            is_in_content |= element.attributes.get("role") == "main"
             pending += ((each, is_in_content) for each in element.iter() if each.is_element_node)
+
+
+def _is_boilerplate(element: LexborNode, is_in_content: bool, share_of_text: float) -> bool:
+    tag, attributes = element.tag, element.attributes
+    # The id of a section or a term is made from its title, which may be any word.
+    id_ = attributes.get("id") if tag in ("div", "ul", "ol") else None
+    names = _DESCRIPTIVE_CLASS.sub("", f"{attributes.get('class') or ''} {id_ or ''}".lower())
+    is_named = _BOILERPLATE_NAME.search(names) is not None
+    if is_named and "comment" in names:
+        return True
+    # A wrapper may be named for what it has beside the content, as `content-sidebar` is.
+    if share_of_text > 0.5:
+        return False
+    if tag == "aside" and is_in_content:
+        # In a manual it is a note or an example. Elsewhere it leads to other pages.
+        in_links = sum(len(link.text(strip=True)) for link in element.css("a[href]"))
+        is_note = "footnote" in names or element.css_first("pre") is not None
+        return not is_note and 2 * in_links > len(element.text(strip=True))
+    is_declared = tag in _BOILERPLATE_TAGS or attributes.get("role") in _BOILERPLATE_ROLES
+    return is_named or is_declared or (tag == "header" and not is_in_content)
 
 
 def _content(body: LexborNode, weights: dict[int, int]) -> LexborNode:
@@ -104,9 +113,11 @@ def _content(body: LexborNode, weights: dict[int, int]) -> LexborNode:
         found = body.css(landmark)
         # Several articles of a like size are a listing, which is the content as a whole.
         best = max(found, key=weight, default=None)
-        if best and landmark == "article" and weight(best) < total / 2:
+        if best is None or (landmark == "article" and weight(best) < total / 2):
             continue
-        if best and weight(best) >= total * _LEAST_FOR_LANDMARK:
+        # An index has little but links.
+        with_links = len(best.text(strip=True)) / (len(body.text(strip=True)) or 1)
+        if max(weight(best) / (total or 1), with_links) >= _LEAST_FOR_LANDMARK:
             return best
     content, title = body, body.css_first("h1")
     around_title = set(outwards(title))

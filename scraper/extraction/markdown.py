@@ -31,6 +31,7 @@ _LANGUAGE = re.compile(r"(?:^|\s)(?:language|lang|highlight(?:-source)?)-([\w+#.
 _NO_LANGUAGES = ("default", "none", "text", "plaintext")
 # It is put after each backslash of the site's, to tell those from the ones that escape.
 _SITES_OWN = "\U0010fffd"
+_PRE_TAG = re.compile(r"(</?pre(?=[ >])|<!--.*?-->)", re.DOTALL)
 _LETTER = re.compile(r"[^\W\d_]")
 _NEEDLESS_ESCAPE = re.compile(
     r"\\(?:(?=[-+=>.)])|(?=#\w)|(?=[&<] )|(?=!(?!\[))|(?<=[^\W_].)(?=_[^\W_]))"
@@ -71,7 +72,7 @@ def markdown(element: LexborNode, page: Page) -> str:
         html = copy.inner_html or ""
     elif copy.tag in ("tr", "thead", "tbody", "tfoot"):
         html = f"<table>{html}</table>"
-    html = html.replace(_SITES_OWN, "").replace("\N{SOFT HYPHEN}", "")
+    html = _unwrapped(html).replace(_SITES_OWN, "").replace("\N{SOFT HYPHEN}", "")
     try:
         result = html_to_markdown.convert(html.replace("\\", f"\\{_SITES_OWN}"), _options())
     except html_to_markdown.ConversionError as error:
@@ -118,6 +119,17 @@ def _name_languages(copy: LexborNode, original: LexborNode) -> None:
             each.attrs["class"] = ""
         for name in (name for name in names if name not in _NO_LANGUAGES):
             block.attrs["class"] = f"language-{name}"
+
+
+def _unwrapped(html: str) -> str:
+    """Outside code blocks, a line break of the source is a space. The library would keep it."""
+    parts, depth = _PRE_TAG.split(html), 0
+    for index, part in enumerate(parts):
+        if index % 2:
+            depth += part.startswith("<p") - part.startswith("</")
+        elif not depth:
+            parts[index] = part.replace("\n", " ")
+    return "".join(parts)
 
 
 def _with_fewer_escapes(line: str) -> str:

@@ -40,6 +40,7 @@ def markdown(html, selector="body", **options):
         ("<table><tr><th>a<th>b<tr><td>1|2<td>3</table>",
          "| a | b |\n| --- | --- |\n| 1\\|2 | 3 |"),
         ("<ol start=3><li>a<ul><li>b</ul></ol>", "3. a\n   - b"),
+        ("<p>a\n b<br>c", "a b  \nc"),
         ("<nav>a</nav><form><p>b</form>", "a\n\nb"),
     ],
 )  # fmt: skip
@@ -114,6 +115,12 @@ TEXT = "<h1>Tea</h1><p>Warm the pot, and pour the water when it boils.<div class
 )
 def test_main(html):
     assert get(html, main=True) == "Tea Warm the pot, and pour the water when it boils."
+
+
+def test_main_keeps_notes_and_indexes():
+    notes = "<aside class=sidebar><pre>x</pre></aside><aside>Note</aside><aside><a href=/>More</a>"
+    assert get(f"<main>{TEXT}{notes}", main=True).split()[-3:] == ["boils.", "x", "Note"]
+    assert get("<div>Shop</div><main><a href=a>Assam</a>", main=True) == "Assam"
 
 
 def test_selectors_search_in_the_main_content():
