@@ -68,8 +68,8 @@ class Download(RequestOptions):
         put = self.put and scope.bind(self.put, saved)
         this = scope.node
 
-        async def step(flow: Flow) -> Any:
-            request, path = maker.make(flow), path_of(flow.map)
+        async def save(flow: Flow, request: Request) -> Any:
+            path = path_of(flow.map)
             request.follows_refresh = False
             try:
                 with Web.of(flow.run).download_to(path) as file:
@@ -89,7 +89,7 @@ class Download(RequestOptions):
                 flow.map[put] = {"path": path, "url": page.url, "status": page.status, "size": size}
             return None
 
-        return step
+        return lambda flow: maker.in_turn(flow, maker.make(flow), save)
 
 
 def _refuse_web_page(page: Page, path: str) -> None:

@@ -9,6 +9,7 @@ from scraper.nodes.requests import Offsite, RequestMaker, RequestOptions
 from scraper.runtime.facts import Expectation
 from scraper.typing.outline import Node
 from scraper.values.urls import same_site
+from scraper.web.settings import Request
 
 
 class _Duplicate(Exception):
@@ -33,8 +34,7 @@ class Fetch(RequestOptions):
         on_site = Expectation.at(scope.node, "site", "fetch")
         scope.note(on_site)
 
-        async def step(flow: Flow) -> Any:
-            request = maker.make(flow)
+        async def send(flow: Flow, request: Request) -> Any:
             if link := maker.link_of(flow):
                 request.stays_on_site = link.stays_on_site
             if target:
@@ -57,7 +57,7 @@ class Fetch(RequestOptions):
             flow.map[put] = page
             return None
 
-        return step
+        return lambda flow: maker.in_turn(flow, maker.make(flow), send)
 
 
 def _count_as_sent(flow: Flow, target: Node, url: str) -> None:

@@ -21,7 +21,7 @@ from scraper.api import (
 from scraper.lang import syntax
 from scraper.nodes.requests import check_literal_url, web_url
 from scraper.nodes.selecting import Selector
-from scraper.runtime.context import Link
+from scraper.runtime.context import DepthLimit, Link
 from scraper.runtime.counts import CountKey
 from scraper.runtime.facts import Expectation
 from scraper.typing.outline import UrlTarget
@@ -63,6 +63,8 @@ class Follow(_Sender):
         outcomes = [CountKey("follow", outcome, query.text) for outcome in ("none", "found")]
         links = Expectation.at(scope.node, "links", query.text, inf if self.optional else 1)
         scope.note(links)
+        if depth is not None:
+            scope.note(DepthLimit())
 
         def step(flow: Flow) -> None:
             page, counts = source(flow.map), flow.run.counts

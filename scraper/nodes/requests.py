@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
@@ -25,7 +25,7 @@ from scraper.lang import syntax
 from scraper.nodes.credentials import Auth, authorization, is_credential, masked_url, revealed
 from scraper.nodes.http import HttpOptions, parameters
 from scraper.nodes.selecting import Css
-from scraper.runtime.context import Link
+from scraper.runtime.context import Link, Turn
 from scraper.runtime.facts import Expectation, Requests
 from scraper.runtime.services.web import Handling, Web
 from scraper.typing.options import form_of
@@ -117,6 +117,20 @@ class RequestMaker:
         self._auth = options.auth and authorization(scope, options.auth)
         self._handling = Handling(options.render, options.cache, options.check_logged_out(scope))
         self._has_content = any((self._headers, self._form, self._json, self._auth))
+
+    def in_turn(
+        self,
+        flow: Flow,
+        request: Request,
+        send: Callable[[Flow, Request], Coroutine[Any, Any, Any]],
+    ) -> Turn:
+        """What a step returns in place of `send(flow, request)`, for the node's own URL.
+
+        While the flow then waits for a slow host, it holds up no others.
+        """
+        run, url = flow.run, request.url
+        is_fixed = self._authored and run.shared(self, lambda: self._is_authored(flow, url))
+        return Turn(Web.of(run).client.host_of(url), send, request, bool(is_fixed))
 
     async def send(self, flow: Flow, request: Request) -> Page | None:
         """Get a request's page for a flow, or None if robots.txt forbids it. Both are counted.

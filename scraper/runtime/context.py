@@ -31,13 +31,32 @@ if TYPE_CHECKING:
     from scraper.values.failures import Failure
     from scraper.values.memory import MemoryBudget
     from scraper.values.secrets import Vault
+    from scraper.web.limits import Host
+    from scraper.web.settings import Request
 
 
 class Signal:
     """What a step returns when its flow is not simply to go on."""
 
+    __slots__ = ()
+
 
 STOP: Final = Signal()
+
+
+@dataclass(slots=True)
+class Turn(Signal):
+    """A step returns this to have `send(flow, request)` awaited, in the flow's turn at the host."""
+
+    host: Host
+    send: Callable[[Any, Request], Coroutine[Any, Any, Any]]
+    request: Request
+    is_host_fixed: bool  # All flows go to this host, so starting more would reach no other.
+
+    def __call__(self, flow: object) -> Turn:
+        """It is also the step with which a flow goes on when its turn has come."""
+        return self
+
 
 Step = Callable[["FlowContext"], Signal | Awaitable[Signal | None] | None]
 # Where an element comes in its source: the number of the reading and the element's index, and so
@@ -91,6 +110,10 @@ class Link(NamedTuple):
 
     page: str  # the URL of the page that has it
     stays_on_site: bool  # so that a redirect to another site ends the flow
+
+
+class DepthLimit:
+    """A fact: a node stops following links at some depth."""
 
 
 class Lineage(NamedTuple):

@@ -11,6 +11,7 @@ import trio
 
 from scraper.outputs.outputs import Outputs, Stored
 from scraper.runtime.config import Observer, RunConfig
+from scraper.runtime.core.budget import RequestBudget, has_chains
 from scraper.runtime.core.engine import Engine
 from scraper.runtime.core.events import NamedStreams
 from scraper.runtime.core.flow import Ids
@@ -36,6 +37,7 @@ from scraper.runtime.schedules import RoundSchedules
 from scraper.runtime.services.copies import Copies
 from scraper.runtime.services.doubles import doubles_for
 from scraper.runtime.services.trial import TrialEvents
+from scraper.runtime.services.web import Web
 from scraper.runtime.verdicts import Verdicts, collects_beside
 from scraper.runtime.windows.graph import OperatorGraph
 from scraper.store.interface import Checkpoint, Store
@@ -87,6 +89,9 @@ class Run:
         effects = self._trial_effects if config.is_trial else LocalEffects(*parts)
         engine.effects = engine.state = effects
         engine.add_services(program.places, doubles_for(config) if config.is_trial else {})
+        if config.max_requests is not None and has_chains(program.places):
+            budget = RequestBudget(engine.ready, lambda: Web.of(engine).client.budget)
+            engine.scheduler.budget = budget
         self._poison.isolate = self._isolate
 
         # The record comes last, since it has the last id that the others have been given.
@@ -114,6 +119,8 @@ class Run:
         while True:
             self.journal.notice_work()
             scheduler.run_slice(self.frontier.admit)
+            if scheduler.budget:
+                scheduler.budget.review()
             if windows.operators:
                 windows.review(is_idle=not ready.stacks and not scheduler.waits)
             if ready.stacks:

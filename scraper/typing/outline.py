@@ -93,6 +93,10 @@ class Node:
     def name(self) -> str:
         return self.kind.name if self.kind else "?"
 
+    def has(self, option: str) -> bool:
+        """Whether an option is written, and not left to its default."""
+        return option in getattr(self.tree, "key_spans", ())
+
     def config_as(self, kind: type[_T]) -> _T:
         assert isinstance(self.config, kind)
         return self.config

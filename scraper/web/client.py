@@ -17,11 +17,11 @@ from scraper.web import addresses, retries
 from scraper.web.curl import Curl
 from scraper.web.encodings import decoded
 from scraper.web.failures import BadStatus, RequestFailure, located, status_phrase
-from scraper.web.limits import SLOW_SECONDS, Limits
+from scraper.web.limits import SLOW_SECONDS, Host, Limits
 from scraper.web.proxies import Pool
 from scraper.web.proxy_variables import ProxyVariables
 from scraper.web.rate_limits import effective_status, requested_pause
-from scraper.web.redirects import BadRedirect, RedirectState
+from scraper.web.redirects import BadRedirect, RedirectState, origin_and_host
 from scraper.web.refresh import refresh_target
 from scraper.web.robots import Robots
 from scraper.web.sessions import Sessions
@@ -82,6 +82,9 @@ class Client:
         self._malformed: set[str] = set()
         self.budget = math.inf if max_requests is None else max_requests
         """How many more calls of `fetch` may send a request."""
+
+    def host_of(self, url: str) -> Host:
+        return self.limits.host(origin_and_host(url)[1])
 
     async def fetch(self, request: Request) -> Page:
         """The page at the end of a request's redirects.

@@ -100,6 +100,10 @@ class Host:
         """Whether its requests wait for a delay, for a pause or for slow answers."""
         return bool(self.is_slow or self.last_delay or math.isfinite(self.wakes_at))
 
+    @property
+    def is_quick(self) -> bool:
+        return self.is_slow is False and not self.keeps_waiting
+
     def ready_at(self, delay: float) -> float:
         return max(self.paused_until, self.last_start + delay)
 

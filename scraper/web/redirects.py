@@ -132,7 +132,7 @@ class RedirectState:
 
     def _go_to(self, url: str) -> None:
         self.url = url
-        self.origin, self.host = _origin_and_host(url[: url.find("/", len("https://")) + 1])
+        self.origin, self.host = origin_and_host(url)
 
     def _drop_credentials(self) -> None:
         self._fields = {
@@ -154,8 +154,12 @@ def is_other_origin(url: str, origin: str) -> bool:
     return urls.origin(url) not in (origin, origin.replace("http:", "https:", 1))
 
 
+def origin_and_host(url: str) -> tuple[str, str]:
+    return _of_root(url[: url.find("/", len("https://")) + 1])
+
+
 @lru_cache(maxsize=1024)
-def _origin_and_host(root: str) -> tuple[str, str]:
+def _of_root(root: str) -> tuple[str, str]:
     return urls.origin(root), urls.host(root)
 
 

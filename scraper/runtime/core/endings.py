@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import trio
 
 from scraper.runtime.core.flow import Attempt, Flow, Join, Op, Ops
+from scraper.runtime.core.lines import HostLines
 from scraper.runtime.core.ready import ReadyQueue
 from scraper.runtime.core.rounds import Rounds
 from scraper.runtime.report import FailureRecord
@@ -36,10 +37,10 @@ class Ended:
 class Endings:
     """Takes a flow out of the run, or hands its failure to a `try` or to the flow that waits."""
 
-    def __init__(self, ops: Ops, ready: ReadyQueue, rounds: Rounds) -> None:
+    def __init__(self, ops: Ops, ready: ReadyQueue, rounds: Rounds, lines: HostLines) -> None:
         self.ended = Ended()
         self.first: Flow | None = None  # the run's first flow, once it has finished
-        self._ops, self._ready, self._rounds = ops, ready, rounds
+        self._ops, self._ready, self._rounds, self._lines = ops, ready, rounds, lines
         self._subflows: dict[Flow, trio.Event] = {}
         self._outcomes: dict[Flow, Map | BaseException | None] = {}
 
@@ -169,6 +170,10 @@ class Endings:
     def _retire(self, flow: Flow) -> None:
         flow.is_over = True
         self._ready.drop(flow)
+        if flow.line:
+            self._lines.leave(flow, flow.line)
+        elif flow.is_aside:
+            self._lines.take_back(flow)
         if flow.waiting:
             self._interrupt(flow)
 
@@ -198,6 +203,7 @@ class Endings:
                         self._retire(held)
                 else:
                     del join.children[child]
+                    join.in_line -= bool(child.line)
                     child.parent = child.stored = None
                     self._rounds.enter(child.lineage.round)
             while join.queued:

@@ -10,6 +10,7 @@ from scraper.runtime.config import RunConfig
 from scraper.runtime.context import Effects, Lineage, RunState, Service
 from scraper.runtime.core.endings import Endings
 from scraper.runtime.core.flow import Flow, Ids, Op
+from scraper.runtime.core.lines import HostLines
 from scraper.runtime.core.poison import PoisonDetector
 from scraper.runtime.core.ready import ReadyQueue
 from scraper.runtime.core.rounds import Rounds
@@ -50,8 +51,9 @@ class Engine:
         self.ids = ids
         self.ready = ReadyQueue()
         self.rounds = Rounds(self.ready, ids, forget_event)
-        self.endings = Endings(self.ops, self.ready, self.rounds)
-        self.scheduler = Scheduler(self.ready, self.endings, poison, config.is_trial)
+        self.lines = HostLines(self.ready, program, config.memory)
+        self.endings = Endings(self.ops, self.ready, self.rounds, self.lines)
+        self.scheduler = Scheduler(self.ready, self.endings, self.lines, poison, config.is_trial)
         self.pause = self.scheduler.pause
         self._shared: dict[object, Any] = {}
         self._rendering = {each.target for each in program.facts(Requests) if each.renders} - {None}

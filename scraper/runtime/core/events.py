@@ -118,7 +118,7 @@ class NamedStreams:
                 own = lineage._replace(round=self._rounds.new_event(lineage.round))
             op, key = self._arrival(first, stream)
             values = {**run.args, key: event}
-            if must_queue or len(self._ready.live) > CROWD:
+            if must_queue or self._ready.crowd > CROWD:
                 self._overflow.queue_event(op, values, own)
             else:
                 self._rounds.enter(own.round)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import Callable, Iterator
-from typing import Any, Final
+from typing import TYPE_CHECKING, Any, Final
 from zlib import crc32
 
 from scraper.runtime.context import Keys, Lineage, Link, RunContext, Signal
@@ -17,6 +17,9 @@ from scraper.typing.outline import Node
 from scraper.typing.places import Place, Route
 from scraper.typing.plans import Cursor, Map
 from scraper.values.page import Page
+
+if TYPE_CHECKING:
+    from scraper.web.limits import Host
 
 # Only control forms return this: they have taken over the flow, or finished it.
 PARKED: Final = Signal()
@@ -84,10 +87,30 @@ class Attempt:
 SavePoint = tuple[Op, Map, Attempt | None]
 
 
+class Line:
+    """The flows that have come to a request to one host. Those at the front are making it."""
+
+    __slots__ = ("back", "front", "host", "is_slow")
+
+    def __init__(self, host: Host) -> None:
+        self.host = host
+        # With each flow, whether it may be set aside.
+        self.front: dict[Flow, bool] = {}
+        self.back: OrderedDict[Flow, bool] = OrderedDict()
+        self.is_slow = host.keeps_waiting
+
+
 class Limiter:
     """Counts the flows under way from one queue or stream, so that it can hold back the rest."""
 
     live = 0
+    aside = 0  # of those, the ones that wait for a slow host
+    is_strict = False  # and whether they count all the same
+    host: Host | None = None  # to which the latest of them made its first request
+
+    def waiter(self) -> Flow | None:
+        """The flow that starts more when there is room, if it takes a flow to do so."""
+        return None
 
     def begun(self) -> None:
         """A flow is past its first wait."""
@@ -95,7 +118,7 @@ class Limiter:
     def release(self) -> Flow | None:
         """A flow has ended. Gives the flow that was waiting for that, if any."""
         self.live -= 1
-        return None
+        return self.waiter()
 
 
 class Join(Limiter):
@@ -108,7 +131,9 @@ class Join(Limiter):
         self.shares_failure = isinstance(form, Fork) or bool(
             (isinstance(form, Stream) and form.collect) or flow.lineage.is_subflow
         )
+        self.is_strict = not isinstance(form, Stream) or flow.op.place.node.has("concurrency")
         self.children: dict[Flow, None] = {}
+        self.in_line = 0  # how many of them are at a request
         self.results: dict[int, Any] = {}
         self.size = 0  # of the results that a stream has collected
         self.unstored_slots: list[int] = []
@@ -123,7 +148,14 @@ class Join(Limiter):
 
     @property
     def running(self) -> int:
-        return self.live - len(self.to_retry) - len(self.queued)
+        return self.live - len(self.to_retry) - len(self.queued) - self.aside
+
+    @property
+    def is_backed_up(self) -> bool:
+        """Whether `concurrency` is used up by children that are past their request."""
+        form = self.flow.op.place.node.config
+        past = len(self.children) - len(self.to_retry) - len(self.queued) - self.in_line
+        return isinstance(form, Stream) and past >= form.concurrency
 
     def adopt(self, child: Flow, slot: int) -> None:
         child.parent = child.limiter = self
@@ -134,8 +166,7 @@ class Join(Limiter):
         if child.lineage.is_marked:
             child.note_marked()
 
-    def release(self) -> Flow | None:
-        self.live -= 1
+    def waiter(self) -> Flow | None:
         return self.flow if self.flow.join is self else None
 
 
@@ -160,6 +191,9 @@ class Flow:
     is_over = False
     is_starting = False  # counts among its queue's flows that are yet to fetch
     has_fetched = False
+    host: Host | None = None  # of its first request
+    line: Line | None = None
+    is_aside = False
     claims: tuple[str, ...] = ()
     # Behind a lasting mark: the targets and URLs that it has sent since its save point.
     sent: frozenset[str] = frozenset()

@@ -20,10 +20,15 @@ class ReadyQueue:
 
     def __init__(self) -> None:
         self.live: dict[Flow, None] = {}  # ready or not: all that a checkpoint has to store
+        self.aside = 0  # how many of those wait for a slow host, and so leave room for others
         self.stack: list[Flow] = []  # the one whose turn it is
         self.stacks: deque[list[Flow]] = deque()
         self.epoch = 0  # changes whenever the set of unfinished flows may have
         self._roused: trio.Event | None = None
+
+    @property
+    def crowd(self) -> int:
+        return len(self.live) - self.aside
 
     def push(self, flow: Flow) -> None:
         """Run a flow next, before those that are on the stack."""

@@ -15,9 +15,11 @@ from typing import Any
 
 import trio
 
-from scraper.runtime.context import STOP
+from scraper.runtime.context import STOP, Turn
+from scraper.runtime.core.budget import RequestBudget
 from scraper.runtime.core.endings import Endings
 from scraper.runtime.core.flow import PARKED, Flow, Op, OpStep
+from scraper.runtime.core.lines import HostLines
 from scraper.runtime.core.poison import PoisonDetector
 from scraper.runtime.core.ready import ReadyQueue
 from scraper.runtime.core.tasks import TaskPool, Waiting
@@ -32,14 +34,20 @@ class Scheduler:
     """Runs the steps of ready flows in slices, and has a pool of tasks await those that wait."""
 
     def __init__(
-        self, ready: ReadyQueue, endings: Endings, poison: PoisonDetector, is_repeatable: bool
+        self,
+        ready: ReadyQueue,
+        endings: Endings,
+        lines: HostLines,
+        poison: PoisonDetector,
+        is_repeatable: bool,
     ) -> None:
         """`is_repeatable`: the order of flows must not depend on the speed of the machine."""
         self.deadline = 0.0  # of the present slice
         self.waits = 0  # how many flows are waiting for a task or a worker
         self.marker, self.suspects = poison.marker, poison.suspects
         self._ready, self._endings, self._poison = ready, endings, poison
-        self._is_repeatable = is_repeatable
+        self.budget: RequestBudget | None = None
+        self._lines, self._is_repeatable = lines, is_repeatable
         self._budget_spent = trio.Event()
 
     def start_tasks_in(self, nursery: trio.Nursery) -> None:
@@ -95,7 +103,11 @@ class Scheduler:
 
     def settle(self, flow: Flow, op: Op, signal: Any) -> None:
         """Act on a step's `STOP`, on what it has to wait for, or on what it raised."""
-        if isinstance(signal, Coroutine):
+        if signal.__class__ is Turn:
+            is_admitted = not self.budget or self.budget.admits(flow, op, signal)
+            if is_admitted and self._lines.enter(flow, op, signal):
+                self.wait(flow, op, signal.send(flow, signal.request), op.next)
+        elif isinstance(signal, Coroutine):
             self.wait(flow, op, signal, op.next)
         elif signal is STOP:
             flow.op = op
@@ -164,6 +176,8 @@ class Scheduler:
         finally:
             self.waits -= 1
             self._ready.rouse()
+            if flow.line and flow.waiting is waiting:
+                self._lines.leave(flow, flow.line)
         if flow.waiting is not waiting:
             return None
         flow.waiting = None

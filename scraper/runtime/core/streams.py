@@ -108,7 +108,7 @@ class StreamReader:
         assert op.place.elements and isinstance(form, Stream | Gatherer)
         self._engine, self._op, self._form = engine, op, form
         self._ready, self._scheduler, self._endings = engine.ready, engine.scheduler, engine.endings
-        self._rounds, self._ids = engine.rounds, engine.ids
+        self._rounds, self._ids, self._lines = engine.rounds, engine.ids, engine.lines
         self._elements = source.elements if source else listed
         self._schedules = needs.schedules if source and source.rounds else None
         self._first = engine.ops[op.place.elements]
@@ -122,8 +122,11 @@ class StreamReader:
         assert join
         if self._schedules and self._schedules.must_wait(flow, join.cursor, self._first.place):
             return PARKED
+        if flow.is_aside:
+            self._lines.take_back(flow)
         running = join.running
-        if running >= self._form.concurrency or (running and len(ready.live) > CROWD):
+        is_crowded = len(ready.live) > CROWD and ready.crowd - len(join.queued) > CROWD
+        if running >= self._form.concurrency or (running and is_crowded):
             return PARKED
         # It stays on the stack, under whatever its elements put there, and goes on after that.
         ready.push(flow)
@@ -141,6 +144,8 @@ class StreamReader:
             raise
         ready.pop()
         if len(join.children) > len(join.to_retry):
+            if join.aside and not join.running:
+                self._lines.set_aside(flow)
             return PARKED
         if failure := next(iter(join.to_retry.values()), join.to_catch):
             self._endings.fail_with(flow, failure)
@@ -261,4 +266,5 @@ class StreamReader:
         self._rounds.enter(round)
         flow.limiter = join
         join.live += 1
+        join.is_strict = True  # Callers and brokers must feel it when events are not dealt with.
         return flow

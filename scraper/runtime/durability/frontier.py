@@ -1,7 +1,8 @@
 """Flows that wait for their turn, in one queue for each host, and for each target of its links.
 
 Each queue admits only a few flows at a time, so a slow host never holds up another, and a next page
-does not wait behind thousands of products. All but the front of a queue lives on disk.
+does not wait behind thousands of products. Links from pages that may have no end get a queue of
+their own. All but the front of a queue lives on disk.
 """
 
 from __future__ import annotations
@@ -9,20 +10,23 @@ from __future__ import annotations
 from collections import Counter, OrderedDict, deque
 from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
+from zlib import crc32
 
-from scraper.runtime.context import Lineage, SequenceNumber
+from scraper.runtime.context import DepthLimit, Lineage, SequenceNumber
 from scraper.runtime.core.engine import Engine
 from scraper.runtime.core.flow import Flow, Limiter, Op, fingerprint
 from scraper.runtime.durability.codec import NO_HOST, FlowCodec, host_of
 from scraper.runtime.durability.flows import StoredFlows
 from scraper.runtime.durability.schemas import Schemas
-from scraper.runtime.facts import Requests
+from scraper.runtime.durability.url_patterns import UrlPatterns
 from scraper.store.interface import Checkpoint, FlowRow, Store
 from scraper.typing.places import Place
 from scraper.typing.plans import Map
 
 MAX_LIVE = 4096
 MAX_LIVE_PER_QUEUE = 512
+# So many more are kept for quick hosts, which would else take turns with any number of new ones.
+MAX_RESERVED = 512
 MAX_IN_MEMORY = 10_000
 # The queue of the events for which there was no room.
 EVENTS = "(events)"
@@ -53,6 +57,7 @@ class HostQueue(Limiter):
         self.last_id = last_id
         self.back: deque[Entry] = deque()
         self.starting = 0
+        self.reserved = 0  # how many of its flows count towards `MAX_RESERVED`
         self._frontier = frontier
 
     @property
@@ -65,6 +70,9 @@ class HostQueue(Limiter):
 
     def release(self) -> None:
         self.live -= 1
+        if self.reserved:
+            self.reserved -= 1
+            self._frontier.reserved -= 1
         self._frontier.look_at(self)
 
 
@@ -74,7 +82,7 @@ class Frontier:
     def __init__(
         self, engine: Engine, store: Store, schemas: Schemas, codec: FlowCodec, flows: StoredFlows
     ) -> None:
-        self.waiting = 0
+        self.waiting = self.reserved = 0
         self.positions: Positions = Counter()
         self._run, self._ops, self._ids = engine, engine.ops, engine.ids
         self._ready, self._rounds = engine.ready, engine.rounds
@@ -83,14 +91,17 @@ class Frontier:
         has_workers = engine.config.has_workers
         self._most = MAX_LIVE * (4 if has_workers else 1)
         self._most_per_queue = MAX_LIVE_PER_QUEUE * (8 if has_workers else 1)
-        # Enough flows that are yet to fetch to keep a host's connections busy.
-        per_host = (each.per_host or 0 for each in engine.program.facts(Requests))
-        self._most_starting = 2 * max(8, *per_host, 0)
+        self._width = engine.lines.width
+        self._patterns = UrlPatterns(lambda text: engine.observer.logged(engine.vault.mask(text)))
+        # Out of order, a page might first be found by a longer way, and its links be too deep.
+        self._is_breadth_first = bool(engine.program.facts(DepthLimit))
         self._queues: dict[str, HostQueue] = {}
         # Finding the first key of a plain dict takes longer with each one that is removed.
         self._promising: OrderedDict[HostQueue, None] = OrderedDict()
+        self._quick: OrderedDict[HostQueue, None] = OrderedDict()  # also among the promising
         self._unstored: dict[HostQueue, None] = {}
         self._in_fronts = 0
+        self._is_full = False
         self._carried: list[HostQueue] = []
         self._tracks_positions = False
 
@@ -151,8 +162,12 @@ class Frontier:
 
     def visit(self, place: Place, values: Map, lineage: Lineage, urls: list[str]) -> None:
         sending = Sending(op := self._ops[place], values, lineage)
+        name = f" {op.number}"
+        pattern = lineage.link and self._patterns.note(lineage.round, lineage.link.page, urls)
+        if pattern and not self._is_breadth_first:
+            name += f" {crc32(pattern.encode())}"  # The pattern itself might hold a secret.
         for url in urls:
-            self._add(f"{url.split('/', 3)[2]} {op.number}", (sending, url, 0))
+            self._add(url.split("/", 3)[2] + name, (sending, url, 0))
         self._rounds.enter(lineage.round, len(urls))
         self._count(op, lineage, len(urls))
 
@@ -166,24 +181,38 @@ class Frontier:
 
     def look_at(self, queue: HostQueue) -> None:
         self._promising[queue] = None
+        if self._is_full and queue.host and queue.host.is_quick:
+            self._quick[queue] = None
         self._ready.rouse()
 
     def admit(self) -> None:
         """Start flows from the queues that have room, taking them in turn."""
         promising, ready = self._promising, self._ready
-        while promising and len(ready.live) < self._most:
+        while promising and len(ready.live) - ready.aside < self._most:
             queue, _ = promising.popitem(last=False)
             if not queue.waiting:
-                if not queue.live:
-                    self._queues.pop(queue.name, None)
-            elif queue.live < self._most_per_queue and queue.starting < self._most_starting:
-                flow = self._take(queue)
-                self._count(flow.op, flow.lineage, -1)
-                flow.limiter, flow.is_starting = queue, queue.has_host
-                queue.live += 1
-                queue.starting += flow.is_starting
-                ready.wake(flow)
+                if not queue.live and self._queues.get(queue.name) is queue:
+                    del self._queues[queue.name]
+            elif self._start_from(queue):
                 promising[queue] = None
+        self._is_full = bool(promising)
+        while self._quick and self.reserved < MAX_RESERVED:
+            queue, _ = self._quick.popitem(last=False)
+            if queue.waiting and self._start_from(queue):
+                queue.reserved += 1
+                self.reserved += 1
+                self._quick[queue] = None
+
+    def _start_from(self, queue: HostQueue) -> bool:
+        if queue.live >= self._most_per_queue or queue.starting >= self._width(queue.host):
+            return False
+        flow = self._take(queue)
+        self._count(flow.op, flow.lineage, -1)
+        flow.limiter, flow.is_starting = queue, queue.has_host
+        queue.live += 1
+        queue.starting += flow.is_starting
+        self._ready.wake(flow)
+        return True
 
     def _take(self, queue: HostQueue) -> Flow:
         if not queue.front and queue.on_disk:
