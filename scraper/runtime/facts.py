@@ -12,6 +12,7 @@ from scraper.lang.source import Span
 from scraper.runtime.context import FlowContext
 from scraper.runtime.counts import CountKey
 from scraper.typing.outline import Node
+from scraper.typing.places import Place
 from scraper.typing.plans import Expr, Map
 from scraper.values.conversions import Converter
 
@@ -87,6 +88,8 @@ class Shortcut(NamedTuple):
     take: Callable[[Map], Any]
     act_on_all: Callable[[FlowContext, list[Any]], None] | None = None
     act_on_each: Callable[[FlowContext, Iterator[Any]], None] | None = None
+    leads_to: Place | None = None  # another place, whose work it does as well
+    count: Callable[[int], None] | None = None  # is told how many elements have come this way
 
 
 class NeedsFlow(Exception):

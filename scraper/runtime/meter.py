@@ -10,6 +10,7 @@ from scraper.runtime.core.flow import Flow, Op
 from scraper.runtime.core.linker import Action
 from scraper.runtime.counts import CountKey, Counts
 from scraper.runtime.durability.frontier import Frontier
+from scraper.runtime.facts import Shortcut
 from scraper.runtime.resume import RunRecord
 from scraper.runtime.services.web import Web
 from scraper.typing.event_forms import Listen
@@ -48,7 +49,15 @@ class NodeCounter:
                 counts[key] += 1
             return step(flow)
 
-        return Action(counted, action.is_plain)
+        return Action(
+            counted, action.is_plain, action.shortcut and self._told(action.shortcut, keys)
+        )
+
+    def _told(self, shortcut: Shortcut, keys: list[CountKey]) -> Shortcut:
+        """Elements that take a shortcut are counted by the chunk, which costs next to nothing."""
+        if shortcut.leads_to:
+            keys = keys + self._keys.get(shortcut.leads_to, [])
+        return shortcut._replace(count=lambda n: self._counts.update(dict.fromkeys(keys, n)))
 
     def arrived(self) -> dict[str, int]:
         return {str(node.span): self._counts[key] for key, node in self._nodes.items()}

@@ -93,7 +93,7 @@ class NamedStreams:
         inlet, key = self._arrival(feeds[0], stream)
         if not (op.next.is_end and inlet.place.is_pure and inlet.shortcut):
             return None
-        take, _, act = inlet.shortcut
+        take, act = inlet.shortcut.take, inlet.shortcut.act_on_each
         args, emitted = self._run.args, self._run.observer.emitted
 
         def taken(events: Iterator[Any]) -> Iterator[Any]:
@@ -104,7 +104,7 @@ class NamedStreams:
                 emitted(stream, event)  # Only now is it sure not to start over as a flow.
 
         value = op.place.plan_as(Evaluation).evaluate
-        return act and Shortcut(value, act_on_each=lambda r, events: act(r, taken(events)))
+        return act and Shortcut(value, None, lambda r, events: act(r, taken(events)), inlet.place)
 
     def _flows(
         self, stream: str, event: Any, lineage: Lineage, must_queue: bool = False

@@ -44,6 +44,7 @@ class ShortcutRunner:
     ) -> None:
         *filters, self._last = shortcuts
         self._filters = [each.take for each in filters]
+        self._counted = shortcuts if any(each.count for each in shortcuts) else []
         self._reader, self._cursor, self._shared, self._put = reader, cursor, shared, put
         self._length = FIRST_CHUNK
 
@@ -63,12 +64,13 @@ class ShortcutRunner:
         last, rest = self._last, iter(chunk)
         while (start := len(chunk) - length_hint(rest)) < len(chunk):
             taken_values: list[Any] = []
+            stops: list[object] = []
             unusual = 0
             try:
                 if last.act_on_each:
-                    last.act_on_each(self._reader, self._taken(rest))
+                    last.act_on_each(self._reader, self._taken(rest, stops))
                 else:
-                    taken_values.extend(self._taken(rest))
+                    taken_values.extend(self._taken(rest, stops))
             except Exception:
                 unusual = 1  # It is run again as a real flow, which can fail properly.
             end = len(chunk) - length_hint(rest)
@@ -77,14 +79,24 @@ class ShortcutRunner:
                 if last.act_on_all and taken_values:
                     last.act_on_all(self._reader, taken_values)
                 self._cursor.taken += first_left - start
+                self._count(first_left - start, stops)
             except Failure:
                 first_left = start
             if last.act_on_each and unusual:
                 yield END_OF_CHUNK  # The flows that it has started go first.
             yield from chunk[first_left:end]
 
-    def _taken(self, elements: Iterator[Any]) -> Iterator[Any]:
-        """It reads no element ahead, so an exception belongs to the last one that was read."""
+    def _count(self, arrived: int, stops: list[object]) -> None:
+        for shortcut in self._counted:
+            if shortcut.count:
+                shortcut.count(arrived)
+            arrived -= stops.count(shortcut.take)
+
+    def _taken(self, elements: Iterator[Any], stops: list[object]) -> Iterator[Any]:
+        """It reads no element ahead, so an exception belongs to the last one that was read.
+
+        Each time that a filter stops an element, the filter is added to `stops`.
+        """
         filters, take, shared, put = self._filters, self._last.take, self._shared, self._put
         # One map serves all: the checker lets no node read a key that only an earlier element set.
         values: Map = {}
@@ -94,6 +106,7 @@ class ShortcutRunner:
             values[put] = element
             for goes_on in filters:
                 if not goes_on(values):
+                    stops.append(goes_on)
                     break
             else:
                 yield take(values)
