@@ -1,6 +1,7 @@
 """Choosing a command, and turning the ways that it ends into exit codes."""
 
 import argparse
+import errno
 import gc
 import os
 import re
@@ -66,9 +67,15 @@ def main() -> NoReturn:
         code = REJECTED if isinstance(error, Refused) else STORAGE_FAILED
     except KeyboardInterrupt:
         code = 128 + signal.SIGINT
-    except BrokenPipeError:
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.ENOSPC):
+            raise
+        # The interpreter would try again to print what is left.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         code = 128 + signal.SIGPIPE
+        if error.errno == errno.ENOSPC:
+            say(f"error: cannot write {error.filename or 'the output'}: {error.strerror}")
+            code = STORAGE_FAILED
     gc.freeze()  # This skips the interpreter's slow garbage collection at exit.
     sys.exit(code)
 

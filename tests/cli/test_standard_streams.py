@@ -57,3 +57,10 @@ def test_no_file_takes_the_number_of_a_closed_stream():
 def test_rows_for_a_closed_stream_are_an_error(path, redirection):
     save(f"- write: {path}\n  from: 1")
     assert in_shell(redirection, stderr=subprocess.DEVNULL).returncode == 3
+
+
+def test_a_report_that_does_not_fit_is_an_error():
+    with open("/dev/full", "wb") as full:
+        done = subprocess.run([*SCRAPER, "--version"], stdout=full, stderr=subprocess.PIPE)
+    assert done.returncode == 3
+    assert done.stderr == b"error: cannot write the output: No space left on device\n"
