@@ -75,9 +75,16 @@ class JsonArray(JsonLines):
                 yield self._key_values(row, "element", number), text.encode()
 
     def build(self, rows: Iterable[bytes], file: IO[bytes]) -> None:
-        newline = self.dialect.newline.encode()
         file.write(b"[")
-        comma = b""
+        self._finish(rows, file, b"")
+
+    def extend(self, rows: Iterable[bytes], file: IO[bytes]) -> None:
+        """Add rows to an array that is not empty, and that `build` has just written to the file."""
+        file.seek(-len("]" + 2 * self.dialect.newline), io.SEEK_CUR)
+        self._finish(rows, file, b",")
+
+    def _finish(self, rows: Iterable[bytes], file: IO[bytes], comma: bytes) -> None:
+        newline = self.dialect.newline.encode()
         for row in rows:
             file.write(b"%b%b  %b" % (comma, newline, row.rstrip()))
             comma = b","

@@ -2,15 +2,22 @@
 
 import json
 import os
+import shutil
+import time
 from contextlib import ExitStack
 from itertools import chain
 
 from scraper.formats.format import Unusable
+from scraper.formats.jsons import JsonArray
 from scraper.outputs import disk, paths
 from scraper.outputs.disk import Extent
 from scraper.outputs.files import File
 from scraper.outputs.output import Output, State, Steps, changed_by_hand
 from scraper.outputs.unique import latest
+
+# A build takes longer as the file grows. One that was slow is not repeated after every round.
+SLOW_BUILD_SECONDS = 0.25
+PAUSE_IN_BUILDS = 9
 
 
 class BuiltFile(File):
@@ -88,8 +95,11 @@ class BuiltFile(File):
         spools, unfinished = os.path.dirname(self._marker), f"{self._marker}.tmp"
         disk.remove(self._marker)
         yield [spools]
+        began = time.thread_time()
         self._merge()
         built = disk.extent(self._draft)
+        if (seconds := time.thread_time() - began) > SLOW_BUILD_SECONDS and self.layout.extends:
+            self.publish_after = time.monotonic() + PAUSE_IN_BUILDS * seconds
         with open(unfinished, "w", encoding="ascii") as file:
             json.dump([self.committed, built], file)
         kept = [] if self._published else self._keep(self.path)
@@ -104,10 +114,17 @@ class BuiltFile(File):
     def _merge(self) -> None:
         with ExitStack() as stack:
             entries = self._format.spooled(stack.enter_context(open(self._spool, "rb")))
+            layout, format = self.layout, self._format
+            is_plain = self._published and not layout.unique and not layout.gzip
             if self._base:
                 earlier = stack.enter_context(self._reading(self.path))
-                entries = chain(self._format.entries(earlier), entries)
-            layout = self.layout
+                if is_plain and isinstance(format, JsonArray):
+                    # This run has built the file, so it can be copied without being parsed.
+                    draft = stack.enter_context(self._drafting())
+                    shutil.copyfileobj(earlier, draft)
+                    format.extend((row for _, row in entries), draft)
+                    return
+                entries = chain(format.entries(earlier), entries)
             rows = latest(entries, layout) if layout.unique else (row for _, row in entries)
             self._draft_from(rows)
 

@@ -46,6 +46,8 @@ class Output:
     """
 
     _encode: Callable[[Sequence[Any]], bytes | bytearray]
+    # The end of a round does not publish it before this time, by `time.monotonic`.
+    publish_after = 0.0
 
     def __init__(self, context: Context, name: str, place: Target, layout: Layout) -> None:
         self.context = context

@@ -185,6 +185,17 @@ class Outputs:
         """Bring every output into its finished form, with the rows applied so far."""
         self._writer.publish()
 
+    def publish_round(self) -> None:
+        """Like `publish`, but put off the files whose last build was slow and is too recent."""
+        self._writer.publish_round()
+
+    def seconds_until_due(self) -> float:
+        """Until `publish_due` has something to do. Infinite if nothing has been put off."""
+        return self._writer.seconds_until_due()
+
+    def publish_due(self) -> None:
+        self._writer.publish_due()
+
     def waiting(self) -> list[File]:
         """The files that have yet to take the place of an earlier run's."""
         opened = (each for each in self._outputs.values() if each not in self._planned)

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from math import inf
 from operator import methodcaller
+from time import monotonic
 
 from scraper.outputs import disk
 from scraper.outputs.errors import WRITE_ERRORS, PipeClosed, explain
@@ -18,6 +20,7 @@ class Writer:
         self._unsynced: list[str] = []
         self._unapplied: dict[Output, None] = {}
         self._unpublished: dict[Output, None] = {}
+        self._put_off: list[Output] = []  # those of them that a round's end has left for later
         self._advanced: dict[Output, None] = {}  # whose state is newer than the journal's
         # After a failed write only the journal knows where things stand, so nothing may follow.
         self._error: StorageError | None = None
@@ -41,12 +44,32 @@ class Writer:
         self._unapplied = {}
 
     def publish(self) -> None:
+        self._put_off = []
+        self._publish([*self._unpublished])
+
+    def publish_round(self) -> None:
+        self._publish_or_put_off([*self._unpublished])
+
+    def publish_due(self) -> None:
+        self._publish_or_put_off(self._put_off)
+
+    def _publish_or_put_off(self, waiting: list[Output]) -> None:
+        now = monotonic()
+        self._put_off = [output for output in waiting if output.publish_after > now]
+        self._publish([output for output in waiting if output.publish_after <= now])
+
+    def seconds_until_due(self) -> float:
+        due = min((output.publish_after for output in self._put_off), default=inf)
+        return max(0, due - monotonic())
+
+    def _publish(self, outputs: list[Output]) -> None:
         if self._unapplied:
             raise self._error or RuntimeError("the last cut has not been applied")
-        before = {output: output.state() for output in self._unpublished}
-        self._perform(self._unpublished, methodcaller("publish"))
+        before = {output: output.state() for output in outputs}
+        self._perform(outputs, methodcaller("publish"))
         self._advanced |= {output: None for output in before if output.state() != before[output]}
-        self._unpublished = {}
+        for output in outputs:
+            del self._unpublished[output]
 
     def replace_earlier(self, files: list[File]) -> None:
         self._perform(files, methodcaller("replace_earlier"))

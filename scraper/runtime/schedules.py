@@ -52,7 +52,7 @@ class RoundSchedules:
         # A trial stores only what carrying its failed flows forward needs.
         if self._is_trial and not self._rounds.failed:
             return
-        await self._journal.publish()
+        await self._journal.publish_round()
         failed = sum(self._rounds.failed_within(round).values())
         verdict = self._verdicts.end_round(round, first, failed)
         if verdict.replace_files:

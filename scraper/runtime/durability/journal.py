@@ -45,8 +45,11 @@ class Journal:
 
     async def take_checkpoints(self) -> None:
         while True:
-            await self._has_work.wait()
+            with trio.move_on_after(self._outputs.seconds_until_due()):
+                await self._has_work.wait()
             await trio.sleep(CHECKPOINT_SECONDS)
+            if not self._outputs.seconds_until_due():
+                await self.checkpoint(then=self._outputs.publish_due)
             await self.checkpoint()
 
     async def keep_up(self, is_behind: bool) -> None:
@@ -56,9 +59,9 @@ class Journal:
         else:
             await trio.lowlevel.checkpoint()
 
-    async def publish(self) -> None:
+    async def publish_round(self) -> None:
         """Store all there is, and bring the outputs into their finished form."""
-        await self.checkpoint(then=self._outputs.publish)
+        await self.checkpoint(then=self._outputs.publish_round)
         await self.checkpoint()
 
     async def checkpoint(self, then: Callable[[], None] | None = None) -> None:
