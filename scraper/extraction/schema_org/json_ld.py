@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING, Any
 
+from scraper.extraction.schema_org.blocks import json_ld_texts
 from scraper.extraction.schema_org.items import Graph, Item, as_list, depth_below, types_of
 from scraper.extraction.schema_org.vocabulary import NAMESPACE, term
-from scraper.extraction.selectors import Selector
 from scraper.values.conversions import parse_json
 from scraper.values.failures import Failure
 from scraper.values.json_numbers import written_float
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
     from scraper.values.page import Page
 
-_BLOCKS = Selector('script[type*="ld+json" i]')
 _WRAPPER = re.compile(r"\A\s*(?:<!\[CDATA\[|<!--)|\]\]>\s*\Z")
 _ENTITY = re.compile(r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});")
 _ESCAPED_BLOCK = re.compile(r"[\s\[]*\{\s*&(?:quot|#0*34|#x0*22);")
@@ -29,10 +28,9 @@ _KEYWORDS = {"type": "@type", "id": "@id"}
 def read_json_ld(page: Page, row: LexborNode | None, keeps_digits: bool) -> Graph:
     """With `keeps_digits`, a number with a fraction remembers how it is written."""
     graph = Graph()
-    for number, script in enumerate(_BLOCKS.matches(page, row), 1):
-        assert not isinstance(script, str)
+    for number, text in enumerate(json_ld_texts(page, row), 1):
         try:
-            values = _values(script.text(), keeps_digits)
+            values = _values(text, keeps_digits)
         except Failure as failure:
             graph.broken.append(Failure(failure.kind, f"JSON-LD block {number}: {failure.message}"))
         else:

@@ -258,11 +258,12 @@ def _scalar(shape: Shape, zone: tzinfo | None) -> Shaper:
         if isinstance(value, Marked) and not value.attribute:
             printed = number_text(None, value.element, page) if shape in (INT, FLOAT) else text
             return read(printed, value.element, page)
-        if shape not in (URL, DURATION):
+        # Most values are in a standard form. Others are as printed, like `$12.50`, or relative.
+        if shape is not DURATION and (shape is not URL or text.isascii()):
             try:
                 return convert(term(text) if shape is BOOL else text, None)
             except Failure:
-                pass  # Sites also fill these with what they print, such as `$12.50`.
+                pass
         return read(text, Excerpt(text, None, "content"), page)
 
     return scalar
