@@ -96,6 +96,39 @@ def api(folder: Path, count: int) -> None:
     (folder / "api.json").write_text(json.dumps({"data": records(count)}))
 
 
+def sales_js(folder: Path, count: int) -> None:
+    each = "{{id: {}, at: {}, shop: '{}', amount: {}}},\n"
+    literals = "".join(each.format(*sale) for sale in sales(count))
+    (folder / "sales.js").write_text(f"var sales = [{literals}];\nshow(sales);")
+
+
+def sales_xml(folder: Path, count: int) -> None:
+    each = '<sale id="{}"><at>{}</at><shop>{}</shop><amount>{}</amount></sale>\n'
+    elements = "".join(each.format(*sale) for sale in sales(count))
+    (folder / "sales.xml").write_text(f"<sales>{elements}</sales>")
+
+
+def sales_yaml(folder: Path, count: int) -> None:
+    each = "- id: {}\n  at: {}\n  shop: {}\n  amount: {}\n"
+    (folder / "sales.yaml").write_text("".join(each.format(*sale) for sale in sales(count)))
+
+
+def products(folder: Path, count: int) -> None:
+    with open(folder / "products.html", "w") as file:
+        for id, _, shop, amount in sales(count):
+            offer = {"@type": "Offer", "price": str(amount), "priceCurrency": "GBP"}
+            item = {
+                "@type": "Product",
+                "sku": str(id),
+                "name": f"Tea &amp; {shop}",
+                "offers": offer,
+            }
+            block = json.dumps({"@context": "https://schema.org", **item})
+            file.write(
+                f'<li><h3>Tea</h3><script type="application/ld+json">{block}</script></li>\n'
+            )
+
+
 def one_sale(folder: Path, count: int) -> None:
     (folder / "sale.json").write_text(json.dumps({"shop": "shop 1", "amount": 12.5}))
 

@@ -204,6 +204,8 @@ COMPLETIONS = [
     (shop("- log: ${item.¦\n    - log: 'open"), "price", "item"),
     (shop("- log: ${item.¦").replace("\n", "\r\n"), "price", "item"),
     ("gr¦", "graphs", "fetch"),
+    (shop("- extract: {x: {schema: Re¦}}"), "Recipe", "fetch"),
+    (shop("- decode: a\n      format: ¦"), "yaml", "fetch"),
     ("zone: Eu¦\ngraphs: {start: [log: a]}", "Europe/Berlin", "fetch"),
     (shop("- every: 1h\n      zone: ¦"), "Asia/Tokyo", "fetch"),
     ("http:\n  ti¦\ngraphs: {start: [log: a]}", "timeout", "fetch"),

@@ -31,7 +31,10 @@ def test_a_format_serves_the_fields_of_its_kind():
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("a x 3", "`width`: the group is empty"), ("1 x 2.5", "`height`: cannot read '2.5' as int")],
+    [
+        ("a x 3", "`width`: the group matched nothing"),
+        ("1 x 2.5", "`height`: cannot read '2.5' as int"),
+    ],
 )
 def test_a_group_that_does_not_fit_is_named(text, message):
     assert message in failure(get, f"<p>{text}", "p", regex=SIZE, shape=BOX).message

@@ -13,6 +13,8 @@ RECORD = ("record", ("a", "int"), ("b", ("?", "str")))
 VOID = "first([{v: v} for v in []])?.v"
 MAP_KEYS = "['x', '7']"
 KINDS = ["user", "index", "arithmetic", "convert"]
+# Texts for `decode`, in which `N` is an int.
+DOCUMENTS = {"js": "{v: N, f: g()}; go()", "csv": "v\nN", "xml": "<r v='N'/>", "yaml": "v: N"}
 LITERALS = {
     "int": ["0", "1", "1", "2", "2", "3", "5", "(-1)"] * 4 + ["9223372036854775807"],
     "float": ["0.5", "2.0", "(-1.25)", "3"] * 6 + ["1e308"],
@@ -237,6 +239,14 @@ class Generator:
         return {"write": "rows.jsonl", "from": f"${{to_json({record})}}"}
 
     def decode(self, keys, depth):
+        if self.chance(0.3):
+            format, text = self.pick(list(DOCUMENTS.items()))
+            text = text.replace("N", f"${{{self.expression(keys, 'int', 1)}}}")
+            shape, type_ = {"v": "int"}, ("record", ("v", "int"))
+            if format == "csv":
+                shape, type_ = [shape], ("[", type_)
+            rebind(keys, {"item": type_})
+            return [{"decode": text, "format": format, "as": shape}]
         shape, type_ = self.pick([("json", "json"), ("int?", ("?", "int")), ("str", "str")])
         if self.chance(0.3):
             shape, type_ = f"[{shape}]", ("[", type_)

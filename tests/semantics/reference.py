@@ -336,6 +336,9 @@ def extract(node, page):
     """Each generated field selects by a class, and the site has a field for each class."""
     item = Frozen()
     for name, how in node.tree.plain()["extract"].items():
+        if how.get("as") == {"price": "int"}:  # One of `site.RECORD_FIELDS`.
+            item[name] = Frozen(price=page["fields"].get("number", how["default"]["price"]))
+            continue
         found = page["fields"].get(how["css"].removeprefix("."), how.get("default"))
         require(found is not None or how.get("optional"), "missing")
         item[name] = found

@@ -217,6 +217,9 @@ def convert(value, shape):
 
 def decode(form, keys):
     value = evaluate(form.decode, keys)
+    if form.format != "json":  # Each generated document holds one number.
+        record = Frozen(v=convert(re.search(r"-?\d[\d.e+]*|$", value)[0], "int"))
+        return (record,) if form.format == "csv" else record
     return convert(from_json(value) if is_typed(form.decode, "str") else value, str(form.as_))
 
 

@@ -19,6 +19,10 @@ LINKS = [
     ["/moved/3", "/page/3", "/private/1", "http://other.test/page/1"],
     ["/page/0", "/gone/1"],
 ]
+# A page's number `N` again, and the fields that read it as the record `{price: int}`.
+DATA = """<script id=state>var state = {price: N, show() {}};</script>
+<script type="application/ld+json">{"@type": "AggregateOffer", "price": ["N"]}</script>"""
+RECORD_FIELDS = [{"schema": "Offer"}, {"css": "#state"}, {"regex": r"price: (?P<price>\d+)"}]
 
 
 class Page(NamedTuple):
@@ -60,7 +64,8 @@ class Transport(httpx.AsyncBaseTransport):
             return httpx.Response(404)
         fields = "".join(f'<p class="{name}">{value}</p>' for name, value in page.fields.items())
         links = "".join(f'<a href="{link}">link</a>' for link in page.links)
-        return httpx.Response(200, html=fields + links)
+        data = DATA.replace("N", str(page.fields["number"]))
+        return httpx.Response(200, html=fields + links + data)
 
 
 def hour_now():

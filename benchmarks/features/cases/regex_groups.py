@@ -1,5 +1,5 @@
-import re
 import json
+import re
 import sys
 from urllib.request import urlopen
 

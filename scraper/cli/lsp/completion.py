@@ -8,6 +8,7 @@ from lsprotocol.types import CompletionItemKind as Kind
 
 from scraper.cli.lsp.cursor import Cursor, Inference, names_in
 from scraper.cli.lsp.repair import PLACEHOLDER, Repaired
+from scraper.extraction.schema_org import vocabulary
 from scraper.lang import shapes, syntax
 from scraper.tools.reference import first_sentence, function_markdown
 from scraper.typing.options import NAME, Schema
@@ -77,6 +78,8 @@ def _values(cursor: Cursor, is_json: bool) -> Iterator[Candidate]:
         yield from (Candidate(word, Kind.Constant) for word in ("true", "false"))
     elif cursor.path[-1] == "zone" and schema.get("type") in ("string", ["string", "number"]):
         yield from (Candidate(zone, Kind.EnumMember) for zone in zone_choices())
+    elif cursor.path[-1] == "schema" and schema.get("type") == "string":
+        yield from (Candidate(name, Kind.EnumMember) for name in vocabulary.types())
     elif "as" in cursor.path[2:] or cursor.path[0] in ("types", "streams"):
         named = unit.types if unit else {}
         yield from (Candidate(name, Kind.TypeParameter, str(named[name])) for name in named)
