@@ -1,6 +1,6 @@
 # A documentation site as Markdown, a row for each page.
 args:
-  url: {as: url, default: "https://docs.python.org/3/"}
+  url: {as: url, help: The front page of a site or a manual}
 graphs:
   start:
     - {visit: "${url}", to: page}
