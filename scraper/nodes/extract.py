@@ -38,6 +38,7 @@ from scraper.nodes.selecting import (
 )
 from scraper.runtime.counts import CountKey
 from scraper.typing.options import Data, Zone
+from scraper.values.failures import PartialFailure
 from scraper.values.types import NEVER, Nullable
 
 MAX_NESTING = 4
@@ -164,7 +165,7 @@ class Extract:
 
     A field is a CSS selector, or `{css | xpath, label, schema, column, main, drop, regex, as,
     format, zone, all, optional, default, fields, html}`. One that matches nothing is a `missing`
-    failure unless it says otherwise.
+    failure unless it says otherwise. A row that fails is one failure, and the others go on.
     """
 
     extract: dict[str, Field]  # type: ignore[valid-type]
@@ -208,6 +209,9 @@ class Extract:
         except Failure as failure:
             at = scope.option_span("table" if self.table else "rows")
             scope.error("bad-selector", failure.message, at)
+        if rows:
+            scope.note(PartialFailure)
+        place = scope.place
         scope.note(_Extractors)
         optional_rows = rows.text if rows and is_optional else None
         expected = expected_fields(scope.node.graph.name, fields, optional_rows)
@@ -222,8 +226,12 @@ class Extract:
                 own.tallies.extend(tallies)
             extract, coverage = built
             page = source(flow.map)
+            parts = flow.parts_left(place) if rows else None
             try:
-                flow.map[put] = extract(page)
+                flow.map[put] = extract(page, parts) if parts else extract(page)
+            except PartialFailure as failure:
+                failure.put = put
+                raise
             finally:
                 coverage.count_page(flow.run.counts)
 

@@ -20,7 +20,7 @@ from scraper.api import (
 )
 from scraper.lang import syntax
 from scraper.nodes.requests import check_literal_url, web_url
-from scraper.nodes.selecting import Selector
+from scraper.nodes.selecting import Selector, page_from
 from scraper.runtime.context import DepthLimit, Link
 from scraper.runtime.counts import CountKey
 from scraper.runtime.facts import Expectation
@@ -50,14 +50,17 @@ class Follow(_Sender):
     """
 
     follow: Selector
-    from_: Template = option(written="${page}", help="The page that has the links.")
+    from_: Template = option(written="${page}", help="The page or the HTML text with the links.")
     match: Regex | None = option(None, help="Only links with this regex in their absolute URL.")
     offsite: bool = option(False, help="Follow links and redirects to other hosts too.")
     depth: Count | None = option(None, help="Go at most this many links from the first page.")
     optional: bool = option(False, help="Finding no link on any page does not trouble the run.")
 
     def check(self, scope: Scope) -> Step:
-        source, route = scope.expr(self.from_, PAGE), scope.route(self.to, self.with_, url=STR)
+        source, route = page_from(scope, self.from_), scope.route(self.to, self.with_, url=STR)
+        if not self.offsite and scope.type_of("page") is not PAGE and _is_text(scope, self.from_):
+            message = "without a `page`, every link of this text leads off the site"
+            scope.error("missing-option", message, self.from_, "add `offsite: true`")
         query, match, offsite, depth = self.follow.query, self.match, self.offsite, self.depth
         assert query
         outcomes = [CountKey("follow", outcome, query.text) for outcome in ("none", "found")]
@@ -87,6 +90,10 @@ class Follow(_Sender):
                 flow.visit(route, urls, 1, Link(page.url[:_LONGEST_REFERRER], not offsite))
 
         return step
+
+
+def _is_text(scope: Scope, template: Template) -> bool:
+    return scope.expr(template).type is STR
 
 
 @node(

@@ -245,6 +245,9 @@ class FlowContext(Protocol):
     def claim(self, target: Node, url: str, *, or_end: bool = False) -> bool:
         """Mark a URL as sent, and say whether it is this flow's. `or_end`: if not, it will end."""
 
+    def parts_left(self, place: Place) -> Any:
+        """The `parts` of a `PartialFailure` at this place, if the flow is their retry."""
+
     def link_to(self, url: str) -> Link | None:
         """The link that started this flow, if it leads to this URL."""
 

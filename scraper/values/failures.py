@@ -28,6 +28,7 @@ class PartialFailure(Failure):
 
     Where the flow can, it goes on with `result` at the key `put`. A retry then runs the step again
     with `parts`, which is JSON that says what is left to do. Elsewhere it is the first failure.
+    A node that raises it says so with `scope.note(PartialFailure)`.
     """
 
     put = ""

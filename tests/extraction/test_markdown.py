@@ -1,5 +1,6 @@
 """`as: markdown`, `main`, `drop`, and HTML that is held in a text."""
 
+import json
 import random
 from html import escape
 
@@ -12,6 +13,7 @@ from scraper.extraction.selectors import Selector
 from scraper.extraction.xpath import XPath
 from scraper.values.types import INT
 from tests.extraction.support import failure, field, get, page
+from tests.support import codes, read_jsonl, run
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -127,3 +129,27 @@ def test_selectors_search_in_the_main_content():
     html = f"<nav><a href=/>Home</a></nav><main>{TEXT}<a href=b.html>b</a></main>"
     assert get(html, XPath("//a"), main=True, all=True) == ["b"]
     assert markdown(html, None, main=True, drop=Selector("p, h1")).endswith("/books/b.html)")
+
+
+def test_a_text_is_read_as_html_that_came_with_the_page(site):
+    html = "<tr><td><a href=a>Käse</a><td>1.250<tr><td><a href='//other.test/'>b</a><td>2"
+    headers = {"Content-Type": "application/json", "Content-Language": "de"}
+    site.pages["/api/more"] = 200, headers, json.dumps({"x": "<base href=/no/>", "html": html})
+    run(f"""
+        - fetch: {site.url}/api/more
+        - {{decode: "${{page}}", as: {{html: str}}}}
+        - {{follow: a, from: "${{item.html}}", to: [{{write: urls.jsonl, from: "${{{{url: url}}}}"}}]}}
+        - extract: {{name: a, link: {{css: a, as: url}}, n: {{css: td + td, as: int}}}}
+          rows: tr:first-child
+          from: ${{item.html}}
+        - {{write: out.jsonl, from: "${{items}}"}}
+    """)  # noqa: E501
+    assert read_jsonl("out.jsonl") == [{"name": "Käse", "link": f"{site.url}/api/a", "n": 1250}]
+    assert read_jsonl("urls.jsonl") == [{"url": f"{site.url}/api/a"}]
+
+
+def test_without_a_page_a_relative_link_leads_nowhere():
+    spec = "- {extract: {a: {css: a, as: url}}, from: '<a href=\"%s\">'}"
+    assert run(spec % "http://a.test/b").result["item"] == {"a": "http://a.test/b"}
+    assert [group.kind for group in run(spec % "b").failures] == ["convert"]
+    assert codes("- {follow: a, from: '<a>', to: [log: '${url}']}") == ["missing-option"]

@@ -89,7 +89,7 @@ class Coordinator(Member):
         run_here = action.step
 
         def step(flow: Flow) -> Any:
-            if flow.is_first or flow.was_lost or flow.lineage.is_subflow:
+            if flow.is_first or flow.was_lost or flow.remainder or flow.lineage.is_subflow:
                 return run_here(flow)
             host, own = host_of(flow.map), len(self._ready.live) - len(self._assignments)
             most = self._reserve and self._reserve + self._recent[host]

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 
 import trio
 
-from scraper.runtime.core.flow import Attempt, Flow, Join, Op, Ops
+from scraper.runtime.core.flow import Attempt, Flow, Join, Op, Ops, Remainder
 from scraper.runtime.core.lines import HostLines
 from scraper.runtime.core.ready import ReadyQueue
 from scraper.runtime.core.rounds import Rounds
 from scraper.runtime.report import FailureRecord
 from scraper.typing.forms import Fork, Stream
 from scraper.typing.plans import Map
-from scraper.values.failures import drop_tracebacks
+from scraper.values.failures import PartialFailure, drop_tracebacks
 
 
 @dataclass
@@ -87,9 +87,38 @@ class Endings:
         self.finish(flow)
 
     def fail(self, flow: Flow, op: Op, error: BaseException) -> None:
-        self.fail_with(flow, flow.failure(error, op.place), error)
+        if isinstance(error, PartialFailure):
+            self._fail_in_part(flow, op, error)
+        else:
+            self.fail_with(flow, flow.failure(error, op.place), error)
         if not flow.lineage.is_subflow:  # whose error is raised again in the step that waits
             drop_tracebacks(error)
+
+    def _fail_in_part(self, flow: Flow, op: Op, error: PartialFailure) -> None:
+        """Record each failed part, and let the flow go on with the others.
+
+        It fails as a whole where a `try` takes the failure, or where another flow waits for its
+        result, since a retry could not add to that.
+        """
+        failures = [flow.failure(each, op.place) for each in error.failures]
+        taken = next((each for each in failures if any(_handlers_around(flow, each))), None)
+        if taken or flow.lineage.is_subflow or (flow.parent and flow.parent.shares_failure):
+            return self.fail_with(flow, taken or failures[0], error)
+        # The first retries all the parts. The others hold no page, and end at once in a retry.
+        parts, values, attempt = error.parts, flow.map, flow.attempt
+        for failure in failures:
+            failed = Flow(flow.run, op, {}, flow.lineage.detached())
+            failed.saved = op, values.copy(), attempt
+            failed.remainder, failed.carried = Remainder(op.place, parts=parts), flow.carried
+            self._rounds.enter(failed.lineage.round)
+            self.fail_with(failed, failure)
+            parts, values, attempt = None, {}, _emptied(attempt)
+        flow.op = op.next
+        if not error.result:
+            return self.stop(flow)
+        flow.map[error.put] = error.result
+        flow.save(flow.op)  # or a resume would record the failures again
+        return self._ready.push(flow)
 
     def fail_with(
         self, flow: Flow, failure: FailureRecord, error: BaseException | None = None
@@ -268,6 +297,10 @@ def _unlink(join: Join) -> None:
     """A join is in cycles with its children and its source, which would keep their pages alive."""
     join.children, join.to_retry, join.elements = {}, {}, None
     join.queued.clear()
+
+
+def _emptied(attempt: Attempt | None) -> Attempt | None:
+    return attempt and Attempt(attempt.op, {}, _emptied(attempt.outer))
 
 
 def _attempts_around(flow: Flow) -> Iterator[Attempt]:

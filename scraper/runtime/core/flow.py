@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, Final
+from typing import TYPE_CHECKING, Any, Final, NamedTuple
 from zlib import crc32
 
 from scraper.runtime.context import Keys, Lineage, Link, RunContext, Signal
@@ -100,6 +100,14 @@ class Line:
         self.is_slow = host.keeps_waiting
 
 
+class Remainder(NamedTuple):
+    """Marks a flow that retries the failed parts of a step. `remainders.py` says what it may do."""
+
+    place: Place
+    keys: frozenset[str] = frozenset()  # at that place, those that come from the retried parts
+    parts: Any = None  # for the step at that place, if it is still to be run
+
+
 class Limiter:
     """Counts the flows under way from one queue or stream, so that it can hold back the rest."""
 
@@ -186,6 +194,7 @@ class Flow:
     carried = 0  # how often it has been carried forward
     is_first = False  # its last map is the run's result
     is_stray = False  # reads one bad element of a source again, and then ends
+    remainder: Remainder | None = None
     was_lost = False  # with a worker that it had been assigned to
     is_scheduled = False
     is_over = False
@@ -276,6 +285,9 @@ class Flow:
             self.claims += (url,)
             self.stored = None
         return is_new
+
+    def parts_left(self, place: Place) -> Any:
+        return self.remainder.parts if self.remainder and self.remainder.place is place else None
 
     def link_to(self, url: str) -> Link | None:
         return self.lineage.link if self.claims and self.claims[0] == url else None

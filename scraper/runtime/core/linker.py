@@ -13,6 +13,7 @@ from scraper.runtime.core import joins
 from scraper.runtime.core.engine import Engine
 from scraper.runtime.core.flow import PARKED, Attempt, Flow, Op, Ops, OpStep
 from scraper.runtime.core.ready import ReadyQueue
+from scraper.runtime.core.remainders import Remainders
 from scraper.runtime.core.scheduler import Scheduler
 from scraper.runtime.core.streams import StreamNeeds, StreamReader, opener
 from scraper.runtime.facts import Shortcut
@@ -64,10 +65,13 @@ def link(
             _set(op, Action(_control_step(engine, op)))
     for place, action in supplied:
         _set(ops[place], action)
+    remainders = Remainders(ops)
     for op in ops.values():
         action = Action(op.step, op.is_plain, op.shortcut)
         for wrap in wrappers:
             action = wrap(op, action)
+        if op.place in remainders.places:
+            action = action._replace(step=remainders.guarded(op, action.step))
         _set(op, action)
 
 

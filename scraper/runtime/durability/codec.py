@@ -8,7 +8,8 @@ from typing import Any
 from orjson import dumps, loads
 
 from scraper.runtime.context import Lineage, Link, RunContext
-from scraper.runtime.core.flow import Attempt, Flow, Join, Op, Ops, fingerprint
+from scraper.runtime.core.flow import Attempt, Flow, Join, Op, Ops, Remainder, fingerprint
+from scraper.runtime.core.remainders import Remainders
 from scraper.runtime.durability.schemas import Schemas
 from scraper.runtime.durability.shared_values import References, SharedValues
 from scraper.runtime.report import FailureRecord
@@ -30,6 +31,7 @@ def host_of(values: Map) -> str:
 class FlowCodec:
     def __init__(self, run: RunContext, ops: Ops, schemas: Schemas, shared: SharedValues) -> None:
         self._run, self._ops, self._schemas, self._shared = run, ops, schemas, shared
+        self._remainders = Remainders(ops)
         bodies = (body for place in ops for body in place.bodies)
         self._targets = {body.entry for body in bodies if body.receives_urls}
 
@@ -76,6 +78,9 @@ class FlowCodec:
         for name in ("slot", "claims", "is_first", "is_stray"):
             if value := getattr(flow, name):
                 data[name] = value
+        if flow.remainder:
+            _, keys, parts = self._remainders.at(flow.remainder, op.place)
+            data["remainder"] = sorted(keys), parts
         if flow.sent:
             data["has_sent"] = sorted(flow.sent)
         carried, cursor = flow.carried if flow.lineage.is_marked else None, None
@@ -127,6 +132,8 @@ class FlowCodec:
         flow.slot, flow.is_first = data.get("slot", 0), "is_first" in data
         flow.is_stray, flow.carried = "is_stray" in data, row.carried or 0
         flow.claims = tuple(data.get("claims", ()))
+        if remainder := data.get("remainder"):
+            flow.remainder = Remainder(schema.place, frozenset(remainder[0]), remainder[1])
         if "has_sent" in data:
             flow.sent = frozenset(data["has_sent"])
         if "attempts" in data:
