@@ -24,6 +24,9 @@ class Rules:
     file: RobotsFile
     expires: float
 
+    async def prepare(self, agent: str) -> None:
+        await self.cache.parse_in_turn(self.file, agent)
+
     def allow(self, url: str, agent: str) -> bool:
         return self.cache.allows(self.file, url, agent)
 

@@ -11,6 +11,7 @@ from functools import lru_cache
 from hashlib import blake2b
 from typing import NamedTuple
 
+import trio
 from protego import Protego
 
 from scraper.values import lazy
@@ -18,6 +19,7 @@ from scraper.values.buffers import Buffer
 from scraper.values.page_memory import page_memory
 
 _PARSED_BYTES = 512 * 1024
+_LARGE_BYTES = 50_000  # Parsing this takes 5 ms.
 _TEXTS_SHARE, _PARSED_SHARE = 0.025, 0.1
 # The memory of parsed rules, as measured: so much for any file, and so much more for each line.
 _FILE_BYTES, _LINE_BYTES = 2_000, 400
@@ -28,6 +30,7 @@ _CONTACT = re.compile(r"://|@|www\.")
 class RobotsFile(NamedTuple):
     digest: bytes  # Many sites have the same file, and so share their parsed rules.
     compressed: Buffer
+    is_large: bool
 
 
 class RulesCache:
@@ -37,11 +40,19 @@ class RulesCache:
         self._texts = memory.budget.account(_TEXTS_SHARE)
         self._account = memory.budget.account(_PARSED_SHARE)
         self._parsed: OrderedDict[tuple[bytes, str], tuple[Protego, int]] = OrderedDict()
+        self._turn = trio.Lock()
 
     def keep(self, body: bytes) -> RobotsFile:
         body = body[: _PARSED_BYTES + 1]
         compressed = Buffer(self._texts, self._spill_file, zlib.compress(body, 1))
-        return RobotsFile(blake2b(body, digest_size=16).digest(), compressed)
+        digest = blake2b(body, digest_size=16).digest()
+        return RobotsFile(digest, compressed, len(body) > _LARGE_BYTES)
+
+    async def parse_in_turn(self, file: RobotsFile, agent: str) -> None:
+        """Let other tasks run between two files. Hundreds in a row would make requests time out."""
+        if (file.digest, names := _names_in(agent)) not in self._parsed:
+            async with self._turn:
+                self._rules(file, names)
 
     def allows(self, file: RobotsFile, url: str, agent: str) -> bool:
         names = _names_in(agent)
