@@ -119,6 +119,27 @@ def test_flows_hold_pages_larger_than_the_budget_while_they_fetch_others(site, s
     assert peak < 20_000_000
 
 
+def test_pages_go_into_the_journal_and_come_back_one_at_a_time(site):
+    site.pages = {f"/{n}": f"<p>{'x' * 1_000_000}</p><h1>{n}</h1>" for n in range(40)}
+    spec = f"""
+        - each: ${{range(40)}}
+        - fetch: {site.url}/${{item}}
+        - {{write: begun.jsonl, from: 1}}
+        - extract: {{n: h2}}
+        - write: out.jsonl
+    """
+    run(spec.replace("range(40)", "range(1)"))  # so that imports are not measured
+    tracemalloc.start()
+    try:
+        run(spec, memory="1MB")
+        run(spec.replace("h2", "h1"), memory="1MB", mode="retry")
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert sorted(int(row["n"]) for row in read_jsonl("out.jsonl")) == [*range(40)]
+    assert len(site.paths) <= 43 and peak < 40_000_000
+
+
 def test_a_full_disk_stops_the_run_and_blames_no_page(site, monkeypatch):
     def refuse(*_):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))

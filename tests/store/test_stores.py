@@ -194,3 +194,16 @@ def test_a_database_that_refuses_us_is_named_without_its_password(database):
     done = cli("run", save("- log: hello"), "--state", database.replace("kept-in", "not-in"))
     assert (done.returncode, "password authentication failed" in done.stderr) == (3, True)
     assert "the-dark" not in done.stderr
+
+
+def test_a_shared_value_stays_while_a_flow_names_it(location):
+    values = [(name, b"\0" * 3_000_000) for name in "abc"]
+    flows = [PARENT._replace(shared='["a","b"]'), FAILED._replace(shared='["b"]')]
+    with closing(location.for_run()) as store:
+        commit(store, flows=[flows], shared_values=iter(values))
+        assert store.lacking_values([*"abcd"]) == {"c", "d"}
+        commit(store, ended=[PARENT.id])
+    with closing(location.for_run()) as store:
+        commit(store)
+        assert store.lacking_values([*"ab"]) == {"a"}
+        assert store.shared_value("b") == values[1][1]

@@ -78,6 +78,13 @@ def test_a_lookup_behind_links_is_stored_once(args, product):
     assert rows() == ALL_NAMES
 
 
+def test_a_lookup_is_resumed_from_postgresql(args, database):
+    text = LOOKUP % f"[{GET}, {READ}]"
+    assert run(text, args, max_requests=10, state=database).summary.waiting >= LINKS
+    assert run(text, args, state=database).ok
+    assert rows() == ALL_NAMES
+
+
 def test_failed_flows_share_it_and_are_retried_with_it(args):
     broken = LOOKUP % f"[{GET.replace('h1', 'h2')}, {READ}]"
     assert run(broken, args).summary.failed == 2 * LINKS
