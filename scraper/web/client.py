@@ -263,6 +263,8 @@ class Client:
             if rules is None:
                 download = partial(self._download_robots, redirects)
                 rules = await self._robots.read(redirects.origin, redirects.public_only, download)
+            if rules.file.is_large:
+                await rules.prepare(redirects.agent)
             if not rules.allow(without_fragment(redirects.url), redirects.agent):
                 raise Skipped(redirects.url)
         return max(policy.delay, rules.delay(redirects.agent)) if rules else policy.delay
