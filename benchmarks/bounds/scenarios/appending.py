@@ -29,7 +29,7 @@ ROUNDS_MEASURED = 30
 
 def rows(bench: Bench, times: int) -> Iterator[Row]:
     for path, count in ("books.json", 50_000 * times), ("books.xlsx", 5_000 * times):
-        bench.run(FILL % (count, path))
+        bench.run(FILL % (count, path), "--fresh")
         (bench.folder / "spec.yaml").write_text(ROUNDS % path)
         command = [*SCRAPER, "run", "spec.yaml", "--fresh"]
         with subprocess.Popen(command, cwd=bench.folder, stderr=subprocess.PIPE) as run:
