@@ -91,6 +91,8 @@ _ALL = [
     Case("large_pages", [1, 500], "pages", [inputs.python_manual], ["site"]),
     Case("xpath", [1, 1_000], "pages", [inputs.postgres_manual], ["site"]),
     Case("rows", [100, 50_000], "rows", [inputs.table], ["site"]),
+    Case("table_columns", [100, 50_000], "rows", [inputs.grid], ["site"]),
+    Case("to_markdown", [1, 100], "pages", [inputs.python_manual], ["site"]),
     Case("regex_fields", [100, 40_000], "rows", [inputs.table], ["site"]),
     Case("sitemap", [100, 50_000], "URLs", [inputs.sitemap], ["site"]),
     Case("fork", [100, 30_000], "forks", args=["count"]),

@@ -144,6 +144,17 @@ def table(folder: Path, count: int) -> None:
     (folder / "table.html").write_text(page, "utf-8")
 
 
+def grid(folder: Path, count: int) -> None:
+    header = "<tr><th rowspan=2>Shop<th colspan=2>Sale<tr><th>Number<th>Amount"
+    rows = "".join(
+        f"<tr>{f'<td rowspan=5>{sale.shop}<sup>[1]</sup>' if sale.id % 5 == 0 else ''}"
+        f"<td>{sale.id}<td>£{sale.amount * 31:,.2f}\n"
+        for sale in sales(count)
+    )
+    page = f'<html lang="en"><meta charset="utf-8"><table><thead>{header}<tbody>{rows}</table>'
+    (folder / "grid.html").write_text(page, "utf-8")
+
+
 def sitemap(folder: Path, count: int) -> None:
     entries = "".join(
         f"<url><loc>https://shop.example/sales/{sale.id}.html</loc>"

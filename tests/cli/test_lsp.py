@@ -181,6 +181,8 @@ COMPLETIONS = [
     (shop("- fork: [[let: {a: 1}], [let: {b: 1}]]\n      join: [a, ¦]"), "b", "page"),
     (shop("- extract:\n        a: {css: b, ¦"), "regex", "css"),
     (shop("- extract:\n        a: {css: b, as: fl¦}"), "float", "css"),
+    (shop("- extract:\n        a: {css: b, as: m¦}"), "markdown", "css"),
+    (shop("- extract:\n        a: {col¦}"), "column", "table"),
     (shop("- log: ${¦"), "page", "title"),
     (shop("- log: ${up¦}"), "upper", "title"),
     (shop("- log: ${item.¦"), "price", "upper"),

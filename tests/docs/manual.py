@@ -55,7 +55,9 @@ SITES = {
     "example.com/prices": "<p>12</p>",
     "news.example/articles/1": "<h1>News</h1>",
     "news.example/sitemap.xml": "https://news.example/articles/1",
-    "shop.example/book": "<dl><dt>Tax<dd>£2<dt>Author<dd><a href=/ada>Ada</a></dl>",
+    "shop.example/towns": """<table id=population><tr><th rowspan=2>Town<th colspan=2>2020
+        <tr><th>Men<th>Women<tr><td><a href=/alby>Alby</a><td>410<td>432</table>""",
+    "shop.example/book": "<h1>Tea</h1><dl><dt>Tax<dd>£2<dt>Author<dd><a href=/ada>Ada</a></dl>",
     "shop.example/tea": """<script type="application/ld+json">
         {"@type": "Product", "name": "Tea", "offers": {"price": 3}}</script>""",
 }

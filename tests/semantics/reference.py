@@ -58,6 +58,7 @@ class Flow:
     side: str = None  # of an event on its way into a `pair`
     sent: tuple = None  # the target and the URL that it was sent, until its first effect
     carries: int = 0  # how often it has gone on after failing
+    is_failed_row: bool = False  # it has the page as it was, and so fails again
 
 
 class Ended(NamedTuple):
@@ -238,6 +239,8 @@ def run_node(flow, node, form, world):
             return onward, NOTHING
         case "fetch":  # MOD
             return fetch(flow, node, value(form.fetch), world)
+        case "extract" if form.table:  # MOD and PART
+            return extract_table(flow, node)
         case "extract":  # MOD
             return bind(onward, {"item": extract(node, flow.map["page"])}), NOTHING
         case "call":  # LOOKUP
@@ -329,6 +332,7 @@ def fetch(flow, node, url, world):
     require(page or 404 in (node.config.allow or ()), "http")
     fields, found = (Frozen(page.fields), tuple(page.links)) if page else (Frozen(), ())
     value = Frozen(url=url, status=200 if page else 404, fields=fields, links=found)
+    value = Frozen({**value, "cells": site.cells_of(url) if page else ()})
     return bind(after(flow, node), {str(node.config.put): value}), effect
 
 
@@ -343,6 +347,19 @@ def extract(node, page):
         require(found is not None or how.get("optional"), "missing")
         item[name] = found
     return item
+
+
+def extract_table(flow, node):
+    """The generator puts it in a flow that none waits for, and only the next node reads `items`."""
+    cells = flow.map["page"]["cells"]
+    good = tuple(Frozen(n=cell, text=str(cell)) for cell in cells if isinstance(cell, int))
+    require(good and not flow.is_failed_row, "convert")
+    require(
+        len(good) == len(cells) or not any(handles(f, "convert") for f in flow.stack), "convert"
+    )
+    row = Flow(node, flow.map, lineage=flow.lineage, carries=flow.carries, is_failed_row=True)
+    failures = (Ended("convert", row, row),) * (len(cells) - len(good))
+    return bind(after(flow, node), {"items": good}), Effect(failures=failures)
 
 
 def links(flow, node):

@@ -52,6 +52,12 @@ def page_at(url, hour):
     return Page(url, fields, LINKS[number % 4])
 
 
+def cells_of(url):
+    """The one column of a page's table. A row with a word in place of a number fails."""
+    number = int(url.rpartition("/")[2])
+    return [(number, 7), ("x", number), ("x", number, "y"), ("x",)][number % 4]
+
+
 class Transport(httpx.AsyncBaseTransport):
     async def handle_async_request(self, request):
         url = str(request.url)
@@ -63,6 +69,8 @@ class Transport(httpx.AsyncBaseTransport):
         if not (page := page_at(url, hour_now())):
             return httpx.Response(404)
         fields = "".join(f'<p class="{name}">{value}</p>' for name, value in page.fields.items())
+        cells = "".join(f"<tr><td>{cell}<sup>[1]</sup>" for cell in cells_of(url))
+        fields += f"<table><tr><th>N{cells}</table>"
         links = "".join(f'<a href="{link}">link</a>' for link in page.links)
         data = DATA.replace("N", str(page.fields["number"]))
         return httpx.Response(200, html=fields + links + data)

@@ -84,6 +84,8 @@ def _values(cursor: Cursor, is_json: bool) -> Iterator[Candidate]:
         named = unit.types if unit else {}
         yield from (Candidate(name, Kind.TypeParameter, str(named[name])) for name in named)
         yield from (Candidate(name, Kind.TypeParameter) for name in shapes.BUILT_IN)
+        if cursor.option == "extract" and cursor.path[-1] == "as":
+            yield Candidate("markdown", Kind.TypeParameter)
     elif cursor.option == "join" and schema.get("title") == NAME["title"]:
         ends = (end.before for place in cursor.places for end in place.exits.values())
         keys = {key for end in ends for key in end.set_in_branch or ()}
