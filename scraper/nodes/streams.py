@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import partial
+from math import inf
 
 from scraper.api import (
     JSON,
@@ -26,11 +27,13 @@ from scraper.api import (
 from scraper.lang import syntax
 from scraper.runtime.context import listed
 from scraper.typing.options import Zone
-from scraper.values.clock import now
+from scraper.values.clock import CLOCK_CHECK_SECONDS, now
 from scraper.values.types import NEVER
 from scraper.values.units import parse_duration
 
 MAX_INTERVAL = timedelta(days=3660)
+_CLOSE_ENOUGH = 1e-5  # seconds
+_TIMER_ERROR = timedelta(seconds=5)
 
 
 @node(
@@ -97,16 +100,16 @@ class Every(Stream):
 class _Schedule:
     def __init__(self, text: str, zone: tzinfo) -> None:
         self.text, self._zone = text, zone
-        self._interval = None
+        self.interval = None
         if len(text.split()) < 5:
-            self._interval = timedelta(seconds=min(parse_duration(text), 1e10))
-            if not timedelta() < self._interval <= MAX_INTERVAL:
+            self.interval = timedelta(seconds=min(parse_duration(text), 1e10))
+            if not timedelta() < self.interval <= MAX_INTERVAL:
                 raise Failure("convert", "an interval is above zero and at most ten years")
         self.after(now())
 
     def after(self, tick: datetime) -> datetime:
-        if self._interval:
-            return tick + self._interval
+        if self.interval:
+            return tick + self.interval
         from cronsim import CronSim, CronSimError
 
         try:
@@ -123,13 +126,52 @@ class _Schedule:
 def _ticks(
     schedule_of: Callable[[Flow], _Schedule], flow: Flow, text: str, cursor: Cursor
 ) -> Iterator[datetime | Wait]:
-    schedule = schedule_of(flow)
+    timer = _Timer(schedule_of(flow), flow)
     while True:
-        tick = now()
         if cursor.position is not None:
-            due = schedule.after(datetime.fromtimestamp(cursor.position, UTC))
-            if due > tick:
-                yield Wait(partial(flow.pause, (due - tick).total_seconds()))
-                tick = due
+            timer.follow(datetime.fromtimestamp(cursor.position, UTC))
+            if timer.seconds_left() > 0:
+                yield Wait(timer.wait)
+        tick = timer.tick()
         cursor.position = tick.timestamp()
         yield tick
+
+
+class _Timer:
+    """Waits for the next tick of a schedule, on a wall clock that may be set meanwhile."""
+
+    def __init__(self, schedule: _Schedule, flow: Flow) -> None:
+        import trio
+
+        self._schedule, self._flow, self._elapsed = schedule, flow, trio.current_time
+        self._last = self._due = now()
+        self._ticked_at, self._has_waited = self._elapsed(), False
+
+    def follow(self, last: datetime) -> None:
+        self._last, self._due = last, self._schedule.after(last)
+
+    def seconds_left(self) -> float:
+        time, interval = now(), self._schedule.interval
+        if interval:
+            # However far the clock is set back, an interval is over when that much time has passed.
+            passed = self._elapsed() - self._ticked_at
+            return min((self._due - time).total_seconds(), interval.total_seconds() - passed)
+        # A cron schedule waits for a clock that is set back a little, so as not to repeat a tick.
+        # It follows one that is set back by more than the time between its ticks.
+        if self._last - time > self._due - self._last:
+            self.follow(time)
+        return (self._due - time).total_seconds()
+
+    async def wait(self) -> None:
+        longest = inf if self._flow.run.config.is_trial else CLOCK_CHECK_SECONDS
+        while (seconds := self.seconds_left()) > _CLOSE_ENOUGH:
+            await self._flow.pause(min(seconds, longest))
+        self._has_waited = True
+
+    def tick(self) -> datetime:
+        """The time that was due, if a timer has just woken for it, so that ticks do not drift."""
+        time = now()
+        is_on_time = self._has_waited and abs(time - self._due) < _TIMER_ERROR
+        tick = self._due if is_on_time else time
+        self._ticked_at, self._has_waited = self._elapsed() - (time - tick).total_seconds(), False
+        return tick

@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 from collections import Counter
-from contextlib import chdir
+from contextlib import chdir, nullcontext
 from dataclasses import dataclass
 from datetime import datetime
 from math import isfinite
@@ -38,6 +38,7 @@ class Scenario:
     checkpoints: float = 0
     # Each is `kill` or `stop`, and the number of the checkpoint since the last at which it comes.
     interruptions: tuple = ()
+    spills: bool = False
 
     def __str__(self):
         settings = {name: value for name, value in vars(self).items() if name != "text"}
@@ -75,6 +76,7 @@ class Harness(Observer):
             tempfile.TemporaryDirectory(dir=MEMORY) as scratch,
             chdir(scratch),
             self._probe.installed(),
+            internals.always_spilling() if self._scenario.spills else nullcontext(),
             patch.object(trio.to_thread, "run_sync", _without_thread),
         ):
             os.mkdir("0")

@@ -61,6 +61,17 @@ def use_trio_clock():
     CLOCK.set(lambda: EPOCH + timedelta(seconds=trio.current_time()))
 
 
+@contextmanager
+def always_spilling():
+    """Windows and pairs go to disk after each event, and so do results that come together."""
+    with (
+        patch("scraper.runtime.windows.graph.MEMORY_SHARE", 0),
+        patch("scraper.runtime.windows.results.BATCH_BYTES", 1200),
+        patch("scraper.store.scratch.BYTES_AT_ONCE", 300),
+    ):
+        yield
+
+
 class Probe:
     """Watches and steers runs. Call `attach` when the observer hears that one has started.
 

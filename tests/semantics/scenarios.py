@@ -56,7 +56,8 @@ def scenario(seed):
             how = random.choice(["kill", "kill", "kill", "stop"])
             interruptions.append((how, random.randint(3, 2 + 4 * hours)))
     has_shortcuts = random.random() < 0.7
-    return Scenario(text, repeat, hours, has_shortcuts, checkpoints, tuple(interruptions))
+    spills = random.random() < 0.5
+    return Scenario(text, repeat, hours, has_shortcuts, checkpoints, tuple(interruptions), spills)
 
 
 class EffectsGenerator(Generator):

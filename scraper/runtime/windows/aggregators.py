@@ -35,7 +35,7 @@ def monoid(aggregator: Aggregator) -> Monoid:
         case "avg":
             return _lifted(lambda value, _: None if value is None else (value, 1), _sums, _mean)
         case "min" | "max":
-            return _lifted(lambda value, _: value, min if aggregator.name == "min" else max)
+            return _extreme(min if aggregator.name == "min" else max)
         case "first":
             return _lifted(_timed, lambda parts: min(parts, key=_time), _untimed)
         case "last":
@@ -61,6 +61,13 @@ def _lifted(
         return new if so_far is None else merge((so_far, new))
 
     return Monoid(None, add, merge, finish)
+
+
+def _extreme(choose: Callable[..., Any]) -> Monoid:
+    def add(so_far: Any, value: Any, time: int) -> Any:
+        return so_far if value is None else value if so_far is None else choose(so_far, value)
+
+    return _lifted(lambda value, _: value, choose)._replace(add=add)
 
 
 def _timed(value: Any, time: int) -> tuple[int, Any]:

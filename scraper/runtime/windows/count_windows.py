@@ -7,7 +7,7 @@ from typing import Any
 from scraper.runtime.windows.aggregators import EARLIEST, LATEST
 from scraper.runtime.windows.panes import Windows
 from scraper.runtime.windows.series import Series
-from scraper.runtime.windows.state import to_millis
+from scraper.runtime.windows.state import Memory, to_millis
 from scraper.typing.event_forms import Window
 from scraper.typing.plans import Intake
 from scraper.values.clock import now
@@ -19,8 +19,8 @@ class CountWindows(Windows):
 
     extras = (EARLIEST, LATEST)
 
-    def __init__(self, form: Window, intakes: list[Intake]) -> None:
-        super().__init__(form, intakes)
+    def __init__(self, form: Window, intakes: list[Intake], memory: Memory) -> None:
+        super().__init__(form, intakes, memory)
         self._is_all = form.window.unit == "all"
 
     def add(self, event: Any, time: int, side: int) -> None:
@@ -53,7 +53,8 @@ class CountWindows(Windows):
             self._report(series, total, last, last if until is None else until)
 
     def advance(self, clock: float) -> None:
-        pass
+        """Nothing closes by the clock. It is kept so that times of arrival never go back."""
+        self.clock = max(self.clock, clock)
 
     def flush(self) -> None:
         results = self.form.results
@@ -63,7 +64,8 @@ class CountWindows(Windows):
             and results == "closed"
         ):
             self._report(Series(0, (), ()), self._empty, *[to_millis(now())] * 2)
-        for series in list(self._series.values()):
+        table = self._series
+        for series in table.in_order(table.in_memory.values(), lambda: table.spilled.take_after(0)):
             count = series.position or 0
             was_reported = not self._is_all and self._start(count - 1) + self.length == count
             if results == "intervals" or (results == "closed" and not was_reported):

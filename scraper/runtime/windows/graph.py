@@ -11,15 +11,18 @@ from scraper.runtime.core.linker import Action
 from scraper.runtime.durability.frontier import Frontier
 from scraper.runtime.durability.node_ids import NodeNumbers
 from scraper.runtime.windows.operator import Operator
-from scraper.runtime.windows.state import NEVER_DUE
+from scraper.runtime.windows.state import NEVER_DUE, Memory
 from scraper.runtime.windows.storage import HEADER, Storage
 from scraper.runtime.windows.work import PendingWork
 from scraper.store.interface import Checkpoint, Store
+from scraper.store.scratch import ScratchSpace
 from scraper.typing.events import onward
 from scraper.typing.outline import Node
 from scraper.typing.places import Place, in_flow_order
 from scraper.typing.plans import Intake, Source
 from scraper.values.failures import Refused
+
+MEMORY_SHARE = 0.5  # of the budget, for all windows and pairs together
 
 
 class OperatorGraph:
@@ -41,11 +44,11 @@ class OperatorGraph:
                 if isinstance(place.plan, Intake):
                     inputs[place.node].append(place)
         self._work = PendingWork(engine.ready, frontier.positions, streams, engine.ids)
-        # Upstream ones come first.
-        self.operators = {
-            node: Operator(engine, self._work, each, numbers.of_node(node))
-            for node, each in inputs.items()
-        }
+        self._scratch = ScratchSpace(engine.folder)
+        self.operators: dict[Node, Operator] = {}  # Upstream ones come first.
+        for node, each in inputs.items():
+            memory = Memory(engine.memory.account(MEMORY_SHARE / len(inputs)), self._scratch)
+            self.operators[node] = Operator(engine, self._work, each, numbers.of_node(node), memory)
         self._storages = {each: Storage(each) for each in self.operators.values()}
         self._connect(places)
         timed = (each for each in self.operators.values() if each.has_event_time)
@@ -105,6 +108,7 @@ class OperatorGraph:
             storage.forget_round(last)
 
     def add_to(self, checkpoint: Checkpoint) -> None:
+        self._scratch.check()
         for storage in self._storages.values():
             storage.add_to(checkpoint)
 
@@ -135,8 +139,8 @@ class OperatorGraph:
     def _refuse_losses(self) -> None:
         """Raise `Refused` if an edit has left stored events with no window or pair to hold them."""
         for number, at in self._numbers.lost.items():
-            states = self._store.by_round("window_state", number).values()
-            if any(stored.keys() - {HEADER} for stored in states):
+            states = self._store.keys_by_round("window_state", number).values()
+            if any(keys != [HEADER] for keys in states):
                 raise Refused(
                     f"the edited spec does not fit the run: the `{at.kind}` that was at line "
                     f"{at.line} in `{at.graph}` holds events, and is not in the spec any more. "

@@ -12,9 +12,11 @@ from scraper.runtime.core.flow import Flow
 from scraper.runtime.core.shortcuts import shortcuts_from
 from scraper.runtime.core.streams import detached_reader
 from scraper.runtime.facts import NeedsFlow, Shortcut
+from scraper.runtime.windows.arrival import ArrivalClock
 from scraper.runtime.windows.count_windows import CountWindows
 from scraper.runtime.windows.pairs import Pairs
-from scraper.runtime.windows.state import NEVER_DUE, State, to_millis
+from scraper.runtime.windows.results import Result
+from scraper.runtime.windows.state import NEVER_DUE, Memory, State, to_millis
 from scraper.runtime.windows.time_windows import Intervals, Running, TimeWindows
 from scraper.runtime.windows.watermark import Watermark, Work
 from scraper.runtime.windows.work import PendingWork
@@ -23,7 +25,7 @@ from scraper.typing.bindings import SOURCE
 from scraper.typing.event_forms import Pair, Window
 from scraper.typing.places import Place
 from scraper.typing.plans import Intake
-from scraper.values.clock import now
+from scraper.values.clock import CLOCK_CHECK_SECONDS
 from scraper.values.failures import Failure
 from scraper.values.types import INT
 
@@ -37,7 +39,9 @@ _TIME_WINDOWS = {"closed": TimeWindows, "running": Running, "intervals": Interva
 class Operator:
     """`window: all` has a state for each round. Any other has one for all, under round 0."""
 
-    def __init__(self, engine: Engine, work: PendingWork, inputs: list[Place], id: int) -> None:
+    def __init__(
+        self, engine: Engine, work: PendingWork, inputs: list[Place], id: int, memory: Memory
+    ) -> None:
         assert inputs[0].detached
         self.node, self.inputs, self.output = inputs[0].node, inputs, inputs[0].detached
         form = self.node.config
@@ -61,6 +65,9 @@ class Operator:
         self._ops, self._ready, self._rounds = engine.ops, engine.ready, engine.rounds
         self._fed_rounds = {0}
         self._surveyed_at = -1
+        self._memory, self._clock = memory, ArrivalClock()
+        # For each state with a backlog of results: their round, which must not end before them.
+        self._held_rounds: dict[int, int] = {}
 
     def state(self, round: int) -> State:
         if round not in self.states:
@@ -69,10 +76,10 @@ class Operator:
 
     def _new_state(self) -> State:
         if isinstance(self.form, Pair):
-            return Pairs(self.form, self.intakes, self._engine.counts)
+            return Pairs(self.form, self.intakes, self._memory, self._engine.counts)
         is_timed = self.form.window.unit == "ms"
         kind = _TIME_WINDOWS[self.form.results] if is_timed else CountWindows
-        return kind(self.form, self.intakes)
+        return kind(self.form, self.intakes, self._memory)
 
     def step(self, place: Place) -> Callable[[Flow], Any]:
         intake = place.plan_as(Intake)
@@ -84,7 +91,7 @@ class Operator:
             event = read(flow.map)
             state = self._admit(flow.lineage, side)
             if not has_time:
-                time = _time_of_arrival(state)
+                time = self._time_of_arrival(state)
             else:
                 time = event[0] if is_millis else to_millis(event[0])
                 if not is_clocked or time - late >= watermark.known_until:
@@ -92,8 +99,8 @@ class Operator:
             try:
                 state.add(event, time, side)
             finally:
-                if state.results:
-                    self._send(state, self.origin.round, flow)
+                if state.results.latest:
+                    self._send(flow.lineage.round, flow)
             return STOP
 
         return gather
@@ -117,13 +124,13 @@ class Operator:
                 for event in events:
                     if state is None:
                         state = self._admit(reader.lineage, side)
-                        time = _time_of_arrival(state)
-                    elif len(state.results) >= MOST_RESULTS:
+                        time = self._time_of_arrival(state)
+                    elif len(state.results.latest) >= MOST_RESULTS:
                         raise NeedsFlow
                     state.add(event, time, side)
             finally:
-                if state and state.results:
-                    self._send(state, self.origin.round, cast(Flow, reader))
+                if state and state.results.latest:
+                    self._send(reader.lineage.round, cast(Flow, reader))
 
         results = self.form.results if isinstance(self.form, Window) else "running"
         if intake.time:
@@ -147,7 +154,14 @@ class Operator:
             )
         if not lineage.is_marked:
             self.unmarked_sides.add(side)
-        return self.open_round(round) if self.is_per_round else self.states[0]
+        state = self.open_round(round) if self.is_per_round else self.states[0]
+        state.keep_to_budget()
+        return state
+
+    def _time_of_arrival(self, state: State) -> int:
+        time = self._clock.read(state.clock)
+        state.advance(time)
+        return time
 
     def _keep_time(self, state: State, flow: Flow, time: int) -> None:
         """Close what the earlier events allow, and then tell the watermark of this one."""
@@ -166,23 +180,32 @@ class Operator:
 
     def begin_new_run(self) -> None:
         """After restoring an earlier run's state: the new run sends the unmarked events again."""
+        self.origin = self.origin._replace(round=0)
         for round, state in self.states.items():
             for side in self.unmarked_sides:
                 state.give_up(side)
-            self._send(state, round)
-        self.origin = self.origin._replace(round=0)
+            self._send(round)
 
     def _upstream_work(self) -> Iterator[Work]:
         return self._work.at(self.upstream, self.watermark.sources)
 
     def pending_results(self) -> Iterator[Work]:
         # The numbers of sources are positive, and -1 is that of pushed events.
-        return (Work((-1 - self.id,), round, NEVER_DUE) for round in self.open_rounds())
+        rounds = [*self.open_rounds(), *self._held_rounds.values()]
+        return (Work((-1 - self.id,), round, NEVER_DUE) for round in rounds)
 
     def review(self) -> None:
         """Between slices: close what the clock has passed, and all if the input has ended."""
-        if any(f.is_scheduled and f.op.place is self.output for f in self._ready.live):
+        readers = [flow for flow in self._ready.live if flow.op.place is self.output]
+        if any(reader.is_scheduled for reader in readers):
             return  # New results would overtake those that are on their way out.
+        self._close_passed()
+        for state in self.states.values():
+            state.keep_to_budget()
+        if self._held_rounds and _has_room(readers, self.form.concurrency):
+            self._send_from_backlog()
+
+    def _close_passed(self) -> None:
         work = list(self._upstream_work())
         self._fed_rounds = {main_round(each.round) for each in work}
         if self._work.may_be_pushed(self.upstream):
@@ -191,19 +214,19 @@ class Operator:
             for round in self.open_rounds():
                 if round not in self._fed_rounds:
                     self.states[round].flush()
-                    self._send(self.states[round], round)
+                    self._send(round)
                     self._rounds.leave(round)
             return
         state = self.states[0]
         if not self._fed_rounds:
             state.flush()
         elif self.has_wall_clock:
-            state.advance(to_millis(now()))
+            self._time_of_arrival(state)
         elif self.has_event_time:
             self.watermark.survey(work)
             self._surveyed_at = -1
             state.advance(self.watermark.reached(state.step))
-        self._send(state, self.origin.round)
+        self._send(0)
 
     def open_round(self, round: int) -> State:
         """`all` has a result for a round even if no flow comes, and the round waits for it."""
@@ -231,13 +254,41 @@ class Operator:
             self.origin = self.origin._replace(round=new)
 
     def seconds_to_next(self) -> float:
-        due = self.states[0].next_due if self.has_wall_clock else NEVER_DUE
-        return due if due == NEVER_DUE else max(0.0, (due - to_millis(now())) / 1000)
+        if not self.has_wall_clock or (state := self.states[0]).next_due == NEVER_DUE:
+            return NEVER_DUE
+        seconds = self._clock.seconds_until(state.next_due, state.clock)
+        return seconds if self._engine.config.is_trial else min(seconds, CLOCK_CHECK_SECONDS)
 
-    def _send(self, state: State, round: int, cause: Flow | None = None) -> None:
-        if not state.results:
-            return
-        results, state.results = state.results, []
+    def _send(self, round: int, cause: Flow | None = None) -> None:
+        """Send on the results of a round's state, unless they have to wait behind a backlog."""
+        key = main_round(round) if self.is_per_round else 0
+        results = self.states[key].results
+        if results.backlog:
+            self.hold_round(key)
+        elif results.latest:
+            self._start_reader(results.take_batch(), self._round_of_results(key), cause)
+
+    def _round_of_results(self, key: int) -> int:
+        return key if self.is_per_round else self.origin.round
+
+    def hold_round(self, key: int) -> None:
+        """If the state with this key has a backlog, keep its round open until that is sent."""
+        results = self.states[key].results
+        if key not in self._held_rounds and (results.backlog or results.latest):
+            results.end_batch()
+            round = self._held_rounds[key] = self._round_of_results(key)
+            self._rounds.reopen(round)
+            self._rounds.enter(round)
+
+    def _send_from_backlog(self) -> None:
+        key, round = next(iter(self._held_rounds.items()))
+        results = self.states[key].results
+        self._start_reader(results.take_batch(), round)
+        if not results.backlog:
+            del self._held_rounds[key]
+            self._rounds.leave(round)
+
+    def _start_reader(self, results: list[Result], round: int, cause: Flow | None = None) -> None:
         self._rounds.reopen(round)
         lineage = self.origin._replace(round=round, sequence=(-1 - self.id,))
         values = {**self._engine.args, SOURCE: results}
@@ -252,7 +303,8 @@ def _side(place: Place) -> int:
     return int(place.stage == "other")
 
 
-def _time_of_arrival(state: State) -> int:
-    time = int(max(to_millis(now()), state.clock))
-    state.advance(time)
-    return time
+def _has_room(readers: list[Flow], concurrency: int) -> bool:
+    """Whether they have started all their results, and not too many of those are still running."""
+    joins = [reader.join for reader in readers if reader.join]
+    are_started = all(join.cursor.taken >= len(join.flow.map[SOURCE]) for join in joins)
+    return are_started and sum(join.running for join in joins) < concurrency

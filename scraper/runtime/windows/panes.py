@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+from array import array
 from collections.abc import Iterable, Iterator
-from math import gcd
+from itertools import chain
+from math import gcd, inf
 from typing import Any
 
 from scraper.runtime.windows.aggregators import LIST, Monoid, monoid
 from scraper.runtime.windows.series import Pane, Series
-from scraper.runtime.windows.state import Record, State, from_millis, hasher
+from scraper.runtime.windows.series_table import SeriesTable
+from scraper.runtime.windows.state import Memory, Record, State, bytes_of, from_millis, hasher
 from scraper.typing.event_forms import Window
 from scraper.typing.events import PROBLEM
 from scraper.typing.plans import Aggregator, Intake
 from scraper.values.failures import Failure
-from scraper.values.types import FLOAT, Nullable
+from scraper.values.types import BOOL, FLOAT, INT, TIME, Nullable, non_null
 
 # A pane has two records, so that each item of a list is stored once.
 _ALL_BUT_LISTS, _GAINS_OF_LISTS = 0, 1
@@ -25,8 +28,8 @@ class Windows(State):
     # Kept in each pane after the aggregators, and given only the time.
     extras: tuple[Monoid, ...] = ()
 
-    def __init__(self, form: Window, intakes: list[Intake]) -> None:
-        super().__init__()
+    def __init__(self, form: Window, intakes: list[Intake], memory: Memory) -> None:
+        super().__init__(memory)
         self.form = form
         self.length = form.window.amount
         self.slide = form.slide.amount if form.slide else self.length
@@ -35,9 +38,27 @@ class Windows(State):
         self.pane_length = gcd(self.length, self.slide)
         self._width = self.length // self.pane_length
         self._by = [*map(str, form.by or ())]
-        monoids = [monoid(each) for each in _widest(intakes)]
+        aggregators = _widest(intakes)
+        monoids = [monoid(each) for each in aggregators]
+        self.may_hold_infinity = any(
+            each.name == "avg" or (each.name == "sum" and each.result is FLOAT)
+            for each in aggregators
+        )
         self._finishes = [(at, str(at), each.finish) for at, each in enumerate(monoids)]
         self._lists = [at for at, each in enumerate(monoids) if each is LIST]
+        # The aggregators that keep many values, and how many at most.
+        self._collections = [
+            (at, inf if at in self._lists else each.size)
+            for at, each in enumerate(aggregators)
+            if each.name in ("list", "top")
+        ]
+        # Only these make one pane larger than another.
+        self._keeps_large_values = any(
+            non_null(given) not in (INT, FLOAT, BOOL, TIME)
+            for intake in intakes
+            for each in intake.aggregators
+            for given in each.inputs
+        )
         # Plain sums are most of the work of most windows, and need no call.
         is_plain = [
             all(each.name == "sum" and not isinstance(each.inputs[0], Nullable) for each in alike)
@@ -50,15 +71,23 @@ class Windows(State):
         self._empty = [each.empty for each in monoids]
         self._merges = [each.merge for each in monoids]
         self._hash = hasher(*intakes)
-        self._series: dict[Any, Series] = {}
+        self._series = SeriesTable(memory.scratch, self._lists)
+        self._pane_bytes = 150 + 40 * len(monoids) + 200 * len(self._collections)
         self._last_id = 0
         # For each series, its changed panes by index, with the stored lengths of their lists.
         self._changed: dict[Series, dict[int, tuple[Pane, list[int]]]] = {}
-        self._removed: list[int] = []
+        self._removed = array("q")
 
     @property
     def is_empty(self) -> bool:
         return not self._series
+
+    @property
+    def size(self) -> int:
+        return self._series.size
+
+    def _spill(self) -> None:
+        self._series.spill(must_stay=lambda series: False)
 
     def give_up(self, side: int) -> None:
         """They are summed up with events that will not come again, so the results go out now."""
@@ -67,16 +96,26 @@ class Windows(State):
 
     def _series_of(self, by: Any) -> Series:
         key = self._hash(by) if self._hash else by
-        series = self._series.get(key)
+        series = self._series.in_memory.get(key) or self._load(key)
         if series is None:
             self._last_id += 1
-            series = self._series[key] = Series(self._last_id, key, by)
+            series = self._series.hold(Series(self._last_id, key, by))
         return series
 
+    def _load(self, key: Any) -> Series | None:
+        return self._series.load(key)
+
     def _put(self, series: Series, index: int, event: Any, time: int) -> Pane:
+        count = len(series.panes)
         pane, changed = series.pane(index, self._empty), self._changed.setdefault(series, {})
         if index not in changed:
             changed[index] = pane, self._lists and [len(pane[at] or ()) for at in self._lists]
+        if len(series.panes) > count:
+            values = bytes_of(event[2:]) if self._keeps_large_values else 0
+            self._series.grow(series, self._pane_bytes + values)
+        elif self._collections:
+            kept = [event[at + 2] for at, most in self._collections if len(pane[at] or ()) < most]
+            self._series.grow(series, bytes_of(kept) + 150 * len(kept) if kept else 0)
         for at, source in self._sums:
             pane[at] += event[source]
         for at, source, add in self._others:
@@ -84,7 +123,15 @@ class Windows(State):
         return pane
 
     def _total(self, series: Series, start: int) -> Pane:
+        if series.has_spilled_items:
+            self._load_items(series)
         return series.total(start // self.pane_length, self._width, self._merges)
+
+    def _load_items(self, series: Series) -> None:
+        found, changed = self._series.take_items(series), self._changed.get(series, {})
+        for index, (_, lengths) in changed.items():
+            for n, at in enumerate(self._lists):
+                lengths[n] += found.get((index, at), 0)
 
     def _report(self, series: Series, total: Pane, start: int, end: int) -> None:
         result: dict[str, Any] = {PROBLEM: None}
@@ -100,65 +147,91 @@ class Windows(State):
                 result[name] = finish(total[at]) if finish else total[at]
             except Failure as failure:
                 result[name], result[PROBLEM] = [] if at in self._lists else 0, failure.message
-        self.results.append(result)
+        # A result has the items of all the panes' lists, but otherwise the size of one pane.
+        self.results.add(result, series.size // (1 if self._lists else len(series.panes) or 1))
 
     def _move(self, series: Series, position: int, keep_from: int) -> None:
         series.position = position
-        series.drop_before(keep_from // self.pane_length)
+        if dropped := series.drop_before(keep_from // self.pane_length):
+            self._series.shrink(series, dropped)
         if series not in self._changed:
             self._changed[series] = {}
 
     def _remove(self, series: Series) -> None:
-        del self._series[series.key]
+        self._series.remove(series)
         series.due = None
         self._changed.pop(series, None)
         self._removed.append(series.id)
 
     def take_changes(self) -> Iterator[Record]:
         """Dropping a pane needs no record: if it is restored, no window reads it."""
-        changed, removed, self._changed, self._removed = self._changed, self._removed, {}, []
+        changed, removed = self._changed, self._removed
+        self._changed, self._removed = {}, array("q")
         for id in removed:
             yield id, None
         for series, panes in changed.items():
             yield series.id, (series.by, series.position)
             for index, (pane, lengths) in panes.items():
-                if not lengths:
+                if lengths:
+                    yield from self._records_with_lists(series.id, index, pane, lengths)
+                else:
                     yield series.id, index, _ALL_BUT_LISTS, pane
-                    continue
-                rest = [None if at in self._lists else part for at, part in enumerate(pane)]
-                gains = [(at, pane[at][n:]) for at, n in zip(self._lists, lengths, strict=True)]
-                yield series.id, index, _ALL_BUT_LISTS, rest
-                yield series.id, index, _GAINS_OF_LISTS, gains
 
     def take_all(self) -> Iterator[Record]:
+        self._changed, self._removed = {}, array("q")
         none_stored = [0] * len(self._lists)
-        self._removed = []
-        self._changed = {
-            each: {i: (pane, none_stored) for i, pane in zip(each.indexes, each.panes, strict=True)}
-            for each in self._series.values()
-        }
-        return self.take_changes()
+        for series in chain(self._series.in_memory.values(), self._series.spilled.copies()):
+            yield series.id, (series.by, series.position)
+            for index, pane in zip(series.indexes, self._series.whole_panes(series), strict=True):
+                if self._lists:
+                    yield from self._records_with_lists(series.id, index, pane, none_stored)
+                else:
+                    yield series.id, index, _ALL_BUT_LISTS, pane
+
+    def _records_with_lists(
+        self, id: int, index: int, pane: Pane, stored: list[int]
+    ) -> Iterator[Record]:
+        rest = [None if at in self._lists else part for at, part in enumerate(pane)]
+        gains = [(at, (pane[at] or [])[n:]) for at, n in zip(self._lists, stored, strict=True)]
+        yield id, index, _ALL_BUT_LISTS, rest
+        yield id, index, _GAINS_OF_LISTS, gains
 
     def restore(self, records: Iterable[Record]) -> None:
-        found: dict[int, Series] = {}
+        """The records of a series' panes follow the one that has its key."""
+        table = self._series
+        found: dict[int, Series] = {}  # those that are in memory
         for id, *numbers, data in records:
-            self._last_id = max(self._last_id, id)
             if numbers:
-                self._restore_pane(found[id].pane(numbers[0], self._empty), numbers[1], data)
-            elif data is None:
-                found.pop(id, None)
-            else:
+                self._restore_pane(found[id], numbers[0], numbers[1], data)
+                continue
+            self.keep_to_budget()
+            if len(found) != len(table.in_memory):
+                found = {each.id: each for each in table.in_memory.values()}
+            series = found.get(id)
+            if not series and id <= self._last_id:
+                series = next(map(table.hold, table.spilled.take_by_id(id)), None)
+            self._last_id = max(self._last_id, id)
+            if data is not None:
                 by = tuple(data[0])
-                series = found.setdefault(id, Series(id, self._hash(by) if self._hash else by, by))
+                key = self._hash(by) if self._hash else by
+                series = found[id] = series or table.hold(Series(id, key, by))
                 series.position = data[1]
-        self._series = {found[id].key: found[id] for id in sorted(found)}
+            elif series:
+                table.remove(series)
+                found.pop(id, None)
 
-    def _restore_pane(self, pane: Pane, part: int, data: list[Any]) -> None:
-        if part == _ALL_BUT_LISTS:
-            pane[:] = [pane[at] or [] if at in self._lists else new for at, new in enumerate(data)]
-        else:
+    def _restore_pane(self, series: Series, index: int, part: int, data: list[Any]) -> None:
+        count = len(series.panes)
+        pane = series.pane(index, self._empty)
+        if part == _GAINS_OF_LISTS:
             for at, items in data:
                 pane[at] += items
+            self._series.grow(series, bytes_of(data))
+            return
+        pane[:] = [pane[at] or [] if at in self._lists else new for at, new in enumerate(data)]
+        if len(series.panes) > count:
+            values = bytes_of(data) if self._others else 0
+            self._series.grow(series, self._pane_bytes + values)
 
 
 def _widest(intakes: list[Intake]) -> list[Aggregator]:

@@ -15,15 +15,39 @@ FEW_PANES = 8
 
 
 class Series:
-    __slots__ = ("by", "due", "id", "indexes", "key", "panes", "position", "sums")
+    __slots__ = (
+        "by",
+        "due",
+        "has_spilled_items",
+        "id",
+        "indexes",
+        "key",
+        "panes",
+        "position",
+        "size",
+        "sums",
+    )
 
     def __init__(self, id: int, key: Any, by: Any) -> None:
         self.id, self.key, self.by = id, key, by
         self.indexes: list[int] = []  # of the panes, rising
         self.panes: list[Pane] = []
         self.position: int | None = None  # how far its results have come
-        self.due: float | None = None
+        self.due: int | None = None
         self.sums: _Sums | None = None
+        self.size = 0  # an estimate of its bytes in memory
+        self.has_spilled_items = False  # so its lists hold only their latest items
+
+    def to_data(self) -> tuple[Any, ...]:
+        progress = self.position, self.due, self.size, self.has_spilled_items
+        return self.id, self.key, self.by, self.indexes, self.panes, progress
+
+    @classmethod
+    def from_data(cls, data: tuple[Any, ...]) -> Series:
+        series = cls(*data[:3])
+        series.indexes, series.panes, progress = data[3:]
+        series.position, series.due, series.size, series.has_spilled_items = progress
+        return series
 
     def pane(self, index: int, empty: Pane) -> Pane:
         """The pane with this index, to be added to."""
@@ -40,12 +64,13 @@ class Series:
         at = bisect_left(self.indexes, index)
         return self.indexes[at] if at < len(self.indexes) else None
 
-    def drop_before(self, index: float) -> None:
-        """Panes go in bulk, once they are half of all, which keeps the cost for each constant."""
-        indexes = self.indexes
+    def drop_before(self, index: float) -> int:
+        """Say how many go. They go once they are half of all, so each costs a constant time."""
+        indexes, count = self.indexes, 0
         if indexes[len(indexes) // 2] < index:
             count = bisect_left(indexes, index)
             del indexes[:count], self.panes[:count]
+        return count
 
     def total(self, start: int, width: int, merges: list[Merge]) -> Pane:
         """Of the panes from index `start` on, of which there must be one."""

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 from scraper.runtime.context import Lineage
-from scraper.runtime.windows.changelog import Changelog, pack, unpack
+from scraper.runtime.windows.changelog import Changelog
 from scraper.runtime.windows.operator import Operator
+from scraper.runtime.windows.packing import pack_any, unpack
 from scraper.store.interface import Checkpoint, Partition, Store
 from scraper.typing.bindings import SOURCE
 from scraper.typing.event_forms import Pair
@@ -29,20 +31,23 @@ class Storage:
         operator = self._operator
         origin = [getattr(operator.origin, name) for name in _ORIGIN]
         for round, state in operator.states.items():
-            entries, watermark = self._changelog(round).changes(), operator.watermark.to_data()
+            removed, added = self._changelog(round).changes()
+            entries: dict[str, bytes | None] = dict.fromkeys(removed)
             header = [
                 self._shape,
                 self._templates,
                 state.clock,
                 state.has_closed,
-                watermark,
+                operator.watermark.to_data(),
                 origin,
             ]
-            packed = pack([*header, sorted(operator.unmarked_sides)])
+            packed = pack_any([*header, sorted(operator.unmarked_sides)])
             if packed != self._stored_headers.get(round):
                 entries[HEADER] = self._stored_headers[round] = packed
+            partition = Partition("window_state", round, operator.id)
             if entries:
-                checkpoint.keyed.append((Partition("window_state", round, operator.id), entries))
+                checkpoint.keyed.append((partition, entries))
+            checkpoint.streamed.append((partition, added))
 
     def forget_round(self, round: int) -> None:
         self._changelogs.pop(round, None)
@@ -50,10 +55,10 @@ class Storage:
 
     def restore(self, store: Store, for_new_run: bool = False) -> None:
         operator = self._operator
-        for round, entries in store.by_round("window_state", operator.id).items():
-            shape, templates, clock, has_closed, watermark, parts, sides = unpack(
-                entries.pop(HEADER)
-            )
+        for round, keys in store.keys_by_round("window_state", operator.id).items():
+            read = partial(_read, store, Partition("window_state", round, operator.id))
+            shape, templates, clock, has_closed, watermark, parts, sides = unpack(read(HEADER))
+            entries = [key for key in keys if key != HEADER]
             origin = Lineage()._replace(**dict(zip(_ORIGIN, parts, strict=True)))
             if for_new_run and not (origin.is_marked and entries):
                 continue
@@ -63,9 +68,9 @@ class Storage:
                     "gathered with other options. Nothing was changed. Undo that edit, or begin "
                     "again with `--fresh`"
                 )
-            is_open_round = operator.is_per_round and not has_closed
+            is_open_round = operator.is_per_round and (for_new_run or not has_closed)
             state = operator.open_round(round) if is_open_round else operator.state(round)
-            self._changelog(round).restore(entries)
+            self._changelog(round).restore(entries, read)
             operator.origin, operator.unmarked_sides = origin, set(sides)
             if for_new_run:
                 self._changelog(round).rewrite()
@@ -73,11 +78,21 @@ class Storage:
                 state.advance(clock)
                 state.has_closed = has_closed
                 operator.watermark.restore(watermark)
+                operator.hold_round(round)
 
     def _changelog(self, round: int) -> Changelog:
         if round not in self._changelogs:
             self._changelogs[round] = Changelog(self._operator.states[round])
         return self._changelogs[round]
+
+
+def _read(store: Store, partition: Partition, key: str) -> bytes:
+    if (data := store.value(partition, key)) is None:
+        raise Refused(
+            "a window holds events that cannot be read with this `env`. Nothing was changed. "
+            "Give the earlier values, or begin again with `--fresh`"
+        )
+    return data
 
 
 def _templates(operator: Operator) -> list[str]:
@@ -100,4 +115,6 @@ def _shape(operator: Operator) -> Any:
     if intake.zone:
         options.append(str(intake.zone))
     aggregators = [(each.name, each.size) for each in intake.aggregators]
-    return unpack(pack([options, aggregators, type_to_data(gathered), type_to_data(intake.key)]))
+    return unpack(
+        pack_any([options, aggregators, type_to_data(gathered), type_to_data(intake.key)])
+    )

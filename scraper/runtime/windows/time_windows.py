@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from heapq import heappop, heappush
-from operator import attrgetter
 from typing import Any
 
 from scraper.runtime.facts import NeedsFlow
 from scraper.runtime.windows.calendar import QUARTER_HOUR, Calendar
 from scraper.runtime.windows.panes import Windows
 from scraper.runtime.windows.series import Pane, Series
-from scraper.runtime.windows.state import NEVER_DUE, Record, from_millis
+from scraper.runtime.windows.state import NEVER_DUE, Memory, Record, from_millis
 from scraper.typing.event_forms import Window
 from scraper.typing.plans import Intake
 from scraper.values.conversions import to_text
@@ -24,16 +24,18 @@ class TimeWindows(Windows):
     With a zone's calendar, panes, positions and due times are nominal: every day has 24 hours.
     """
 
-    def __init__(self, form: Window, intakes: list[Intake]) -> None:
-        super().__init__(form, intakes)
+    def __init__(self, form: Window, intakes: list[Intake], memory: Memory) -> None:
+        super().__init__(form, intakes, memory)
         self.step, self.late = self.pane_length, form.late
         self._calendar = Calendar(zone) if (zone := intakes[0].zone) else None
         if self._calendar:
             self.step = QUARTER_HOUR
         self._open_from = -NEVER_DUE
-        # The series that are due at each time, and a heap of those times.
+        # The series in memory that are due at each time, and a heap of those times. The first
+        # time at which a spilled one is due is among them.
         self._agenda: dict[int, list[Series]] = {}
         self._dues: list[int] = []
+        self._closing: int | None = None  # the time whose windows are being closed
 
     def add(self, event: Any, time: int, side: int) -> None:
         self._add(event, time)
@@ -79,10 +81,11 @@ class TimeWindows(Windows):
     def _instant(self, nominal: int) -> int:
         return self._calendar.instant(nominal) if self._calendar else nominal
 
-    def _report(self, series: Series, total: Pane, start: int, end: int) -> None:
+    def _report_window(self, series: Series, start: int) -> None:
+        total, end = self._total(series, start), start + self.length
         if self._calendar:
             start, end = self._instant(start), self._instant(end)
-        super()._report(series, total, start, end)
+        self._report(series, total, start, end)
 
     def _late(self, time: int) -> Failure:
         cause = "an event came after its window had closed"
@@ -112,7 +115,7 @@ class TimeWindows(Windows):
 
     def _close(self, series: Series, end: int) -> None:
         start = end - self.length
-        self._report(series, self._total(series, start), start, end)
+        self._report_window(series, start)
         self._move(series, start + self.slide, start + self.slide)
         self.has_closed = True
 
@@ -122,22 +125,53 @@ class TimeWindows(Windows):
             self._remove(series)
         elif series.due is None or due < series.due:
             series.due = due
-            if due not in self._agenda:
-                self._agenda[due] = []
-                heappush(self._dues, due)
-                self.next_due = self._instant(self._dues[0])
-            self._agenda[due].append(series)
+            self._due_at(due).append(series)
+
+    def _due_at(self, due: int) -> list[Series]:
+        if due not in self._agenda:
+            self._agenda[due] = []
+            heappush(self._dues, due)
+            self.next_due = self._instant(self._dues[0])
+        return self._agenda[due]
+
+    def _load(self, key: Any) -> Series | None:
+        series = self._series.load(key)
+        if series and series.due is not None:
+            self._due_at(series.due).append(series)
+        return series
+
+    def _spill(self) -> None:
+        closing = self._closing
+        self._series.spill(must_stay=lambda series: closing is not None and series.due == closing)
+        self._agenda, self._dues, self.next_due = {}, [], NEVER_DUE
+        for series in self._series.in_memory.values():
+            if series.due not in (None, closing):
+                self._due_at(series.due).append(series)
+        if closing is None:
+            self._note_spilled_due()
+
+    def _note_spilled_due(self) -> None:
+        spilled = self._series.spilled
+        if spilled.count and (due := spilled.first_due()) is not None:
+            self._due_at(due)
+
+    def _close_next(self) -> None:
+        table = self._series
+        due = self._closing = heappop(self._dues)
+        for series in table.in_order(self._agenda.pop(due), partial(table.spilled.take_due, due)):
+            if series.due == due:
+                series.due = None
+                self._close(series, due)
+                self._schedule(series)
+                if table.has_spilled:  # Closing takes more memory only by reading from disk.
+                    self.keep_to_budget()
+        self._closing = None
+        self._note_spilled_due()
+        self.next_due = self._instant(self._dues[0]) if self._dues else NEVER_DUE
 
     def advance(self, clock: float) -> None:
-        dues = self._dues
-        while dues and self.next_due <= clock:
-            due = heappop(dues)
-            for series in sorted(self._agenda.pop(due), key=attrgetter("id")):
-                if series.due == due:
-                    series.due = None
-                    self._close(series, due)
-                    self._schedule(series)
-            self.next_due = self._instant(dues[0]) if dues else NEVER_DUE
+        while self._dues and self.next_due <= clock:
+            self._close_next()
         if self.clock < clock < NEVER_DUE:
             self.clock, self._open_from = clock, self._earliest_allowed(int(clock))
 
@@ -146,8 +180,15 @@ class TimeWindows(Windows):
 
     def restore(self, records: Iterable[Record]) -> None:
         super().restore(records)
-        for series in list(self._series.values()):
+        table, after = self._series, 0
+        for series in list(table.in_memory.values()):
             self._schedule(series)
+        while some := table.spilled.take_after(after):
+            after = some[-1].id
+            for series in some:
+                series.due = None
+                self._schedule(table.hold(series))
+            self.keep_to_budget()
 
 
 class Running(TimeWindows):
@@ -156,10 +197,11 @@ class Running(TimeWindows):
     def add(self, event: Any, time: int, side: int) -> None:
         self._add(event, time)
         series, start = self._series_of(event[1]), self._first_window(self._nominal(time))
-        self._report(series, self._total(series, start), start, start + self.length)
+        self._report_window(series, start)
         # A zone's day may be a day behind that of UTC.
         spare = 2 if self._calendar else 1
-        series.drop_before((self.clock - self.length) / self.pane_length - spare)
+        if dropped := series.drop_before((self.clock - self.length) / self.pane_length - spare):
+            self._series.shrink(series, dropped)
 
     def _due(self, series: Series) -> int | None:
         if not series.indexes:

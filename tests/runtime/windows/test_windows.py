@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from scraper import Observer, Refused, Spec
-from scraper.runtime.windows import changelog
+from scraper.runtime.windows import changelog, packing
 from tests.runtime.crashing import crash_everywhere
 from tests.support import codes, read_jsonl, run, spec_text
 
@@ -251,7 +251,7 @@ def test_state_survives_a_crash_at_any_checkpoint(text):
 def test_state_survives_being_stored_anew(monkeypatch):
     monkeypatch.setattr(changelog, "SPARE_BYTES", 0)
     monkeypatch.setattr(changelog, "GROWTH", 1.2)
-    monkeypatch.setattr(changelog, "RECORDS_PER_ENTRY", 3)
+    monkeypatch.setattr(packing, "ENTRY_BYTES", 1)
     for text in (SPEC % "30ms\n      slide: 2ms", PAIR % (WITHIN % 9)):
         assert crash_everywhere(text, lambda: read_jsonl("out.jsonl"), {"events": EVENTS}) > 10
 
