@@ -18,6 +18,9 @@ Finder: TypeAlias = "Callable[[LexborNode, Page], Sequence[LexborNode]]"
 
 def without(element: LexborNode, find: Finder, page: Page) -> LexborNode:
     """The element itself if nothing is found in it, or else a copy."""
+    child = element.first_child
+    if child is None or (child.next is None and child.is_text_node):
+        return element
     found = find(element, page)
     return copy_without(element, found, page) if found else element
 

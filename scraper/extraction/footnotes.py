@@ -18,9 +18,6 @@ _NOTES: WeakKeyDictionary[Page, set[str]] = WeakKeyDictionary()
 
 
 def footnote_marks(element: LexborNode, page: Page) -> list[LexborNode]:
-    child = element.first_child
-    if child is None or (child.next is None and child.is_text_node):
-        return []
     return [each for each in element.css("sup, a[href*='#']") if _is_mark(each, page)]
 
 

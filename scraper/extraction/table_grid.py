@@ -52,12 +52,11 @@ class Grids:
                 if attributes and not is_displayed(cell, self._page):
                     continue
                 own.append(cell)
-                if x == len(slots) and "colspan" not in attributes and "rowspan" not in attributes:
-                    slots.append(cell)
-                    x += 1
-                    continue
                 while x < len(slots) and slots[x] is not None:
                     x += 1
+                if "colspan" not in attributes and "rowspan" not in attributes:
+                    slots[x : x + 1] = (cell,)
+                    continue
                 width = _span(attributes.get("colspan"), _MAX_COLSPAN) or 1
                 # A rowspan of 0 reaches the end of the row group, and no rowspan goes past that.
                 height = _span(attributes.get("rowspan"), _MAX_ROWSPAN) or len(rows)

@@ -80,7 +80,6 @@ class _Parts:
         if len(header) > MAX_HEADER_ROWS:
             raise Failure("overrun", f"a table's header has more than {MAX_HEADER_ROWS} rows")
         self._header_texts = {self._texts(row) for row in header}
-        self._first_texts = {texts[0] for texts in self._header_texts}
         in_header = {id(row) for row in header}
         self.body = [row for row in rows if id(row) not in in_header and not self._repeats(row)]
         self._headings: dict[int, tuple[str, set[str]]] = {}
@@ -124,8 +123,11 @@ class _Parts:
 
     def _repeats(self, row: GridRow) -> bool:
         """Long tables repeat their header, and so do those that were made for print."""
-        is_alike = self._plain_text(row.own[0]) in self._first_texts
-        return is_alike and self._texts(row) in self._header_texts
+        for texts in self._header_texts:
+            # The first letters rule out nearly every row, and are much quicker to get.
+            if len(texts) == len(row.own) and all(map(_has_first_letter, row.own, texts)):
+                return self._texts(row) in self._header_texts
+        return False
 
     def _column(self, header: list[GridRow], x: int) -> _Column:
         above = (row.slots[x] for row in header if x < len(row.slots))
@@ -173,6 +175,10 @@ class _Parts:
 def _has_in_order(column: _Column, names: list[str]) -> bool:
     rest = iter(column.names)
     return all(any(name in each for each in rest) for name in names)
+
+
+def _has_first_letter(cell: LexborNode, text: str) -> bool:
+    return text[:1] in cell.text().casefold()
 
 
 def _raised(cell: LexborNode, page: Page) -> list[LexborNode]:
