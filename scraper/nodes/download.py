@@ -27,6 +27,7 @@ from scraper.api import (
 from scraper.nodes.requests import RequestMaker, RequestOptions
 from scraper.runtime.services.web import Web
 from scraper.typing.outline import Node
+from scraper.values.open_files import stop_if_out_of_files
 from scraper.web.settings import Request
 
 _HTML_START = re.compile(
@@ -82,6 +83,7 @@ class Download(RequestOptions):
                         _reserve_path(flow, this, path, request, await file.digest())
                         await file.keep()
             except OSError as error:
+                stop_if_out_of_files(error)
                 cause = f"the file cannot be written: {error.strerror}"
                 raise Failure("io", f"{path}: {cause}", cause=cause) from None
             if put:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import trio
 
 from scraper.values.failures import drop_tracebacks
+from scraper.values.open_files import files_for
 from scraper.values.page import Page
 from scraper.values.urls import without_fragment
 from scraper.web import addresses, retries
@@ -36,6 +37,9 @@ _NO_ROBOTS = frozenset(status for status in range(400, 500) if not retries.is_tr
 _MOST_DEAD_PROXIES = 50
 _MOST_RATE_LIMITS = 20
 _MOST_MALFORMED = 50_000
+# Looking up a name takes up to this many open files, and so does a download over IPv4 and IPv6.
+_FILES_FOR_A_REQUEST = 3
+_SHARE_OF_FILES = 0.75
 
 
 @dataclass(slots=True)
@@ -79,6 +83,7 @@ class Client:
         self.proxies = proxies
         self._variables = variables
         self._robots = Robots(limits.now)
+        self._part_files = trio.Semaphore(limits.concurrency)
         self._malformed: set[str] = set()
         self.budget = math.inf if max_requests is None else max_requests
         """How many more calls of `fetch` may send a request."""
@@ -199,12 +204,12 @@ class Client:
         """Makes one exchange in the host's turn, and lets the host's limits learn from it."""
         request, host = redirects.request, self.limits.host(redirects.host)
         await self.limits.acquire(host, request.policy.per_host, delay)
-        started = None
+        started = reply = None
         try:
             if request.on_turn:
                 request.on_turn()
             if request.sink:
-                request.sink.restart()
+                await request.sink.open(self._part_files)
             if self.proxies and not redirects.via:
                 redirects.via = self.proxies.choose(redirects.session, redirects.suspects)
             self.counts.requests += 1
@@ -250,8 +255,8 @@ class Client:
             if started is None:
                 host.forgo_turn()
             self.limits.release(host)
-            if request.sink and request.sink.error:
-                raise request.sink.error
+            if request.sink:
+                request.sink.end_exchange(is_file=bool(reply and reply.status < 300))
 
     async def _obey_robots(self, redirects: RedirectState) -> float:
         """Raises Skipped, or returns the delay to keep before this hop."""
@@ -302,6 +307,14 @@ async def _error_page(url: str, reply: Reply, request: Request) -> Page:
     return Page(url, reply.status, reply.headers, body, reply.public)
 
 
+def _within_open_files(concurrency: int) -> tuple[int, int]:
+    """How many requests may be in flight, and how many connections be kept for later ones."""
+    kept = max(64, 2 * concurrency)
+    files = files_for(_FILES_FOR_A_REQUEST * concurrency + kept, _SHARE_OF_FILES)
+    concurrency = max(1, min(concurrency, files // (_FILES_FOR_A_REQUEST + 1)))
+    return concurrency, max(1, files - _FILES_FOR_A_REQUEST * concurrency)
+
+
 @asynccontextmanager
 async def open_client(
     concurrency: int = 256,
@@ -316,11 +329,12 @@ async def open_client(
     `max_requests` counts the calls of `fetch` that get past robots.txt. `is_public` judges an IP
     address for the guard against private ones.
     """
+    concurrency, connections = _within_open_files(concurrency)
     variables = None if proxies or transport else ProxyVariables() or None
     with ExitStack() as stack:
         wire: Wire
         if transport is None:
-            wire = Curl(concurrency, is_public)
+            wire = Curl(connections, is_public)
             stack.callback(wire.close)
         else:
             from scraper.web.transport import Transport

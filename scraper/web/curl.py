@@ -18,12 +18,13 @@ _TURNS_BEFORE_WAIT = 2
 class Curl:
     """Sends exchanges for as long as `drive` runs."""
 
-    def __init__(self, concurrency: int, is_public: Callable[[str], bool]) -> None:
+    def __init__(self, connections: int, is_public: Callable[[str], bool]) -> None:
+        """Beyond so many `connections`, the one that has been idle for longest is closed."""
         self._is_public = is_public
         self._sockets = Sockets()
         self._multi = pycurl.CurlMulti()
         self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._sockets.watch)
-        self._multi.setopt(pycurl.M_MAXCONNECTS, max(64, 2 * concurrency))
+        self._multi.setopt(pycurl.M_MAXCONNECTS, connections)
         self._spare: list[Transfer] = []
         self._running: dict[pycurl.Curl, Transfer] = {}
         self._idle_wait: trio.CancelScope | None = None

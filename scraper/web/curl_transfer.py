@@ -14,6 +14,7 @@ import trio
 from scraper.values import urls
 from scraper.values.buffers import Buffer
 from scraper.values.failures import StorageError
+from scraper.values.open_files import check_files_left, stop_if_out_of_files
 from scraper.values.page_memory import page_memory
 from scraper.web.addresses import looks_public
 from scraper.web.curl_errors import fault_of
@@ -39,6 +40,7 @@ class Transfer:
         self._sockets = sockets
         self._lines: list[bytes] = []
         self._disk_error: StorageError | None = None
+        self._socket_error: OSError | None = None
         self._fields: list[Field] = []
         self._method = ""
         self._secure = False
@@ -135,7 +137,7 @@ class Transfer:
     def clear(self) -> None:
         self._lines.clear()
         del self._body
-        self._disk_error = None
+        self._disk_error = self._socket_error = None
         if self._exchange.sink:
             self._set_sink(self._write, 0)
         if self._method:
@@ -198,8 +200,9 @@ class Transfer:
             if self._admits(peer.addr[0]):
                 self._socket = socket.socket(peer.family, peer.socktype, peer.protocol)
                 return self._socket
-        except OSError:
-            pass  # No IPv6 here, or no descriptor left: libcurl goes on to the next address.
+        except OSError as error:
+            # There may be no IPv6 here, so libcurl goes on to the next address.
+            self._socket_error = error.with_traceback(None)
         return pycurl.SOCKET_BAD
 
     def _socket_opened(self, fd: int, purpose: int) -> int:
@@ -222,6 +225,10 @@ class Transfer:
     def _fault(self, code: int, detail: str) -> Fault:
         if self._refused:
             return private_address()
+        if self._socket_error:
+            stop_if_out_of_files(self._socket_error)
+        if not self._sent:
+            check_files_left()
         return fault_of(self.easy, self._exchange, code, detail, self._sent)
 
 

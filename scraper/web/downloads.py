@@ -7,9 +7,8 @@ import os
 import shutil
 import tempfile
 from contextlib import suppress
-from functools import cached_property
 from hashlib import file_digest
-from io import BufferedRandom
+from io import BufferedRandom, BytesIO
 from typing import Self
 from zlib import crc32
 
@@ -20,6 +19,7 @@ from scraper.web.encodings import layers_of, pieces
 from scraper.web.headers import Headers
 
 _PREVIEW_BYTES = 256 * 1024
+_LONGEST_ERROR_PAGE = 1024 * 1024
 
 
 class Download:
@@ -37,11 +37,34 @@ class Download:
         if not os.path.basename(path) or (os.path.exists(path) and not os.path.isfile(path)):
             raise OSError(errno.EISDIR, "the path is of a folder or a device")
         self.size = 0
-        self.error: OSError | None = None
+        self._error: OSError | None = None
         self._path = os.path.realpath(path)
         self._folder = os.path.dirname(self._path)
+        self._part: BufferedRandom | BytesIO = BytesIO()
+        self._permits: trio.Semaphore | None = None
 
-    def restart(self) -> None:
+    async def open(self, permits: trio.Semaphore) -> None:
+        """Call this before each exchange, in its turn, so that a queued request holds no file.
+
+        Files may arrive faster than they are synced, so each that is open takes a permit.
+        """
+        if not self._permits:
+            await permits.acquire()
+            self._permits = permits
+            self._part = self._locked_part()
+        self._restart()
+
+    def end_exchange(self, is_file: bool) -> None:
+        """Any other answer is moved to memory, since the next exchange may be a long way off."""
+        if self._error:
+            raise self._error
+        if not is_file:
+            self._part.seek(0)
+            answer = self._part.read(_LONGEST_ERROR_PAGE)
+            self._discard()
+            self._part = BytesIO(answer)
+
+    def _restart(self) -> None:
         self._part.seek(0)
         self._part.truncate()
         self.size = 0
@@ -50,7 +73,7 @@ class Download:
         try:
             self.size += self._part.write(chunk)
         except OSError as error:
-            self.error = error
+            self._error = error
             return 0
         return len(chunk)
 
@@ -76,15 +99,20 @@ class Download:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if part := vars(self).get("_part"):
+        self._discard()
+
+    def _discard(self) -> None:
+        part, self._part = self._part, BytesIO()
+        if isinstance(part, BufferedRandom) and not part.closed:
             with suppress(OSError):
                 os.unlink(part.name)
             with suppress(OSError):
                 part.close()
+        if self._permits:
+            self._permits.release()
+            self._permits = None
 
-    @cached_property
-    def _part(self) -> BufferedRandom:
-        """Opened and locked on first use, so that a queued request holds no file descriptor."""
+    def _locked_part(self) -> BufferedRandom:
         os.makedirs(self._folder, exist_ok=True)
         stem = os.path.join(self._folder, f".{crc32(os.fsencode(self._path)):08x}")
         numbers = itertools.count()
@@ -102,7 +130,7 @@ class Download:
             self._part.seek(0)
             shutil.copyfileobj(self._part, encoded)
             encoded.seek(0)
-            self.restart()
+            self._restart()
             for piece in pieces(encoded, layer, max_size):
                 trio.from_thread.check_cancelled()
                 self.size += self._part.write(piece)
@@ -114,7 +142,6 @@ class Download:
             shutil.copymode(self._path, self._part.name)
         os.replace(self._part.name, self._path)
         self._part.close()
-        del self._part
         folder = os.open(self._folder, os.O_RDONLY)
         try:
             os.fsync(folder)

@@ -83,6 +83,8 @@ class Host:
 
     def pause(self, seconds: float) -> None:
         self.paused_until = max(self.paused_until, trio.current_time() + seconds)
+        if self.on_slow:
+            self.on_slow()
 
     def forgo_turn(self) -> None:
         """Nothing was sent, so the next request need not wait for the delay."""
@@ -98,7 +100,9 @@ class Host:
     @property
     def keeps_waiting(self) -> bool:
         """Whether its requests wait for a delay, for a pause or for slow answers."""
-        return bool(self.is_slow or self.last_delay or math.isfinite(self.wakes_at))
+        if self.is_slow or self.last_delay or math.isfinite(self.wakes_at):
+            return True
+        return self.paused_until > self.last_start and self.paused_until > trio.current_time()
 
     @property
     def is_quick(self) -> bool:
@@ -112,7 +116,7 @@ class Limits:
     """Hands out slots for requests, by host and in all."""
 
     def __init__(self, concurrency: int, nursery: trio.Nursery) -> None:
-        self._free = self._concurrency = concurrency
+        self._free = self.concurrency = concurrency
         kept = max(1, concurrency // 8) if concurrency > 2 else 0
         self._free_for_slow = concurrency - kept
         self._more_for_new = kept - kept // 2
@@ -243,7 +247,7 @@ class Limits:
     async def _watch_for_silence(self) -> None:
         """A host that does not answer is slow now, and not only once its requests time out."""
         await trio.sleep(SLOW_SECONDS / 2)
-        while self._free < self._concurrency:
+        while self._free < self.concurrency:
             overdue = self.now() - SLOW_SECONDS
             for host in self.hosts.values():
                 if host.active and not host.is_slow and host.last_start < overdue:

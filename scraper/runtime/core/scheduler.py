@@ -24,6 +24,7 @@ from scraper.runtime.core.poison import PoisonDetector
 from scraper.runtime.core.ready import ReadyQueue
 from scraper.runtime.core.tasks import TaskPool, Waiting
 from scraper.values.failures import Failure, Refused, StorageError
+from scraper.values.open_files import stop_if_out_of_files
 from scraper.web.settings import BudgetSpent
 
 SLICE_SECONDS = 0.01
@@ -120,6 +121,7 @@ class Scheduler:
         else:
             if not isinstance(signal, BaseException):
                 signal = TypeError(f"a step must return None or STOP, not {signal!r}")
+            stop_if_out_of_files(signal)
             self._endings.fail(flow, op, signal)
 
     def wait(self, flow: Flow, op: Op, step: Coroutine[Any, Any, Any], then: Op) -> None:
