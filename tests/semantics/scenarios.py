@@ -151,7 +151,7 @@ class EffectsGenerator(Generator):
         simple += [self.emit] * bool(self.open_streams)
         control = [self.if_, self.loop, self.dispatch, self.each, self.fork, self.fork]
         control += [self.each_do] * 2 + [self.try_] * 3 * self.may_fail
-        control += [self.crawl] * 6 * self.has_web
+        control += [self.crawl] * 6 * self.has_web + [self.table] * 2 * self.has_web
         nodes = []
         for _ in range(length):
             self.size += 1
@@ -250,7 +250,18 @@ class EffectsGenerator(Generator):
         rebind(keys, {"item": None})
         del keys["item"]
         keys["item.n"] = "int"
-        return {"extract": {"n": field}}
+        field |= self.pick([{}, {}, {"main": True}, {"drop": "sup"}])
+        return {"extract": {"n": field}} | self.pick([{}, {}, {"from": "${page.text}"}])
+
+    def table(self, keys, depth):
+        fields = {"n": {"column": "N", "as": "int"}, "text": {"column": "N", "as": "markdown"}}
+        page = self.request(f"{URL}/page/{self.template(keys, 'int') if self.may_fail else 0}")
+        row = self.row("v0: items[0].n, v1: items[-1].text, v2: len(items)")
+        nodes = [page, {"extract": fields, "table": "table"}, row]
+        if self.chance(0.3):
+            kinds = self.pick([["convert"], ["http"]])
+            nodes = [{"try": nodes, "kinds": kinds, "catch": self.write(keys, 0)}]
+        return [{"dispatch": [*nodes, *self.write(keys, 0)]}]
 
     def crawl(self, keys, depth):
         # The target reads no key of the sender's, since a crawl sends its own keys on to itself.
