@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterator, Mapping
 
 from scraper.cli.loading import registry_of
+from scraper.lang import foreign_names
 from scraper.lang.diagnostics import did_you_mean
 from scraper.tools import reference
 from scraper.typing.registry import NodeKind, Registry
@@ -47,7 +48,9 @@ def _listing(registry: Registry) -> Iterator[str]:
 def _about(name: str, registry: Registry, as_markdown: bool) -> Iterator[str]:
     kinds, overloads = {**registry.sections, **registry.nodes}, registry.functions.get(name)
     if name not in kinds and not overloads:
-        hint = did_you_mean(name, [*kinds, *registry.functions]) or "`scraper nodes` lists them"
+        foreign = foreign_names.NODES, foreign_names.FUNCTIONS
+        hint = did_you_mean(name, [*kinds, *registry.functions], *foreign)
+        hint = hint or "`scraper nodes` lists them"
         raise Refused(f"there is no node or function `{name}`; {hint}")
     if name in kinds:
         yield (reference.kind_markdown if as_markdown else _kind_text)(kinds[name])

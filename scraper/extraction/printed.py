@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from datetime import tzinfo
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from scraper.extraction.elements import resolved
+from scraper.extraction.locales import Language
 from scraper.extraction.number_fields import number_in
-from scraper.extraction.printed_numbers import decimal_mark_of
+from scraper.extraction.printed_numbers import decimal_mark_of, read_number
 from scraper.extraction.selectors import Match
 from scraper.values.conversions import converter, describe
 from scraper.values.failures import Failure
@@ -15,33 +16,18 @@ from scraper.values.json_numbers import json_parser
 from scraper.values.page import Page
 from scraper.values.types import BOOL, DATE, DURATION, FLOAT, INT, STR, TIME, URL, Type, non_null
 
+T = TypeVar("T")
 Reader = Callable[[str, Match, Page], Any]
 
 
 def reader(shape: Type, format_: str | None = None, zone: tzinfo | None = None) -> Reader:
     """A function from a text, its match and its page to a value or a `convert` failure."""
     shape = non_null(shape)
-    try:
-        if shape in (INT, FLOAT):
-            mark = None if format_ is None else decimal_mark_of(format_)
-            return _printed(shape, partial(number_in, mark))
-        if shape in (DATE, TIME):
-            from scraper.extraction.printed_dates import check_date_format, read_date, read_time
-
-            if format_ is not None:
-                check_date_format(format_)
-            read = read_date if shape is DATE else partial(read_time, zone=zone)
-            return _printed(shape, lambda text, _, page: read(text, format_, lambda: page.language))
-        if shape is DURATION:
-            from scraper.extraction.printed_durations import check_duration_format, read_duration
-
-            if format_ is not None:
-                check_duration_format(format_)
-            return _printed(
-                shape, lambda text, _, page: read_duration(text, format_, lambda: page.language)
-            )
-    except ValueError as error:
-        raise Failure("convert", str(error)) from None
+    if shape in (INT, FLOAT):
+        return _printed(shape, partial(number_in, _decimal_mark(format_)))
+    if shape in (DATE, TIME, DURATION):
+        read = text_reader(shape, format_, zone)
+        return lambda text, _, page: read(text, lambda: page.language)
     if format_ is not None:
         raise Failure(
             "convert", "`format` goes with `as: int`, `float`, `date`, `time` or `duration`"
@@ -66,13 +52,47 @@ def reader(shape: Type, format_: str | None = None, zone: tzinfo | None = None) 
     return read_data
 
 
-def _printed(shape: Type, read: Reader) -> Reader:
+def text_reader(
+    shape: Type, format_: str | None, zone: tzinfo | None
+) -> Callable[[str, Language], Any]:
+    """Like `reader`, for a number, date, time or duration in a text that is on no page."""
+    if shape in (INT, FLOAT):
+        mark = _decimal_mark(format_)
+        return _printed(shape, lambda text, language: read_number(text, mark, language))
+    read: Callable[[str, str | None, Language], Any]
+    if shape is DURATION:
+        from scraper.extraction.printed_durations import check_duration_format, read_duration
+
+        check, read = check_duration_format, read_duration
+    else:
+        from scraper.extraction.printed_dates import check_date_format, read_date, read_time
+
+        check, read = (
+            check_date_format,
+            read_date if shape is DATE else partial(read_time, zone=zone),
+        )
+    _parsed_format(check, format_)
+    return _printed(shape, lambda text, language: read(text, format_, language))
+
+
+def _decimal_mark(format_: str | None) -> str | None:
+    return _parsed_format(decimal_mark_of, format_)
+
+
+def _parsed_format(parse: Callable[[str], T], format_: str | None) -> T | None:
+    try:
+        return None if format_ is None else parse(format_)
+    except ValueError as error:
+        raise Failure("convert", str(error)) from None
+
+
+def _printed(shape: Type, read: Callable[..., Any]) -> Callable[..., Any]:
     convert = converter(shape)
 
-    def read_printed(text: str, match: Match, page: Page) -> Any:
+    def read_printed(text: str, *context: Any) -> Any:
         try:
             plain = text.replace("\N{ZERO WIDTH SPACE}", "").strip()
-            return convert(read(plain, match, page), None)
+            return convert(read(plain, *context), None)
         except (ValueError, OverflowError) as error:
             why = str(error)
         except Failure as failure:

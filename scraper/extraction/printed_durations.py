@@ -52,6 +52,8 @@ _AMOUNT = re.compile(
     r"|\d+(?:[.,]\d+)*|(?<![\w.])\.\d+"
 )
 _VULGAR = re.compile("[¼-¾⅐-⅞]")
+_SHORT_MINUTES = re.compile(r"(?:(?<=\d)|(?<=\d ))m(?![^\W\d]|['’])")
+_NUMBER_WORD = re.compile(r"(?:five|ten|fifteen|twenty|thirty|forty|fifty)\b")
 _GAP = " ,.:"
 _TWO_LENGTHS = "it has more than one length, or a range; pick one with `regex`"
 _IN_WORDS = "part of it may be in words; pick the length with `regex`"
@@ -70,10 +72,11 @@ def read_duration(
         return exact
     if len(text) > _MAX_LENGTH:
         raise ValueError("it is too long; pick the length with `regex`")
+    names = _names_of(tag := language())
+    if names.m_is_month:  # So CLDR says, but sites mean minutes by a small `m`.
+        text = _SHORT_MINUTES.sub("min", text)
     # The space keeps `1½` from becoming `11⁄2`.
     text = fold(tidy(text if text.isascii() else _VULGAR.sub(r" \g<0>", text)))
-    tag = language()
-    names = _names_of(tag)
     text = names.with_digits(text)
     amounts = list(_AMOUNT.finditer(text))
     if not amounts:
@@ -155,17 +158,18 @@ class _Names:
                     name = rest.strip() or lead
                     (after if rest.strip() else before).append(name)
                     known = own.get(key := key_of(name), _VARIABLE)
-                    # Months come first and give way, so that `m` is a minute.
+                    # Months come first, and give way to a shorter unit of the same name.
                     own[key] = _UNITS[unit] if known in (_VARIABLE, _UNITS[unit]) else _SHARED
                 else:
                     self._counted[key_of(lead)] = f" {count} {unit} "
             self._seconds |= own
         more = _MORE_NAMES[""] | _MORE_NAMES.get(locale.language, {})
         self._seconds |= more
+        self.m_is_month = self._seconds["m"] == _VARIABLE
         name = any_of([*after, *more])
         self._after = re.compile(rf"[ -]?({name})(?:(?<!{LETTER})|(?!{LETTER}))\.?")
         self._before = before and re.compile(rf"(?<!{LETTER})({any_of(before)})\.? ?\Z")
-        words = any_of(each for each in [*after, *before] if len(key_of(each)) > 3)
+        words = any_of(each for each in [*after, *before] if len(key_of(each)) > 1)
         self._word = re.compile(rf"(?<!{LETTER}){words}(?!{LETTER})")
         self._alone = re.compile(rf"(\d ?)?(?<!{LETTER})(?:و-?|ו-?)?({any_of(self._counted)})\b")
 
@@ -185,7 +189,9 @@ class _Names:
     def check_around(self, before: str, after: str) -> None:
         """A label and a note are passed over, unless they may add to the length."""
         before = before.rpartition(":")[2]
-        if _FRACTION_WORD.search(f"{before} {after}") or self._word.search(f"{before} {after}"):
+        around, following = f"{before} {after}", after.strip(_GAP).partition(" ")[0]
+        goes_on = following and (following in self.joiners or _NUMBER_WORD.match(following))
+        if goes_on or _FRACTION_WORD.search(around) or self._word.search(around):
             raise ValueError(_IN_WORDS)
 
 

@@ -4,7 +4,7 @@ import binascii
 from datetime import datetime
 from typing import TypeVar
 
-from scraper.api import FLOAT, INT, Failure, Json, function
+from scraper.api import FLOAT, INT, Failure, Json, Seconds, function
 from scraper.functions.generics import T
 from scraper.values.conversions import converter, describe, parse_json, to_json, to_text
 from scraper.values.limits import check_int, check_text
@@ -12,7 +12,7 @@ from scraper.values.sizes import within_size
 
 # As one of a variable's choices, `Json` means `json` itself and not whatever fits it. So a list,
 # or a value that may be null, is refused by the checker.
-Printable = TypeVar("Printable", str, int, float, bool, datetime, Json)
+Printable = TypeVar("Printable", str, int, float, bool, datetime, Seconds, Json)
 Numeric = TypeVar("Numeric", str, int, float, bool, Json)
 
 _to_int, _to_float = converter(INT), converter(FLOAT)
@@ -56,14 +56,6 @@ def from_json(text: str) -> Json:
     return parse_json(text)
 
 
-@function(example="base64('café') == 'Y2Fmw6k='", fails={"overrun"})
-def base64(text: str) -> str:
-    """The text's UTF-8 bytes in Base64."""
-    data = text.encode()
-    check_text((len(data) + 2) // 3 * 4)
-    return binascii.b2a_base64(data, newline=False).decode()
-
-
 @function(example="from_base64('Y2Fmw6k=') == 'café'", fails={"convert"})
 def from_base64(text: str) -> str:
     """The UTF-8 text in Base64 of either alphabet, padded or not."""
@@ -73,11 +65,3 @@ def from_base64(text: str) -> str:
     except ValueError:
         cause = "expected UTF-8 text in Base64"
         raise Failure("convert", f"{cause}, got {describe(text)}", cause=cause) from None
-
-
-@function(example="sha256('abc').starts_with('ba7816bf')")
-def sha256(text: str) -> str:
-    """The SHA-256 digest of the text's UTF-8 bytes, in hexadecimal."""
-    import hashlib
-
-    return hashlib.sha256(text.encode()).hexdigest()

@@ -1,8 +1,12 @@
 """The type variables that the families share."""
 
 from datetime import datetime
-from typing import TypeVar
+from typing import Annotated, TypeVar
+
+from scraper.api import SECRET, Seconds, Secret
 
 T = TypeVar("T")
 U = TypeVar("U")
-Scalar = TypeVar("Scalar", int, float, str, bool, datetime)
+Scalar = TypeVar("Scalar", int, float, str, bool, datetime, Seconds)
+SecretText = Annotated[Secret, SECRET]
+Text = TypeVar("Text", str, SecretText)

@@ -2,8 +2,9 @@
 
 import math
 
-from scraper.api import Failure, function
+from scraper.api import Failure, Seconds, function
 from scraper.functions.generics import Scalar
+from scraper.values.durations import duration_of
 from scraper.values.limits import check_float, check_int
 
 # No float has a digit further than this from the point.
@@ -44,6 +45,12 @@ def abs_of_int(number: int) -> int:
 def abs_of_float(number: float) -> float:
     """The number without its sign."""
     return math.fabs(number)
+
+
+@function(name="abs", example="abs(-90m) == 90m")
+def abs_of_duration(duration: Seconds) -> Seconds:
+    """The duration without its sign."""
+    return abs(duration)
 
 
 @function(name="min", example="min([3, 1, 2]) == 1", fails={"arithmetic"})
@@ -87,11 +94,23 @@ def sum_of_floats(numbers: list[float]) -> float:
         raise Failure("arithmetic", "the total is too large for a float") from None
 
 
+@function(name="sum", example="sum([1h, 30m]) == 90m", fails={"arithmetic"})
+def sum_of_durations(durations: list[Seconds]) -> Seconds:
+    """The total."""
+    return duration_of(math.fsum(durations))
+
+
 @function(example="avg([1, 2]) == 1.5", fails={"arithmetic"})
 def avg(numbers: list[float]) -> float:
     """The mean of a list, which must not be empty."""
     _require_items(numbers, "avg")
     return sum_of_floats(numbers) / len(numbers)
+
+
+@function(name="avg", example="avg([1h, 2h]) == 90m", fails={"arithmetic"})
+def avg_of_durations(durations: list[Seconds]) -> Seconds:
+    """The mean of a list, which must not be empty."""
+    return duration_of(avg(durations))
 
 
 def _require_items(items: list[Scalar], name: str) -> None:

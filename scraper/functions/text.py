@@ -1,13 +1,21 @@
 """Functions on text."""
 
+import re
 from typing import TypeVar
 
 from scraper.api import Failure, function
 from scraper.functions.generics import Scalar
 from scraper.values.conversions import to_text
+from scraper.values.entities import unescaped
 from scraper.values.limits import MAX_ITEMS, check_items, check_text
 
 Padded = TypeVar("Padded", str, int)
+
+_WORD = re.compile(r"[^\W_](?:[^\W_]|[\u0300-\u036f]|['’](?=[^\W\d_]))*")
+_ORDINAL = re.compile(r"\d+(?:st|nd|rd|th|['’]?s)", re.IGNORECASE)
+_ROMAN = re.compile(r"III?|IV|VII?I?|IX")
+# The starts of names with a second capital: `McDonald` and `O'Brien`, but not `O'clock` or `D'you`.
+_NAME_START = re.compile(r"(?:Mc|[ODL]['’](?!clock))(?=[^\W\d_]{4}|(?<=Mc)[^\W\d_]{3})")
 
 
 @function(example="lower('Café') == 'café'", fails={"overrun"})
@@ -22,10 +30,54 @@ def upper(text: str) -> str:
     return text.upper() if text.isascii() else _within_limit(text.upper())
 
 
+@function(example='title("MCDONALD\'S on 3RD st") == "McDonald\'s On 3rd St"', fails={"overrun"})
+def title(text: str) -> str:
+    """The text with a capital for each word. Words such as `iPhone` and `12B` stay as they are."""
+    return _within_limit(_WORD.sub(_capitalized, text))
+
+
+def _capitalized(found: re.Match[str]) -> str:
+    word = found[0]
+    if not word.isalpha() and any(map(str.isdigit, word)):
+        return word.lower() if _ORDINAL.fullmatch(word) else word
+    stem = word[:-2] if word.endswith(("'s", "’s", "'S", "’S")) else word
+    if not (stem.replace("ß", "").isupper() or stem.islower()) or _ROMAN.fullmatch(stem):
+        return stem + word[len(stem) :].lower()
+    word = word.capitalize()
+    start = _NAME_START.match(word)
+    return start[0] + word[start.end() :].capitalize() if start else word
+
+
 @function(example="trim('  In stock ') == 'In stock'")
 def trim(text: str) -> str:
     """The text without the white space at its ends."""
     return text.strip()
+
+
+@function(name="trim", example="trim('- tea, ', ' ,-') == 'tea'")
+def trim_characters(text: str, characters: str) -> str:
+    """The text without any of these characters at its ends."""
+    if len(characters) > 100:  # `strip` searches them all for each character that it removes.
+        characters = "".join(set(characters).intersection(text))
+    return text.strip(characters)
+
+
+@function(example="remove_prefix('Store 12', 'Store ') == '12'")
+def remove_prefix(text: str, prefix: str) -> str:
+    """The text without this prefix, if it begins with it."""
+    return text.removeprefix(prefix)
+
+
+@function(example="remove_suffix('tea.html', '.html') == 'tea'")
+def remove_suffix(text: str, suffix: str) -> str:
+    """The text without this suffix, if it ends with it."""
+    return text.removesuffix(suffix)
+
+
+@function(example="unescape('Fish &amp; chips&#33;') == 'Fish & chips!'")
+def unescape(text: str) -> str:
+    """The text with HTML's entities undone. Each needs its `;`, so a URL's `&copy=2` stays."""
+    return unescaped(text)
 
 
 @function(example="replace('1-2-3', '-', '/') == '1/2/3'", fails={"overrun"})
@@ -49,6 +101,21 @@ def split(text: str, separator: str) -> list[str]:
     """The parts between separators, or the characters if the separator is empty."""
     check_items(text.count(separator) + 1 if separator else len(text))
     return text.split(separator) if separator else list(text)
+
+
+@function(
+    name="split",
+    example="split('a:b:c', ':', 1) == ['a', 'b:c'] and split('a:b:c', ':', -1) == ['a:b', 'c']",
+    fails={"convert", "overrun"},
+)
+def split_at_most(text: str, separator: str, count: int) -> list[str]:
+    """The same, split at only the first `count` separators, or the last if it is negative."""
+    if not separator:
+        raise Failure("convert", "with a count, the separator of `split` cannot be empty")
+    splits = min(abs(count), MAX_ITEMS)
+    parts = text.rsplit(separator, splits) if count < 0 else text.split(separator, splits)
+    check_items(len(parts))
+    return parts
 
 
 @function(example="join([1, 2, 3], ', ') == '1, 2, 3'", fails={"overrun"})

@@ -1,15 +1,15 @@
-"""Functions on times. A time is an instant in UTC, and a zone matters only to its text."""
+"""Functions that make times, and write them as numbers and text."""
 
 import re
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from datetime import datetime, timedelta, tzinfo
 from functools import lru_cache, partial
 from typing import Annotated
 
 from scraper.api import TIME, Failure, function
+from scraper.functions.zones import UNSET, ZoneArgument, chosen_zone, local_time
 from scraper.typing.signatures import Parsed
 from scraper.values.clock import EPOCH, now
 from scraper.values.conversions import converter, describe
-from scraper.values.zones import zone_named
 
 MAX_FORMAT = 1_000
 
@@ -18,9 +18,6 @@ _READ = frozenset(f"%{letter}" for letter in "aAbBcdfGHIjmMpSuUVwWxXyYzZ%")
 _UNPADDED = frozenset(f"%-{letter}" for letter in "dHIjmMS")
 _WRITTEN = _READ | _UNPADDED | {f"%{letter}" for letter in "DeFRsT"}
 _time_converter = lru_cache(maxsize=64)(partial(converter, TIME))
-
-ZoneArgument = Annotated[tzinfo, Parsed(zone_named, "bad-zone")]
-_UNSET = timezone(timedelta(), "the spec's zone")
 
 
 def _checked_format(format: str, known: frozenset[str]) -> str:
@@ -105,7 +102,7 @@ def parse_iso_time(text: str, *, spec_zone: tzinfo | None = None) -> datetime:
 def parse_time(
     text: str,
     format: Annotated[str, Parsed(_format_to_read, "bad-time-format")],
-    zone: ZoneArgument = _UNSET,
+    zone: ZoneArgument = UNSET,
     *,
     spec_zone: tzinfo | None = None,
 ) -> datetime:
@@ -113,7 +110,7 @@ def parse_time(
     from scraper.extraction.printed_dates import read_time  # Slow to load, and seldom needed.
 
     try:
-        return read_time(text, format, zone=spec_zone if zone is _UNSET else zone)
+        return read_time(text, format, zone=spec_zone if zone is UNSET else zone)
     except ValueError as error:
         cause = f"expected a time in the format {describe(format)}"
         why = "" if "does not fit" in str(error) else f": {error}"
@@ -127,15 +124,12 @@ def parse_time(
 def format_time(
     time: datetime,
     format: Annotated[str, Parsed(_format_to_write, "bad-time-format")],
-    zone: ZoneArgument = _UNSET,
+    zone: ZoneArgument = UNSET,
     *,
     spec_zone: tzinfo | None = None,
 ) -> str:
     """The time in this `strftime` format, in this `zone`, the spec's, or else UTC."""
-    try:
-        time = time.astimezone((spec_zone or UTC) if zone is _UNSET else zone)
-    except OverflowError:
-        raise Failure("convert", "the time is outside the years 1 to 9999 in that zone") from None
+    time = local_time(time, chosen_zone(zone, spec_zone))
 
     def part(found: re.Match[str]) -> str:
         directive = found[0]

@@ -1,9 +1,10 @@
 """Functions that build URLs and take them apart."""
 
 from collections.abc import Sequence
+from urllib import parse
 
 from scraper.api import STR, Failure, ListOf, MapOf, Record, Type, function
-from scraper.functions.generics import T
+from scraper.functions.generics import T, Text
 from scraper.typing.signatures import Argument, Mismatch
 from scraper.values import queries
 from scraper.values.conversions import converter, describe
@@ -49,6 +50,30 @@ def path(url: str) -> str:
 def query_param(url: str, name: str) -> str | None:
     """The decoded value of the first query parameter with this name, or null."""
     return queries.query_param(url, name)
+
+
+@function(example="quote('a/b c') == 'a%2Fb%20c'", fails={"overrun"})
+def quote(text: Text) -> Text:
+    """The text percent-encoded, as for a part of a path. A hole after a `?` is encoded already."""
+    return quote_except(text, "") if isinstance(text, str) else text.percent_encoded()
+
+
+@function(name="quote", example="quote('a/b c', '/') == 'a/b%20c'", fails={"overrun"})
+def quote_except(text: str, keep: str) -> str:
+    """The same, except for the characters of `keep`."""
+    quoted = parse.quote(text, keep)
+    check_text(len(quoted))
+    return quoted
+
+
+@function(example="unquote('caf%C3%A9%20au+lait') == 'café au+lait'", fails={"convert"})
+def unquote(text: str) -> str:
+    """The text with its percent-encoded UTF-8 decoded. A `+` stays."""
+    try:
+        return parse.unquote(text, errors="strict")
+    except UnicodeDecodeError:
+        cause = "expected percent-encoded UTF-8"
+        raise Failure("convert", f"{cause}, got {describe(text)}", cause=cause) from None
 
 
 def _url_with_parameters(arguments: Sequence[Argument]) -> Type:

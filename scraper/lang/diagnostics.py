@@ -1,45 +1,15 @@
 """Errors and warnings about a spec, and "did you mean" suggestions for them."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
 from scraper.lang.source import Span
 
-# What other tools call some of our nodes and options. Spelling alone would guess wrong.
-_SYNONYMS = {
-    "all": "multiple many",
-    "append": "mode",
-    "as": "type shape",
-    "catch": "except rescue",
-    "css": "selector select",
-    "delay": "download_delay",
-    "depth": "depth_limit max_depth",
-    "each": "for foreach for_each loop map",
-    "exec": "run shell command",
-    "extract": "scrape select parse",
-    "fetch": "get request http open",
-    "form": "data",
-    "goto": "while until repeat",
-    "help": "description",
-    "keep": "filter where",
-    "let": "set assign",
-    "log": "print echo",
-    "match": "allow",
-    "once": "dedupe distinct",
-    "optional": "required nullable",
-    "page": "response",
-    "per_host": "concurrent_requests_per_domain",
-    "proxies": "proxy",
-    "query": "params",
-    "regex": "re re_first",
-    "retries": "retry_times",
-    "robots": "robotstxt_obey",
-    "sleep": "wait",
-    "to": "callback",
-    "with": "meta cb_kwargs",
-    "write": "save output export store yield",
-}
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W_][^\W_A-Z]*")
+# Another letter in a shorter word makes another word too often: `min` and `sin`, `date` and `rate`.
+_SHORTEST_MISSPELT = 5
 
 
 @dataclass(frozen=True)
@@ -65,14 +35,51 @@ def shorten(text: str) -> str:
 
 
 def closest(word: str, known: Iterable[str]) -> str | None:
-    from difflib import get_close_matches
-
-    by_folded = {name.casefold(): name for name in known}
-    close = [name for name in by_folded if word.casefold() in _SYNONYMS.get(name, "").split()]
-    close = close or get_close_matches(word.casefold(), by_folded, n=1)
-    return by_folded[close[0]] if close else None
+    """The name that the word is a slip for. A looser likeness would suggest other meanings."""
+    words = _words(word)
+    slips = [(slip, name) for name in known if (slip := _slip(words, _words(name))) is not None]
+    return min(slips, key=lambda each: each[0])[1] if slips else None
 
 
-def did_you_mean(word: str, known: Iterable[str]) -> str | None:
+def did_you_mean(word: str, known: Iterable[str], *foreign: Mapping[str, str]) -> str | None:
+    """A hint for an unknown name. `foreign` are tables from `foreign_names`, which come first."""
+    known, letters = list(known), _letters(word)
+    for ours, theirs in (entry for table in foreign for entry in table.items()):
+        if letters in map(_letters, theirs.split()):
+            if not ours.isidentifier():
+                return ours
+            if ours in known:
+                return f"did you mean `{ours}`?"
     meant = closest(word, known)
     return meant and f"did you mean `{meant}`?"
+
+
+def _letters(name: str) -> str:
+    return name.replace("_", "").replace("-", "").casefold()
+
+
+def _words(name: str) -> list[str]:
+    return [word.casefold() for word in _WORD.findall(name)]
+
+
+def _slip(written: list[str], meant: list[str]) -> int | None:
+    """How unlikely a slip it takes to get from one name's words to the other's, if one does."""
+    if "".join(written) == "".join(meant) or sorted(written) == sorted(meant):
+        return 0
+    a, b = "".join(written), "".join(meant)
+    if len(written) == len(meant):
+        pairs = [pair for pair in zip(written, meant, strict=True) if pair[0] != pair[1]]
+        a, b = pairs[0] if len(pairs) == 1 else (a, b)
+    shorter, longer = sorted((a, b), key=len)
+    if len(longer) < 3 or len(longer) - len(shorter) > 2:
+        return None
+    if longer in (f"{shorter[:-1]}ies", f"{shorter}es"):
+        return 1
+    same = next((n for n, letter in enumerate(shorter) if letter != longer[n]), len(shorter))
+    shorter, longer = shorter[same:], longer[same:]
+    if len(shorter) != len(longer):
+        return 2 if shorter == longer[1:] else None
+    if shorter == longer[1::-1] + longer[2:]:
+        return 1
+    is_misspelt = len(a) >= _SHORTEST_MISSPELT and not (shorter[0] + longer[0]).isdigit()
+    return 3 if is_misspelt and shorter[1:] == longer[1:] else None

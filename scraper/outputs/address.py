@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from scraper.values.secrets import Secret
+from scraper.values.secrets import Secret, Variable
 
 SCHEMES = ("postgresql://", "postgres://")
 # A password may hold any character, even `@`. But `host:5432/name?user=a@b` has none.
@@ -18,7 +18,10 @@ class DatabaseUrl(str):
 
     def __new__(cls, url: str | Secret) -> DatabaseUrl:
         url = url if isinstance(url, Secret) else Secret((url,))
-        text = "".join(p if isinstance(p, str) else f"${{env.{p.name}}}" for p in url.parts)
+        text = "".join(
+            f"${{env.{p.name}}}" if isinstance(p, Variable) else str(Secret((p,)))
+            for p in url.parts
+        )
         address = super().__new__(cls, _PASSWORD.sub(r"\1\2", text))
         address.url = url
         return address

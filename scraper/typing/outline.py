@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, TypeVar
 
+from scraper.lang import foreign_names
 from scraper.lang.diagnostics import Diagnostic, did_you_mean
 from scraper.lang.source import Span
 from scraper.lang.tree import Mapping, Scalar, Sequence, Tree
@@ -190,7 +191,8 @@ def _kind_of(tree: Mapping, unit: Unit, found: list[Diagnostic]) -> NodeKind | N
         advice = f"make it part of the node above, or add a kind, such as `{[*owners, 'log'][0]}`"
     else:
         message = f"there is no kind of node `{word}`"
-        advice = did_you_mean(word, registry.nodes) or "`scraper nodes` lists the kinds"
+        advice = did_you_mean(word, registry.nodes, foreign_names.NODES)
+        advice = advice or "`scraper nodes` lists the kinds"
     found.append(Diagnostic("unknown-node", message, tree.key_spans[word], advice))
     return None
 

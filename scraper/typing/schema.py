@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+from scraper.lang import foreign_names
 from scraper.lang.diagnostics import Diagnostic, did_you_mean
 from scraper.lang.source import Span
 from scraper.lang.tree import Mapping, Scalar, Sequence, Tree
@@ -143,14 +144,16 @@ def _describe(
         known = schema["properties"]
         others = [key for key in known if f"`{key}`" != subject or key not in tree.values]
         for key in (key for key in tree.values if key not in known):
-            hint = _ELSEWHERE.get(key) or did_you_mean(key, others)
+            hint = _ELSEWHERE.get(key) or did_you_mean(key, others, foreign_names.OPTIONS)
             notes = () if hint else (f"it takes {', '.join(f'`{k}`' for k in others)}",)
             message = f"{subject} has no option `{key}`"
             yield Diagnostic("unknown-option", message, tree.key_spans[key], hint, notes)
     elif error.validator == "required":
         strays = [key for key in tree.values if key not in schema["properties"]]
         for key in schema["required"]:
-            if key not in tree.values and not any(did_you_mean(stray, [key]) for stray in strays):
+            if key not in tree.values and not any(
+                did_you_mean(stray, [key], foreign_names.OPTIONS) for stray in strays
+            ):
                 yield Diagnostic("missing-option", f"{subject} needs `{key}`", at)
     elif "propertyNames" in error.absolute_schema_path:
         message = f"`{error.instance}` must be {_expectation(error)}"

@@ -283,7 +283,7 @@ def _match(given: Type, wanted: Type, solved: dict[Type, Type]) -> bool:
         return True
     if isinstance(wanted, TypeVariable):
         widened = join(solved.get(wanted, NEVER), given)
-        if widened is None or not is_data(widened):
+        if widened is None or not (is_data(widened) or widened in wanted.choices):
             return False
         solved[wanted] = widened
         return not wanted.choices or widened in wanted.choices

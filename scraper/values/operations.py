@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from scraper.values.failures import Failure
 from scraper.values.limits import check_float, check_int, check_text
-from scraper.values.secrets import Secret, Variable
+from scraper.values.secrets import Derived, Secret, Variable
 from scraper.values.sizes import within_size
 
 MAX_EXPRESSION_SECONDS = 5
@@ -54,7 +54,7 @@ def percent_encoded(text: str) -> str:
 
 
 def join_secret(*parts: str | Secret) -> Secret:
-    flat: list[str | Variable] = []
+    flat: list[str | Variable | Derived] = []
     for part in parts:
         flat.extend(part.parts if isinstance(part, Secret) else [part])
     return within_size(Secret(tuple(flat)))

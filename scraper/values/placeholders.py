@@ -10,6 +10,7 @@ from __future__ import annotations
 import json
 import re
 from abc import ABC, abstractmethod
+from binascii import unhexlify
 from collections.abc import Callable, Mapping
 from functools import cache, cached_property, lru_cache, partial
 from hashlib import blake2b, scrypt
@@ -42,6 +43,11 @@ class _Codec(ABC):
     def __init__(self, vault: Vault) -> None:
         self._vault = vault
 
+    @property
+    @abstractmethod
+    def _marker(self) -> str:
+        """What every placeholder begins with."""
+
     @cached_property
     def key(self) -> bytes:
         """Derived from all the values of `env`."""
@@ -73,11 +79,41 @@ class _Codec(ABC):
     @abstractmethod
     def _original(self, placeholder: re.Match[bytes]) -> bytes: ...
 
+    def _for_token(self, spelling: str, token: str, is_signature: bool = False) -> str:
+        number = 0 if spelling == token else spellings_of(token).index(spelling)
+        plain = json.dumps([token, number, *["signature"] * is_signature]).encode()
+        return f"{self._marker}-{self._cipher.encrypt(plain, None).hex()}~"
+
+    def _for_signatures(self, data: bytes) -> dict[bytes, str]:
+        found = self._vault.signatures_in(data)
+        return {each.encode(): self._for_token(each, found[each], True) for each in found}
+
+    def _token(self, encrypted: bytes) -> bytes:
+        from cryptography.exceptions import InvalidTag
+
+        try:
+            token, number, *is_signature = json.loads(self._cipher.decrypt(encrypted, None))
+        except InvalidTag:
+            return MASK.encode()  # `env` has changed. Rows would have had the token masked anyway.
+        (self._vault.learn_signature if is_signature else self._vault.learn)(token)
+        return _in_json(spellings_of(token)[number])
+
+    @cached_property
+    def _cipher(self) -> AESSIV:
+        """AES-SIV is deterministic, so a stored key that holds a token can be looked up again."""
+        from cryptography.hazmat.primitives.ciphers.aead import AESSIV
+
+        return AESSIV(self._salted(self.key))
+
+    def _salted(self, key: bytes) -> bytes:
+        return blake2b(self._marker.encode(), key=key).digest()
+
 
 class PageCodec(_Codec):
     """For cached pages and cookies, which outlive a journal and are valid for one `env` only.
 
-    The marker is derived from `env`, and a placeholder is the number of a spelling in the vault.
+    The marker is derived from `env`, and a placeholder is the number of a spelling in the vault,
+    or an encrypted signature.
     """
 
     def __init__(self, vault: Vault) -> None:
@@ -96,13 +132,15 @@ class PageCodec(_Codec):
 
     @cached_property
     def _pattern(self) -> re.Pattern[bytes] | None:
-        return re.compile(rf"{self._marker}(\d+)~".encode()) if self._spellings else None
+        return re.compile(rf"{self._marker}(?:(\d+)|-(\w+))~".encode()) if self._spellings else None
 
     def _placeholders_for(self, data: bytes, short_too: bool) -> dict[bytes, str]:
-        return {s: f"{self._marker}{n}~" for n, s in enumerate(self._spellings) if s in data}
+        values = {s: f"{self._marker}{n}~" for n, s in enumerate(self._spellings) if s in data}
+        return values | self._for_signatures(data)
 
     def _original(self, placeholder: re.Match[bytes]) -> bytes:
-        return self._spellings[int(placeholder[1])]
+        number, encrypted = placeholder.groups()
+        return self._spellings[int(number)] if number else self._token(unhexlify(encrypted))
 
 
 class JournalCodec(_Codec):
@@ -112,12 +150,13 @@ class JournalCodec(_Codec):
     - A short value may be ordinary text, which a newer one would falsify. So it has a digest too,
       and `show` raises `ValueChanged` if that does not match.
     - A login's token is in no variable. It is encrypted with the key, as `env` could log in anyway.
+      So is a signature.
     """
 
     def __init__(self, vault: Vault, marker: str) -> None:
         super().__init__(vault)
         self.short_digests: dict[str, str] = {}  # of the short values that were hidden, by name
-        self._marker = marker
+        self._random_marker = marker
         self._forms = {name: _forms_of(value) for name, value in vault.values.items() if value}
         self._sources: dict[bytes, tuple[str, int]] = {}
         for name, forms in self._forms.items():
@@ -127,6 +166,10 @@ class JournalCodec(_Codec):
         self._digest = cache(
             lambda name: self._salted(_derive_key(Vault({name: vault.values[name]})))[:4].hex()
         )
+
+    @property
+    def _marker(self) -> str:
+        return self._random_marker
 
     def verify(self, digests: Mapping[str, str]) -> None:
         for name, digest in digests.items():
@@ -139,9 +182,11 @@ class JournalCodec(_Codec):
 
     def _placeholders_for(self, data: bytes, short_too: bool) -> dict[bytes, str]:
         tokens, forms = self._vault.tokens, self._sources if short_too else self._long
-        return {_in_json(t): self._for_token(t) for t in tokens if _in_json(t) in data} | {
-            form: self._for_value(*self._sources[form]) for form in forms if form in data
-        }
+        return (
+            self._for_signatures(data)
+            | {_in_json(t): self._for_token(t, tokens[t]) for t in tokens if _in_json(t) in data}
+            | {form: self._for_value(*self._sources[form]) for form in forms if form in data}
+        )
 
     def _is_short(self, name: str) -> bool:
         return len(self._vault.values[name]) < SHORTEST_DISTINCT
@@ -153,11 +198,6 @@ class JournalCodec(_Codec):
         self.short_digests[name] = self._digest(name)
         return f"{named}-{self._digest(name)}~"
 
-    def _for_token(self, spelling: str) -> str:
-        token = self._vault.tokens[spelling]
-        plain = json.dumps([token, spellings_of(token).index(spelling)]).encode()
-        return f"{self._marker}-{self._cipher.encrypt(plain, None).hex()}~"
-
     def _original(self, placeholder: re.Match[bytes]) -> bytes:
         in_hex, number, digest = placeholder.groups()
         content = bytes.fromhex(in_hex.decode())
@@ -167,26 +207,6 @@ class JournalCodec(_Codec):
         if digest:
             self.verify({name: digest.decode()})
         return self._forms[name][int(number)] if name in self._forms else placeholder[0]
-
-    def _token(self, encrypted: bytes) -> bytes:
-        from cryptography.exceptions import InvalidTag
-
-        try:
-            token, number = json.loads(self._cipher.decrypt(encrypted, None))
-        except InvalidTag:
-            return MASK.encode()  # `env` has changed. Rows would have had the token masked anyway.
-        self._vault.learn(token)
-        return _in_json(spellings_of(token)[number])
-
-    @cached_property
-    def _cipher(self) -> AESSIV:
-        """AES-SIV is deterministic, so a stored key that holds a token can be looked up again."""
-        from cryptography.hazmat.primitives.ciphers.aead import AESSIV
-
-        return AESSIV(self._salted(self.key))
-
-    def _salted(self, key: bytes) -> bytes:
-        return blake2b(self._marker.encode(), key=key).digest()
 
 
 def _derive_key(vault: Vault) -> bytes:

@@ -6,12 +6,17 @@ import html
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 from urllib.parse import quote, quote_plus
 
+from scraper.values import digests
+from scraper.values.failures import Failure
+from scraper.values.recent_signatures import SHORTEST, RecentSignatures
+
 MASK = "***"
+MAX_DERIVATIONS = 32
 # A shorter value, such as a user name of `admin`, can occur in ordinary text by chance.
 SHORTEST_DISTINCT = 8
 _MAX_TOKENS = 2000
@@ -28,26 +33,47 @@ class Variable:
 
 
 @dataclass(frozen=True, slots=True)
+class Derived:
+    """A call of a function in `digests`, which is put off until its result is revealed."""
+
+    name: str
+    percent_encodings: int
+    arguments: tuple[Secret, ...]
+
+    @property
+    def calls(self) -> int:
+        parts = (part for argument in self.arguments for part in argument.parts)
+        return 1 + sum(part.calls for part in parts if isinstance(part, Derived))
+
+
+@dataclass(frozen=True, slots=True)
 class Secret:
-    """Literal text and the names of variables.
+    """Literal text, the names of variables, and calls of functions on other secrets.
 
     The values are not in here, so a secret can go into the journal as it is.
     """
 
-    parts: tuple[str | Variable, ...]
+    parts: tuple[str | Variable | Derived, ...]
 
     def percent_encoded(self) -> Secret:
         return Secret(
             tuple(
                 quote(part, safe="")
                 if isinstance(part, str)
-                else Variable(part.name, part.percent_encodings + 1)
+                else replace(part, percent_encodings=part.percent_encodings + 1)
                 for part in self.parts
             )
         )
 
     def __str__(self) -> str:
         return "".join(part if isinstance(part, str) else MASK for part in self.parts)
+
+
+def derived(name: str, *arguments: str | Secret) -> Secret:
+    call = Derived(name, 0, tuple(a if isinstance(a, Secret) else Secret((a,)) for a in arguments))
+    if call.calls > MAX_DERIVATIONS:
+        raise Failure("overrun", f"a secret is made by more than {MAX_DERIVATIONS} calls")
+    return Secret((call,))
 
 
 def spellings_of(value: str) -> tuple[str, ...]:
@@ -67,6 +93,7 @@ class Vault:
         spellings = {each for value in values.values() if value for each in spellings_of(value)}
         self.spellings = sorted(spellings, key=lambda each: (-len(each), each))
         self.tokens: dict[str, str] = {}  # by each of their spellings
+        self._signatures = RecentSignatures()
         # A name such as `ann` is left in "cannot", where the mask would only give it away.
         self._words = {
             each: re.compile(rf"{_WORD_START}{each}(?!{_LETTER})")
@@ -83,6 +110,20 @@ class Vault:
             self.tokens |= dict.fromkeys(spellings_of(token), token)
             while len(self.tokens) > _MAX_TOKENS:
                 del self.tokens[next(iter(self.tokens))]
+
+    def learn_signature(self, value: str) -> None:
+        """Like `learn`, for a value that was computed from a secret. It displaces no token."""
+        if len(value) < SHORTEST:
+            self.learn(value)
+        elif value not in self._signatures:
+            self._signatures.add(value, (value,) if value.isalnum() else spellings_of(value))
+
+    def signatures_in(self, text: str | bytes) -> dict[str, str]:
+        """The signatures in a text, by their spellings there, the longest first."""
+        if not self._signatures:
+            return {}
+        found = self._signatures.found_in(text if isinstance(text, str) else text.decode("latin-1"))
+        return dict(sorted(found, key=lambda each: -len(each[0])))
 
     def mask_within(self, value: Any) -> Any:
         """Mask secrets in all the texts of a value, except those short enough to be chance."""
@@ -103,14 +144,17 @@ class Vault:
 
     def mask(self, text: str, shortest: int = 0) -> str:
         """Hide each value, also where a URL spells it with percent signs."""
-        for spelling in (*self.tokens, *self.spellings):
+        for spelling in (*self.signatures_in(text), *self.tokens, *self.spellings):
             if len(spelling) >= shortest:
                 word = self._words.get(spelling)
                 text = word.sub(MASK, text) if word else text.replace(spelling, MASK)
         return text
 
-    def _value(self, variable: Variable) -> str:
-        value = self.values[variable.name]
-        for _ in range(variable.percent_encodings):
+    def _value(self, part: Variable | Derived) -> str:
+        if isinstance(part, Variable):
+            value = self.values[part.name]
+        elif value := digests.BY_NAME[part.name](*map(self.reveal, part.arguments)):
+            self.learn_signature(value)
+        for _ in range(part.percent_encodings):
             value = quote(value, safe="")
         return value

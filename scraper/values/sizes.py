@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from scraper.values.failures import Failure
 from scraper.values.limits import MAX_ITEMS, MAX_TEXT, check_items
 from scraper.values.page import Page
-from scraper.values.secrets import Secret
+from scraper.values.secrets import Derived, Secret
 
 # A character counts 1, and each value this much besides.
 PART = 16
@@ -51,6 +51,8 @@ def size_of(value: Any) -> int:
         return _size_of_parts(value, PART * len(value))
     if isinstance(value, Page):
         return PART + value.size
+    if type(value) is Derived:
+        return _size_of_parts(value.arguments, PART)
     return _size_of_parts(value.parts, PART * len(value.parts)) if type(value) is Secret else PART
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from scraper.values import types
 from scraper.values.page import Page
 from scraper.values.pruning import PageWithoutBody
-from scraper.values.secrets import Secret, Variable
+from scraper.values.secrets import Derived, Secret, Variable
 from scraper.values.types import PAGE, SECRET, TIME, Atom, ListOf, MapOf, Nullable, Record, Type
 
 Coder = Callable[[Any], Any]
@@ -84,8 +84,19 @@ def _page_from_data(data: list[Any]) -> Page:
 
 
 def _secret_to_data(secret: Secret) -> list[Any]:
-    return [p if isinstance(p, str) else [p.name, p.percent_encodings] for p in secret.parts]
+    return [p if isinstance(p, str) else _part_to_data(p) for p in secret.parts]
+
+
+def _part_to_data(part: Variable | Derived) -> list[Any]:
+    arguments = part.arguments if isinstance(part, Derived) else ()
+    return [part.name, part.percent_encodings, *map(_secret_to_data, arguments)]
 
 
 def _secret_from_data(data: list[Any]) -> Secret:
-    return Secret(tuple(part if isinstance(part, str) else Variable(*part) for part in data))
+    return Secret(tuple(part if isinstance(part, str) else _part_from_data(*part) for part in data))
+
+
+def _part_from_data(name: str, encodings: int, *arguments: list[Any]) -> Variable | Derived:
+    if arguments:
+        return Derived(name, encodings, tuple(map(_secret_from_data, arguments)))
+    return Variable(name, encodings)

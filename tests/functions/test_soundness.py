@@ -14,9 +14,12 @@ import scraper.functions
 from scraper.typing.signatures import Argument, Mismatch, TypeVariable
 from scraper.values import limits, patterns
 from scraper.values.conformance import conforms
+from scraper.values.durations import MAX_SECONDS, duration_of
 from scraper.values.failures import Failure
+from scraper.values.secrets import Secret, Variable
 from scraper.values.types import (
     BOOL,
+    DURATION,
     FLOAT,
     INT,
     INT_MAX,
@@ -24,6 +27,7 @@ from scraper.values.types import (
     JSON,
     NEVER,
     NULL,
+    SECRET,
     STR,
     TIME,
     ListOf,
@@ -58,6 +62,17 @@ TELLING_TEXTS = [
     *("(", "(a)|b", ".*", "(?=(.*))", "a{9999999999}", r"\1", r"\g<0>\g<0>", r"\ud800", "\\"),
     *("[1, {}]", '"\\ud800"', "9223372036854775808", "YQ==", "7aCA", "/w"),
     *("https://example.com/a?a=1&b=%ff#c", "http://[", "mailto:a", "//", "?a=%ED%A0%80"),
+    *(
+        "week",
+        "month",
+        "Pacific/Apia",
+        "9999-12-31",
+        "0001-01-01",
+        "de",
+        "1 h 30 min",
+        "sha1",
+        "hex",
+    ),
     *("2024-03-01", "0001-01-01T00:00+01:00", "%Y-%m-%d", "%Y-%m-%dT%H:%M%z", "%Y%Y", "%s%-d", "%"),
 ]
 TEXTS = st.sampled_from(TELLING_TEXTS) | st.text(max_size=8)
@@ -69,6 +84,8 @@ ATOMS = {
     FLOAT: FLOATS,
     BOOL: st.booleans(),
     TIME: st.datetimes(timezones=st.just(UTC)),
+    DURATION: st.floats(-MAX_SECONDS, MAX_SECONDS).map(duration_of),
+    SECRET: TEXTS.map(lambda text: Secret((text, Variable("KEY")))),
     JSON: st.recursive(
         st.none() | st.booleans() | FLOATS | TEXTS,
         lambda part: st.lists(part, max_size=3) | st.dictionaries(TEXTS, part, max_size=3),

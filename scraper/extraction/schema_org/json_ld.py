@@ -9,6 +9,7 @@ from scraper.extraction.schema_org.blocks import json_ld_texts
 from scraper.extraction.schema_org.items import Graph, Item, as_list, depth_below, types_of
 from scraper.extraction.schema_org.vocabulary import NAMESPACE, term
 from scraper.values.conversions import parse_json
+from scraper.values.entities import unescaped
 from scraper.values.failures import Failure
 from scraper.values.json_numbers import written_float
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from scraper.values.page import Page
 
 _WRAPPER = re.compile(r"\A\s*(?:<!\[CDATA\[|<!--)|\]\]>\s*\Z")
-_ENTITY = re.compile(r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});")
+
 _ESCAPED_BLOCK = re.compile(r"[\s\[]*\{\s*&(?:quot|#0*34|#x0*22);")
 _IS_NAMESPACE = re.compile(rf"{NAMESPACE}[/#]?")
 # The aliases that schema.org's context declares.
@@ -86,18 +87,3 @@ def _rename(item: Item, prefixes: frozenset[str]) -> None:
             item.setdefault(keyword, item[name])
         elif (short := term(name, prefixes)) not in item:
             item[short] = item.pop(name)
-
-
-def unescaped(text: str) -> str:
-    """Only entities with their `;` count, since `&copy=1` may well be a part of a URL."""
-    return _ENTITY.sub(_character, text) if "&" in text else text
-
-
-def _character(entity: re.Match[str]) -> str:
-    import html
-    import html.entities
-
-    written = entity[0]
-    if written[1] == "#":
-        return html.unescape(written)
-    return html.entities.html5.get(written[1:], written)

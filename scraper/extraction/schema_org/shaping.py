@@ -12,9 +12,9 @@ from scraper.extraction.elements import Excerpt, attribute
 from scraper.extraction.number_fields import number_text
 from scraper.extraction.printed import reader
 from scraper.extraction.schema_org.items import Graph, Item, Marked
-from scraper.extraction.schema_org.json_ld import unescaped
 from scraper.extraction.schema_org.vocabulary import older_names, term
 from scraper.values.conversions import MAX_JSON_DEPTH, converter, describe
+from scraper.values.entities import unescaped
 from scraper.values.failures import Failure
 from scraper.values.json_numbers import WrittenFloat
 from scraper.values.page import Page

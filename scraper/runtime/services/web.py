@@ -16,7 +16,7 @@ from scraper.typing.places import Route
 from scraper.typing.plans import Expr, Map
 from scraper.values.failures import Failure, Refused
 from scraper.values.page import Page
-from scraper.values.secrets import Secret, Variable
+from scraper.values.secrets import Secret
 from scraper.web.failures import BadStatus, RequestFailure, excerpt
 from scraper.web.login_forms import SentForm
 from scraper.web.settings import DEFAULT_SESSION, Request
@@ -253,7 +253,7 @@ def _with_login_escaped(url: Secret) -> Secret:
     """In `http://${env.USER}:${env.PASSWORD}@host`, the values may hold any character."""
     ats = [n for n, part in enumerate(url.parts) if isinstance(part, str) and "@" in part]
     escaped = (
-        replace(part, percent_encodings=1) if isinstance(part, Variable) else part
+        part if isinstance(part, str) else replace(part, percent_encodings=1)
         for part in url.parts[: max(ats, default=0)]
     )
     return Secret((*escaped, *url.parts[max(ats, default=0) :]))

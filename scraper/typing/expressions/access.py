@@ -2,13 +2,15 @@
 
 import ast
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import reduce
 
-from scraper.lang import syntax
+from scraper.lang import foreign_names, syntax
 from scraper.lang.diagnostics import did_you_mean
 from scraper.typing.bindings import Conflict, Gap
 from scraper.typing.expressions.context import Context, is_implied, line_of, name_of
 from scraper.typing.expressions.emit import NONE, REPORTED, Typed, load, method, subscript
+from scraper.typing.signatures import Argument, Mismatch
 from scraper.values import operations
 from scraper.values.secrets import Secret, Variable
 from scraper.values.types import (
@@ -65,7 +67,7 @@ def _unknown_key(cx: Context, term: syntax.Name) -> Typed:
         for owner, type_ in readable.items()
         if isinstance(type_, Record) and key in type_.fields
     ]
-    hint = did_you_mean(key, [*readable, *cx.variables])
+    hint = did_you_mean(key, [*readable, *cx.variables], foreign_names.KEYS)
     if holders or key in _FOREIGN:
         hint = f"did you mean `{holders[0] if holders else _FOREIGN[key]}`?"
     elif key in cx.unit.env:
@@ -125,6 +127,15 @@ def _environment_variable(cx: Context, variable: syntax.Name) -> Typed:
     return Typed(cx.refer(Secret((Variable(variable.name),))), SECRET)
 
 
+def _takes(cx: Context, name: str, type_: Type) -> bool:
+    """Whether a function of this name can be called on a value of the type alone."""
+    for function in cx.unit.registry.functions.get(name, ()):
+        with suppress(Mismatch):
+            if function.parameters_for(1) and function.result_for([Argument(type_)]) != 0:
+                return True
+    return False
+
+
 def _member(cx: Context, written: syntax.Syntax, owner: Typed, member: syntax.Name) -> Typed:
     key = member.name
     if owner.type is NEVER:
@@ -136,9 +147,10 @@ def _member(cx: Context, written: syntax.Syntax, owner: Typed, member: syntax.Na
     record = PAGE_FIELDS if owner.type is PAGE else owner.type
     fields = record.fields if isinstance(record, Record) else {}
     if key not in fields:
-        hint = did_you_mean(key, fields)
-        if not hint and key in cx.unit.registry.functions:
-            hint = f"call it: `{key}()`"
+        hint = did_you_mean(key, fields, foreign_names.PAGE_FIELDS if owner.type is PAGE else {})
+        function = "len" if key == "length" else key
+        if not hint and _takes(cx, function, owner.type):
+            hint = f"call it: `{function}()`"
         elif isinstance(owner.type, ListOf):
             hint = "it is a list: take its items with `each`, an index or a comprehension"
         message = f"{name_of(written)} has no field `{key}`"

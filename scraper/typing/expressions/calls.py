@@ -2,34 +2,13 @@
 
 import ast
 
-from scraper.lang import syntax
+from scraper.lang import foreign_names, syntax
 from scraper.lang.diagnostics import did_you_mean
 from scraper.typing.expressions.context import Context
 from scraper.typing.expressions.emit import NONE, REPORTED, Typed, no_value
 from scraper.typing.signatures import Argument, Function, Mismatch, Parsed
 from scraper.values.failures import Failure
 from scraper.values.types import JSON, NEVER, NULL, ListOf, Nullable, Type, non_null, nullable
-
-# What other languages call our functions, for hints.
-_FOREIGN = {
-    "strip": "trim",
-    "length": "len",
-    "size": "len",
-    "count": "len",
-    "sorted": "sort",
-    "items": "entries",
-    "mean": "avg",
-    "sub": "replace_all",
-    "search": "find",
-    "urljoin": "join_url",
-}
-_IDIOMS = {
-    "contains": "write `part in whole`",
-    "includes": "write `part in whole`",
-    "get": "write `map[key] ?? default`",
-    "json": "a `decode` node reads JSON, as in `decode: ${page}`",
-    "today": "write `format_time(now(), '%Y-%m-%d')`",
-}
 
 
 def call(cx: Context, term: syntax.Call, lazily: bool = False) -> Typed:
@@ -80,7 +59,7 @@ def _choose(
     name, functions = term.function.name, cx.unit.registry.functions
     if name not in functions:
         if not cx.unit.lacks_plugin:
-            hint = _IDIOMS.get(name) or did_you_mean(_FOREIGN.get(name, name), functions)
+            hint = did_you_mean(name, functions, foreign_names.FUNCTIONS)
             cx.error("unknown-function", f"there is no function `{name}`", term.function.span, hint)
         return None
     misfits: list[tuple[int, Function]] = []

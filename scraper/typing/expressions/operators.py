@@ -17,6 +17,7 @@ from scraper.values.types import (
     INT,
     JSON,
     NEVER,
+    SECRET,
     STR,
     TIME,
     ListOf,
@@ -85,6 +86,8 @@ def binary(cx: Context, term: syntax.Binary) -> Typed:
         return _membership(cx, term, left, right)
     if NEVER in (left.type, right.type):
         return no_value(left, right)
+    if term.operator == "+" and {left.type, right.type} in ({SECRET}, {SECRET, STR}):
+        return Typed(cx.fallible("overrun", operations.join_secret, left.code, right.code), SECRET)
     for side, typed in ((term.left, left), (term.right, right)):
         if isinstance(typed.type, Nullable) or typed.type is JSON or not is_data(typed.type):
             need = f"`{term.operator}` needs a plain value"

@@ -1,5 +1,5 @@
 plugins: [../right/helpers.py]
 graphs:
   start:
-    - log: ${slug(1)} ${slag("a")}
+    - log: ${slug(1)} ${slgu("a")}
     - shout: [hello]
