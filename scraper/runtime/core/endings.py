@@ -104,15 +104,14 @@ class Endings:
         taken = next((each for each in failures if any(_handlers_around(flow, each))), None)
         if taken or flow.lineage.is_subflow or (flow.parent and flow.parent.shares_failure):
             return self.fail_with(flow, taken or failures[0], error)
-        # The first retries all the parts. The others hold no page, and end at once in a retry.
-        parts, values, attempt = error.parts, flow.map, flow.attempt
+        # The first retries all the parts. The others only stand for their failures.
+        parts, saved = error.parts, (op, flow.map.copy(), flow.attempt)
         for failure in failures:
             failed = Flow(flow.run, op, {}, flow.lineage.detached())
-            failed.saved = op, values.copy(), attempt
-            failed.remainder, failed.carried = Remainder(op.place, parts=parts), flow.carried
+            failed.saved, failed.carried = saved, flow.carried
+            failed.remainder, parts = Remainder(op.place, parts=parts), None
             self._rounds.enter(failed.lineage.round)
             self.fail_with(failed, failure)
-            parts, values, attempt = None, {}, _emptied(attempt)
         flow.op = op.next
         if not error.result:
             return self.stop(flow)
@@ -297,10 +296,6 @@ def _unlink(join: Join) -> None:
     """A join is in cycles with its children and its source, which would keep their pages alive."""
     join.children, join.to_retry, join.elements = {}, {}, None
     join.queued.clear()
-
-
-def _emptied(attempt: Attempt | None) -> Attempt | None:
-    return attempt and Attempt(attempt.op, {}, _emptied(attempt.outer))
 
 
 def _attempts_around(flow: Flow) -> Iterator[Attempt]:
