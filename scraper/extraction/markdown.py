@@ -33,6 +33,7 @@ _NO_LANGUAGES = ("default", "none", "text", "plaintext")
 _SITES_OWN = "\U0010fffd"
 _PRE_TAG = re.compile(r"(</?pre(?=[ >])|<!--.*?-->)", re.DOTALL)
 _LETTER = re.compile(r"[^\W\d_]")
+_ESCAPE_IN_NUMBER = re.compile(r"\\(?=[-+.]\d)")
 _NEEDLESS_ESCAPE = re.compile(
     r"\\(?:(?=[-+=>.)])|(?=#\w)|(?=[&<] )|(?=!(?!\[))|(?<=[^\W_].)(?=_[^\W_]))"
 )
@@ -134,6 +135,9 @@ def _unwrapped(html: str) -> str:
 
 def _with_fewer_escapes(line: str) -> str:
     """The library escapes every `-` and `=`, though they mean something only before any word."""
-    if "\\" not in line or not (word := _LETTER.search(line)):
+    if "\\" not in line:
+        return line
+    line = _ESCAPE_IN_NUMBER.sub("", line)
+    if not (word := _LETTER.search(line)):
         return line
     return line[: word.start()] + _NEEDLESS_ESCAPE.sub("", line[word.start() :])

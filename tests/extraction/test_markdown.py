@@ -43,6 +43,7 @@ def markdown(html, selector="body", **options):
          "| a | b |\n| --- | --- |\n| 1\\|2 | 3 |"),
         ("<ol start=3><li>a<ul><li>b</ul></ol>", "3. a\n   - b"),
         ("<p>a\n b<br>c", "a b  \nc"),
+        ("<p>-1.5<p>- 1", "-1.5\n\n\\- 1"),
         ("<nav>a</nav><form><p>b</form>", "a\n\nb"),
     ],
 )  # fmt: skip
