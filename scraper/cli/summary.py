@@ -38,10 +38,20 @@ def describe_run(summary: Summary, spec_words: str) -> str:
         lines += ["", *_held_back(summary)]
     if summary.status == "finished" and (summary.held_back or summary.troubles):
         lines.append(f"If this run is right as it is, `scraper accept {spec_words}` accepts it.")
+    if summary.unavailable:
+        lines += ["", *_unavailable(summary)]
     if summary.status != "finished":
         why = " at --max-requests" if summary.status == "limited" else ""
         lines.append(f"{summary.waiting:,} waiting{why}. Run the same command to resume.")
     return "\n".join(lines)
+
+
+def _unavailable(summary: Summary) -> Iterator[str]:
+    for origin, why in list(summary.unavailable.items())[:_SHOWN]:
+        yield f"{origin} failed even on pages that had worked: {why}."
+    if len(summary.unavailable) > _SHOWN:
+        yield f"So did {counted(len(summary.unavailable) - _SHOWN, 'more host')}."
+    yield "`patience` under `http` sets how long to wait. With `0s`, such pages fail instead."
 
 
 def _held_back(summary: Summary) -> Iterator[str]:

@@ -66,6 +66,7 @@ class Runner:
             mode="run" if mode == "resume" else mode,
             observer=reporter,
         )
+        is_broken = False
         if any(stream.is_open for stream in version.streams):
             options["feed"] = self._feed
         async with trio.open_nursery() as nursery:
@@ -79,10 +80,13 @@ class Runner:
                     outcome = await spec.run_async(settings.args, stop=self._stop, **options)
                     reporter.ended(outcome.summary)
                     ending = Ending(is_finished=outcome.summary.status == "finished")
+                    if hosts := outcome.summary.unavailable.items():
+                        why = "; ".join(f"{origin} keeps failing: {how}" for origin, how in hosts)
+                        ending = Ending(error=why)
             except (Refused, StorageError) as error:
-                ending = Ending(error=str(error))
+                ending, is_broken = Ending(error=str(error)), True
             nursery.cancel_scope.cancel()
-        if reporter.has_started.is_set() and not ending.error:
+        if reporter.has_started.is_set() and not is_broken:
             reporter.save_report()
             self._channel.send(Message(news=reporter.update()))
         self._channel.send(Message(ending=ending))

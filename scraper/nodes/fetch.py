@@ -33,8 +33,11 @@ class Fetch(RequestOptions):
         put = scope.bind(self.put, PAGE)
         on_site = Expectation.at(scope.node, "site", "fetch")
         scope.note(on_site)
+        after = scope.place.next
 
         async def send(flow: Flow, request: Request) -> Any:
+            # A URL with a query, whose page no node reads, is asked for to make something happen.
+            request.may_act = "?" in request.url and not (after and put in after.live)
             if link := maker.link_of(flow):
                 request.stays_on_site = link.stays_on_site
             if target:

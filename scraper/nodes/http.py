@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from scraper.api import (
     JSON,
@@ -30,7 +30,7 @@ from scraper.api import (
 from scraper.lang import syntax
 from scraper.lang.diagnostics import Diagnostic
 from scraper.runtime.facts import Requests
-from scraper.runtime.services.web import Freshness, HttpSettings
+from scraper.runtime.services.web import Freshness, HttpSettings, PageTest
 from scraper.typing.options import form_of
 from scraper.typing.outline import Address
 from scraper.typing.places import Place
@@ -69,9 +69,15 @@ class HttpOptions:
     logged_out: Template | None = option(
         None, help="A condition on `page` that calls for `login`. Default: 401, or its form."
     )
+    blocked: Template | None = option(
+        None, help="A condition on `page` that marks a captcha or a ban, whatever its status."
+    )
+    patience: Duration | None = option(
+        None, help="How long to wait for a host that has begun to fail everything. Default: `15m`."
+    )
 
     def policy(self) -> dict[str, Any]:
-        names = ("robots", "per_host", "delay", "retries", "timeout", "max_size")
+        names = ("robots", "per_host", "delay", "retries", "timeout", "max_size", "patience")
         return {name: value for name in names if (value := getattr(self, name)) is not None}
 
     def check_headers(self, scope: Scope) -> Callable[[Map], dict[str, Any]] | None:
@@ -88,15 +94,18 @@ class HttpOptions:
             return headers
         return lambda values: {"User-Agent": agent(values), **(headers(values) if headers else {})}
 
-    def check_logged_out(self, scope: Scope) -> Expr | None:
-        if not self.logged_out:
+    def check_page_test(
+        self, scope: Scope, name: Literal["logged_out", "blocked"]
+    ) -> PageTest | None:
+        if not (term := getattr(self, name)):
             return None
         before = scope.place.before.bind({"page": scope.binding("page", PAGE)})
         answered = Scope(replace(scope.place, before=before, reads=set(), slow={}))
-        test = answered.condition(self.logged_out)
-        _refuse_slow_functions(answered, "logged_out", self.logged_out)
-        scope.place.reads |= answered.place.reads - {"page"}
-        return test
+        test = answered.condition(term)
+        _refuse_slow_functions(answered, name, term)
+        reads = answered.place.reads - {"page"}
+        scope.place.reads |= reads
+        return PageTest(test, frozenset(reads))
 
 
 @dataclass(frozen=True)
@@ -142,7 +151,8 @@ class Http(HttpOptions):
             self.check_headers(scope),
             False if self.cache is None else self.cache,
             login,
-            self.check_logged_out(scope),
+            self.check_page_test(scope, "logged_out"),
+            self.check_page_test(scope, "blocked"),
             _proxies(scope, self.proxies) if self.proxies else None,
             (text(auth.user), text(auth.password)) if auth else None,
             scope.expr(self.browser, STR) if self.browser else None,

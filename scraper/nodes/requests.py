@@ -27,6 +27,7 @@ from scraper.nodes.http import HttpOptions, parameters
 from scraper.nodes.selecting import Css
 from scraper.runtime.context import Link, Turn
 from scraper.runtime.facts import Expectation, Requests
+from scraper.runtime.services.hosts import Hosts
 from scraper.runtime.services.web import Handling, Web
 from scraper.typing.options import form_of
 from scraper.values import queries
@@ -92,6 +93,7 @@ class RequestMaker:
     def __init__(self, scope: Scope, options: RequestOptions, url: Template | None) -> None:
         """With no `url`, each call of `make` has to give one."""
         scope.note(Web)
+        scope.note(Hosts)
         self._permission = Expectation.at(scope.node, "permission", scope.node.name)
         scope.note(self._permission)
         if options.session or options.cache:
@@ -115,7 +117,12 @@ class RequestMaker:
         self._form = parameters(scope, options.form, "form") if options.form else None
         self._json = scope.json(options.json) if options.json else None
         self._auth = options.auth and authorization(scope, options.auth)
-        self._handling = Handling(options.render, options.cache, options.check_logged_out(scope))
+        self._handling = Handling(
+            options.render,
+            options.cache,
+            options.check_page_test(scope, "logged_out"),
+            options.check_page_test(scope, "blocked"),
+        )
         self._has_content = any((self._headers, self._form, self._json, self._auth))
 
     def in_turn(

@@ -20,6 +20,7 @@ from scraper.runtime.facts import Destination, Ingress
 from scraper.runtime.report import FailureRecord, Status, Summary, group_failures
 from scraper.runtime.resume import choose_run, open_vault
 from scraper.runtime.run import Run
+from scraper.runtime.services.hosts import Hosts
 from scraper.runtime.services.web import HttpSettings
 from scraper.store.connection import Unavailable
 from scraper.store.interface import Checkpoint, Store
@@ -105,6 +106,7 @@ class Lifecycle:
         self._rounds, self._ready, self._record = run.engine.rounds, run.engine.ready, run.record
         self._coordinator: Coordinator | None = None
         self._status: Status = "running"
+        self._unavailable: dict[str, str] = {}
         self._started = monotonic()
         self.token = start.record.token
         if start.is_resumed:
@@ -192,6 +194,9 @@ class Lifecycle:
                 # A stop cancels the flows that wait, which must not pass for a spent budget.
                 await trio.lowlevel.checkpoint_if_cancelled()
             self._status = "limited" if self._ready.live or run.frontier.waiting else "finished"
+            if self._status == "limited" and Hosts in engine.services:
+                self._unavailable = Hosts.of(engine).unavailable
+                self._status = "unavailable" if self._unavailable else "limited"
             nursery.cancel_scope.cancel()
 
     async def _begin(self) -> None:
@@ -296,6 +301,7 @@ class Lifecycle:
             failures=group_failures(failures),
             troubles=self._record.troubles,
             held_back=run.verdicts.held_back(self._status == "finished") if is_over else {},
+            unavailable=self._unavailable,
             workers=self._coordinator.statuses() if self._coordinator else [],
             **{name: counts[name] for name in _COUNTED},
         )

@@ -92,7 +92,7 @@ def group_failures(
     return sorted(groups.values(), key=lambda group: -group.count)
 
 
-Status = Literal["running", "finished", "limited", "stopped"]
+Status = Literal["running", "finished", "limited", "unavailable", "stopped"]
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,8 @@ class WorkerStatus:
 class Summary:
     """A run so far. Counts cover the whole run, however often it was resumed; `seconds` do not.
 
-    `limited` is a planned stop at `max_requests`, and `stopped` any other. Both can be resumed.
+    `limited` is a planned stop at `max_requests`, `unavailable` one for hosts that kept failing,
+    and `stopped` any other. All can be resumed.
     """
 
     status: Status
@@ -145,11 +146,13 @@ class Summary:
     troubles: list[str] = field(default_factory=list)
     # Each path that still has the file of an earlier run, and where the new rows are, if any.
     held_back: dict[str, str | None] = field(default_factory=dict)
+    # Each origin that failed for longer than `patience`, and how.
+    unavailable: dict[str, str] = field(default_factory=dict)
 
     @property
     def ok(self) -> bool:
         """No flow failed, no row was rejected, and the run is not troubled in another way."""
-        return not (self.failed or self.rejected_rows or self.troubles)
+        return not (self.failed or self.rejected_rows or self.troubles or self.unavailable)
 
     def to_data(self) -> dict[str, Any]:
         return asdict(self)

@@ -15,6 +15,7 @@ from scraper.values.open_files import files_for
 from scraper.values.page import Page
 from scraper.values.urls import without_fragment
 from scraper.web import addresses, retries
+from scraper.web.breakers import Breakers
 from scraper.web.curl import Curl
 from scraper.web.encodings import decoded
 from scraper.web.failures import BadStatus, RequestFailure, located, status_phrase
@@ -80,6 +81,8 @@ class Client:
         """Called with each reply, except those for the subresources of a rendered page."""
         self._wire = wire
         self.limits = limits
+        self.breakers = Breakers(limits, lambda: self.counts.requests)
+        """They act on the requests that are made through `breakers.send`."""
         self.proxies = proxies
         self._variables = variables
         self._robots = Robots(limits.now)
@@ -94,13 +97,13 @@ class Client:
     async def fetch(self, request: Request) -> Page:
         """The page at the end of a request's redirects.
 
-        Raises RequestFailure, Skipped, BudgetSpent, or whatever `on_redirect` raises. Cancelling
+        Raises RequestFailure, Skipped, Postponed, or whatever `on_redirect` raises. Cancelling
         it frees its slot and closes its transfer at once.
         """
         redirects = None
         try:
             redirects = RedirectState(request, self.sessions[request.session])
-            cost = 0 if request.is_subresource else 1
+            cost = request.is_counted and not request.is_subresource
             if self.budget < cost:
                 raise BudgetSpent
             delay = await self._obey_robots(redirects)
@@ -113,9 +116,14 @@ class Client:
             url, retried = (redirects.url, redirects.retries) if redirects else (request.url, 0)
             if isinstance(fault, _Rejected):
                 page = await _error_page(url, fault.reply, request)
-                raise BadStatus(request.url, page, retried) from None
+                raise _refusal_if(
+                    fault.transient or fault.status == HTTPStatus.FORBIDDEN,
+                    BadStatus(request.url, page, retried),
+                ) from None
             message = located(request.url, url, str(fault), retried)
-            raise RequestFailure(fault.kind, message, fault.cause, url) from None
+            raise _refusal_if(
+                fault.transient, RequestFailure(fault.kind, message, fault.cause, url)
+            ) from None
 
     async def _follow_redirects(self, redirects: RedirectState, delay: float) -> Page:
         request = redirects.request
@@ -151,6 +159,7 @@ class Client:
         ):
             if not fault.transient or redirects.retries >= redirects.retries_allowed:
                 raise fault
+            self.breakers.note_retry(redirects.request, redirects.origin)
             await trio.sleep(retries.back_off(redirects.retries))
             redirects.retries += 1
         redirects.time_left = redirects.request.policy.timeout
@@ -200,10 +209,21 @@ class Client:
             redirects.suspects.append(via)
         return False
 
+    async def _take_turn(self, redirects: RedirectState, delay: float) -> Host:
+        """Takes a slot at the host, at a moment when its breaker lets the request through."""
+        request = redirects.request
+        while True:
+            host = self.limits.host(redirects.host)
+            await self.limits.acquire(host, request.policy.per_host, delay)
+            if not self.breakers.holds(request, redirects.origin):
+                return host
+            host.forgo_turn()
+            self.limits.release(host)
+            await self.breakers.wait(request, redirects.origin, self.fetch)
+
     async def _send(self, redirects: RedirectState, delay: float) -> Reply:
         """Makes one exchange in the host's turn, and lets the host's limits learn from it."""
-        request, host = redirects.request, self.limits.host(redirects.host)
-        await self.limits.acquire(host, request.policy.per_host, delay)
+        request, host = redirects.request, await self._take_turn(redirects, delay)
         started = reply = None
         try:
             if request.on_turn:
@@ -213,6 +233,7 @@ class Client:
             if self.proxies and not redirects.via:
                 redirects.via = self.proxies.choose(redirects.session, redirects.suspects)
             self.counts.requests += 1
+            request.serial = self.counts.requests
             host.requests += 1
             proxy = self._variables.proxy_for(redirects.origin) if self._variables else None
             if redirects.via:
@@ -242,9 +263,9 @@ class Client:
                 return reply
             host.failed()
             if pause := requested_pause(status, reply.headers):
-                host.pause(pause)
+                self.breakers.pause(redirects.host, pause)
             elif status == HTTPStatus.TOO_MANY_REQUESTS:
-                host.pause(retries.back_off(redirects.retries))
+                self.breakers.pause(redirects.host, retries.back_off(redirects.retries))
             return reply
         except Fault as fault:
             if fault.transient and not isinstance(fault, ProxyDown):
@@ -266,6 +287,8 @@ class Client:
         rules = self._robots.fresh(redirects.origin)
         if redirects.method in ("GET", "HEAD"):
             if rules is None:
+                if redirects.request.is_probe:
+                    return policy.delay  # Whoever reads the file may be waiting for this probe.
                 download = partial(self._download_robots, redirects)
                 rules = await self._robots.read(redirects.origin, redirects.public_only, download)
             if rules.file.is_large:
@@ -292,6 +315,11 @@ class Client:
         except BadRedirect:
             return b""
         return page.body if page.status < 300 else b""
+
+
+def _refusal_if(is_refusal: bool, failure: RequestFailure) -> RequestFailure:
+    failure.is_refusal = is_refusal
+    return failure
 
 
 async def _body_of(reply: Reply, request: Request) -> bytes:

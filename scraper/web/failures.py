@@ -22,6 +22,9 @@ _REASON_FIELDS = ("message", "detail", "error_description", "error", "errors", "
 class RequestFailure(Failure):
     """`reached` is the URL to which the request's redirects had led."""
 
+    is_refusal = False
+    """Whether a ban or an outage of the host would explain it."""
+
     def __init__(self, kind: Kind, message: str, cause: str, reached: str) -> None:
         super().__init__(kind, message, cause=cause)
         self.reached = reached
@@ -42,6 +45,14 @@ class BadStatus(RequestFailure):
 
     def followed_by(self, text: str) -> BadStatus:
         return BadStatus(self._url, self.page, self._retried, text)
+
+
+def blocked(url: str, page: Page) -> RequestFailure:
+    cause = "`blocked` holds for the answer"
+    # It is the host that was asked which blocks us, wherever it keeps its captcha.
+    failure = RequestFailure("http", located(url, page.url, cause, 0), cause, url)
+    failure.is_refusal = True
+    return failure
 
 
 def status_phrase(status: int) -> str:

@@ -154,6 +154,10 @@ def is_other_origin(url: str, origin: str) -> bool:
     return urls.origin(url) not in (origin, origin.replace("http:", "https:", 1))
 
 
+def origin_of(url: str) -> str:
+    return origin_and_host(url)[0]
+
+
 def origin_and_host(url: str) -> tuple[str, str]:
     return _of_root(url[: url.find("/", len("https://")) + 1])
 

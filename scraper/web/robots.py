@@ -48,7 +48,9 @@ class _Outage:
 
     def as_fault(self) -> Fault:
         cause = f"robots.txt cannot be read: {self.fault.cause}"
-        return Fault(self.fault.kind, cause, detail=self.fault.detail)
+        return Fault(
+            self.fault.kind, cause, detail=self.fault.detail, transient=self.fault.transient
+        )
 
 
 class Robots:

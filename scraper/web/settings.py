@@ -29,6 +29,8 @@ class Policy:
     per_host: int | None = None
     """Requests in flight to one host. None adapts it to how the host copes."""
     user_agent: str = USER_AGENT
+    patience: float = 900.0
+    """How long to wait for a host that fails even on pages that worked. 0 for no breaker."""
 
 
 @dataclass(slots=True)
@@ -58,7 +60,15 @@ class Request:
     sink: "Download | None" = None
     """Takes the body, of which the page then has only the start. `timeout` bounds a stall."""
     is_subresource: bool = False
-    """Asked for by a page that is being rendered, and so not counted towards `max_requests`."""
+    """Asked for by a page that is being rendered."""
+    is_counted: bool = True
+    """Whether it counts towards `max_requests`, unless it is a subresource."""
+    is_probe: bool = False
+    """It is sent only to learn whether the host answers."""
+    may_act: bool = False
+    """Even as a GET it may do something, so it must never be sent again as a probe."""
+    serial: int = 0
+    """The client sets this to the number of the last exchange that it made for the request."""
     with_cookies: bool = True
     """Whether the jar's cookies are sent."""
     on_turn: Callable[[], None] | None = None
@@ -86,5 +96,13 @@ class Skipped(Exception):
         self.url = url
 
 
-class BudgetSpent(Exception):
+class Postponed(Exception):
+    """The request has not failed, but is left for a later run."""
+
+
+class BudgetSpent(Postponed):
     """The client has made all the requests that it was allowed."""
+
+
+class HostUnavailable(Postponed):
+    """The host has failed for longer than `patience`."""

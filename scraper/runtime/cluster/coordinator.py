@@ -154,10 +154,13 @@ class Coordinator(Member):
         new = self._make_batches()
         spent = [id for id, keys in self._batches.items() if not keys or not self._reserve]
         changed_values = self._change_values()
+        hosts = (news := self.news_of_hosts()) and self.to_json(news)
 
         def exchange() -> list[tuple[str, bytes]]:
             if jar:
                 tables.post_notice("cookies", os.urandom(8).hex(), jar)
+            if hosts:
+                tables.post_notice("hosts", os.urandom(8).hex(), hosts)
             tables.change_values(*changed_values)
             tables.post_batches(new)
             tables.remove_batches(spent)
@@ -194,8 +197,13 @@ class Coordinator(Member):
         self._run.counts.update(counts_from_data(report["counts"]))
         if self.jar:
             self.jar.take_changes(report["cookies"])
+        self.take_news_of_hosts(report["hosts"])
         for message in report["logs"]:
             self._run.log(message)
+        for key in report["postponed"]:
+            if assignment := self._assignments.get(key):
+                self._batches[assignment.batch].remove(key)
+                self._take_back([key])
         for key, effects, values in report["tasks"]:
             # An assignment is settled once, whoever else may yet report on it.
             if assignment := self._settle(key):

@@ -13,6 +13,7 @@ from scraper.runtime.cluster.messages import Packing, SharedJar
 from scraper.runtime.cluster.shares import share_out
 from scraper.runtime.core.engine import Engine
 from scraper.runtime.durability.shared_values import SharedValues
+from scraper.runtime.services.hosts import Hosts
 from scraper.runtime.services.web import Web
 from scraper.store.connection import WouldWait
 from scraper.store.coordination import LEASE_SECONDS, CoordinationTables, Share
@@ -36,6 +37,7 @@ class Member:
         self._idle_since = trio.current_time()
         web = Web.of(run) if Web in run.services else None
         self.jar = SharedJar(web) if web else None
+        self._hosts, self._hosts_version = Hosts.of(run) if Hosts in run.services else None, 0
         self._limits = web.client.limits if web else None
         if self._limits:
             self._limits.share(on_want=self.hurry)
@@ -54,6 +56,17 @@ class Member:
 
     def from_json(self, data: bytes) -> Any:
         return loads(self._codec.show(data))
+
+    def news_of_hosts(self) -> Any:
+        """Their pauses, and the pages with which to probe them, if those have changed."""
+        if not self._hosts:
+            return None
+        self._hosts_version, news = self._hosts.news(self._hosts_version)
+        return news
+
+    def take_news_of_hosts(self, news: Any) -> None:
+        if self._hosts and news:
+            self._hosts.take(news)
 
     def hurry(self) -> None:
         self._is_wanted.set()

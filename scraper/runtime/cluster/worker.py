@@ -71,6 +71,7 @@ class _Worker(Member):
         engine.effects = self._effects = WorkerEffects(engine, self.packing)
         self._tables, self._versions = tables, {"run": version}
         self._reported: Counts = Counter()
+        engine.scheduler.on_postponed = self._effects.postpone
         wrappers: list[Wrapper] = [partial(threads_first, engine.scheduler)]
         if bundle.is_metered:
             wrappers.append(NodeCounter(engine.program.places, engine.counts).wrap)
@@ -114,6 +115,9 @@ class _Worker(Member):
         if self.jar and "cookies" in notices:
             self._versions["cookies"], jar = notices["cookies"]
             self.jar.take_whole(self.from_json(jar))
+        if "hosts" in notices:
+            self._versions["hosts"], hosts = notices["hosts"]
+            self.take_news_of_hosts(self.from_json(hosts))
         tasks = [task for batch in batches for task in self.from_json(batch)]
         given = await self._fetch_values({name for *_, names in tasks for name in names})
         for key, packed, claims, names in tasks:
@@ -130,15 +134,18 @@ class _Worker(Member):
         return as_encoded((name, self._codec.show(data)) for name, data in posted.items())
 
     def _report(self) -> bytes | None:
-        effects = self._effects
-        if not effects.finished and not effects.logs:
+        effects, hosts = self._effects, self.news_of_hosts()
+        if not (effects.finished or effects.postponed or effects.logs or hosts):
             return None
         counts = self._engine.all_counts()
         report = {
             "counts": counts_to_data(counts - self._reported),
             "cookies": self.jar.changes() if self.jar else [],
+            "hosts": hosts,
             "logs": effects.logs,
+            "postponed": effects.postponed,
             "tasks": effects.finished,
         }
-        effects.finished, effects.logs, self._reported = [], [], Counter(counts)
+        effects.finished, effects.postponed, effects.logs = [], [], []
+        self._reported = Counter(counts)
         return self.to_json(report)

@@ -8,7 +8,7 @@ from orjson import Fragment
 
 from scraper.formats.layout import Layout
 from scraper.runtime.cluster.messages import Packing
-from scraper.runtime.context import STOP, Lineage
+from scraper.runtime.context import STOP, Lineage, Signal
 from scraper.runtime.core.engine import Engine
 from scraper.runtime.core.flow import Flow, Op, SavePoint, fingerprint
 from scraper.runtime.durability.codec import FlowCodec
@@ -29,6 +29,8 @@ class WorkerEffects:
 
     def __init__(self, engine: Engine, packing: Packing) -> None:
         self.finished: list[tuple[int, list[Any], dict[str, Fragment]]] = []
+        self.postponed: list[int] = []  # assignments that the coordinator is to take back
+        self._is_postponed: set[int] = set()
         self.logs: list[str] = []
         self._run, self._packing = engine, packing
         self._rounds, self._endings, self._ids = engine.rounds, engine.endings, engine.ids
@@ -50,13 +52,23 @@ class WorkerEffects:
             self._rounds.forget(event)
             del self._as_assigned[event]
             new = {n: Fragment(get()) for n, get in self._used.pop(event).items() if n not in names}
-            self.finished.append((key, self._effects.pop(event), new))
+            effects = self._effects.pop(event)
+            if event in self._is_postponed:
+                self._is_postponed.remove(event)
+                self.postponed.append(key)
+            else:
+                self.finished.append((key, effects, new))
 
         event = self._rounds.new_event(0, report)
         flow = Flow(self._run, *self._packing.unpack(packed, Lineage(event), given))
         flow.claims, flow.fingerprint = tuple(claims), fingerprint(flow.map)
         self._effects[event], self._used[event], self._as_assigned[event] = [], {}, flow.saved
         self._rounds.launch(flow)
+
+    def postpone(self, flow: Flow) -> Signal:
+        """A worker cannot store a flow for a later run, so its whole assignment goes back."""
+        self._is_postponed.add(flow.lineage.round)
+        return STOP
 
     def _note(self, lineage: Lineage, *effect: Any) -> None:
         self._effects[lineage.round].append(effect)

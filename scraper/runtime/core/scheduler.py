@@ -15,7 +15,7 @@ from typing import Any
 
 import trio
 
-from scraper.runtime.context import STOP, Turn
+from scraper.runtime.context import STOP, Signal, Turn
 from scraper.runtime.core.budget import RequestBudget
 from scraper.runtime.core.endings import Endings
 from scraper.runtime.core.flow import PARKED, Flow, Op, OpStep
@@ -25,7 +25,7 @@ from scraper.runtime.core.ready import ReadyQueue
 from scraper.runtime.core.tasks import TaskPool, Waiting
 from scraper.values.failures import Failure, Refused, StorageError
 from scraper.values.open_files import stop_if_out_of_files
-from scraper.web.settings import BudgetSpent
+from scraper.web.settings import BudgetSpent, Postponed
 
 SLICE_SECONDS = 0.01
 _FOR_A_WORKER = Waiting()
@@ -50,6 +50,8 @@ class Scheduler:
         self.budget: RequestBudget | None = None
         self._lines, self._is_repeatable = lines, is_repeatable
         self._budget_spent = trio.Event()
+        # Gives what a step that is left for a later run returns instead.
+        self.on_postponed: Callable[[Flow], Signal] | None = None
 
     def start_tasks_in(self, nursery: trio.Nursery) -> None:
         self._tasks = TaskPool(nursery)
@@ -156,17 +158,23 @@ class Scheduler:
     async def _await(
         self, flow: Flow, waiting: Waiting, step: Coroutine[Any, Any, Any], then: Op
     ) -> None:
-        op, signal = flow.op, None
+        op, signal, stays_in_line = flow.op, None, False
         error: BaseException | None = None
         try:
             if waiting.is_cancelled:
                 return step.close()
             signal = await step
-        except BudgetSpent as spent:
+        except Postponed as postponed:
             # It stays at its save point, and keeps its place in its queue so that no more follow.
-            if not flow.lineage.is_subflow:
+            if flow.lineage.is_subflow:
+                error = postponed
+            elif self.on_postponed:
+                signal = self.on_postponed(flow)
+            elif isinstance(postponed, BudgetSpent):
                 return self._budget_spent.set()
-            error = spent
+            else:
+                stays_in_line = True  # where it leaves room for the flows of other hosts
+                return None
         except (StorageError, Refused):
             raise
         except (Exception, SystemExit) as raised:
@@ -178,7 +186,7 @@ class Scheduler:
         finally:
             self.waits -= 1
             self._ready.rouse()
-            if flow.line and flow.waiting is waiting:
+            if flow.line and flow.waiting is waiting and not stays_in_line:
                 self._lines.leave(flow, flow.line)
         if flow.waiting is not waiting:
             return None

@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import math
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
+from http import HTTPStatus
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from weakref import WeakKeyDictionary
 
 from scraper.runtime.context import Service
 from scraper.runtime.facts import Requests
+from scraper.store.interface import MAIN_ROUND_MASK
 from scraper.typing.places import Route
 from scraper.typing.plans import Expr, Map
 from scraper.values.failures import Failure, Refused
 from scraper.values.page import Page
 from scraper.values.secrets import Secret
-from scraper.web.failures import BadStatus, RequestFailure, excerpt
+from scraper.web.failures import BadStatus, RequestFailure, blocked, excerpt
 from scraper.web.login_forms import SentForm
 from scraper.web.settings import DEFAULT_SESSION, Request
 
@@ -35,6 +37,18 @@ Send = Callable[[Request], Awaitable[Page]]
 Headers = Callable[[Map], dict[str, Any]]
 
 
+class PageTest(NamedTuple):
+    """A condition on `page`, and the other keys that it reads."""
+
+    condition: Expr
+    reads: frozenset[str]
+
+    def given(self, values: Map) -> Callable[[Page], bool]:
+        """It keeps only what it reads, since a breaker may remember it for long."""
+        kept = {key: values[key] for key in self.reads if key in values}
+        return lambda page: self.condition({**kept, "page": page})
+
+
 @dataclass(frozen=True)
 class HttpSettings:
     """The `http` section, checked."""
@@ -43,18 +57,20 @@ class HttpSettings:
     headers: Headers | None = None
     cache: Freshness = False
     login: Route | None = None
-    logged_out: Expr | None = None
+    logged_out: PageTest | None = None
+    blocked: PageTest | None = None
     proxies: list[Expr] | None = None
     proxy_auth: tuple[Expr, Expr] | None = None
     browser: Expr | None = None
 
 
 class Handling(NamedTuple):
-    """A node's options for rendering, caching and login. None stands for the `http` section's."""
+    """A node's options for what is around the client. None stands for the `http` section's."""
 
     render: bool | str
     cache: Freshness | None
-    logged_out: Expr | None
+    logged_out: PageTest | None
+    blocked: PageTest | None = None
 
 
 _UNHANDLED = Handling(False, None, None)
@@ -75,7 +91,9 @@ class Web(Service):
         self.settings = next(iter(run.program.facts(HttpSettings)), None) or HttpSettings()
         self.true_urls: WeakKeyDictionary[Page, str] = WeakKeyDictionary()
         """The real URL of each page whose `url` has a secret masked."""
-        self._has_no_cache_or_login = self.settings.cache is False and not self.settings.login
+        settings = self.settings
+        self._only_fetches = settings.cache is False and not (settings.login or settings.blocked)
+        self._serves = any(place.node.name == "serve" for place in run.program.places)
         self._codec = PageCodec(run.vault)
         self._opened = AsyncExitStack()
         try:
@@ -135,9 +153,13 @@ class Web(Service):
 
     def get(self, flow: FlowContext, request: Request, handling: Handling) -> Awaitable[Page]:
         """Raises what `Client.fetch` raises."""
+        # Neither a test nor the caller of a served path should have to wait for a host.
+        if self.run.config.is_trial or (self._serves and flow.lineage.round > MAIN_ROUND_MASK):
+            request.policy = replace(request.policy, patience=0)
+        request.may_act |= flow.lineage.is_subflow or request.form_fields is not None
         is_plain = request.method == "GET" and not request.form_fields
-        if self._has_no_cache_or_login and is_plain and handling == _UNHANDLED:
-            return self.client.fetch(request)
+        if self._only_fetches and is_plain and handling == _UNHANDLED:
+            return self.client.breakers.send(request, self.client.fetch)
         return self._handle(flow, request, handling)
 
     async def _handle(self, flow: FlowContext, request: Request, handling: Handling) -> Page:
@@ -145,6 +167,13 @@ class Web(Service):
         request.is_rendered = bool(render := handling.render)
         if render:
             send = partial(self._render, wait_for=None if render is True else render)
+        if self._login and (
+            test := self._page_test(flow, handling.logged_out, self.settings.logged_out)
+        ):
+            send = partial(_send_telling_logout_from_ban, send, test)
+        if test := self._page_test(flow, handling.blocked, self.settings.blocked):
+            send = partial(_send_unless_blocked, send, test)
+        send = partial(self.client.breakers.send, send=send)
         cache = self.settings.cache if handling.cache is None else handling.cache
         if flow.lineage.is_subflow:
             cache = False
@@ -199,12 +228,16 @@ class Web(Service):
     async def _render(self, request: Request, wait_for: str | None) -> Page:
         return await self._browser.render(self.client, request, wait_for)
 
+    def _page_test(
+        self, flow: FlowContext, own: PageTest | None, default: PageTest | None
+    ) -> Callable[[Page], bool] | None:
+        return own.given(flow.map) if own else default.given(self.run.args) if default else None
+
     def _test_for_logged_out(
         self, flow: FlowContext, request: Request, handling: Handling
     ) -> Callable[[Page], bool]:
-        if test := handling.logged_out or self.settings.logged_out:
-            values = flow.map if handling.logged_out else self.run.args
-            return lambda page: test({**values, "page": page})
+        if test := self._page_test(flow, handling.logged_out, self.settings.logged_out):
+            return test
         session = self.client.sessions[request.session]
         return lambda page: (
             401 not in request.allow
@@ -247,6 +280,32 @@ class Web(Service):
                 proxies, *(vault.reveal(each(args)) for each in settings.proxy_auth)
             )
         return proxies
+
+
+async def _send_unless_blocked(
+    send: Send, is_blocked: Callable[[Page], bool], request: Request
+) -> Page:
+    try:
+        page = await send(request)
+    except BadStatus as failure:
+        with suppress(Failure):  # The condition may expect what only a good page has.
+            failure.is_refusal |= is_blocked(failure.page)
+        raise
+    if page.status != HTTPStatus.NOT_MODIFIED and is_blocked(page):
+        raise blocked(request.url, page)
+    return page
+
+
+async def _send_telling_logout_from_ban(
+    send: Send, is_logged_out: Callable[[Page], bool], request: Request
+) -> Page:
+    """A 403 that calls for a login is not waited out."""
+    try:
+        return await send(request)
+    except BadStatus as failure:
+        if failure.page.status == HTTPStatus.FORBIDDEN and is_logged_out(failure.page):
+            failure.is_refusal = False
+        raise
 
 
 def _with_login_escaped(url: Secret) -> Secret:
