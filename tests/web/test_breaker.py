@@ -13,11 +13,13 @@ import httpx
 import pytest
 import trio
 
+from benchmarks.daemon_soak import Daemon
 from scraper import Spec
 from scraper.cli.summary import describe_run
 from scraper.runtime.config import Observer
 from scraper.testing.virtual_time import VirtualTime
 from tests.connectors.support import Live
+from tests.daemon.jobs import put, reaches
 from tests.support import cli, codes, read_jsonl, require, run, save, spec_text
 
 CAPTCHA = "<title>Are you human?</title>"
@@ -418,3 +420,13 @@ def test_a_captcha_that_a_script_builds_is_waited_out(site):
     text = loop(2, 1, BLOCKED).replace("http://shop.test/p/", f"{site.url}/p?")
     assert run(text.replace("?${item}", "?${item}\n          render: h1")).summary.ok
     assert list(titles()) == ["one", "two"]
+
+
+def test_the_daemon_says_why_a_job_has_stopped_and_resumes_it(site, folder):
+    is_on = banning_site(site, 30, after=10)
+    put(folder, "shop.yaml", (CRAWL % "patience: 1s").replace("http://shop.test", site.url))
+    with Daemon(folder) as daemon:
+        assert "keeps failing: HTTP 403" in reaches(daemon, "shop", "failed")["error"]
+        is_on.clear()
+        reaches(daemon, "shop", "finished")
+    assert len(titles()) == titles().total() == 30
