@@ -12,7 +12,7 @@ from scraper.values.page import Page
 from scraper.web.breaker import MOST_REFUSALS, Breaker, Outage, Surroundings, duration
 from scraper.web.failures import RequestFailure
 from scraper.web.limits import Limits
-from scraper.web.probes import GoodPages, Send
+from scraper.web.probes import Send
 from scraper.web.redirects import origin_of
 from scraper.web.retries import IDEMPOTENT, LONGEST_PAUSE
 from scraper.web.settings import HostUnavailable, Request
@@ -122,19 +122,17 @@ class Breakers:
             raise HostUnavailable
 
     def _note_page(self, origin: str, request: Request, send: Send) -> None:
-        if breaker := self._breakers.get(origin):
-            self._breakers.move_to_end(origin)
-            breaker.note_page(request, send)
-        else:
-            breaker = Breaker(origin, self._around)
-            breaker.note_page(request, send)
-            self._keep(breaker)
+        breaker = self._breakers.get(origin) or Breaker(origin, self._around)
+        known = breaker.good.version
+        breaker.note_page(request, send)
+        self._keep(breaker, known)
 
-    def _keep(self, breaker: Breaker) -> None:
+    def _keep(self, breaker: Breaker, known_version: int) -> None:
         if not breaker.good.pages:
             return
         self._breakers[breaker.origin] = breaker
-        self.version += 1
+        self._breakers.move_to_end(breaker.origin)
+        self.version += breaker.good.version != known_version
         if len(self._breakers) > _REMEMBERED_ORIGINS:
             origin, oldest = self._breakers.popitem(last=False)
             if oldest.is_in_use:
@@ -168,11 +166,12 @@ class Breakers:
                 self.pause(name, seconds)
                 pauses[name] = seconds
         for origin, urls in saved["good_pages"].items():
-            if origin not in self._breakers:
+            if not (breaker := self._breakers.get(origin)):
                 breaker = Breaker(origin, self._around)
-                breaker.good = GoodPages(urls)
                 breaker.refusals = MOST_REFUSALS if origin in saved["holding"] else 0
-                self._keep(breaker)
+            known = breaker.good.version
+            breaker.good.add_urls(urls)
+            self._keep(breaker, known)
         return pauses
 
 

@@ -1,6 +1,6 @@
 """Asking again for a page that has worked, to learn whether its host still answers."""
 
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from scraper.web.settings import Request
 Send = Callable[[Request], Awaitable[Page]]
 
 _START_OF_FILE = 65_536
-_MOST_PAGES = 4
+_MOST_PAGES, _MOST_VERSIONS = 4, 16
 
 
 class GoodPage(NamedTuple):
@@ -49,14 +49,26 @@ class GoodPage(NamedTuple):
 class GoodPages:
     """The latest pages of an origin that have worked, at most two of each section."""
 
-    def __init__(self, urls: Iterable[str] = ()) -> None:
-        self.pages = [GoodPage(url, section_of(url)) for url in urls]
+    def __init__(self) -> None:
+        self.pages: list[GoodPage] = []
+        self.version = 0
+        """Grows when a section gains a page, but only at first, since each change is stored."""
+
+    def add_urls(self, urls: list[str]) -> None:
+        """Those of another process, where this one has none that are as good."""
+        for url in reversed(urls):
+            section = section_of(url)
+            alike = [each.url for each in self.pages if each.section == section]
+            if len(alike) < 2 and url not in alike:
+                self.add(GoodPage(url, section))
 
     def add(self, new: GoodPage) -> None:
         others = [each for each in self.pages if each.url != new.url]
         alike = [each for each in others if each.section == new.section]
         if len(alike) > 1:
             others.remove(alike[-1])
+        elif len(others) == len(self.pages):
+            self.version = min(self.version + 1, _MOST_VERSIONS)
         self.pages = [new, *others[: _MOST_PAGES - 1]]
 
     def to_probe_for(self, waiting: Request, send: Send) -> list[GoodPage]:

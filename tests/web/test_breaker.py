@@ -179,7 +179,7 @@ def test_a_resume_under_the_ban_only_probes_and_one_after_it_gets_every_row():
 def test_a_ban_that_began_while_the_run_was_stopped_spends_no_url():
     shop = Shop()
     shop.run(CRAWL % "", max_requests=50)
-    shop.trouble = status(403)
+    shop.trouble = lambda request: httpx.Response(200 if request.url.path == "/" else 403)
     summary = shop.run(CRAWL % "")
     assert (summary.status, summary.failed) == ("unavailable", 0) and len(shop.refused) <= 40
 
