@@ -89,7 +89,7 @@ class Shortcut(NamedTuple):
     act_on_all: Callable[[FlowContext, list[Any]], None] | None = None
     act_on_each: Callable[[FlowContext, Iterator[Any]], None] | None = None
     leads_to: Place | None = None  # another place, whose work it does as well
-    count: Callable[[int], None] | None = None  # is told how many elements have come this way
+    on_arrival: Callable[[int], None] | None = None  # is told how many elements came this way
 
 
 class NeedsFlow(Exception):

@@ -57,7 +57,7 @@ class NodeCounter:
         """Elements that take a shortcut are counted by the chunk, which costs next to nothing."""
         if shortcut.leads_to:
             keys = keys + self._keys.get(shortcut.leads_to, [])
-        return shortcut._replace(count=lambda n: self._counts.update(dict.fromkeys(keys, n)))
+        return shortcut._replace(on_arrival=lambda n: self._counts.update(dict.fromkeys(keys, n)))
 
     def arrived(self) -> dict[str, int]:
         return {str(node.span): self._counts[key] for key, node in self._nodes.items()}

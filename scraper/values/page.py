@@ -102,7 +102,7 @@ class Page:
         """The parsed page, HTML or XML. It is shared, so leave it as it is."""
         self._memory.make_room(self, _TREE_BYTES + self._size_as_tree(_TAG_BYTES))
         # Elements that someone still holds have to stay those of this page's tree.
-        tree = self._last_tree and self._last_tree()
+        tree = self._last_tree() if self._last_tree else None
         if tree is None:
             self._last_tree = weakref.ref(tree := self._parse())
         return tree

@@ -44,7 +44,7 @@ class ShortcutRunner:
     ) -> None:
         *filters, self._last = shortcuts
         self._filters = [each.take for each in filters]
-        self._counted = shortcuts if any(each.count for each in shortcuts) else []
+        self._counted = shortcuts if any(each.on_arrival for each in shortcuts) else []
         self._reader, self._cursor, self._shared, self._put = reader, cursor, shared, put
         self._length = FIRST_CHUNK
 
@@ -88,8 +88,8 @@ class ShortcutRunner:
 
     def _count(self, arrived: int, stops: list[object]) -> None:
         for shortcut in self._counted:
-            if shortcut.count:
-                shortcut.count(arrived)
+            if shortcut.on_arrival:
+                shortcut.on_arrival(arrived)
             arrived -= stops.count(shortcut.take)
 
     def _taken(self, elements: Iterator[Any], stops: list[object]) -> Iterator[Any]:
