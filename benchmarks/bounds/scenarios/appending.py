@@ -7,6 +7,7 @@ from itertools import islice
 import psutil
 
 from benchmarks.bounds.bench import Bench, Row
+from scraper.outputs.built import SLOW_BUILD_SECONDS
 from tests.support import SCRAPER
 
 ROW = 'from: {id: "${item}", title: "Book ${item}", price: 9.5}'
@@ -44,4 +45,4 @@ def rows(bench: Bench, times: int) -> Iterator[Row]:
         # The first round is left out, since it reads the file through.
         each = 1000 * (spent[-1] - spent[1]) / ROUNDS_MEASURED
         work = f"CPU for a round of `every: 1s` with `append` to `{path}`"
-        yield Row(work, f"{count:,} rows", each, 150, "ms")
+        yield Row(work, f"{count:,} rows", each, 1000 * SLOW_BUILD_SECONDS, "ms")

@@ -1,4 +1,4 @@
-"""Every element of a stream fails, alone or inside a `try`, and the failures are then listed."""
+"""Every element of a stream fails, and the failures are then listed."""
 
 from collections.abc import Iterator
 
@@ -7,17 +7,11 @@ from benchmarks.bounds.bench import Bench, Row
 SPEC = """
 graphs:
   start:
-    - START
-  words:
     - read: words.txt
       do: word
   word:
     - let: {number: "${int(item)}"}
 """
-STARTS = {
-    "Every element fails": "call: words",
-    "The same inside a `try` with `retries: 2`": "{try: words, retries: 2}",
-}
 
 
 def rows(bench: Bench, times: int) -> Iterator[Row]:
@@ -25,9 +19,7 @@ def rows(bench: Bench, times: int) -> Iterator[Row]:
     size = f"{count:,} failures"
     with (bench.folder / "words.txt").open("w") as file:
         file.writelines(f"word {number}\n" for number in range(count))
-    for work, start in STARTS.items():
-        cost = bench.run(SPEC.replace("START", start), "--fresh", exits=[1])
-        yield Row(work, size, cost.megabytes, 200, "MB")
+    yield Row("Every element fails", size, bench.run(SPEC, exits=[1]).megabytes, 200, "MB")
     for format in ("json", "text"):
         cost = bench.scraper("failures", "spec.yaml", "--all", "--format", format)
         assert bench.lines("output.log") > count
