@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping
 from datetime import tzinfo
 from typing import Any
 
-from scraper.extraction.printed import reader
+from scraper.extraction.printed import Reader, reader
 from scraper.extraction.selectors import Match
 from scraper.values.failures import Failure
 from scraper.values.page import Page
 from scraper.values.patterns import Pattern
-from scraper.values.types import DATE, FLOAT, INT, JSON, STR, TIME, Nullable, Record, non_null
+from scraper.values.types import DATE, FLOAT, INT, JSON, STR, TIME, Nullable, Record, Shape, non_null
 
 Groups = Mapping[str, str | None]
 
@@ -37,7 +37,7 @@ def groups_reader(
     fields = [
         (
             name,
-            reader(field, format_ if non_null(field) in formatted else None, zone),
+            _reader(non_null(field), format_ if non_null(field) in formatted else None, zone),
             non_null(field) is STR,
             isinstance(field, Nullable) or field is JSON,
         )
@@ -63,3 +63,15 @@ def groups_reader(
         return record
 
     return read
+
+
+def _reader(shape: Shape, format_: str | None, zone: tzinfo | None) -> Reader:
+    """Most groups are text or bare digits, which need no more reading."""
+    read = reader(shape, format_, zone)
+    if shape is STR:
+        return lambda text, match, page: text
+    if shape is not INT:
+        return read
+    return lambda text, match, page: (
+        int(text) if len(text) < 19 and text.isdecimal() else read(text, match, page)
+    )

@@ -37,9 +37,10 @@ def _matcher(pattern: str) -> Callable[[str, int], Any]:
 _gap = _matcher(_GAP)
 _scalar = _matcher(_SCALAR)
 _key = _matcher(rf"(?:(?P<name>{_NAME})|{_SCALAR}){_GAP}")
-# Most members are a plain key and a scalar, and one match for the two doubles the speed.
+# Most members are a plain key with a plain string or number. One match for the two is much faster.
 _plain_member = _matcher(
-    rf"""\s*+(?:({_NAME})|"([^"\\]*+)"|'([^'\\]*+)')\s*+:\s*+{_SCALAR}\s*+(?:,|(?=\}}))"""
+    r"""\s*+(?:([A-Za-z_$][\w$]*+)|"([^"\\]*+)")\s*+:\s*+
+    (?:"([^"\\]*+)"|'([^'\\]*+)'|(-?(?:0|[1-9][0-9]{0,17}+))(\.[0-9]++)?)\s*+(?:,|(\}))"""
 )
 _json_parse = _matcher(rf"JSON\.parse\({_GAP}({_STRING}){_GAP}\)")
 _assignment = _matcher(
@@ -214,7 +215,8 @@ class _Parser:
         return value if self._read_float is float else next(literals(source, self._read_float))
 
     def _array(self, at: int, depth: int) -> tuple[Any, int]:
-        text, items, unknown = self._text, list[Any](), None
+        text, unknown = self._text, None
+        items: list[Any] = []
         while not text.startswith("]", at := _past_gap(text, at)):
             item = None
             if text.startswith("...", at):
@@ -226,11 +228,19 @@ class _Parser:
         return unknown or items, at + 1
 
     def _object(self, at: int, depth: int) -> tuple[Any, int]:
-        text, members, unknown = self._text, dict[str, Any](), None
+        text, unknown = self._text, None
+        members: dict[str, Any] = {}
+        value: Any
         while True:
             while found := _plain_member(text, at):
-                members[found[1] or found[2] or found[3] or ""] = self._scalar(found)
-                at = found.end()
+                bare, quoted, double, single, whole, fraction, closer = found.groups()
+                if whole:
+                    value = self._read_float(whole + fraction) if fraction else int(whole)
+                else:
+                    value = double or single or ""
+                members[bare or quoted], at = value, found.end()
+                if closer:
+                    return unknown or members, at
             if text.startswith("}", at := _past_gap(text, at)):
                 return unknown or members, at + 1
             name, after = self._name(at)
@@ -263,7 +273,8 @@ class _Parser:
         text = self._text
         value, end = self.value(start, depth)
         if end > start:
-            if text.startswith((",", closer), end := _past_gap(text, end)):
+            ends = ",", closer
+            if text.startswith(ends, end) or text.startswith(ends, end := _past_gap(text, end)):
                 return value, end
             if not _operator(text, end):
                 raise self._error(end, f"expected `,` or `{closer}`")

@@ -58,6 +58,8 @@ class Graph:
 
 def types_of(item: Item) -> list[str]:
     types = item.get("@type", [])
+    if isinstance(types, str):
+        return [types]
     return [each for each in as_list(types) if isinstance(each, str)]
 
 

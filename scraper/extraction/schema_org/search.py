@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from datetime import tzinfo
+from functools import cache
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from selectolax.lexbor import LexborNode
 
 _TYPES_SHOWN = 12
+_TYPEOF = re.compile(rb"typeof\s*=")
 
 
 class ItemSearch:
@@ -77,11 +80,8 @@ class ItemSearch:
         return get
 
     def _items(self, graph: Graph) -> list[tuple[int, Item]]:
-        return [
-            (depth, item)
-            for depth, item in graph.items
-            if any(term(each.strip()).lower() in self._wanted for each in types_of(item))
-        ]
+        is_wanted = cache(lambda written: term(written.strip()).lower() in self._wanted)
+        return [each for each in graph.items if any(map(is_wanted, types_of(each[1])))]
 
     def why_missing(self, page: Page, row: LexborNode | None) -> Failure:
         graphs = list(_graphs(page, row))
@@ -98,5 +98,10 @@ class ItemSearch:
 
 def _graphs(page: Page, row: LexborNode | None, keeps_digits: bool = False) -> Iterator[Graph]:
     yield read_json_ld(page, row, keeps_digits)
-    yield read_microdata(page, row)
-    yield read_rdfa(page, row)
+    # A look at the source saves building the tree of a page that has neither of the others.
+    # Zero bytes show UTF-16, in which they could not be seen.
+    source = page.body.lower() if row is None and b"\0" not in page.body[:99] else None
+    if source is None or b"itemtype" in source:
+        yield read_microdata(page, row)
+    if source is None or _TYPEOF.search(source):
+        yield read_rdfa(page, row)
