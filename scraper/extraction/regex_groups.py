@@ -9,7 +9,18 @@ from scraper.extraction.selectors import Match
 from scraper.values.failures import Failure
 from scraper.values.page import Page
 from scraper.values.patterns import Pattern
-from scraper.values.types import DATE, FLOAT, INT, JSON, STR, TIME, Nullable, Record, Shape, non_null
+from scraper.values.types import (
+    DATE,
+    FLOAT,
+    INT,
+    JSON,
+    STR,
+    TIME,
+    Nullable,
+    Record,
+    Shape,
+    non_null,
+)
 
 Groups = Mapping[str, str | None]
 

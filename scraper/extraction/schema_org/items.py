@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 # As in JSON-LD: properties by name, with `@type` and `@id`. A value is JSON's, an item or `Marked`.
 Item = dict[str, Any]
+# No real item has more, and merging ever longer lists of types would take quadratic time.
+_MAX_MERGED_TYPES = 20
 
 
 class Marked(NamedTuple):
@@ -73,4 +75,6 @@ def depth_below(depth: int, name: str) -> int:
 
 
 def _agree(known: Item, item: Item) -> bool:
+    if len(as_list(known.get("@type"))) > _MAX_MERGED_TYPES:
+        return False
     return all(known.get(name, value) == value for name, value in item.items() if name[:1] != "@")

@@ -56,7 +56,7 @@ def _values(text: str, keeps_digits: bool) -> list[Any]:
 def _collect(value: list[Any] | Item, depth: int, prefixes: frozenset[str], graph: Graph) -> None:
     if isinstance(value, list):
         for each in value:
-            if isinstance(each, dict | list):
+            if isinstance(each, (dict, list)):
                 _collect(each, depth, prefixes, graph)
         return
     if "@context" in value:
@@ -65,7 +65,7 @@ def _collect(value: list[Any] | Item, depth: int, prefixes: frozenset[str], grap
         _rename(value, prefixes)
     if prefixes and "@type" in value:
         value["@type"] = [term(each, prefixes) for each in types_of(value)]
-    inner = [(name, each) for name, each in value.items() if isinstance(each, dict | list)]
+    inner = [(name, each) for name, each in value.items() if isinstance(each, (dict, list))]
     graph.add(value, depth)
     for name, each in inner:
         _collect(each, depth_below(depth, name), prefixes, graph)

@@ -34,11 +34,13 @@ from scraper.values.types import (
     non_null,
 )
 
-MAX_VALUES = 1_000_000
+MAX_VALUES = 2_000_000
+_CHARACTERS_A_VALUE = 100  # A long text counts as several values.
 _STANDS_FOR: dict[Shape, tuple[str, ...]] = {
     STR: ("name", "text", "url", "contentUrl", "@id"),
     URL: ("url", "contentUrl", "@id"),
 }
+_TEXT = (str, Marked)
 _LINK = re.compile(r"https?://|/")
 _LINK_ATTRIBUTES = ("href", "src", "data")
 
@@ -54,8 +56,8 @@ class Source:
         self.graph, self.page = graph, page
         self._count = 0
 
-    def count(self) -> None:
-        self._count += 1
+    def count(self, values: int = 1) -> None:
+        self._count += values
         if self._count > MAX_VALUES:
             raise Failure("overrun", f"the schema.org data has more than {MAX_VALUES:,} values")
 
@@ -77,12 +79,16 @@ class Source:
     def text(self, value: str | Marked) -> str:
         if isinstance(value, str):
             # Templates often escape text that was escaped already.
-            return unescaped(unescaped(value)).strip()
-        if not value.attribute:
-            return visible_text(value.element, self.page)
-        written = unescaped(attribute(value.element, value.attribute) or "").strip()
-        is_link = written and value.attribute in _LINK_ATTRIBUTES
-        return (is_link and self.page.resolve(written)) or written
+            text = (unescaped(unescaped(value)) if "&" in value else value).strip()
+        elif value.attribute:
+            text = unescaped(attribute(value.element, value.attribute) or "").strip()
+            if text and value.attribute in _LINK_ATTRIBUTES:
+                text = self.page.resolve(text) or text
+        else:
+            text = visible_text(value.element, self.page)
+        if len(text) > _CHARACTERS_A_VALUE:
+            self.count(len(text) // _CHARACTERS_A_VALUE)
+        return text
 
 
 class _Misfit(Failure):
@@ -132,6 +138,8 @@ def _shaper(shape: Shape, zone: tzinfo | None) -> Shaper:
         one = _scalar(shape, zone)
 
     def first(written: Any, source: Source) -> Any:
+        if isinstance(written, str):
+            return one(written, source)
         blank = None
         for value in source.values(written):
             if (found := one(value, source)) == "":
@@ -170,7 +178,7 @@ def _record(shape: Record, zone: tzinfo | None) -> Shaper:
             return None
         record = {}
         for name, shape_field, is_optional in fields:
-            written = item[name] if name in item else _spelt_otherwise(item, name)
+            written = item[name] if name in item else _spelt_otherwise(item, name, source)
             try:
                 record[name] = shape_field(written, source)
                 if record[name] is None and not is_optional:
@@ -187,7 +195,7 @@ def _as_item(value: Any, source: Source, shape: Record) -> Item | None:
     """Text may stand for a thing: as its `@id`, its URL or its name."""
     if isinstance(value, dict):
         return value
-    if isinstance(value, str | Marked):
+    if isinstance(value, _TEXT):
         if not (text := source.text(value)):
             return None
         if text in source.graph.by_id:
@@ -203,7 +211,8 @@ def _not_an_item(value: Any) -> Failure:
     return Failure("convert", f"{cause}, got {describe(value)}", cause=cause)
 
 
-def _spelt_otherwise(item: Item, name: str) -> Any:
+def _spelt_otherwise(item: Item, name: str, source: Source) -> Any:
+    source.count(len(item) // 10)
     folded = {written.lower(): value for written, value in item.items()}
     spellings = map(str.lower, (name, *older_names(name)))
     return next((folded[each] for each in spellings if each in folded), None)
@@ -214,6 +223,7 @@ def _map(shape_value: Shaper) -> Shaper:
         if not isinstance(item, dict):
             raise _not_an_item(source.text(item) if isinstance(item, Marked) else item)
         entries = {}
+        source.count(len(item))
         for name, written in item.items():
             try:
                 if name[:1] != "@" and (value := shape_value(written, source)) is not None:
@@ -246,7 +256,7 @@ def _scalar(shape: Shape, zone: tzinfo | None) -> Shaper:
             return from_item(value, source)
         if shape is DURATION and isinstance(value, int | float):
             value = str(value)  # The site's unit is unknown, and the reader of texts says so.
-        if not isinstance(value, str | Marked):
+        if not isinstance(value, _TEXT):
             if shape is STR and isinstance(value, float):
                 if not isinstance(value, WrittenFloat):
                     raise DigitsLost
@@ -274,7 +284,7 @@ def _plain(value: Any, source: Source, depth: int) -> Any:
     source.count()
     if depth > MAX_JSON_DEPTH:
         raise Failure("overrun", f"the item is nested more than {MAX_JSON_DEPTH} deep")
-    if isinstance(value, str | Marked):
+    if isinstance(value, _TEXT):
         return source.text(value)
     if isinstance(value, dict):
         return {name: _plain(each, source, depth + 1) for name, each in value.items()}
