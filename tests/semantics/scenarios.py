@@ -9,7 +9,7 @@ from random import Random
 
 from tests.semantics.generator import Generator, rebind
 from tests.semantics.harness import Scenario
-from tests.semantics.site import URL
+from tests.semantics.site import RECORD_FIELDS, URL
 
 # Whether a flow may fail behind `changed` or `across_runs` when a new run or round follows.
 FAILURES_BEHIND_LASTING_MARKS = True
@@ -251,7 +251,15 @@ class EffectsGenerator(Generator):
         del keys["item"]
         keys["item.n"] = "int"
         field |= self.pick([{}, {}, {"main": True}, {"drop": "sup"}])
-        return {"extract": {"n": field}} | self.pick([{}, {}, {"from": "${page.text}"}])
+        fields = {"n": field}
+        if self.chance(0.3):
+            fields["r"] = {
+                **self.pick(RECORD_FIELDS),
+                "as": {"price": "int"},
+                "default": {"price": 0},
+            }
+            keys["item.r.price"] = "int"
+        return {"extract": fields} | self.pick([{}, {}, {"from": "${page.text}"}])
 
     def table(self, keys, depth):
         fields = {"n": {"column": "N", "as": "int"}, "text": {"column": "N", "as": "markdown"}}
