@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Awaitable, Callable, Mapping
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -15,6 +16,7 @@ from scraper.lang.render import render
 from scraper.lang.tree import Tree
 from scraper.load import DISK, Files, load
 from scraper.runtime.config import Observer, RunConfig
+from scraper.typing.args import known_values
 from scraper.typing.checker import Program
 from scraper.values.extras import require_extra
 from scraper.values.failures import Refused
@@ -106,12 +108,19 @@ class Spec:
     """A checked spec. Loading one never raises: what is wrong with it is in `diagnostics`."""
 
     def __init__(
-        self, path: Path, tree: Tree | None, found: list[Diagnostic], files: Files = DISK
+        self,
+        path: Path,
+        tree: Tree | None,
+        found: list[Diagnostic],
+        files: Files = DISK,
+        args: Mapping[str, Any] | None = None,
     ) -> None:
         self.path = path
         self.tree = tree
+        self._args = dict(args or {})
+        self._files, self._found_in_text = files, list(found)
         # The program even if it has errors, for editors and other tools.
-        self.analysis = load(tree, path, found, files=files) if tree else None
+        self.analysis = load(tree, path, found, files=files, args=self._args) if tree else None
         # A node is checked once for each way in which it is called, so diagnostics can repeat.
         distinct = {(each.span, each.code, each.message): each for each in reversed(found)}
         self.diagnostics = sorted(
@@ -124,15 +133,36 @@ class Spec:
         )
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Spec:
+    def load(cls, path: str | os.PathLike[str], args: Mapping[str, Any] | None = None) -> Spec:
+        """A spec from its file. It is checked with `args`, and they are given to its runs."""
         found: list[Diagnostic] = []
-        return cls(Path(path), read_file(path, found), found)
+        return cls(Path(path), read_file(path, found), found, args=args)
 
     @classmethod
     def parse(cls, text: str, path: str | os.PathLike[str] = "spec.yaml") -> Spec:
         """A spec from its text. Its name, imports and plugins are as if it were saved at `path`."""
         found: list[Diagnostic] = []
         return cls(Path(path), read_text(text, os.fspath(path), found), found)
+
+    def with_args(self, args: Mapping[str, Any]) -> Spec:
+        """This spec with more args. It is checked again if one of them stands in for a literal."""
+        args = {**self._args, **args}
+        if self.analysis and (literals := self.analysis.unit.literals).used:
+            old, new = literals.values, known_values(self.analysis.args, args)
+            if any(old.get(name, ...) != new.get(name, ...) for name in literals.used):
+                return Spec(self.path, self.tree, list(self._found_in_text), self._files, args)
+        same = copy(self)
+        same._args = args
+        return same
+
+    def as_last_run(self, state: str | os.PathLike[str] | None) -> Spec:
+        """This spec as checked with the args of its last run, which a retry has to keep."""
+        if not self.analysis or not self.analysis.unit.literals.used:
+            return self
+        from scraper.runtime.resume import last_args
+        from scraper.store.location import Location
+
+        return self.with_args(last_args(Location.of(self.analysis.name, state)))
 
     @property
     def errors(self) -> list[Diagnostic]:
@@ -162,8 +192,9 @@ class Spec:
         from scraper.runtime.lifecycle import accept
         from scraper.store.location import Location
 
-        location = Location.of(self.program.name, state)
-        return accept(self.program, RunConfig(self.path, location, mode="accept", environment=env))
+        program = self.as_last_run(state).program
+        location = Location.of(program.name, state)
+        return accept(program, RunConfig(self.path, location, mode="accept", environment=env))
 
     async def run_async(
         self,
@@ -186,7 +217,10 @@ class Spec:
     ) -> tuple[Outcome, Callable[[], None]]:
         """For a command: a finished run counts as over only once the function given is called."""
         _check_options(options)
-        program, collector = self.program, _Collector()
+        spec = self.with_args(args or {})
+        if options.get("mode") == "retry":
+            spec = spec.as_last_run(options.get("state"))
+        program, collector = spec.program, _Collector()
         if options.get("cluster"):
             require_extra("a cluster", "cluster", "distributed", "psycopg")
         from scraper.runtime.lifecycle import execute
@@ -195,7 +229,7 @@ class Spec:
         config = RunConfig(
             self.path,
             Location.of(program.name, options.get("state")),
-            args or {},
+            spec._args,
             options.get("mode", "run"),
             options.get("max_requests"),
             options.get("env"),

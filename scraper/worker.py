@@ -35,9 +35,10 @@ async def join_run(location: Location, on_renewal: Callable[[], object]) -> bool
 
 def _load(bundle: Bundle, folder: Path) -> Program:
     names = bundle.unpack(folder)
-    spec = Spec.load(next(iter(names)))
+    spec = Spec.load(next(iter(names)), bundle.args)
     sources = {diagnostic.span.source for diagnostic in spec.diagnostics}
-    sources |= {place.node.span.source for place in (spec.analysis.places if spec.analysis else ())}
+    for unit in spec.analysis.unit.with_imports() if spec.analysis else ():
+        sources.update(unit.sources)
     for source in sources:
         # So that failures name the files as the user knows them.
         object.__setattr__(source, "name", names.get(Path(source.name), source.name))

@@ -3,6 +3,7 @@
 import argparse
 import json
 
+from scraper.cli import args
 from scraper.cli.terminal import counted, harmless, say
 from scraper.lang.diagnostics import Diagnostic
 from scraper.lang.render import render
@@ -19,11 +20,13 @@ def declare(parser: argparse.ArgumentParser) -> None:
         "--ignore", action="append", default=[], metavar="CODE", help="silence a warning"
     )
     parser.add_argument("--strict", action="store_true", help="fail on warnings too")
+    args.declare_file(parser)
 
 
 def perform(options: argparse.Namespace) -> int:
     paths = find_specs(options.paths)
-    found = _less_ignored(check_all(paths), [c for each in options.ignore for c in each.split(",")])
+    found = check_all(paths, args.args_of((), options.arg_files))
+    found = _less_ignored(found, [c for each in options.ignore for c in each.split(",")])
     if options.format == "json":
         print(json.dumps(list(map(reports.as_data, found)), indent=2))
     elif options.format == "sarif":

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from scraper.cli.run import args_of
+from scraper.cli.args import args_of, declare_file
 from scraper.cli.summary import describe_failures
 from scraper.cli.terminal import counted, harmless, say
 from scraper.daemon.client import Client
@@ -56,6 +56,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add("--fresh", action="store_true", help="start: give up an unfinished run")
     add("--workers", type=int, metavar="N", help="submit, start: run in N processes")
     add("--state", metavar="DIR|URL", help="submit, start: where the journal is")
+    declare_file(parser)
     add("--last", type=int, metavar="N", help="logs, follow: begin with the last N")
     add("-f", "--follow", action="store_true", help="logs: go on printing new lines")
 
@@ -88,7 +89,8 @@ class _Actions:
 
     def _settings(self, words: tuple[str, ...]) -> dict[str, Any]:
         options = self._options
-        return {"args": args_of(words) or None, "workers": options.workers, "state": options.state}
+        args = args_of(words, options.arg_files)
+        return {"args": args or None, "workers": options.workers, "state": options.state}
 
     def list(self, *statuses: str) -> None:
         jobs = self._client.jobs(*statuses)

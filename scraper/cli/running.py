@@ -13,6 +13,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from types import FrameType
+from typing import Any
 
 from scraper.cli.main import REJECTED, settle_collector
 from scraper.cli.progress import Progress
@@ -58,11 +59,13 @@ def _worker_count(text: str) -> int:
     return int(text)
 
 
-def perform(options: argparse.Namespace, args: dict[str, str], mode: Mode) -> int:
+def perform(options: argparse.Namespace, args: dict[str, Any], mode: Mode) -> int:
     # Exit handlers run in reverse order, so this one follows those of plugins and libraries.
     last_acts: list[Callable[[], None]] = []
     atexit.register(lambda: [act() for act in last_acts])
-    spec = Spec.load(options.spec)
+    spec = Spec.load(options.spec, args)
+    if mode == "retry":
+        spec = spec.as_last_run(options.state)
     for diagnostic in spec.diagnostics:
         say(render(diagnostic))
     if spec.errors:
@@ -81,7 +84,6 @@ def perform(options: argparse.Namespace, args: dict[str, str], mode: Mode) -> in
         signals.on_first = lambda: token.run_sync_soon(stop.set)
         async with Progress().shown() as progress:
             return await spec.run_until_exit(
-                args,
                 stop=stop,
                 state=options.state,
                 mode=mode,

@@ -4,7 +4,7 @@ import argparse
 import json
 
 from scraper.cli.loading import registry_of
-from scraper.typing.schema import spec_schema
+from scraper.typing.schema import editor_schema
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -12,5 +12,5 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def perform(options: argparse.Namespace) -> int:
-    print(json.dumps(spec_schema(registry_of(options.spec)), indent=2))
+    print(json.dumps(editor_schema(registry_of(options.spec)), indent=2))
     return 0

@@ -5,13 +5,15 @@ import json
 from collections.abc import Iterator
 from itertools import groupby
 
+from scraper.cli import args
 from scraper.cli.loading import program_at
 from scraper.cli.terminal import harmless
-from scraper.tools.types import NodeTypes, Output, node_types, outputs
+from scraper.tools.types import NodeTypes, Output, function_types, node_types, outputs
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("spec", metavar="SPEC", help="a YAML or JSON file")
+    args.declare(parser)
     parser.add_argument(
         "--format",
         choices=("text", "json"),
@@ -21,12 +23,14 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def perform(options: argparse.Namespace) -> int:
-    program = program_at(options.spec)
+    program = program_at(options)
     nodes, written = list(node_types(program)), outputs(program)
+    functions = function_types(program)
     if options.format == "json":
-        print(json.dumps({"nodes": nodes, "outputs": written}, default=vars, indent=2))
+        data = {"nodes": nodes, "functions": functions, "outputs": written}
+        print(json.dumps(data, default=vars, indent=2))
     else:
-        print(harmless("\n".join(_lines(nodes, written))))
+        print(harmless("\n".join([*(f"function {f}" for f in functions), *_lines(nodes, written)])))
     return 0
 
 

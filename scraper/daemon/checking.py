@@ -48,7 +48,7 @@ class SourceSnapshot:
         found: list[Diagnostic] = []
         sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
         files = Files(self._tree, self.code, lambda path: self._contents(path) is not None)
-        spec = Spec(Path(file), self._tree(Path(file), found), found, files)
+        spec = Spec(Path(file), self._tree(Path(file), found), found, files, settings.args)
         sys.meta_path.remove(self)
         seen, problems = self._sources.files, list(map(_problem, spec.diagnostics))
         try:

@@ -11,12 +11,13 @@ from scraper.daemon.state_dir import StateDir, written_by_a_job
 from scraper.lang.limits import MAX_SIZE
 from scraper.lang.reader import SPEC_SUFFIXES, read_bytes
 from scraper.lang.tree import Mapping
+from scraper.load import base_of
 
 Stamp = tuple[int, int, int] | None
 
 NAME_RULE = "a job's name is a letter or digit, and up to 99 more, or spaces or `_.+@-`"
 is_name = re.compile(r"\w[\w .+@-]{0,99}").fullmatch
-_GRAPHS = re.compile(rb"""(?:^\W{0,3}graphs|["']graphs["'])\s*:""", re.MULTILINE)
+_GRAPHS = re.compile(rb"""(?:^\W{0,3}graphs|["']graphs["']|^extends)\s*:""", re.MULTILINE)
 
 
 def stamp_of(path: str) -> Stamp:
@@ -33,6 +34,7 @@ class FileInfo:
     is_spec: bool = False
     has_start: bool = True
     imports: frozenset[str] = frozenset()
+    base: str | None = None
 
 
 class Scanner:
@@ -57,10 +59,11 @@ class Scanner:
         }
         infos = {name: info for name, (_, info) in self._infos.items()}
         imported = {each for info in infos.values() for each in info.imports}
+        bases = {info.base for info in infos.values()}
         return [
             name
             for name, info in infos.items()
-            if info.is_spec and (info.has_start or name not in imported)
+            if info.is_spec and name not in bases and (info.has_start or name not in imported)
         ]
 
     def _list(self) -> None:
@@ -100,16 +103,18 @@ def _inspect(path: Path) -> FileInfo:
     except OSError:
         return FileInfo()
     # Removing the zero bytes lets the pattern match UTF-16 too.
-    if not _GRAPHS.search(data.replace(b"\0", b"")):
+    is_meant = _GRAPHS.search(narrow := data.replace(b"\0", b""))
+    if not is_meant and b"extends" not in narrow:
         return FileInfo()
     tree = read_bytes(data, str(path), [])
     if tree is None:
-        return FileInfo(is_spec=True)  # so that the job reports the syntax error
+        return FileInfo(is_spec=bool(is_meant))  # so that the job reports the syntax error
     sections = tree.values if isinstance(tree, Mapping) else {}
     graphs, imports = sections.get("graphs"), sections.get("imports")
-    if not isinstance(graphs, Mapping):
+    base = base_of(tree)
+    if not isinstance(graphs, Mapping) and not base:
         return FileInfo()
     targets = imports.plain().values() if isinstance(imports, Mapping) else ()
-    return FileInfo(
-        True, "start" in graphs.values, frozenset(os.path.normpath(str(t)) for t in targets)
-    )
+    imported = frozenset(os.path.normpath(str(target)) for target in targets)
+    has_start = isinstance(graphs, Mapping) and "start" in graphs.values
+    return FileInfo(True, has_start, imported, base and os.path.normpath(base))

@@ -24,7 +24,8 @@ ERRORS = {
     "unknown-stream": "No such stream is declared.",
     "misplaced": "A node that opens a graph stands elsewhere, or is sent flows.",
     "bad-window": "The options of a window do not go together.",
-    "bad-import": "A spec cannot be imported.",
+    "bad-import": "A spec cannot be imported or extended.",
+    "bad-function": "A function under `functions` is not written as `name(a, b): ${…}`.",
     "bad-plugin": "A plugin cannot be loaded.",
     "missing-extra": "A package that this needs is not installed.",
     # Templates and types
@@ -70,6 +71,7 @@ WARNINGS = {
     "replaced-output": "Only new rows go to an output that each run replaces.",
     "goto-after-stream": "Every element of a stream goes back to that stream.",
     "ignored-in-import": "An imported file has a key that counts only in the spec that is run.",
+    "shadowed-function": "A spec's function has the name of a built-in one, or of a plugin's.",
     "bad-ignore": "A comment that is meant to silence a warning cannot.",
 }
 CODES = ERRORS | WARNINGS

@@ -99,7 +99,7 @@ class Read(Stream):
     def source(self, scope: Scope) -> Source:
         path = scope.path(self.read)
         try:
-            format = self.format or format_to_read(literal_end(self.read))
+            format = self.format or format_to_read(literal_end(scope, self.read))
         except Failure as failure:
             scope.error("bad-input", failure.message, self.read)
             return Source(NEVER, lambda flow: None, lambda *_: iter(()))

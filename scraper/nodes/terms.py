@@ -20,8 +20,10 @@ def as_written(term: syntax.Syntax) -> str:
     return "".join(part if isinstance(part, str) else f"${{{part.span.text}}}" for part in parts)
 
 
-def literal_end(path: syntax.Syntax, has_format: bool = False) -> str:
-    """The path, or of a computed one the part that holds the extension."""
+def literal_end(scope: Scope, path: syntax.Syntax, has_format: bool = False) -> str:
+    """The path, or of a computed one the part that holds the extension. Args may give that."""
+    if not has_format:
+        path = _with_args_at_end(scope, path)
     if isinstance(path, syntax.Constant) and isinstance(path.value, str):
         return path.value
     end = path.parts[-1] if isinstance(path, syntax.Text) else None
@@ -31,3 +33,18 @@ def literal_end(path: syntax.Syntax, has_format: bool = False) -> str:
         return "x.jsonl"
     message = "the extension has to be written out, as in `${name}.csv`, or `format` set"
     raise Failure("io", message)
+
+
+def _with_args_at_end(scope: Scope, path: syntax.Syntax) -> syntax.Syntax:
+    """The path with the values of args in place of the holes that its extension depends on."""
+    if not isinstance(path, syntax.Text):
+        return scope.literal(path)
+    parts, end = list(path.parts), ""
+    while parts and "." not in end:
+        last = part if isinstance(part := parts.pop(), str) else scope.literal(part)
+        if isinstance(last, syntax.Invalid):
+            return last
+        if not isinstance(last, str | syntax.Constant):
+            return path
+        end = (last if isinstance(last, str) else str(last.value)) + end
+    return syntax.Text(path.span, [*parts, end])

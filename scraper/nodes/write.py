@@ -67,7 +67,7 @@ class Write:
             row = NEVER
         try:
             layout = layout_for(
-                "" if is_remote else literal_end(self.write, bool(self.format)),
+                "" if is_remote else literal_end(scope, self.write, bool(self.format)),
                 row,
                 format="postgres" if is_remote else self.format,
                 zone=scope.zone,

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import json
 import os
+from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
 
 from scraper.runtime.config import RunConfig
+from scraper.store.location import Location
 from scraper.typing.args import bind_args
 from scraper.typing.checker import Program
 from scraper.values.conversions import to_json
@@ -56,6 +58,15 @@ def open_vault(program: Program, config: RunConfig) -> Vault:
     if missing := [f"{at}: `{name}`" for name, at in wanted.items() if name not in environment]:
         raise Refused("\n".join(f"{each} is not set in the environment" for each in missing))
     return Vault({name: environment[name] for name in wanted})
+
+
+def last_args(location: Location) -> dict[str, Any]:
+    """The args of the run that a journal holds, if there is one."""
+    if (store := location.for_reading()) is None:
+        return {}
+    with closing(store):
+        stored = store.named("facts").get("run")
+    return RunRecord(**json.loads(stored)).args if stored else {}
 
 
 def choose_run(

@@ -106,6 +106,8 @@ class Experiment:
     def of(
         cls, spec: Spec, entries: dict[str, Any], folder: Path, found: list[Diagnostic]
     ) -> Experiment:
+        if isinstance(args := entries.get("args"), Mapping):
+            spec = spec.with_args(args.plain())
         experiment = cls(spec, folder)
         if not spec.errors:
             _Reader(experiment, found).read(entries)

@@ -88,8 +88,8 @@ class _Recorder(Observer):
 
     def without_secrets(self) -> dict[str, list[Answer]]:
         """Mask after the run: a token is known to be secret only after its page has come."""
-        vault, tree = self._vault, self._experiment.spec.tree
-        spec_text = tree.span.source.text.lower() if tree else ""
+        vault, units = self._vault, self._experiment.spec.program.unit.with_imports()
+        spec_text = "\n".join(source.text for unit in units for source in unit.sources).lower()
         pages: dict[str, list[Answer]] = {}
         for (method, url), exchanges in sorted(self.answers.items(), key=lambda each: each[0]):
             saved = pages.setdefault(request_line(method, vault.mask(url)) or vault.mask(url), [])

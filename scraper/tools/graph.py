@@ -53,8 +53,9 @@ class Diagram:
 def diagram_of(program: Program) -> Diagram:
     """The nodes that flows can reach, in the order written. A graph is drawn once for all calls."""
     drawn = [place for place in program.places if _is_drawn(place)]
-    units = {unit: index for index, unit in enumerate(program.unit.with_imports())}
-    drawn.sort(key=lambda p: (units[p.node.graph.unit], p.node.span.start, p.stage == "join"))
+    sources = (source for unit in program.unit.with_imports() for source in reversed(unit.sources))
+    files = {source: index for index, source in enumerate(sources)}
+    drawn.sort(key=lambda p: (files[p.node.span.source], p.node.span.start, p.stage == "join"))
     entries = {place.node for place in program.entries}
     boxes: dict[tuple[Node, str], Box] = {}
     for place in drawn:

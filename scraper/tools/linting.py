@@ -5,15 +5,20 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from scraper.lang.diagnostics import Diagnostic, did_you_mean
 from scraper.lang.limits import MAX_SIZE
 from scraper.lang.reader import SPEC_SUFFIXES, read_file
 from scraper.lang.tree import Mapping
+from scraper.load import base_of
 from scraper.spec import Spec
+from scraper.typing.args import verify_args
 from scraper.values.failures import Refused
 
-_GRAPHS_KEY = r"""(?:^[ \t]*|[{,]\s*)["']?graphs["']?[ \t]*(?::|\r?$)"""
+_GRAPHS_KEY = r"""^extends:|(?:^[ \t]*|[{,]\s*)["']?graphs["']?[ \t]*(?::|\r?$)"""
+# What a base may leave to the specs that extend it. Each of those reports what it still lacks.
+LEFT_TO_OTHERS = ("no-start", "unknown-address", "unknown-function", "unknown-key", "bad-shape")
 
 
 def find_specs(paths: Iterable[str]) -> list[Path]:
@@ -44,7 +49,7 @@ def _files_under(top: str) -> Iterator[Path]:
 
 
 def has_graphs(text: str) -> bool:
-    """Whether a text, which need not parse, seems to have the key `graphs`."""
+    """Whether a text, which need not parse, seems to have the key `graphs` or `extends`."""
     return bool(re.search(_GRAPHS_KEY, text, re.MULTILINE))
 
 
@@ -56,11 +61,13 @@ def _is_spec(path: Path) -> bool:
     except OSError:
         return True  # An unreadable file may be a spec, so the check has to report it.
     text = head.decode(json.detect_encoding(head), "replace")
-    if "graphs" not in text and "start" not in text:
+    if not any(word in text for word in ("graphs", "start", "extends")):
         return False
     tree = read_file(path, [])
     if tree is None:
         return has_graphs(text)
+    if base_of(tree):
+        return True
     return isinstance(tree, Mapping) and any(
         key == "graphs"
         or (
@@ -70,23 +77,29 @@ def _is_spec(path: Path) -> bool:
     )
 
 
-def check_all(paths: Iterable[Path]) -> list[Diagnostic]:
+def check_all(paths: Iterable[Path], args: dict[str, Any] | None = None) -> list[Diagnostic]:
     """The diagnostics of all the specs, each once, though several may import the file it is in."""
     own: dict[str, list[Diagnostic]] = {}
     imported: set[str] = set()
     libraries: set[str] = set()
+    bases: set[str] = set()
     for path in paths:
-        spec, identity = Spec.load(path), os.path.realpath(path)
+        spec, identity = Spec.load(path, args), os.path.realpath(path)
         own[identity] = spec.diagnostics
         if spec.analysis:
             unit, *others = spec.analysis.unit.with_imports()
-            sources = {graph.span.source for other in others for graph in other.graphs.values()}
+            verify_args(spec.analysis.args, args or {})
+            bases.update(os.path.realpath(source.name) for source in unit.sources[1:])
+            sources = {source for other in others for source in other.sources}
             imported.update(os.path.realpath(source.name) for source in sources)
             if "start" not in unit.graphs:
                 libraries.add(identity)
     for identity in libraries & imported:
         # What is used and what is not can only be told from the specs that import it.
         own[identity] = [d for d in own[identity] if d.severity == "error" and d.code != "no-start"]
+    for identity in bases & own.keys():
+        errors = (each for each in own[identity] if each.severity == "error")
+        own[identity] = [each for each in errors if each.code not in LEFT_TO_OTHERS]
     distinct: dict[object, Diagnostic] = {}
     for each in (each for found in own.values() for each in found):
         file = os.path.realpath(each.span.source.name)

@@ -4,6 +4,7 @@ import json
 import textwrap
 from collections.abc import Iterable
 
+from scraper.typing.definitions import Definition
 from scraper.typing.options import Option
 from scraper.typing.registry import NodeKind, Registry
 from scraper.typing.signatures import Function
@@ -48,6 +49,12 @@ def kind_markdown(kind: NodeKind) -> str:
     table = _table(["Option", "Takes", "Default", "Meaning"], rows)
     example = kind.example and f"```yaml\n{example_of(kind)}\n```"
     return "\n\n".join(filter(None, [kind.summary, table, failures_of(kind.fails), example]))
+
+
+def definition_markdown(definition: Definition) -> str:
+    """A spec's own function: its body, and the types that it is called with."""
+    lines = [f"{definition}: {definition.written.text}", *definition.signatures()]
+    return "\n".join(["```", *lines, "```"])
 
 
 def function_markdown(overloads: Iterable[Function]) -> str:

@@ -86,6 +86,16 @@ def _shown(keys: dict[str, Type]) -> dict[str, str]:
     return {key: str(type_) for key, type_ in keys.items() if not key.startswith("(")}
 
 
+def function_types(program: Program) -> list[str]:
+    """The spec's own functions, once for each list of types that they are called with."""
+    return [
+        unit.prefix + signature
+        for unit in program.unit.with_imports()
+        for definition in unit.functions.values()
+        for signature in definition.signatures()
+    ]
+
+
 def outputs(program: Program) -> list[Output]:
     found = {}
     for place in program.places:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping as Given
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from datetime import tzinfo
 from typing import Any
 
@@ -11,6 +12,7 @@ from scraper.lang.diagnostics import Diagnostic, did_you_mean
 from scraper.lang.shapes import parse_shape
 from scraper.lang.source import Span
 from scraper.lang.tree import Mapping, Scalar, Sequence, Tree
+from scraper.typing.bindings import Binding, Bindings
 from scraper.typing.expressions.access import shared_type
 from scraper.typing.expressions.displays import CONSTANTS
 from scraper.typing.schema import validate
@@ -53,7 +55,7 @@ def read_args(
     for name, written in tree.values.items():
         span = tree.key_spans[name]
         parts = {"default": written}
-        if isinstance(written, Mapping) and written.values.keys() & {"as", "default", "help"}:
+        if isinstance(written, Mapping) and is_long_form(written):
             parts = validate(written, _LONG_FORM, f"the arg `{name}`", span, found)
         if name == "env":
             found.append(Diagnostic("bad-value", "`env` is kept for environment variables", span))
@@ -64,6 +66,19 @@ def read_args(
             found.append(Diagnostic("shape-as-default", message, written.span, hint, (), "warning"))
         args[name] = _read_arg(parts, span, types, zone, found)
     return args
+
+
+def is_long_form(written: Tree | None) -> bool:
+    return isinstance(written, Mapping) and bool(written.values.keys() & {"as", "default", "help"})
+
+
+def bindings_of(args: dict[str, Arg]) -> Bindings:
+    return Bindings(
+        {
+            key: Binding(arg.shape.type, arg.span, is_arg=True, is_fixed=True)
+            for key, arg in args.items()
+        }
+    )
 
 
 def _read_arg(
@@ -122,6 +137,20 @@ def bind_args(declared: dict[str, Arg], given: Given[str, Any]) -> dict[str, Any
             raise Refused(f"{arg.span}: the arg `{name}`{about} has no default; give `{name}=…`")
         else:
             values[name] = arg.default
+    return values
+
+
+def verify_args(declared: dict[str, Arg], given: Given[str, Any]) -> None:
+    """Refuse an arg that is wrong, but not one that is missing."""
+    bind_args({name: replace(arg, required=False) for name, arg in declared.items()}, given)
+
+
+def known_values(declared: dict[str, Arg], given: Given[str, Any]) -> dict[str, Any]:
+    """As `bind_args`, but an arg that is missing or wrong is left out. A run refuses it later."""
+    values: dict[str, Any] = {}
+    for name, arg in declared.items():
+        with suppress(Refused):
+            values |= bind_args({name: arg}, {name: given[name]} if name in given else {})
     return values
 
 

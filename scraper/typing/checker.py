@@ -11,8 +11,8 @@ from typing import TypeVar
 from scraper.lang.diagnostics import Diagnostic, closest
 from scraper.lang.source import Span
 from scraper.typing import events, lints
-from scraper.typing.args import Arg
-from scraper.typing.bindings import Binding, Bindings, meet
+from scraper.typing.args import Arg, bindings_of
+from scraper.typing.bindings import Bindings, meet
 from scraper.typing.event_forms import Pair
 from scraper.typing.outline import Node, Unit
 from scraper.typing.places import Place, in_flow_order
@@ -46,12 +46,7 @@ def check(
     found: list[Diagnostic],
 ) -> Program | None:
     """The program is fit to run only if `found` holds no error afterwards."""
-    given = Bindings(
-        {
-            key: Binding(arg.shape.type, arg.span, is_arg=True, is_fixed=True)
-            for key, arg in args.items()
-        }
-    )
+    given = bindings_of(args)
     start = unit.graphs.get("start")
     first_nodes = start.top[:1] if start else []
     first_nodes += [

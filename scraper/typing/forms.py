@@ -14,12 +14,13 @@ from scraper.typing.scope import Scope
 from scraper.values.failures import Kind
 
 
-@node(example="- call:\n    - let: {n: 1}\n- log: ${n}")
+@node(example="- call:\n    - let: {sum: '${n + 1}'}\n  with: {n: 1}\n- log: ${sum}")
 @dataclass(frozen=True)
 class Call:
     """Run a body in this flow, then go on."""
 
     call: BodyOption
+    with_: dict[Key, Template] | None = option(None, help="Keys to set first, as `let` does.")
 
 
 @node(

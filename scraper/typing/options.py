@@ -26,7 +26,12 @@ from scraper.values.zones import zone_named
 
 Schema = dict[str, Any]
 
-NO_TEMPLATE_HERE = "this option is literal, so it cannot hold a template"
+NO_TEMPLATE_HERE = "this is taken as it is written, so it cannot hold a template"
+ONLY_ARGS_HERE = "this option is read before the run, so its `${…}` can only use args"
+
+# Args may stand in any option whose schema has a `type` or an `enum`, unless it includes this.
+AS_WRITTEN: Schema = {"$comment": "taken as it is written"}
+_ANY_LITERAL: Schema = {"$comment": "any literal"}
 
 
 @dataclass
@@ -83,7 +88,7 @@ def parsed(name: str, parse: Callable[[str], Any], fallback: str) -> Form:
         try:
             return parse(str(tree.value))
         except Failure as failure:
-            hint = NO_TEMPLATE_HERE if "${" in str(tree.value) else None
+            hint = ONLY_ARGS_HERE if "${" in str(tree.value) else None
             context.found.append(Diagnostic(f"bad-{name}", failure.message, tree.span, hint))
             return parse(fallback)
 
@@ -104,16 +109,19 @@ def whole_number(least: int) -> Form:
 
 
 NAME: Schema = {
+    **AS_WRITTEN,
     "type": "string",
     "pattern": r"^[^\x00-\x40\x5b-\x5e\x60\x7b-\x7f][^\x00-\x2f\x3a-\x40\x5b-\x5e\x60\x7b-\x7f]*$",
     "title": "a name: letters, digits and `_`, with no digit first",
 }
-NODES: Schema = {"type": "array", "items": {"$ref": "#/$defs/node"}}
+NODES: Schema = {**AS_WRITTEN, "type": "array", "items": {"$ref": "#/$defs/node"}}
 
 Template = Annotated[
     Syntax, Form("template", {}, lambda tree, context: parse_template(tree, context.found))
 ]
-Data = Annotated[Any, Form("value", {}, _read_plain)]
+Data = Annotated[Any, Form("value", _ANY_LITERAL, _read_plain)]
+# Text in which `${…}` means something else, such as JavaScript.
+Verbatim = Annotated[str, Form("text", {**AS_WRITTEN, "type": "string"}, _read_word)]
 Key = Annotated[str, Form("key", NAME, _read_word)]
 Zone = Annotated[tzinfo, parsed("zone", zone_named, "UTC")]
 Positive = Annotated[int, whole_number(1)]
@@ -126,10 +134,26 @@ _PLAIN = {
     float: Form("number", {"type": "number"}, _read_plain),
     Type: Form(
         "shape",
-        {"type": ["string", "array", "object"]},
+        {**AS_WRITTEN, "type": ["string", "array", "object"]},
         lambda tree, context: parse_shape(tree, context.types, context.found),
     ),
 }
+
+
+def takes_args(schema: Schema) -> bool:
+    """Whether an option is a literal, rather than a template, a name, a shape or a body."""
+    parts = (schema.get(key) for key in ("items", "additionalProperties"))
+    if any(AS_WRITTEN.items() <= each.items() for each in (schema, *parts) if type(each) is dict):
+        return False
+    return "type" in schema or "enum" in schema or _ANY_LITERAL.items() <= schema.items()
+
+
+def part_schema(schema: Schema, step: str | int) -> Schema:
+    """The schema of an entry of a mapping, or of an item of a list."""
+    if _ANY_LITERAL.items() <= schema.items():
+        return schema
+    rest = schema.get("additionalProperties" if isinstance(step, str) else "items")
+    return schema.get("properties", {}).get(step, rest) or {}
 
 
 def name_in_specs(attribute: str) -> str:

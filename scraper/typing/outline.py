@@ -8,13 +8,14 @@ from dataclasses import dataclass, field
 from datetime import tzinfo
 from functools import partial
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, Protocol, TypeVar
 
-from scraper.lang import foreign_names
+from scraper.lang import foreign_names, syntax
 from scraper.lang.diagnostics import Diagnostic, did_you_mean
-from scraper.lang.source import Span
+from scraper.lang.source import SourceFile, Span
 from scraper.lang.tree import Mapping, Scalar, Sequence, Tree
-from scraper.typing.options import NODES, Form, ReadContext, construct
+from scraper.typing.definitions import Definition
+from scraper.typing.options import AS_WRITTEN, NODES, Form, ReadContext, Schema, construct
 from scraper.typing.registry import NodeKind, Registry
 from scraper.typing.schema import describe, validate
 from scraper.values.types import Type
@@ -22,9 +23,20 @@ from scraper.values.types import Type
 _T = TypeVar("_T")
 
 
+class Literals(Protocol):
+    """Puts the args' values where literals are needed. `literals.ArgValues` does so."""
+
+    values: dict[str, Any]
+    used: set[str]
+
+    def fill(self, node: Node, tree: Any, schema: Schema, found: list[Diagnostic]) -> Any: ...
+
+    def constant(self, node: Node, term: syntax.Syntax) -> syntax.Syntax: ...
+
+
 @dataclass(eq=False)
 class Unit:
-    """One spec file."""
+    """One spec file, together with those that it extends."""
 
     registry: Registry
     prefix: str
@@ -32,11 +44,37 @@ class Unit:
     env: dict[str, Span]
     imports: dict[str, Unit | None]
     streams: dict[str, Type]  # shared by a spec and all that it imports
+    literals: Literals  # likewise
+    sources: list[SourceFile]  # its own file, and then its bases
     zone: tzinfo | None = None  # its own `zone`, or else that of the spec that is run
     # A plugin was not loaded. Unknown names are then not reported, since it may declare them.
     lacks_plugin: bool = False
     graphs: dict[str, Graph] = field(default_factory=dict)
     plugins: dict[Path, bytes] = field(default_factory=dict)  # the source of local plugins
+    type_spans: dict[str, Span] = field(default_factory=dict)
+    functions: dict[str, Definition] = field(default_factory=dict)
+
+    def resolve(self, call: syntax.Call) -> tuple[list[Unit], list[syntax.Syntax]]:
+        """The units whose `functions` a call may mean, and its arguments less any prefix."""
+        name, arguments = call.function.name, call.arguments
+        match arguments:
+            case [syntax.Name(span=span, name=prefix), *rest] if (
+                span.start < call.function.span.start
+            ):
+                if (imported := self.imports.get(prefix)) and name in imported.functions:
+                    return [imported], rest
+        own, is_taken = self.functions.get(name), name in self.registry.functions
+        if own and (not is_taken or own.shadows_at(call.function.span)):
+            return [self], arguments
+        imports = () if is_taken else dict.fromkeys(self.imports.values())
+        return [unit for unit in imports if unit and name in unit.functions], arguments
+
+    def visible_functions(self) -> dict[str, Definition]:
+        """Those of the spec's functions that need no prefix."""
+        theirs = (
+            each for unit in self.imports.values() if unit for each in unit.functions.values()
+        )
+        return {f.name: f for f in theirs if f.name not in self.registry.functions} | self.functions
 
     def with_imports(self) -> list[Unit]:
         units = [self]
@@ -85,6 +123,9 @@ class Node:
     damaged: bool = False  # has a reported mistake, so further errors in it are not shown
     label: str | None = None
     bodies: list[Body] = field(default_factory=list)
+    arg_literals: dict[str, Span] = field(default_factory=dict)  # the args in its literal options
+    # Where an arg's value is not known yet. The node's own rules then wait for the run's check.
+    stand_ins: set[Span] = field(default_factory=set)
 
     @property
     def siblings(self) -> list[Node]:
@@ -121,7 +162,7 @@ def _read_body(tree: Tree, context: ReadContext, receives_urls: bool = False) ->
 _BODY = {**NODES, "type": ["string", "array"], "title": "an address or a list of nodes"}
 BodyOption = Annotated[Body, Form("body", _BODY, _read_body)]
 UrlTarget = Annotated[Body, Form("body", _BODY, partial(_read_body, receives_urls=True))]
-Address = Annotated[Body, Form("address", {"type": "string"}, _read_body)]
+Address = Annotated[Body, Form("address", {**AS_WRITTEN, "type": "string"}, _read_body)]
 
 
 def read_graphs(unit: Unit, graphs: Mapping, found: list[Diagnostic]) -> None:
@@ -216,12 +257,17 @@ def _configure(node: Node, kind: NodeKind, tree: Mapping, found: list[Diagnostic
         found.append(Diagnostic("unknown-option", message, tree.key_spans[strays[0]], hint))
         node.damaged = True
         return
+    in_holes: list[Diagnostic] = []
+    tree = node.graph.unit.literals.fill(node, tree, kind.schema, in_holes)
     before = len(found)
     usable = validate(tree, kind.schema, f"`{kind.name}`", node.span, found)
-    node.damaged = len(found) > before
+    node.damaged |= len(found) > before
     if all(name in usable for name, option in kind.options.items() if option.required):
         context = _NodeContext(found, node.graph.unit.types, node)
         node.config = construct(kind.declared, usable, node.span, context)
+    found[before:] = [each for each in found[before:] if each.span not in node.stand_ins]
+    reported = {each.span for each in found[before:]}
+    found.extend(each for each in in_holes if each.span not in reported)
 
 
 def _resolve_addresses(graph: Graph, found: list[Diagnostic]) -> None:

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from scraper.lang import foreign_names
 from scraper.lang.diagnostics import Diagnostic, did_you_mean
 from scraper.lang.source import Span
 from scraper.lang.tree import Mapping, Scalar, Sequence, Tree
-from scraper.typing.options import NAME, NO_TEMPLATE_HERE, NODES, Schema
+from scraper.typing.options import NAME, NO_TEMPLATE_HERE, NODES, ONLY_ARGS_HERE, Schema, takes_args
 from scraper.typing.registry import Registry
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError
 
 DIALECT = "https://json-schema.org/draft/2020-12/schema"
+SPEC_KEYS = ("graphs", "extends", "functions")  # A spec has at least one of these.
 _TEXTS: Schema = {"type": "array", "items": {"type": "string"}}
 _GRAPH_NAME: Schema = {"pattern": r"^[^.\s$]+$", "title": "a name without dots or spaces"}
 _SPEC_NAME: Schema = {
@@ -26,6 +27,11 @@ _SPEC_NAME: Schema = {
 }
 _HEADER: dict[str, Schema] = {
     "$schema": {"type": "string"},
+    "extends": {
+        "description": "Another spec, whose parts ours replace where they have the same name.",
+        "type": "string",
+        "title": "the path of one spec",
+    },
     "name": {**_SPEC_NAME, "description": "Names the state folder. Default: the file's stem."},
     "zone": {
         "description": "The time zone of the spec's sites, schedules and calendar.",
@@ -43,6 +49,10 @@ _HEADER: dict[str, Schema] = {
         "items": NAME,
     },
     "types": {"description": "Named shapes.", "type": "object"},
+    "functions": {
+        "description": "`name(a, b): ${…}`: a template over its parameters.",
+        "type": "object",
+    },
     "streams": {
         "description": "Named streams of events, each with its shape.",
         "type": "object",
@@ -99,11 +109,38 @@ def spec_schema(registry: Registry) -> Schema:
     }
 
 
+def editor_schema(registry: Registry) -> Schema:
+    """`spec_schema` for a file as it is written: with `${…}` in literals, and maybe on a base."""
+    whole = spec_schema(registry)
+    for name in registry.sections:
+        whole["properties"][name] = _with_holes(whole["properties"][name])
+    whole["$defs"] |= {f"kind.{name}": _with_holes(k.schema) for name, k in registry.nodes.items()}
+    return whole | {"anyOf": [{"required": [key]} for key in SPEC_KEYS]}
+
+
+def _with_holes(schema: Schema) -> Schema:
+    """The schema of a mapping or a list, whose literal parts may be text with a `${…}`."""
+
+    def widened(part: Schema) -> Schema:
+        if not takes_args(part) or part.keys().isdisjoint({"type", "enum"}):
+            return _with_holes(part)
+        about = {key: part[key] for key in part.keys() & {"description"}}
+        return about | {"anyOf": [_with_holes(part), {"type": "string", "pattern": r"\$\{"}]}
+
+    parts = {
+        key: widened(schema[key])
+        for key in ("items", "additionalProperties")
+        if isinstance(schema.get(key), dict)
+    }
+    if "properties" in schema:
+        parts["properties"] = {name: widened(part) for name, part in schema["properties"].items()}
+    return schema | parts
+
+
 def header_schema(registry: Registry) -> Schema:
     return {
         "type": "object",
         "properties": _HEADER | {name: {"type": "object"} for name in registry.sections},
-        "required": ["graphs"],
         "additionalProperties": False,
     }
 
@@ -190,7 +227,7 @@ def _hint(error: ValidationError) -> str | None:
     if error.validator == "type" and rule == "object" and list(error.absolute_path) == ["by"]:
         return 'name each key, as in `by: {shop: "${item.shop}"}`'
     if isinstance(given, str) and "${" in given:
-        return NO_TEMPLATE_HERE
+        return ONLY_ARGS_HERE if takes_args(cast(Schema, error.schema)) else NO_TEMPLATE_HERE
     if error.validator == "type" and isinstance(given, list) and "selector" in str(error.schema):
         return "a selector that begins with `[` has to be quoted"
     if error.validator == "enum":

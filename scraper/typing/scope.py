@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from datetime import tzinfo
 from importlib.util import find_spec
 from itertools import takewhile
@@ -121,6 +122,18 @@ class Scope:
         fixed = list(takewhile(lambda p: isinstance(p, str) or self.expr(p).is_fixed, parts))
         return self.url(syntax.Text(term.span, fixed)) if fixed else None
 
+    def literal(self, term: syntax.Syntax) -> syntax.Syntax:
+        """A template of args alone as a `Constant`, or as `Invalid` while their values are unknown.
+
+        Any other template is given back as it is.
+        """
+        if isinstance(term, syntax.Constant):
+            return term
+        value = Scope(replace(self.place, found=[], reads=set(), paths=set(), slow={})).expr(term)
+        if value.type is NEVER or not value.is_static or not is_data(value.type):
+            return term
+        return self.node.graph.unit.literals.constant(self.node, term)
+
     def sequence(self, term: syntax.Syntax) -> Expr:
         """Like `expr`, but a call of `range` gives a Python range instead of a list."""
         if isinstance(term, syntax.Call):
@@ -211,12 +224,13 @@ class Scope:
 
     def error(self, code: str, message: str, at: Any = None, hint: str | None = None) -> None:
         """Report a mistake at an option's value or name, or by default at the node."""
-        if not self.node.damaged:
+        if not self.node.damaged and not self.node.stand_ins:
             self.place.found.append(Diagnostic(code, message, self._span_of(at), hint))
 
     def warn(self, code: str, message: str, at: Any = None, hint: str | None = None) -> None:
-        span = self._span_of(at)
-        self.place.found.append(Diagnostic(code, message, span, hint, severity="warning"))
+        if not self.node.stand_ins:
+            span = self._span_of(at)
+            self.place.found.append(Diagnostic(code, message, span, hint, severity="warning"))
 
     def option_span(self, name: str) -> Span:
         spans: Mapping[str, Span] = getattr(self.node.tree, "key_spans", {})
@@ -257,6 +271,7 @@ class Scope:
 
     def _option_holding(self, term: syntax.Syntax) -> str:
         for name, tree in getattr(self.node.tree, "values", {}).items():
-            if tree.span.start <= term.span.start < tree.span.end:
+            source, start, end = tree.span
+            if source is term.span.source and start <= term.span.start < end:
                 return str(name)
         return self.node.name

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, Protocol, cast
 
 from scraper.lang import syntax
-from scraper.lang.diagnostics import did_you_mean
+from scraper.lang.diagnostics import Diagnostic, did_you_mean
 from scraper.typing import events
 from scraper.typing.bindings import SOURCE, Binding, Bindings
 from scraper.typing.event_forms import Emit, Gatherer, Listen, Pair, Window
 from scraper.typing.forms import Call, Dispatch, Fork, Goto, If, Stream, Switch, Try
+from scraper.typing.options import ONLY_ARGS_HERE
 from scraper.typing.places import Choice, Place, Way
 from scraper.typing.plans import BranchResult, Evaluation, NodeStep
 from scraper.typing.scope import Scope
@@ -45,6 +46,7 @@ def transfer(place: Place) -> None:
             events.result(scope, gatherer)
         case _:
             place.fails.update(node.kind.fails if node.kind else ())
+            _refuse_args_set_again(scope)
             _node(scope)
     if place.stage == "join":
         _go_on(scope)
@@ -92,6 +94,8 @@ def _node(scope: Scope) -> None:
             events.window(scope, config)
         case Pair():
             events.pair(scope, config)
+        case Call(with_=dict(templates)):
+            place.plan = NodeStep(_setting(scope, templates))
         case Call() | Goto() | Fork() | None:
             pass
         case _ if scope.node.kind and scope.node.kind.section:
@@ -100,6 +104,22 @@ def _node(scope: Scope) -> None:
             place.plan = NodeStep(cast(_Checked, config).check(scope))
     if not isinstance(config, If | Switch | Try | Stream):  # These choose their own ways out.
         _go_on(scope)
+
+
+def _refuse_args_set_again(scope: Scope) -> None:
+    """A literal option has the arg's value, which is not what `${…}` would mean here."""
+    for key, at in scope.node.arg_literals.items():
+        if (binding := scope.place.before.keys.get(key)) and not binding.is_arg:
+            message = f"`{key}` is an arg, but a node on the way here sets it again"
+            scope.place.found.append(Diagnostic("bad-value", message, at, ONLY_ARGS_HERE))
+
+
+def _setting(scope: Scope, templates: Mapping[str, syntax.Syntax]) -> Callable[[Any], None]:
+    values = [
+        (scope.bind(key, value.type, is_fixed=value.is_fixed), value)
+        for key, value in scope.assignments(templates).items()
+    ]
+    return lambda flow: flow.map.update([(key, value(flow.map)) for key, value in values])
 
 
 def _if(scope: Scope, form: If) -> None:

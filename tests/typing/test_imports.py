@@ -44,5 +44,6 @@ def test_args_and_a_name_get_a_warning(key):
 
 def test_every_top_level_key_either_holds_in_an_import_or_is_reported():
     holds = {"$schema", "graphs", "env", "types", "streams", "imports", "plugins", "zone"}
+    holds |= {"extends", "functions"}
     reported = {"args", "name", *built_ins().sections}
     assert header_schema(built_ins())["properties"].keys() == holds | reported

@@ -10,7 +10,8 @@ from scraper.cli.lsp.cursor import Cursor, Inference, names_in
 from scraper.cli.lsp.repair import PLACEHOLDER, Repaired
 from scraper.extraction.schema_org import vocabulary
 from scraper.lang import shapes, syntax
-from scraper.tools.reference import first_sentence, function_markdown
+from scraper.tools.reference import definition_markdown, first_sentence, function_markdown
+from scraper.typing.definitions import Definition
 from scraper.typing.options import NAME, Schema
 from scraper.typing.outline import addresses
 from scraper.typing.signatures import Argument, Function
@@ -105,19 +106,27 @@ def _in_expression(template: syntax.Syntax, cursor: Cursor) -> Iterator[Candidat
     elif isinstance(parent, syntax.Call) and name is parent.function:
         owner = next((a for a in parent.arguments[:1] if a.span.start < name.span.start), None)
     variables = cursor.unit.env if cursor.unit else {}
+    defined = cursor.unit.visible_functions() if cursor.unit else {}
+    imports = cursor.unit.imports if cursor.unit else {}
     if owner is None:
         keys = [item for each in cursor.bindings() for item in each.readable().items()]
         for key, type_ in [*inference.variables.get(name, {}).items(), *reversed(keys)]:
             if type_ is not NEVER:
                 yield Candidate(key, Kind.Variable, str(type_))
+        parameters = cursor.definition.parameters if cursor.definition else ()
+        yield from (Candidate(parameter, Kind.Variable) for parameter in parameters)
         if variables:
             yield Candidate("env", Kind.Module)
+        yield from map(_defined, defined.values())
         yield from map(_function, cursor.registry.functions.values())
     elif isinstance(owner, syntax.Name) and owner.name == "env":
         yield from (Candidate(variable, Kind.Field, "secret") for variable in variables)
     else:
+        if isinstance(owner, syntax.Name) and (imported := imports.get(owner.name)):
+            yield from map(_defined, imported.functions.values())
         for type_ in inference.types_of(owner):
             yield from _members(non_null(type_), cursor)
+            yield from (_defined(each) for each in defined.values() if each.parameters)
 
 
 def _members(type_: Type, cursor: Cursor) -> Iterator[Candidate]:
@@ -135,6 +144,12 @@ def _takes_first(function: Function, type_: Type) -> bool:
     count = len(function.signature[0])
     arguments = [Argument(type_), *[Argument(NEVER)] * (count - 1)]
     return count > 0 and first_only.result_for(arguments) != 0
+
+
+def _defined(definition: Definition) -> Candidate:
+    return Candidate(
+        definition.name, Kind.Function, str(definition), definition_markdown(definition)
+    )
 
 
 def _function(overloads: list[Function]) -> Candidate:

@@ -3,17 +3,20 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from functools import cached_property, partial
+from itertools import product
 from typing import Any
 
 from scraper.built_ins import built_ins
 from scraper.lang import syntax
 from scraper.lang.source import Span
 from scraper.lang.tree import Mapping, Scalar, Tree
-from scraper.typing.bindings import Binding, Bindings
+from scraper.typing.args import bindings_of
+from scraper.typing.bindings import Bindings
 from scraper.typing.checker import Program
+from scraper.typing.definitions import Definition
 from scraper.typing.expressions.context import Context, Rule
-from scraper.typing.expressions.emit import Typed
-from scraper.typing.options import Schema
+from scraper.typing.expressions.emit import NONE, Typed
+from scraper.typing.options import Schema, part_schema, takes_args
 from scraper.typing.outline import Body, Node, Unit
 from scraper.typing.places import Place
 from scraper.typing.registry import NodeKind, Registry
@@ -78,9 +81,7 @@ class Cursor:
         for owner, step in self.steps:
             if "$ref" in schemas[-1] and (kind := self.kind_of(owner)):
                 schemas[-1] = kind.schema
-            schema = schemas[-1]
-            rest = schema.get("additionalProperties" if isinstance(step, str) else "items")
-            schemas.append(schema.get("properties", {}).get(step, rest) or {})
+            schemas.append(part_schema(schemas[-1], step))
         return schemas
 
     def kind_of(self, tree: Tree) -> NodeKind | None:
@@ -119,8 +120,26 @@ class Cursor:
             if ends:
                 return ends
         found = [place.before for place in self.places if place.stage == "node"]
-        args = self.programs[0].args if self.programs else {}
-        return found or [Bindings({k: Binding(a.shape.type, a.span) for k, a in args.items()})]
+        args = bindings_of(self.programs[0].args if self.programs else {})
+        return found if found and not takes_args(self.schemas[-1]) else [args]
+
+    @property
+    def definition(self) -> Definition | None:
+        """The function under `functions` in which the cursor is."""
+        if self.path[0] != "functions" or len(self.steps) < 2 or not self.unit:
+            return None
+        owner, key = self.steps[1]
+        return next(
+            (f for f in self.unit.functions.values() if f.span == owner.key_spans[key]), None
+        )
+
+    def parameters(self) -> list[dict[str, Typed]]:
+        """Those of the function around the cursor, for each way in which it is called."""
+        if not (definition := self.definition):
+            return [{}]
+        names = definition.parameters
+        calls = definition.calls or [(NEVER,) * len(names)]
+        return [{n: Typed(NONE, t) for n, t in zip(names, each, strict=True)} for each in calls]
 
 
 class Inference:
@@ -131,7 +150,11 @@ class Inference:
         self._types: dict[syntax.Syntax, dict[Type, None]] = {}
         rules: dict[type, Rule] = {kind: partial(self._note, rule) for kind, rule in RULES.items()}
         unit = cursor.unit
-        self._contexts = [Context(rules, unit, each, []) for each in cursor.bindings() if unit]
+        self._contexts: list[Context] = []
+        for bindings, parameters in product(cursor.bindings(), cursor.parameters()):
+            if unit:
+                self._contexts.append(context := Context(rules, unit, bindings, []))
+                context.variables = parameters
         for context in self._contexts:
             context.infer(template)
 

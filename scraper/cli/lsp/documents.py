@@ -9,7 +9,7 @@ from scraper.lang.diagnostics import Diagnostic
 from scraper.lang.reader import read_file, read_text
 from scraper.lang.tree import Mapping, Tree
 from scraper.load import Files, load
-from scraper.tools.linting import has_graphs
+from scraper.tools.linting import LEFT_TO_OTHERS, has_graphs
 from scraper.typing.checker import Program
 
 
@@ -19,20 +19,22 @@ class Documents:
     runs_plugins: bool = False
 
     def programs(self, path: str, tree: Tree) -> list[Program]:
-        """The file's own program with this tree, and those of the open specs that import it."""
+        """The file's own program with this tree, and those of the open specs that use it."""
 
         def read(other: Path, found: list[Diagnostic]) -> Tree | None:
             return tree if os.fspath(other) == path else self._read(other, found)
 
         importers = [
-            name for name, text in self.texts.items() if name != path and "imports" in text
+            name
+            for name, text in self.texts.items()
+            if name != path and ("imports" in text or "extends" in text)
         ]
         programs = (
             load(root, Path(name), [], files=Files(read), runs_plugins=self.runs_plugins)
             for name in (path, *importers)
             if (root := read(Path(name), []))
         )
-        return [each for each in programs if each and (path in _files(each) or not _files(each))]
+        return [each for each in programs if each and path in _files(each)]
 
     def diagnostics(self) -> dict[str, list[Diagnostic]]:
         """By path, for the open specs and all that they import."""
@@ -43,10 +45,14 @@ class Documents:
             for file in (_files(program) if program else ())
             if file != path
         }
+        programs = (program for program, _ in checked.values() if program)
+        bases = {source.name for program in programs for source in program.unit.sources[1:]}
         by_path: defaultdict[str, dict[object, Diagnostic]] = defaultdict(dict)
         for path, (program, found) in checked.items():
             if path in imported and program and not program.entries:
                 continue  # A library is checked through its importers, which supply its keys.
+            if path in bases:
+                found = [d for d in found if d.severity == "error" and d.code not in LEFT_TO_OTHERS]
             for each in found:
                 by_path[each.span.source.name].setdefault((each.span[1:], each.message), each)
         return {path: list(distinct.values()) for path, distinct in by_path.items()}
@@ -64,7 +70,9 @@ class Documents:
             found = [each for each in found if each.severity == "error"]
             message = "plugins are not loaded, so this spec is only partly checked"
             hint = "if you trust this code, set the language server's option `plugins` to true"
-            at = tree.key_spans.get("plugins") or tree.key_spans["imports"]
+            at = next(
+                tree.key_spans[k] for k in ("plugins", "imports", "extends") if k in tree.values
+            )
             found.append(Diagnostic("plugins-off", message, at, hint, severity="warning"))
         return program, found
 
@@ -74,5 +82,4 @@ class Documents:
 
 
 def _files(program: Program) -> set[str]:
-    graphs = (graph for unit in program.unit.with_imports() for graph in unit.graphs.values())
-    return {graph.span.source.name for graph in graphs}
+    return {source.name for unit in program.unit.with_imports() for source in unit.sources}

@@ -8,7 +8,12 @@ from scraper.cli.lsp.cursor import Cursor, Inference, covers, names_in
 from scraper.lang import syntax
 from scraper.lang.source import SourceFile, Span
 from scraper.lang.templates import parse_template
-from scraper.tools.reference import default_of, function_markdown, kind_markdown
+from scraper.tools.reference import (
+    default_of,
+    definition_markdown,
+    function_markdown,
+    kind_markdown,
+)
 from scraper.typing.expressions.context import line_of
 from scraper.typing.outline import Node
 from scraper.values.types import NEVER, ListOf, Record, Type
@@ -25,6 +30,8 @@ def symbol_at(cursor: Cursor, offset: int) -> Symbol:
         for name, parent in names_in(template := parse_template(cursor.value, [])):
             if covers(name.span, offset):
                 return _of_name(cursor, Inference(cursor, template), name, parent)
+    if cursor.is_key and len(cursor.path) == 2 and cursor.definition:
+        return Symbol(cursor.span, definition_markdown(cursor.definition))
     if types := _types_set_here(cursor):
         return Symbol(cursor.span, _typed(cursor.span.text.strip("\"'"), types))
     return Symbol(cursor.span, _about_key(cursor)) if cursor.is_key else _of_value(cursor)
@@ -32,6 +39,9 @@ def symbol_at(cursor: Cursor, offset: int) -> Symbol:
 
 def _of_name(cursor: Cursor, inference: Inference, name: syntax.Name, parent: object) -> Symbol:
     if isinstance(parent, syntax.Call) and name is parent.function:
+        if owners := cursor.unit and cursor.unit.resolve(parent)[0]:
+            meant = [owner.functions[name.name] for owner in owners]
+            return Symbol(name.span, definition_markdown(meant[0]), tuple(f.span for f in meant))
         return Symbol(name.span, function_markdown(cursor.registry.functions.get(name.name, ())))
     if isinstance(parent, syntax.Field) and name is parent.name:
         is_env = isinstance(parent.owner, syntax.Name) and parent.owner.name == "env"
@@ -93,12 +103,13 @@ def _of_value(cursor: Cursor) -> Symbol:
     span, word = cursor.span, str(cursor.value.value)
     if cursor.body and cursor.body.entry:
         return Symbol(span, definitions=(_target(cursor.body.entry, word),))
-    if cursor.path[0] in ("imports", "plugins"):
+    if cursor.path[0] in ("extends", "imports", "plugins"):
         path = os.path.normpath(os.path.join(os.path.dirname(span.source.name), word))
         return Symbol(span, definitions=(Span(SourceFile(path, ""), 0, 0),) * os.path.isfile(path))
     if cursor.unit and word in cursor.unit.types and {"as", "types", "streams"} & set(cursor.path):
-        declared = cursor.steps[0][0].values["types"].key_spans[word]
-        return Symbol(span, _typed(word, [cursor.unit.types[word]]), (declared,))
+        return Symbol(
+            span, _typed(word, [cursor.unit.types[word]]), (cursor.unit.type_spans[word],)
+        )
     return Symbol(span)
 
 

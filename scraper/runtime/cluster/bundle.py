@@ -1,4 +1,4 @@
-"""A spec with its imports, its plugins and its args, for a worker on another machine."""
+"""A spec with its bases, its imports, its plugins and its args, for a worker on another machine."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ def bundle_of(
 
 def _files(program: Program) -> list[tuple[str, bytes]]:
     units = program.unit.with_imports()
-    sources = [graph.span.source for unit in units for graph in list(unit.graphs.values())[:1]]
+    sources = [source for unit in units for source in unit.sources]
     plugins = {path: code for unit in units for path, code in unit.plugins.items()}
     # With the modules that they have imported from beside them, but not installed packages.
     beside = {plugin.parent for plugin in plugins}

@@ -84,7 +84,7 @@ def _plain_step(op: Op, ops: Ops) -> OpStep | None:
     if place.stage == "exit":
         return _nothing if place.frame and place.frame.role == "call" else None
     match form:
-        case Call() | Listen():
+        case Call(with_=None) | Listen():
             return _nothing
         case If() | Switch():
             return _choose(place.plan_as(Choice), ops)

@@ -4,6 +4,7 @@ import ast
 
 from scraper.lang import foreign_names, syntax
 from scraper.lang.diagnostics import did_you_mean
+from scraper.typing.expressions import defined
 from scraper.typing.expressions.context import Context
 from scraper.typing.expressions.emit import NONE, REPORTED, Typed, no_value
 from scraper.typing.signatures import Argument, Function, Mismatch, Parsed
@@ -12,14 +13,13 @@ from scraper.values.types import JSON, NEVER, NULL, ListOf, Nullable, Type, non_
 
 
 def call(cx: Context, term: syntax.Call, lazily: bool = False) -> Typed:
+    if expanded := defined.call(cx, term):
+        return expanded
     values = [cx.infer(argument) for argument in term.arguments]
     skips_null = term.optional and (values[0].type is JSON or isinstance(values[0].type, Nullable))
     if skips_null:
         values[0] = Typed(values[0].code, non_null(values[0].type))
-    arguments = [
-        Argument(value.type, _literal_text(written))
-        for written, value in zip(term.arguments, values, strict=True)
-    ]
+    arguments = [Argument(value.type, _literal_text(value.code)) for value in values]
     reported = len(cx.found)
     chosen = _choose(cx, term, arguments)
     if chosen is None:
@@ -49,8 +49,8 @@ def call(cx: Context, term: syntax.Call, lazily: bool = False) -> Typed:
     return Typed(code, nullable(NEVER if values[0].type is NEVER else result))
 
 
-def _literal_text(term: syntax.Syntax) -> str | None:
-    return term.value if isinstance(term, syntax.Constant) and isinstance(term.value, str) else None
+def _literal_text(code: ast.expr) -> str | None:
+    return code.value if isinstance(code, ast.Constant) and isinstance(code.value, str) else None
 
 
 def _choose(
@@ -58,7 +58,7 @@ def _choose(
 ) -> tuple[Function, Type] | None:
     name, functions = term.function.name, cx.unit.registry.functions
     if name not in functions:
-        if not cx.unit.lacks_plugin:
+        if not cx.unit.lacks_plugin and None not in cx.unit.imports.values():
             hint = did_you_mean(name, functions, foreign_names.FUNCTIONS)
             cx.error("unknown-function", f"there is no function `{name}`", term.function.span, hint)
         return None
@@ -106,7 +106,7 @@ def _gets_past(index: int, function: Function, arguments: list[Argument]) -> boo
 
 
 def parse_text(cx: Context, parsed: Parsed, term: syntax.Syntax, code: ast.expr) -> ast.expr:
-    if (text := _literal_text(term)) is None:
+    if (text := _literal_text(code)) is None:
         return cx.fallible("convert", parsed.parse, code)
     try:
         return cx.refer(parsed.parse(text))

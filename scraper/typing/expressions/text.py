@@ -30,6 +30,8 @@ def text(cx: Context, term: syntax.Text) -> Typed:
             in_query = in_query or (is_url and bool(re.search(r"\?|&[^&=/]+=$", part)))
             parts.append(Typed(ast.Constant(part), STR))
             continue
+        if is_url and not in_query and isinstance(part, syntax.Call):
+            cx.as_url.add(part)  # The body of a spec's function may hold the query.
         code, type_ = _hole(cx, part)
         is_short &= isinstance(code, ast.FormattedValue) and not in_query
         if in_query and type_ is SECRET:
