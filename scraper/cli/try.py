@@ -3,6 +3,7 @@
 import argparse
 import json
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from scraper.lang.tree import Scalar
 from scraper.spec import Spec
 from scraper.tools.near_misses import near_misses
 from scraper.values.conversions import to_json, to_text
+from scraper.values.extras import require_extra
 from scraper.values.failures import Failure, Refused
 from scraper.values.page import Page
 from scraper.values.patterns import compile_regex
@@ -31,7 +33,12 @@ def declare(parser: argparse.ArgumentParser) -> None:
     sort = parser.add_mutually_exclusive_group()
     sort.add_argument("--xpath", action="store_true", help="the selector is XPath")
     sort.add_argument("--label", action="store_true", help="the selector is a value's label")
-    add("--as", dest="shape", default="str", help="convert to a shape, such as float, time or url")
+    add(
+        "--as",
+        dest="shape",
+        default="str",
+        help="convert to a shape, such as float, url or markdown",
+    )
     add("--format", help="how the site writes a number or a date")
     add("--zone", help="the zone of a time that names none, such as Europe/Berlin")
     add("--regex", help="keep its first group, or else its whole match")
@@ -43,12 +50,14 @@ def declare(parser: argparse.ArgumentParser) -> None:
 def perform(options: argparse.Namespace) -> int:
     try:
         query, regex = _query(options), options.regex and compile_regex(options.regex)
-        shape = _shape(options.shape)
+        if is_markdown := options.shape == "markdown":
+            require_extra("Markdown", "markdown", "html_to_markdown")
+        shape = _shape("str" if is_markdown else options.shape)
         zone = zone_named(options.zone) if options.zone else None
         field = Field(
             query, regex, shape, options.format, options.all, html=options.html, zone=zone
         )
-        extract = extractor({"value": field})
+        extract = extractor({"value": replace(field, markdown=is_markdown)})
     except Failure as failure:
         raise Refused(_without_name(failure)) from None
     try:

@@ -15,6 +15,7 @@ import html_to_markdown
 
 from scraper.extraction.dropping import copy_without
 from scraper.extraction.element_text import hidden_parts, is_preformatted
+from scraper.extraction.elements import outwards
 from scraper.extraction.table_grid import Grids
 from scraper.values.failures import Failure
 
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 MAX_DEPTH = 200
 _NOT_CONTENT = "svg, canvas, object, embed, input, select, source, meta, link, base, head"
+_LINE_NUMBERS = "pre :is(.linenos, .lineno), td:is(.linenos, .gutter, .rouge-gutter):has(pre)"
 _ANCHOR_SIGNS = ("¶", "#", "§", "🔗", "\N{ZERO WIDTH SPACE}")
 _SAFE_SCHEMES = ("http:", "https:", "mailto:", "tel:", "ftp:")
 _LANGUAGE = re.compile(r"(?:^|\s)(?:language|lang|highlight(?:-source)?)-([\w+#.-]+)")
@@ -46,6 +48,8 @@ def _options() -> html_to_markdown.ConversionOptions:
         escape_underscores=True,
         escape_misc=True,
         bullets="-",
+        sup_symbol="<sup>",
+        sub_symbol="<sub>",
         autolinks=False,
         compact_tables=True,
         expand_abbreviations=False,
@@ -59,10 +63,13 @@ def _options() -> html_to_markdown.ConversionOptions:
 
 
 def markdown(element: LexborNode, page: Page) -> str:
-    unseen = [*hidden_parts(element, page), *element.css(_NOT_CONTENT)]
+    unseen = [*hidden_parts(element, page), *element.css(f"{_NOT_CONTENT}, {_LINE_NUMBERS}")]
     copy = copy_without(element, unseen, page)
     _resolve_links(copy, page)
     _name_languages(copy, element)
+    if copy.tag == "table":  # It may have to be taken apart, which needs an element around it.
+        copy = _inside_div(copy, page)
+    _free_code_blocks(copy, page)
     grids = Grids(page)
     for table in copy.css("table:has([colspan], [rowspan])"):
         grids.rows_of(table)  # Refuses spans that would make the output huge.
@@ -120,6 +127,26 @@ def _name_languages(copy: LexborNode, original: LexborNode) -> None:
             each.attrs["class"] = ""
         for name in (name for name in names if name not in _NO_LANGUAGES):
             block.attrs["class"] = f"language-{name}"
+
+
+def _inside_div(element: LexborNode, page: Page) -> LexborNode:
+    block: LexborNode = page.tree.create_node("div")
+    block.insert_child(element)
+    return block
+
+
+def _free_code_blocks(copy: LexborNode, page: Page) -> None:
+    """A cell in Markdown has one line, so a table with longer code gives way to its contents."""
+    blocks = (block for block in copy.css("table pre") if "\n" in block.text().strip())
+    around = {each for block in blocks for each in outwards(block)}
+    tables = [each for each in copy.css("table") if each.mem_id in around]
+    groups = [group for table in tables for group in table.iter()]
+    rows = [row for group in groups for row in group.iter() if row.tag == "tr"]
+    cells = [cell for row in rows for cell in row.iter() if cell.is_element_node]
+    for cell in cells:
+        cell.insert_after(page.tree.create_node("p"))  # keeps the cells' words apart
+    for part in (*cells, *rows, *groups, *tables):
+        part.unwrap(delete_empty=True)
 
 
 def _unwrapped(html: str) -> str:

@@ -13,7 +13,7 @@ from scraper.extraction.selectors import Selector
 from scraper.extraction.xpath import XPath
 from scraper.values.types import INT
 from tests.extraction.support import failure, field, get, page
-from tests.support import codes, read_jsonl, run
+from tests.support import cli, codes, read_jsonl, run
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -44,6 +44,8 @@ def markdown(html, selector="body", **options):
         ("<ol start=3><li>a<ul><li>b</ul></ol>", "3. a\n   - b"),
         ("<p>a\n b<br>c", "a b  \nc"),
         ("<p>-1.5<p>- 1", "-1.5\n\n\\- 1"),
+        ("10<sup>3</sup>", "10<sup>3</sup>"),
+        ("<table><tr><td class=linenos><pre>1\n2</pre><td><pre>a\n b</pre>", "```\na\n b\n```"),
         ("<nav>a</nav><form><p>b</form>", "a\n\nb"),
     ],
 )  # fmt: skip
@@ -54,6 +56,8 @@ def test_markdown(html, written):
 def test_the_selected_element_may_be_hidden_or_a_part_of_another():
     assert markdown("<p hidden><b>a</b>", "p") == "**a**"
     assert markdown("<table><tr><td><b>a</b>", "td") == "**a**"
+    code = "<table><!-- --><tr><td>a<td>b<td><pre>c\nd</pre>"
+    assert markdown(code, "table") == "a\n\nb\n\n```\nc\nd\n```"
     assert markdown("<pre><code>a\n  b</code></pre>", "code") == "```\na\n  b\n```"
 
 
@@ -154,3 +158,8 @@ def test_without_a_page_a_relative_link_leads_nowhere():
     assert run(spec % "http://a.test/b").result["item"] == {"a": "http://a.test/b"}
     assert [group.kind for group in run(spec % "b").failures] == ["convert"]
     assert codes("- {follow: a, from: '<a>', to: [log: '${url}']}") == ["missing-option"]
+
+
+def test_try_shows_markdown(site):
+    site.pages["/"] = "<p><b>a</b>"
+    assert cli("try", site.url, "p", "--as", "markdown").stdout == "**a**\n"
