@@ -7,6 +7,7 @@ from functools import partial
 from math import inf
 
 from scraper.api import (
+    DURATION,
     JSON,
     TIME,
     Cursor,
@@ -87,7 +88,10 @@ class Every(Stream):
 
     def source(self, scope: Scope) -> Source:
         read = partial(_Schedule, zone=self.zone or scope.zone or UTC)
-        schedule = scope.parsed(self.every, read, "bad-schedule")
+        written = self.every
+        if not isinstance(written, syntax.Constant) and scope.expr(written).type is DURATION:
+            written = syntax.Text(written.span, [written, "s"])
+        schedule = scope.parsed(written, read, "bad-schedule")
         if not schedule.is_static:
             scope.error("bad-schedule", "a schedule can only depend on the args", self.every)
         if self.collect:

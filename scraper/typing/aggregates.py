@@ -11,6 +11,7 @@ from scraper.typing.plans import Aggregator
 from scraper.typing.scope import Scope
 from scraper.values.types import (
     BOOL,
+    DURATION,
     FLOAT,
     INT,
     NEVER,
@@ -35,7 +36,7 @@ _ARITY = {
     "list": (1,),
     "top": (2, 3),
 }
-_ORDERED = tuple(map(nullable, (FLOAT, STR, TIME)))
+_ORDERED = tuple(map(nullable, (FLOAT, STR, TIME, DURATION)))
 
 
 def result_field(name: syntax.Name) -> syntax.Field:
@@ -69,7 +70,7 @@ def check(scope: Scope, call: syntax.Call, may_be_empty: bool) -> Aggregator:
     if name == "top":
         return _top(scope, call)
     if name in ("sum", "avg"):
-        given = scope.expr(terms[0], nullable(FLOAT)).type
+        given = scope.expr(terms[0], nullable(FLOAT), nullable(DURATION)).type
     elif name in ("min", "max"):
         given = scope.expr(terms[0], *_ORDERED).type
     else:
@@ -77,8 +78,10 @@ def check(scope: Scope, call: syntax.Call, may_be_empty: bool) -> Aggregator:
     if name == "list":
         return Aggregator(name, terms, [given], ListOf(given))
     if name == "sum":
-        return Aggregator(name, terms, [given], FLOAT if non_null(given) is FLOAT else INT)
-    result = FLOAT if name == "avg" and given is not NEVER else given
+        total = non_null(given) if non_null(given) in (FLOAT, DURATION) else INT
+        return Aggregator(name, terms, [given], total)
+    is_mean_number = name == "avg" and given is not NEVER and non_null(given) is not DURATION
+    result = FLOAT if is_mean_number else given
     is_optional = may_be_empty or isinstance(given, Nullable)
     return Aggregator(name, terms, [given], nullable(result) if is_optional else result)
 

@@ -164,3 +164,16 @@ def test_an_arg_and_a_wait():
     """
     assert run(spec, {"pause": "PT0.05S"}).ok
     assert read_jsonl("a.jsonl") == [True]
+
+
+def test_a_window_aggregates_durations():
+    assert run("""
+        - each: ${[100ms, 200ms, 1h]}
+        - window: all
+          aggregate:
+            minutes: ${sum(item) / 1m}
+            mean: ${avg(item) ?? 0s}
+            longest: ${max(item)}
+        - write: a.jsonl
+    """).ok
+    assert read_jsonl("a.jsonl") == [{"minutes": 60.005, "mean": 1200.1, "longest": 3600}]

@@ -21,6 +21,7 @@ LITERALS = {
     "str": ["'x'", "'7'", "''", "'x y'", "'é,2'"],
     "bool": ["true", "true", "false"],
     "time": ["from_seconds(0)", "from_seconds(86400.5)"],
+    "duration": ["0s", "250ms", "90m", "(-1d)", "30d"] * 4 + ["3000000d"],
     "json": [
         f"from_json('{text}')"
         for text in ("1", "true", "null", '"7"', "[1, 2.5]", '{"a": 1, "b": [true, null]}')
@@ -30,16 +31,24 @@ LITERALS = {
 FORMS = {
     "int": """<int> + <int>; <int> - <int>; <int> * <int>; <int> // <int>; <int> % <int>; -<int>;
         <int> ** <int>; len(<[T>); len(<str>); sum(<[int>); abs(<int>); round(<float>); int(<json>);
-        int(<str>); int(<float>); min(<int>, <int>); max(<[int>); to_millis(<time>); len(<{T>)""",
+        int(<str>); int(<float>); min(<int>, <int>); max(<[int>); to_millis(<time>); len(<{T>);
+        <duration> // <duration>; weekday(<time>)""",
     "float": """<float> + <int>; <float> * <float>; <int> / <int>; <float> // <float>; -<float>;
-        <float> ** <int>; sum(<[float>); abs(<float>); float(<json>); max(<float>, <int>); <int>""",
+        <float> ** <int>; sum(<[float>); abs(<float>); float(<json>); max(<float>, <int>); <int>;
+        <duration> / <duration>""",
     "str": """<str> + <str>; upper(<str>); trim(<str>); str(<S>); str(<json>); join(<[S>, <str>);
-        <str>[<int>:]; <str>[<int>]; sha256(<str>)[:2]; str(<time>)""",
+        <str>[<int>:]; <str>[<int>]; sha256(<str>)[:2]; str(<time>); str(<duration>); trim(<str>, <str>);
+        remove_prefix(<str>, <str>); remove_suffix(<str>, <str>); unquote(quote(<str>));
+        hmac(<str>, <str>)[:2]""",
     "bool": """<int> < <int>; <float> >= <int>; <str> <= <str>; <T> == <T>; <T> != <T>; not <bool>;
         <bool> and <bool>; <bool> or <bool>; <T> in <[T>; <str> in <str>; <str> not in <{T>;
         <?T> == null; <json> == <S>; any(<[bool>); all(<[bool>); starts_with(<str>, <str>);
-        <time> < <time>; <S> in <[json>; null != <T>""",
-    "time": "from_seconds(<float>); max(<time>, <time>)",
+        <time> < <time>; <S> in <[json>; null != <T>; <duration> < <duration>""",
+    "time": """from_seconds(<float>); max(<time>, <time>); <time> - <duration>;
+        <duration> + <time>; start_of(<time>, 'day'); add_days(<time>, <int>)""",
+    "duration": """<time> - <time>; <duration> + <duration>; <duration> - <duration>; -<duration>;
+        <duration> * <float>; <int> * <duration>; <duration> / <int>; <duration> % <duration>;
+        abs(<duration>); sum(<[duration>); min(<duration>, <duration>)""",
     "json": "<json>.a; <json>[<int>]; <json>[<str>]; <json> ?? <S>; <json>?.b; <json> ?? <[S>",
     ("?", "str"): "find(<str>, '[a-z]+'); <?str>?.upper(); <json>?.str()",
     ("?", "int"): "<?[T>?.len(); <?int>?.abs(); <json>?.int()",
@@ -84,7 +93,7 @@ class Generator:
 
     def type(self, depth=2):
         if not depth or self.chance(0.5):
-            return self.pick([*SCALARS, "int", "str", "json", "time", RECORD])
+            return self.pick([*SCALARS, "int", "str", "json", "time", "duration", RECORD])
         return wrap(self.pick("??[[{"), self.type(depth - 1))
 
     def template(self, keys, type_):

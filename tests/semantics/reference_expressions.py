@@ -4,12 +4,15 @@ Values are hashable: lists are tuples, and maps and records are `Frozen`.
 """
 
 import hashlib
+import hmac
 import json
 import math
 import operator
 import re
 from contextvars import ContextVar
 from datetime import UTC, datetime, timedelta
+from fractions import Fraction
+from urllib.parse import quote, unquote
 
 from scraper.lang import syntax
 
@@ -65,6 +68,10 @@ def require(condition, kind):
 
 
 def number(value, term):
+    if is_typed(term, "duration", "duration?"):
+        require(abs(value) <= 10_000 * 366 * 86_400, "arithmetic")
+        value = round(value, 6)
+        return int(value) if value == int(value) else value
     if is_typed(term, "float", "float?"):
         require(math.isfinite(value), "arithmetic")
         return float(value)
@@ -86,6 +93,8 @@ def evaluate(term, keys):
     match term:
         case syntax.Constant():
             return term.value
+        case syntax.Duration():
+            return term.seconds
         case syntax.Text():
             return "".join(p if isinstance(p, str) else text(value(p)) for p in term.parts)
         case syntax.Name():
@@ -176,6 +185,14 @@ def binary(term, left, right):
         return ORDERINGS[symbol](left, right)
     if isinstance(left, str | tuple):
         return left + right
+    if isinstance(right, datetime):
+        return number((left - right).total_seconds(), term) if symbol == "-" else later(right, left)
+    if isinstance(left, datetime):
+        return later(left, right if symbol == "+" else -right)
+    if symbol in DIVISIONS and is_typed(term.right, "duration"):
+        require(right != 0, "arithmetic")
+        exact = DIVISIONS[symbol](*(Fraction(round(each * 10**6), 10**6) for each in (left, right)))
+        return number(exact if symbol == "//" else float(exact), term)
     if symbol == "**":
         return number(power(left, right, is_typed(term, "float")), term)
     require(symbol in ARITHMETIC or right != 0, "arithmetic")
@@ -268,9 +285,9 @@ def pairs(firsts, seconds):
     return tuple(Frozen(first=x, second=y) for x, y in zip(firsts, seconds, strict=True))
 
 
-def from_seconds(seconds):
+def later(time, seconds):
     try:
-        return EPOCH + timedelta(seconds=seconds)
+        return time + timedelta(seconds=seconds)
     except OverflowError:
         raise Failed("arithmetic") from None
 
@@ -322,7 +339,15 @@ FUNCTIONS = {
     "keys": tuple,
     "values": lambda entries: tuple(entries.values()),
     "entries": lambda entries: tuple(Frozen(key=k, value=v) for k, v in entries.items()),
-    "from_seconds": from_seconds,
+    "from_seconds": lambda seconds: later(EPOCH, seconds),
+    "add_days": lambda time, days: later(time, days * 86_400),
+    "start_of": lambda time, _: time.replace(hour=0, minute=0, second=0, microsecond=0),
+    "weekday": datetime.isoweekday,
+    "remove_prefix": str.removeprefix,
+    "remove_suffix": str.removesuffix,
+    "quote": lambda s: quote(s, safe=""),
+    "unquote": unquote,
+    "hmac": lambda key, s: hmac.digest(key.encode(), s.encode(), "sha256").hex(),
     "from_millis": lambda count: EPOCH + timedelta(milliseconds=count),
     "to_millis": lambda time: (time - EPOCH) // timedelta(milliseconds=1),
 }

@@ -9,9 +9,10 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from scraper.typing.plans import Aggregator
+from scraper.values.durations import duration_of
 from scraper.values.limits import check_float, check_int
 from scraper.values.sizes import list_of
-from scraper.values.types import FLOAT
+from scraper.values.types import DURATION, FLOAT, non_null
 
 Merge = Callable[[Sequence[Any]], Any]
 
@@ -26,14 +27,18 @@ class Monoid(NamedTuple):
 
 
 def monoid(aggregator: Aggregator) -> Monoid:
+    in_seconds = non_null(aggregator.result) is DURATION
     match aggregator.name:
         case "sum":
             finish: Any = (
                 (lambda n: check_float(float(n))) if aggregator.result is FLOAT else check_int
             )
-            return Monoid(0, lambda n, value, _: n + (value or 0), sum, finish)
+            return Monoid(
+                0, lambda n, value, _: n + (value or 0), sum, duration_of if in_seconds else finish
+            )
         case "avg":
-            return _lifted(lambda value, _: None if value is None else (value, 1), _sums, _mean)
+            mean = _mean_duration if in_seconds else _mean
+            return _lifted(lambda value, _: None if value is None else (value, 1), _sums, mean)
         case "min" | "max":
             return _extreme(min if aggregator.name == "min" else max)
         case "first":
@@ -90,6 +95,10 @@ def _sums(parts: Sequence[Any]) -> tuple[float, int]:
 
 def _mean(sums: Any) -> float | None:
     return sums and check_float(sums[0] / sums[1])
+
+
+def _mean_duration(sums: Any) -> float | None:
+    return sums and duration_of(sums[0] / sums[1])
 
 
 def _append(items: list[Any] | None, value: Any, time: int) -> list[Any]:
