@@ -72,7 +72,12 @@ def read_duration(
         return exact
     if len(text) > _MAX_LENGTH:
         raise ValueError("it is too long; pick the length with `regex`")
-    names = _names_of(tag := language())
+    return _printed_seconds(text, format_, language())
+
+
+@lru_cache(maxsize=1024)  # A site prints the same few lengths over and over.
+def _printed_seconds(text: str, format_: str | None, tag: str | None) -> float:
+    names = _names_of(tag)
     if names.m_is_month:  # So CLDR says, but sites mean minutes by a small `m`.
         text = _SHORT_MINUTES.sub("min", text)
     # The space keeps `1½` from becoming `11⁄2`.
@@ -93,7 +98,7 @@ def read_duration(
             raise ValueError(NO_FIXED_LENGTH)
         elif unit == _SHARED:
             raise ValueError("its unit's abbreviation has two meanings in the page's language")
-        seconds, least = _seconds(amount, unit, language)
+        seconds, least = _seconds(amount, unit, lambda: tag)
         if index and (max(unit, seconds) >= last or gaps[index].strip(_GAP) not in names.joiners):
             raise ValueError(_TWO_LENGTHS)
         total, last = total + seconds, least

@@ -12,6 +12,8 @@ from scraper.values.limits import MAX_ITEMS, check_items, check_text
 Padded = TypeVar("Padded", str, int)
 
 _WORD = re.compile(r"[^\W_](?:[^\W_]|[\u0300-\u036f]|['’](?=[^\W\d_]))*")
+# What Python's quicker `title` may get wrong.
+_SPECIAL = re.compile(r"[\d']|mc|ii|i[vx]\b|vi\b")
 _ORDINAL = re.compile(r"\d+(?:st|nd|rd|th|['’]?s)", re.IGNORECASE)
 _ROMAN = re.compile(r"III?|IV|VII?I?|IX")
 # The starts of names with a second capital: `McDonald` and `O'Brien`, but not `O'clock` or `D'you`.
@@ -33,11 +35,12 @@ def upper(text: str) -> str:
 @function(example='title("MCDONALD\'S on 3RD st") == "McDonald\'s On 3rd St"', fails={"overrun"})
 def title(text: str) -> str:
     """The text with a capital for each word. Words such as `iPhone` and `12B` stay as they are."""
-    return _within_limit(_WORD.sub(_capitalized, text))
+    if text.isascii() and (text.isupper() or text.islower()) and not _SPECIAL.search(text.lower()):
+        return text.title()
+    return _within_limit(_WORD.sub(lambda word: _capitalized(word[0]), text))
 
 
-def _capitalized(found: re.Match[str]) -> str:
-    word = found[0]
+def _capitalized(word: str) -> str:
     if not word.isalpha() and any(map(str.isdigit, word)):
         return word.lower() if _ORDINAL.fullmatch(word) else word
     stem = word[:-2] if word.endswith(("'s", "’s", "'S", "’S")) else word

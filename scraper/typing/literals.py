@@ -22,7 +22,7 @@ from scraper.typing.plans import Expr
 from scraper.typing.scope import Scope
 from scraper.values.conversions import parse_json, to_json
 from scraper.values.failures import Failure
-from scraper.values.types import BOOL, FLOAT, INT, PAGE, SECRET, STR, Nullable, Type
+from scraper.values.types import BOOL, DURATION, FLOAT, INT, PAGE, SECRET, STR, Nullable, Type
 
 _UNKNOWN = object()
 _ESCAPE = "for a plain `${`, write `$${`"
@@ -114,7 +114,9 @@ class ArgValues:
             values = dict(self.values)
             try:
                 values |= {key: evaluate(values) for key, evaluate in place.slow.items()}
-                return parse_json(to_json(compiled(values)))
+                value = parse_json(to_json(compiled(values)))
+                # Options read a duration as specs write it, with its unit.
+                return f"{value}s" if compiled.type is DURATION else value
             except Failure as failure:
                 found.append(Diagnostic("bad-value", failure.message, compiled.term.span))
         node.stand_ins.add(compiled.term.span)

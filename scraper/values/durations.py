@@ -29,8 +29,9 @@ _ISO_UNITS = (604_800, 86_400, 3_600, 60, 1)
 def duration_of(seconds: float) -> float:
     if not -MAX_SECONDS <= seconds <= MAX_SECONDS:
         raise Failure("arithmetic", "a duration is at most 10,000 years")
-    whole = int(seconds := round(seconds, 6))
-    return whole if whole == seconds else seconds
+    if seconds % 1 and (seconds := round(seconds, 6)) % 1:
+        return seconds
+    return int(seconds)
 
 
 def iso_seconds(text: str) -> float | None:

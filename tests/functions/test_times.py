@@ -176,4 +176,19 @@ def test_a_window_aggregates_durations():
             longest: ${max(item)}
         - write: a.jsonl
     """).ok
-    assert read_jsonl("a.jsonl") == [{"minutes": 60.005, "mean": 1200.1, "longest": 3600}]
+    (row,) = read_jsonl("a.jsonl")
+    assert (row["minutes"], row["mean"], row["longest"]) == (60.005, 1200.1, 3600)
+
+
+def test_options_take_durations(site):
+    site.pages["/"] = "<p>"
+    spec = f"""
+        args: {{pause: {{as: duration, default: 10ms}}}}
+        http: {{delay: "${{pause}}"}}
+        graphs:
+          start:
+            - every: ${{pause * 2}}
+            - fetch: {site.url}
+              timeout: ${{1m + pause}}
+    """
+    assert run(spec, max_requests=3).summary.pages >= 2

@@ -37,9 +37,9 @@ FORMS = {
         <float> ** <int>; sum(<[float>); abs(<float>); float(<json>); max(<float>, <int>); <int>;
         <duration> / <duration>""",
     "str": """<str> + <str>; upper(<str>); trim(<str>); str(<S>); str(<json>); join(<[S>, <str>);
-        <str>[<int>:]; <str>[<int>]; sha256(<str>)[:2]; str(<time>); str(<duration>); trim(<str>, <str>);
+        <str>[<int>:]; <str>[<int>]; sha256(<str>)[:2]; str(<time>); str(<duration>);
         remove_prefix(<str>, <str>); remove_suffix(<str>, <str>); unquote(quote(<str>));
-        hmac(<str>, <str>)[:2]""",
+        hmac(<str>, <str>)[:2]; trim(<str>, <str>)""",
     "bool": """<int> < <int>; <float> >= <int>; <str> <= <str>; <T> == <T>; <T> != <T>; not <bool>;
         <bool> and <bool>; <bool> or <bool>; <T> in <[T>; <str> in <str>; <str> not in <{T>;
         <?T> == null; <json> == <S>; any(<[bool>); all(<[bool>); starts_with(<str>, <str>);

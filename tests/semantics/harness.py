@@ -215,8 +215,10 @@ def has(value, type_):
         case _, bool():
             return str(type_) in ("bool", "json")
         case _, int():
-            return str(type_) in ("int", "float", "json") and -(2**63) <= value < 2**63
+            return str(type_) in ("int", "float", "duration", "json") and -(2**63) <= value < 2**63
         case _, float():
+            if str(type_) == "duration":
+                return value == round(value, 6) != int(value)
             return str(type_) in ("float", "json") and isfinite(value)
         case _, str():
             return str(type_) in ("str", "json")
