@@ -49,6 +49,7 @@ class HostLines:
         if not (line := self._lines.get(host)):
             line = self._lines[host] = Line(host)
             host.on_slow = partial(self._set_line_aside, line)
+        is_alone = not line.front
         if is_first:
             flow.host = host
             if flow.limiter:
@@ -67,8 +68,8 @@ class HostLines:
             line.back[flow] = may_set_aside
             flow.op = op.taking(turn)
             self._ready.keep(flow)
-        # Once a stream has met a slow host, it does not wait to see how the next one answers.
-        is_suspect = not goes and flow.parent and flow.parent.aside and host.is_slow is None
+        # Once a stream has met a slow host, a new one takes one place until it has answered.
+        is_suspect = host.is_slow is None and not is_alone and flow.parent and flow.parent.aside
         if may_set_aside and (line.is_slow or is_suspect):
             self.set_aside(flow)
         return goes
