@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -34,38 +35,50 @@ def pattern_of(url: str) -> str:
 
 @dataclass(slots=True)
 class _Links:
-    """The new links on the pages of one pattern."""
+    """The new links that lead from the pages of one pattern, and to them."""
 
     alike: int = 0
-    others: int = 0
+    outward: int = 0
+    inward: int = 0
     warnings: int = 0
+
+    @property
+    def feeds_itself(self) -> bool:
+        """Products link to each other too, but many of them are found on listings."""
+        return self.alike >= OWN_QUEUE_FROM and self.alike > 10 * self.inward
 
 
 class UrlPatterns:
     def __init__(self, warn: Callable[[str], None]) -> None:
         self._warn = warn
-        self._links: dict[tuple[int, str], _Links] = {}
+        self._links: defaultdict[tuple[int, str], _Links] = defaultdict(_Links)
 
     def note(self, round: int, page: str, urls: list[str]) -> str | None:
         """Count a page's new links. Gives its pattern, if they are to wait apart from others."""
+        if len(self._links) >= _MOST_PATTERNS:
+            by_size = sorted(self._links.items(), key=lambda each: each[1].alike + each[1].inward)
+            self._links = defaultdict(_Links, by_size[_MOST_PATTERNS // 2 :])
         pattern = pattern_of(page)
-        start = pattern.partition("*")[0]
-        alike = [url for url in urls if url.startswith(start) and pattern_of(url) == pattern]
-        if not (links := self._links.get((round, pattern))):
-            if not alike:
-                return None
-            if len(self._links) >= _MOST_PATTERNS:
-                by_size = sorted(self._links.items(), key=lambda item: -item[1].alike)
-                self._links = dict(by_size[: _MOST_PATTERNS // 2])
-            links = self._links[round, pattern] = _Links()
-        links.alike += len(alike)
-        links.others += len(urls) - len(alike)
+        start, varies, _ = pattern.partition("*")
+        links, alike = self._links[round, pattern], 0
+        for url in urls:
+            if varies and url.startswith(start):
+                alike, latest = alike + 1, url
+            else:
+                other = url
+        if outward := len(urls) - alike:
+            links.outward += outward
+            # One stands for all, since a pattern for each link would slow every crawl.
+            self._links[round, pattern_of(other)].inward += outward
+        links.alike += alike
+        if not links.feeds_itself:
+            return None
         if alike and links.alike >= FIRST_WARNING_AT * 10**links.warnings:
             links.warnings += 1
-            # The pages of a long listing link to each other too, but they lead to its items.
-            if links.others * 10 < links.alike or _has_date(alike[-1]):
-                self._warn(_warning(pattern, links.alike, alike[-1]))
-        return pattern if links.alike >= OWN_QUEUE_FROM else None
+            # The pages of a long listing feed themselves too, but they lead to its items.
+            if links.alike > 10 * links.outward or _has_date(latest):
+                self._warn(_warning(pattern, links.alike, latest))
+        return pattern
 
 
 def _warning(pattern: str, count: int, latest: str) -> str:
