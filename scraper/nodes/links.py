@@ -21,9 +21,9 @@ from scraper.api import (
 from scraper.lang import syntax
 from scraper.nodes.requests import check_literal_url, web_url
 from scraper.nodes.selecting import Selector, page_from
-from scraper.runtime.context import DepthLimit, Link
+from scraper.runtime.context import Link
 from scraper.runtime.counts import CountKey
-from scraper.runtime.facts import Expectation
+from scraper.runtime.facts import DepthLimit, Expectation
 from scraper.typing.outline import UrlTarget
 from scraper.values.urls import same_site
 

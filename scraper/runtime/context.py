@@ -112,10 +112,6 @@ class Link(NamedTuple):
     stays_on_site: bool  # so that a redirect to another site ends the flow
 
 
-class DepthLimit:
-    """A fact: a node stops following links at some depth."""
-
-
 class Lineage(NamedTuple):
     """What a flow hands down to the flows that it starts."""
 

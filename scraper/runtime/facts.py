@@ -72,6 +72,10 @@ class Expectation:
         return CountKey("expectation", "unmet", self.key)
 
 
+class DepthLimit:
+    """A node stops following links at some depth."""
+
+
 class Queries:
     """A node reads databases, so that even a trial has to fill their tables."""
 

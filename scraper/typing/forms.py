@@ -131,7 +131,11 @@ class Stream:
     )
     collect: Template | None = option(None, help="With `do`: a value to list for each element.")
     into: Key = option("items", help="With `collect`: the key of the list.")
-    concurrency: Positive = option(256, help="How many elements may be under way at once.")
+    concurrency: Positive = option(
+        256,
+        help="How many elements may be under way at once. Unless it is given, those that wait for "
+        "a slow host do not count.",
+    )
 
     # More keys to set in each flow, each to the named field of its element.
     also: ClassVar[Mapping[str, str]] = {}

@@ -218,7 +218,8 @@ class Limits:
             self._free_for_slow += 1
         if not self._starved:
             self._free += 1
-            self._admit(host)
+            if host.waiting:
+                self._admit(host)
             return
         free, self._free = self._free, 0
         self._admit(host)  # With no slot free, this puts it in line with the others.

@@ -27,18 +27,21 @@ class HostLines:
     def __init__(self, ready: ReadyQueue, program: Program, memory: int) -> None:
         requests = program.facts(Requests)
         # Enough flows to keep a host's connections busy.
-        self.busy_width = 2 * max([8, *(each.per_host or 0 for each in requests)])
+        self.width = 2 * max([8, *(each.per_host or 0 for each in requests)])
         self._tasks_for_all = 4 * max([256, *(each.in_all or 0 for each in requests)])
         self._most_aside = memory // _BYTES_FOR_A_FLOW
+        self.is_crowded = False
         self._ready = ready
         self._lines: dict[Host, Line] = {}
 
-    def width(self, host: Host | None) -> int:
-        """How many flows it takes to keep a host busy. Those not known to be quick share some."""
-        share = self._tasks_for_all // (len(self._lines) + 1)
-        if share >= self.busy_width or (host and host.is_quick):
-            return self.busy_width
-        return share or 1
+    def width_for(self, host: Host | None) -> int:
+        """When there are many lines, the hosts that are not known to be quick share the tasks."""
+        if not self.is_crowded or (host and host.is_quick):
+            return self.width
+        return self._tasks_for_all // len(self._lines) or 1
+
+    def _count_lines(self) -> None:
+        self.is_crowded = len(self._lines) * self.width > self._tasks_for_all
 
     def enter(self, flow: Flow, op: Op, turn: Turn) -> bool:
         """Whether the flow may make its request now. If not, it is woken when it may."""
@@ -49,6 +52,7 @@ class HostLines:
         if not (line := self._lines.get(host)):
             line = self._lines[host] = Line(host)
             host.on_slow = partial(self._set_line_aside, line)
+            self._count_lines()
         is_alone = not line.front
         if is_first:
             flow.host = host
@@ -76,7 +80,7 @@ class HostLines:
 
     def _has_room(self, line: Line, host: Host) -> bool:
         # Twice, since the frontier has a queue of that width for each target.
-        return not line.front or len(line.front) < 2 * self.width(host) - 1
+        return not line.front or len(line.front) < 2 * self.width_for(host) - 1
 
     def leave(self, flow: Flow, line: Line) -> None:
         """Call this when a flow's request is over, or the flow is."""
@@ -97,6 +101,7 @@ class HostLines:
         if not line.front:
             del self._lines[host]
             host.on_slow = None
+            self._count_lines()
 
     def _take_out(self, flow: Flow, line: Line) -> None:
         if line.front.pop(flow, None) is None:

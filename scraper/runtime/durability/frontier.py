@@ -12,13 +12,14 @@ from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
 from zlib import crc32
 
-from scraper.runtime.context import DepthLimit, Lineage, SequenceNumber
+from scraper.runtime.context import Lineage, SequenceNumber
 from scraper.runtime.core.engine import Engine
 from scraper.runtime.core.flow import Flow, Limiter, Op, fingerprint
 from scraper.runtime.durability.codec import NO_HOST, FlowCodec, host_of
 from scraper.runtime.durability.flows import StoredFlows
 from scraper.runtime.durability.schemas import Schemas
 from scraper.runtime.durability.url_patterns import UrlPatterns
+from scraper.runtime.facts import DepthLimit
 from scraper.store.interface import Checkpoint, FlowRow, Store
 from scraper.typing.places import Place
 from scraper.typing.plans import Map
@@ -91,7 +92,7 @@ class Frontier:
         has_workers = engine.config.has_workers
         self._most = MAX_LIVE * (4 if has_workers else 1)
         self._most_per_queue = MAX_LIVE_PER_QUEUE * (8 if has_workers else 1)
-        self._width = engine.lines.width
+        self._lines = engine.lines
         self._patterns = UrlPatterns(lambda text: engine.observer.logged(engine.vault.mask(text)))
         # Out of order, a page might first be found by a longer way, and its links be too deep.
         self._is_breadth_first = bool(engine.program.facts(DepthLimit))
@@ -204,10 +205,13 @@ class Frontier:
                 self._quick[queue] = None
 
     def _start_from(self, queue: HostQueue) -> bool:
-        if queue.live >= self._most_per_queue or queue.starting >= self._width(queue.host):
+        lines = self._lines
+        width = lines.width_for(queue.host) if lines.is_crowded else lines.width
+        if queue.live >= self._most_per_queue or queue.starting >= width:
             return False
         flow = self._take(queue)
-        self._count(flow.op, flow.lineage, -1)
+        if self._tracks_positions:
+            self._count(flow.op, flow.lineage, -1)
         flow.limiter, flow.is_starting = queue, queue.has_host
         queue.live += 1
         queue.starting += flow.is_starting

@@ -200,6 +200,23 @@ def test_a_long_listing_is_no_cause_for_a_warning(monkeypatch):
     assert "http://shop.test/list/*" in warning
 
 
+def test_nor_are_products_that_link_to_each_other(monkeypatch):
+    monkeypatch.setattr(url_patterns, "FIRST_WARNING_AT", 100)
+
+    def answer(request):
+        number = int(request.url.path.partition("/p/")[2] or -1)
+        related = range(50) if number < 0 else [(number + 50) % 300]
+        return httpx.Response(200, html="".join(f'<a href="/p/{n}"></a>' for n in related))
+
+    outcome = run(SHOP % ("", "page"), transport=httpx.MockTransport(answer))
+    assert (outcome.summary.pages, outcome.logs) == (301, [])
+
+
+def test_with_a_depth_the_nearest_pages_come_first():
+    asked, _ = crawl_shop("page", 1200, ", depth: 50")
+    assert asked["product"] < 50
+
+
 @pytest.mark.parametrize(
     ("path", "pattern"),
     [
