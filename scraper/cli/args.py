@@ -1,6 +1,8 @@
 """A spec's args on the command line: `key=value` words, and `--args FILE`."""
 
 import argparse
+import json
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -52,6 +54,16 @@ def _read(path: str) -> dict[str, Any]:
 
 
 def _as_given(tree: Tree) -> Any:
-    """A number is passed on as it is written, so that as a text `1.10` does not become `1.1`."""
-    is_number = isinstance(tree, Scalar) and type(tree.value) in (int, float)
-    return tree.span.text if is_number else tree.plain()
+    """A value with a number such as `1.10` is passed on as text, so that a `str` keeps the zero."""
+    text, value = _as_json(tree), tree.plain()
+    return value if text == json.dumps(value) else text
+
+
+def _as_json(tree: Tree) -> str:
+    if isinstance(tree, Scalar):
+        is_decimal = type(tree.value) is float and re.fullmatch(r"-?\d+\.\d+", tree.span.text)
+        return tree.span.text if is_decimal else json.dumps(tree.value)
+    if isinstance(tree, Mapping):
+        entries = (f"{json.dumps(key)}: {_as_json(part)}" for key, part in tree.values.items())
+        return f"{{{', '.join(entries)}}}"
+    return f"[{', '.join(map(_as_json, tree.items))}]"

@@ -264,10 +264,10 @@ def test_args_from_files():
         args: {version: "1", tags: [a], most: 1, day: x}
         graphs: {start: [log: "${version} ${to_json(tags)} ${most} ${day}"]}
     """)
-    Path("a.yaml").write_text("version: 1.10\ntags: [tea, no]\nmost: 2\nday: 2024-01-01")
+    Path("a.yaml").write_text("version: 1.10\ntags: [2.50, no]\nmost: 2\nday: 2024-01-01")
     Path("b.json").write_text('{"most": 3, "day": "b"}')
     done = cli("run", "spec.yaml", "--args", "a.yaml", "day=c", "--args", "b.json")
-    assert '1.10 ["tea","no"] 3 c' in (done.stdout + done.stderr).replace('", "', '","')
+    assert '1.10 ["2.50","no"] 3 c' in (done.stdout + done.stderr).replace('", "', '","')
 
 
 @pytest.mark.parametrize("verb", ["check", "types"])
@@ -284,3 +284,33 @@ def test_a_bad_file_of_args_is_refused(verb, text, said):
     Path("a.yaml").write_text(text)
     done = command(verb, save(LITERALS), "--args", "a.yaml")
     assert done.returncode and said in done.stdout + done.stderr
+
+
+def test_an_arg_serves_a_function_as_a_literal():
+    text = """
+        args: {field: {as: str}, pattern: {as: str}}
+        graphs:
+          start:
+            - let: {x: "${sort_by([{a: 2}, {a: 1}], field)[0].a}", y: "${find('ab', pattern)}"}
+    """
+    assert codes(text) == []
+    result = run(text, {"field": "a", "pattern": "b"}).result
+    assert (result["x"], result["y"]) == (1, "b")
+    with pytest.raises(SpecError, match="bad-regex"):
+        run(text, {"field": "a", "pattern": "("})
+
+
+def test_an_experiment_is_checked_with_its_args(family):
+    Path("page.html").write_text(PAGE)
+    Path("spec.test.yaml").write_text(
+        "spec: spec.yaml\nargs: {url: 'http://shop.test/', price: i}\n"
+        "pages: {'http://shop.test/': page.html}\nexpect: [{name: MILL*, price: 14}]"
+    )
+    done = cli("test", "spec.test.yaml")
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_the_types_and_the_graph_of_a_spec_on_a_base(family):
+    assert "function tidy(text: str) -> str" in command("types", family).stdout
+    nodes = json.loads(command("graph", family, "--format", "json").stdout)["nodes"]
+    assert [each["kind"] for each in nodes] == ["fetch", "extract", "call", "write", "log"]

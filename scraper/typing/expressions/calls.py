@@ -9,7 +9,7 @@ from scraper.typing.expressions.context import Context
 from scraper.typing.expressions.emit import NONE, REPORTED, Typed, no_value
 from scraper.typing.signatures import Argument, Function, Mismatch, Parsed
 from scraper.values.failures import Failure
-from scraper.values.types import JSON, NEVER, NULL, ListOf, Nullable, Type, non_null, nullable
+from scraper.values.types import JSON, NEVER, NULL, STR, ListOf, Nullable, Type, non_null, nullable
 
 
 def call(cx: Context, term: syntax.Call, lazily: bool = False) -> Typed:
@@ -20,6 +20,9 @@ def call(cx: Context, term: syntax.Call, lazily: bool = False) -> Typed:
     if skips_null:
         values[0] = Typed(values[0].code, non_null(values[0].type))
     arguments = [Argument(value.type, _literal_text(value.code)) for value in values]
+    if any(each.result_rule for each in cx.unit.registry.functions.get(term.function.name, ())):
+        # The type of the result may depend on a text, such as the field that `sort_by` is given.
+        arguments[1:] = (_with_known_text(cx, value) for value in values[1:])
     reported = len(cx.found)
     chosen = _choose(cx, term, arguments)
     if chosen is None:
@@ -53,13 +56,25 @@ def _literal_text(code: ast.expr) -> str | None:
     return code.value if isinstance(code, ast.Constant) and isinstance(code.value, str) else None
 
 
+def _with_known_text(cx: Context, value: Typed) -> Argument:
+    """An unchanged arg counts as a literal. While its value is unknown, it fits anywhere."""
+    key, *fields = cx.paths.get(value.code, ("",))
+    binding = None if fields else cx.bindings.keys.get(key)
+    if not (binding and binding.is_arg and binding.type is STR):
+        return Argument(value.type, _literal_text(value.code))
+    literals = cx.unit.literals
+    literals.used.add(key)
+    return Argument(STR, literals.values[key]) if key in literals.values else Argument(NEVER)
+
+
 def _choose(
     cx: Context, term: syntax.Call, arguments: list[Argument]
 ) -> tuple[Function, Type] | None:
     name, functions = term.function.name, cx.unit.registry.functions
     if name not in functions:
         if not cx.unit.lacks_plugin and None not in cx.unit.imports.values():
-            hint = did_you_mean(name, functions, foreign_names.FUNCTIONS)
+            known = [*functions, *cx.unit.visible_functions()]
+            hint = did_you_mean(name, known, foreign_names.FUNCTIONS)
             cx.error("unknown-function", f"there is no function `{name}`", term.function.span, hint)
         return None
     misfits: list[tuple[int, Function]] = []
@@ -106,7 +121,7 @@ def _gets_past(index: int, function: Function, arguments: list[Argument]) -> boo
 
 
 def parse_text(cx: Context, parsed: Parsed, term: syntax.Syntax, code: ast.expr) -> ast.expr:
-    if (text := _literal_text(code)) is None:
+    if (text := _with_known_text(cx, Typed(code, STR)).text) is None:
         return cx.fallible("convert", parsed.parse, code)
     try:
         return cx.refer(parsed.parse(text))

@@ -1,0 +1,31 @@
+"""Jobs that extend a base."""
+
+from pathlib import Path
+
+from tests.daemon.jobs import put, reaches
+from tests.support import read_jsonl, until
+
+BASE = """
+args: {out: {as: str}}
+streams: {numbers: {n: int}}
+functions:
+  scaled(n): ${n * 10}
+graphs:
+  hear:
+    - listen: numbers
+    - write: ${out}
+      from: {n: "${scaled(item.n)}"}
+"""
+
+
+def test_a_base_is_no_job_and_its_edits_reach_those_that_extend_it(daemon):
+    folder = Path(daemon.folder)
+    put(folder, "child.yaml", "extends: base.yaml\nargs: {out: child.jsonl}")
+    put(folder, "base.yaml", BASE)
+    first = reaches(daemon, "child", "waiting")
+    assert [job["name"] for job in daemon.client.jobs()] == ["child"]
+    put(folder, "base.yaml", BASE.replace("10", "7"))
+    reaches(daemon, "child", "waiting", lambda job: job["version"] != first["version"])
+    daemon.client.push("child", "numbers", [{"n": 1}])
+    output = folder / "child.jsonl"
+    assert until(lambda: output.exists() and read_jsonl(output)) == [{"n": 7}]
