@@ -88,7 +88,7 @@ def run_yaml(block, page):
     if re.search(r"^spec: ", block.text, re.M):
         (path := block.file or Path("example.test.yaml")).write_text(block.text)
         assert perform(Experiment.load(path)).failures == [], block.place
-    elif not (block.file and re.search(rf"imports:.*{block.file}", page.read_text())):
+    elif not (block.file and re.search(rf"(imports|extends):.*{block.file}", page.read_text())):
         run_spec(block)
 
 
