@@ -57,7 +57,7 @@ graphs:
 
 def rows(bench: Bench, times: int) -> Iterator[Row]:
     count = 1_000_000 * times
-    words = "--fresh", f"count={count}"
+    words = f"count={count}", "--fresh"
 
     def row(work: str, megabytes: float, rows: int = count, limit: int = 400) -> Row:
         assert bench.lines("rows.jsonl") == rows
@@ -67,7 +67,8 @@ def rows(bench: Bench, times: int) -> Iterator[Row]:
         cost = bench.run(KEYS.replace("WINDOW", window), *words)
         yield row(f"`window: {window}`, all closing at once", cost.megabytes)
     (site,) = bench.serve({"index.html": "<h1>Title</h1>"})
-    bench.run(STOPPED, *words, f"site={site}", "--max-requests", "1")
-    yield row("`window: 1d`, resumed with all open", bench.scraper("run", "spec.yaml").megabytes)
+    args = f"count={count}", f"site={site}"
+    bench.run(STOPPED, *args, "--fresh", "--max-requests", "1")
+    yield row("`window: 1d`, resumed with all open", bench.run(STOPPED, *args).megabytes)
     yield row("`pair`, with one side first", bench.run(PAIR, *words).megabytes)
     yield row("`changed` into one `count()`", bench.run(CHANGED, *words).megabytes, 1, 100)
