@@ -79,6 +79,7 @@ _ALL = [
     Case("write_unique", [100, 300_000], "rows", args=["count"]),
     Case("sql_rows", [100, 300_000], "rows", [inputs.sales_db]),
     Case("sql_lookups", [100, 60_000], "queries", [inputs.sales_csv, inputs.sales_db]),
+    Case("functions", [100, 400_000], "rows", args=["count"]),
     Case("expressions", [100, 200_000], "rows", args=["count"]),
     Case("durations", [100, 60_000], "rows", args=["count"]),
     Case("text_functions", [100, 100_000], "rows", args=["count"]),

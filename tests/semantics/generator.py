@@ -78,6 +78,7 @@ class Generator:
         self.numbers = count()
         self.graphs = {}
         self.callable = []
+        self.functions = None
 
     def chance(self, probability):
         return self.random.random() < probability
@@ -87,9 +88,12 @@ class Generator:
 
     def spec(self):
         keys = {"a": "int", "b": ("?", "str")}
+        self.functions = {}
         start = self.nodes(keys, self.nesting, self.random.randint(2, 6))
         args = {"a": 2, "b": {"as": "str?", "default": self.pick([None, "x"])}}
-        return json.dumps({"args": args, "graphs": {"start": start, **self.graphs}})
+        return json.dumps(
+            {"args": args, "functions": self.functions, "graphs": {"start": start, **self.graphs}}
+        )
 
     def type(self, depth=2):
         if not depth or self.chance(0.5):
@@ -113,6 +117,8 @@ class Generator:
             return self.pick(["[][0]", f"({VOID} ?? [][0])", "sort_by([1], [][0])"])
         if not depth or self.chance(0.15):
             return self.literal(keys, type_, depth)
+        if self.functions is not None and self.chance(0.1):
+            return self.function_call(keys, type_, depth - 1)
         if self.chance(0.2) and (guard := self.guard(keys)):
             test, narrowed, holds = guard
             arms = [self.expression(known, type_, depth - 1) for known in (narrowed, keys)]
@@ -128,6 +134,17 @@ class Generator:
             choices += [(GENERIC_FORMS[type_[0]], type_[1])] * 2
         forms, any_type = self.pick(choices)
         return f"({self.fill(self.pick(forms.split(';')).strip(), keys, any_type, depth - 1)})"
+
+    def function_call(self, keys, type_, depth):
+        """The call of a new function, whose parameters may have the names of the caller's keys."""
+        names = self.random.sample(self.names, self.pick([1, 2]))
+        parameters, name = {each: self.type(1) for each in names}, f"f{next(self.numbers)}"
+        body = self.expression(parameters, type_, depth)
+        self.functions[f"{name}({', '.join(names)})"] = f"${{{body}}}"
+        first, *rest = (self.expression(keys, each, depth) for each in parameters.values())
+        if type_[0] == "?" and self.chance(0.5):
+            return f"({first})?.{name}({', '.join(rest)})"
+        return f"{name}({', '.join([first, *rest])})"
 
     def fill(self, form, keys, any_type, depth):
         named = {"T": any_type, "S": self.pick(SCALARS), "R": RECORD}
@@ -299,7 +316,8 @@ class Generator:
         return [node]
 
     def call(self, keys, depth):
-        return [{"call": self.body(keys, depth)}]
+        given = {"with": self.let(keys, depth)[0]["let"]} if self.chance(0.3) else {}
+        return [{"call": self.body(keys, depth), **given}]
 
     def dispatch(self, keys, depth):
         sent = dict(keys)

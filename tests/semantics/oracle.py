@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tests.semantics import internals, reference_windows
 from tests.semantics.harness import Harness, Unsound
 from tests.semantics.reference import Ended, Flow, World, is_carried, restarted, sent_key, steps
-from tests.semantics.reference_expressions import TYPES_OF, Frozen, Undecided, freeze
+from tests.semantics.reference_expressions import DEFINED, TYPES_OF, Frozen, Undecided, freeze
 
 # How many steps the search may try.
 MAX_STEPS = 2_000
@@ -46,6 +46,7 @@ def verdict(scenario, tally=None):
 class Search:
     def __init__(self, spec, scenario, harness):
         entries, reachable, args = internals.outline(spec)
+        DEFINED.set((spec.program.unit.functions, args))
         self.world = World(Frozen(args), entries, {}, 0, internals.targets_behind_marks(spec))
         self.gatherers = [node for node in reachable if node.name in ("window", "pair")]
         self.steps_tried = 0

@@ -244,7 +244,7 @@ def run_node(flow, node, form, world):
         case "extract":  # MOD
             return bind(onward, {"item": extract(node, flow.map["page"])}), NOTHING
         case "call":  # LOOKUP
-            return enter(flow, form.call, Frame("call", node)), NOTHING
+            return enter(bind(flow, values(form.with_)), form.call, Frame("call", node)), NOTHING
         case "goto":  # GOTO
             stack = flow.stack if not flow.stack or flow.stack[-1].role != "rest" else ()
             return replace(flow, at=form.goto.entry, stack=stack), NOTHING

@@ -19,6 +19,8 @@ from scraper.lang import syntax
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # Overloading is resolved by types: this maps a term to the names of the types that it was given.
 TYPES_OF = ContextVar("TYPES_OF")
+# The functions of the spec by name, and its args, which are all that they see besides parameters.
+DEFINED = ContextVar("DEFINED", default=(None, None))
 
 
 class Failed(Exception):
@@ -141,7 +143,12 @@ def evaluate(term, keys):
             first = value(term.arguments[0])
             if term.optional and first is None:
                 return None
-            name = term.function.name
+            name, (defined, args) = term.function.name, DEFINED.get()
+            if function := defined and defined.get(name):
+                given = zip(
+                    function.parameters, [first, *map(value, term.arguments[1:])], strict=True
+                )
+                return evaluate(function.body, {**args, **dict(given)})
             result = FUNCTIONS[name](first, *map(value, term.arguments[1:]))
             return number(result, term) if name in ("abs", "sum", "round", "int") else result
 
