@@ -1,7 +1,7 @@
 """One `schema` field beside extruct, on saved recipe pages: who is right, and how fast.
 
 Each `NAME.html.gz` under the folder has a `NAME.json` with `title`, `ingredients` and `minutes`.
-Scraper runs a whole spec, with its journal and output, and gets the pages from memory.
+The pages come from memory.
 """
 
 import argparse
@@ -22,6 +22,9 @@ import extruct
 import httpx
 
 from scraper import Spec
+from scraper.extraction.records import Field, extractor
+from scraper.values.page import Page
+from scraper.values.types import DURATION, STR, ListOf, Record, nullable
 
 SPEC = """
 args: {count: 0}
@@ -38,6 +41,7 @@ graphs:
     - write: out.jsonl
       from: "${{number: number, **item.recipe}}"
 """
+HEADERS = {"content-type": "text/html; charset=utf-8"}
 FIELDS = ("title", "ingredients", "minutes")
 ISO_DURATION = re.compile(r"P(?:0Y)?(?:0M)?(?:(\d+)D)?T?(?:([\d.]+)H)?(?:([\d.]+)M)?(?:([\d.]+)S)?")
 Recipe = dict[str, Any]
@@ -46,18 +50,28 @@ Recipe = dict[str, Any]
 def by_scraper(pages: list[bytes]) -> list[Recipe]:
     def answer(request: httpx.Request) -> httpx.Response:
         body = pages[int(request.url.path[1:])]
-        return httpx.Response(
-            200, content=body, headers={"content-type": "text/html; charset=utf-8"}
-        )
+        return httpx.Response(200, content=body, headers=HEADERS)
 
     with TemporaryDirectory() as folder, chdir(folder):
         outcome = Spec.parse(SPEC).run({"count": len(pages)}, transport=httpx.MockTransport(answer))
     recipes: list[Recipe] = [{} for _ in pages]
     for row in outcome.rows["out.jsonl"]:
-        minutes = row["totalTime"] and row["totalTime"] / 60
-        values = row["name"], row["recipeIngredient"], minutes
-        recipes[row["number"]] = dict(zip(FIELDS, values, strict=True))
+        recipes[row["number"]] = as_recipe(row)
     return recipes
+
+
+def by_field(pages: list[bytes]) -> list[Recipe]:
+    """Only the parsing, as with extruct."""
+    shape = {"recipeIngredient": nullable(ListOf(STR)), "totalTime": nullable(DURATION)}
+    field = Field(shape=Record({"name": STR, **shape}), optional=True, schema="Recipe")
+    extract = extractor({"recipe": field})
+    found = (extract(Page("http://recipes.example/", 200, HEADERS, each)) for each in pages)
+    return [as_recipe(item["recipe"]) if item["recipe"] else {} for item in found]
+
+
+def as_recipe(row: dict[str, Any]) -> Recipe:
+    minutes = row["totalTime"] and row["totalTime"] / 60
+    return dict(zip(FIELDS, (row["name"], row["recipeIngredient"], minutes), strict=True))
 
 
 def by_extruct(attempts: list[list[str]], pages: list[bytes]) -> list[Recipe]:
@@ -107,7 +121,8 @@ def main() -> None:
     pages = [gzip.decompress(path.read_bytes()) for path in paths]
     truths = [json.loads(path.with_suffix("").with_suffix(".json").read_text()) for path in paths]
     contestants: dict[str, Callable[[list[bytes]], list[Recipe]]] = {
-        "Scraper": by_scraper,
+        "Scraper, the field": by_field,
+        "Scraper, a whole run": by_scraper,
         "extruct, all three syntaxes": partial(by_extruct, [["json-ld", "microdata", "rdfa"]]),
         "extruct, JSON-LD or else microdata": partial(by_extruct, [["json-ld"], ["microdata"]]),
     }
@@ -115,7 +130,7 @@ def main() -> None:
     print("| | Found | Name | Ingredients | Time | CPU for a page |\n|---|--:|--:|--:|--:|--:|")
     print(f"| Recorded | {len(pages)} | {known} | |")
     for name, read in contestants.items():
-        read(pages[:3])  # Imports are not timed.
+        read(pages)  # Imports and tables are loaded once, and that is not timed.
         began = time.process_time()
         recipes = read(pages)
         millis = (time.process_time() - began) * 1000 / len(pages)

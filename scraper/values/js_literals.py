@@ -217,11 +217,11 @@ class _Parser:
     def _array(self, at: int, depth: int) -> tuple[Any, int]:
         text, unknown = self._text, None
         items: list[Any] = []
-        while not text.startswith("]", at := _past_gap(text, at)):
+        while (ahead := text[(at := _past_gap(text, at)) : at + 1]) != "]":
             item = None
-            if text.startswith("...", at):
+            if ahead == "." and text.startswith("...", at):
                 unknown = unknown or self._code(at)
-            if not text.startswith(",", at):
+            if ahead != ",":
                 item, at = self._member_value(at, depth, "]")
             items.append(item)
             at += text[at] == ","
