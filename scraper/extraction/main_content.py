@@ -24,7 +24,8 @@ if TYPE_CHECKING:
     from scraper.values.page import Page
 
 _LANDMARKS = ("main, [role=main]", "article", "#content, #main, #main-content")
-# A landmark with less of the page's running text is a teaser, or has been misplaced.
+# Unless it is a `main` with the title, a landmark with less of the page's running text is a
+# teaser, or has been misplaced.
 _LEAST_FOR_LANDMARK = 0.3
 # Without a landmark, the content is the innermost element that has this much of that text.
 _LEAST_FOR_CONTAINER = 0.85
@@ -115,6 +116,8 @@ def _content(body: LexborNode, weights: dict[int, int]) -> LexborNode:
         best = max(found, key=weight, default=None)
         if best is None or (landmark == "article" and weight(best) < total / 2):
             continue
+        if landmark == _LANDMARKS[0] and best.css_first("h1"):
+            return best
         # An index has little but links.
         with_links = len(best.text(strip=True)) / (len(body.text(strip=True)) or 1)
         if max(weight(best) / (total or 1), with_links) >= _LEAST_FOR_LANDMARK:

@@ -117,6 +117,7 @@ TEXT = "<h1>Tea</h1><p>Warm the pot, and pour the water when it boils.<div class
         f"<div class=content-sidebar><article class=tag-social>{TEXT}</article><aside>Ad</aside>",
         f"<div id=menu>Home</div><div><a href=/>Shop</a></div><div>{TEXT}</div><footer>Imprint",
         f"<div>{TEXT}</div><div id=comments>{'So very nice. ' * 50}</div>",
+        f"<main>{TEXT}</main><div>{'All rights reserved. ' * 20}</div>",
         f"<main></main><article>Teaser</article><div>{TEXT}</div>",
     ],
 )
