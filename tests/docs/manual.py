@@ -48,6 +48,7 @@ SITES = {
     "books.toscrape.com/catalogue/sharp-objects_997/index.html": BOOK,
     "example.com/": "<h1>Example</h1>",
     "example.com/api/products": '{"data": [{"id": 1, "name": "tea", "link": "/tea"}]}',
+    "example.com/shops.xml": '<shops><shop id="1"><name>Leeds</name><tag>new</tag></shop></shops>',
     "example.com/catalogues/autumn.pdf": "%PDF",
     "example.com/catalogues/spring.pdf": "%PDF",
     "example.com/login": "<form method=post action=/><input name=user><input name=password></form>",
@@ -59,7 +60,8 @@ SITES = {
         <tr><th>Men<th>Women<tr><td><a href=/alby>Alby</a><td>410<td>432</table>""",
     "shop.example/book": "<h1>Tea</h1><dl><dt>Tax<dd>£2<dt>Author<dd><a href=/ada>Ada</a></dl>",
     "shop.example/tea": """<script type="application/ld+json">
-        {"@type": "Product", "name": "Tea", "offers": {"price": 3}}</script>""",
+        {"@type": "Product", "name": "Tea", "offers": {"price": 3}}</script>
+        <p class=size>20 x 2.5 g</p><script>stock = [{shop: 'Leeds', left: 3}]; show()</script>""",
 }
 FILES = {
     "more-proxies.txt": "127.0.0.1:9\n",
