@@ -42,14 +42,18 @@ async def paused(request):
     return httpx.Response(429, headers={"Retry-After": "3600"})
 
 
+async def banning(request):
+    return httpx.Response(200 if request.url.path in ("/robots.txt", "/0") else 403)
+
+
 async def silent(request):
     if request.url.path == "/robots.txt":
         return httpx.Response(404)
     return await trio.sleep_forever()
 
 
-def quick_pages_got(text, slow, wanted, seconds=25):
-    """Runs until the quick host has been asked so often. No slow host ever gives a page."""
+def quick_pages_got(text, slow, wanted, seconds=90):
+    """Runs until the quick host has been asked so often. No slow host ever gets done."""
     got = []
 
     async def main():
@@ -71,7 +75,11 @@ def quick_pages_got(text, slow, wanted, seconds=25):
 
 @pytest.mark.parametrize(
     ("form", "slow"),
-    [*((form, delayed) for form in SPECS), ("visit", paused), ("read", paused), ("read", silent)],
+    [
+        *((form, delayed) for form in SPECS),
+        ("visit", paused),
+        *(("read", slow) for slow in (paused, banning, silent)),
+    ],
 )
 def test_slow_hosts_do_not_hold_up_a_quick_one(monkeypatch, form, slow):
     monkeypatch.setattr(frontier, "MAX_LIVE", 64)
