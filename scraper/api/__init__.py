@@ -10,7 +10,7 @@ from scraper.runtime.context import STOP, BadElement, Service, Step, Wait
 from scraper.runtime.context import FlowContext as Flow
 from scraper.runtime.facts import AtHome
 from scraper.typing.forms import Stream
-from scraper.typing.options import Count, Form, Key, Positive, Template, option, parsed
+from scraper.typing.options import Count, Form, Key, Positive, Template, Verbatim, option, parsed
 from scraper.typing.plans import Cursor, Expr, Map, Source
 from scraper.typing.registry import node
 from scraper.typing.scope import Scope
@@ -44,7 +44,7 @@ __all__ = [  # noqa: RUF022
     "function", "Json", "Seconds", "Page", "Secret",
     # Declaring a node and its options. A `Form` is a new sort of option.
     "node", "option", "Template", "Key", "Shape", "Duration", "Size", "Regex", "Count", "Positive",
-    "Form",
+    "Verbatim", "Form",
     # Checking a node, and the types of its templates and keys.
     "Scope", "Expr", "Type", "BOOL", "INT", "FLOAT", "STR", "TIME", "DURATION", "JSON", "PAGE",
     "SECRET", "ListOf", "MapOf", "Nullable", "Record",

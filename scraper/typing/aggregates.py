@@ -101,7 +101,7 @@ def _count(scope: Scope, call: syntax.Call) -> Aggregator:
 def _top(scope: Scope, call: syntax.Call) -> Aggregator:
     value, size, *ranks = call.arguments
     rank = ranks[0] if ranks else value
-    count = size.value if isinstance(size, syntax.Constant) else None
+    count = getattr(scope.literal(size), "value", None)
     if type(count) is not int or not 0 < count <= MAX_TOP:
         message = (
             f"`top(value, n)` or `top(value, n, rank)` takes a literal n from 1 to {MAX_TOP:,}"

@@ -232,8 +232,8 @@ def _kind_of(tree: Mapping, unit: Unit, found: list[Diagnostic]) -> NodeKind | N
         advice = f"make it part of the node above, or add a kind, such as `{[*owners, 'log'][0]}`"
     else:
         message = f"there is no kind of node `{word}`"
-        advice = did_you_mean(word, registry.nodes, foreign_names.NODES)
-        advice = advice or "`scraper nodes` lists the kinds"
+        meant = did_you_mean(word, registry.nodes, foreign_names.NODES)
+        advice = meant or "`scraper nodes` lists the kinds"
     found.append(Diagnostic("unknown-node", message, tree.key_spans[word], advice))
     return None
 

@@ -314,3 +314,37 @@ def test_the_types_and_the_graph_of_a_spec_on_a_base(family):
     assert "function tidy(text: str) -> str" in command("types", family).stdout
     nodes = json.loads(command("graph", family, "--format", "json").stdout)["nodes"]
     assert [each["kind"] for each in nodes] == ["fetch", "extract", "call", "write", "log"]
+
+
+def test_an_arg_gives_the_size_of_top():
+    text = """
+        args: {n: {as: int}}
+        graphs:
+          start:
+            - each: [1, 3, 2]
+            - window: all
+              aggregate: {best: "${top(item, n)}"}
+            - write: out.jsonl
+    """
+    assert codes(text) == []
+    assert run(text, {"n": 2}).rows["out.jsonl"][0]["best"] == [3, 2]
+
+
+SAYING = """
+from dataclasses import dataclass
+from scraper.api import STR, Verbatim, node
+@node()
+@dataclass(frozen=True)
+class Say:
+    say: str
+    raw: Verbatim
+    def check(self, scope):
+        key = scope.bind("said", STR)
+        return lambda flow: flow.map.update({key: self.say + self.raw})
+"""
+
+
+def test_a_plugin_gets_args_in_its_literals_unless_they_are_verbatim():
+    Path("saying.py").write_text(SAYING)
+    text = "plugins: [saying.py]\nargs: {a: x}\ngraphs: {start: [{say: '${a}', raw: '${a}'}]}"
+    assert run(text, {"a": "y"}).result["said"] == "y${a}"
