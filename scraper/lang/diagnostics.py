@@ -66,6 +66,8 @@ def _slip(written: list[str], meant: list[str]) -> int | None:
     """How unlikely a slip it takes to get from one name's words to the other's, if one does."""
     if "".join(written) == "".join(meant) or sorted(written) == sorted(meant):
         return 0
+    if meant in (["is", *written], ["has", *written]):
+        return 2
     a, b = "".join(written), "".join(meant)
     if len(written) == len(meant):
         pairs = [pair for pair in zip(written, meant, strict=True) if pair[0] != pair[1]]

@@ -10,5 +10,5 @@ def either_yaml_parser(request):
     if not hasattr(yaml, request.param):
         pytest.skip("PyYAML is installed without libyaml")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(yaml_reader, "_Loader", getattr(yaml, request.param))
+        patch.setattr(yaml_reader, "Loader", getattr(yaml, request.param))
         yield
