@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
@@ -37,6 +38,8 @@ from scraper.values.urls import absolute, host, is_web, origin, same_site
 from scraper.web.failures import RequestFailure
 from scraper.web.settings import Policy, Request, Skipped
 
+# The Content-Type of a `body`, by its first character.
+_TYPES = {"{": "application/json", "[": "application/json", "<": "text/xml; charset=utf-8"}
 _METHOD = {"type": "string", "pattern": "^[A-Za-z]+$", "title": "a method such as `GET` or `POST`"}
 _STATUS = {"type": "integer", "minimum": 100, "maximum": 599, "title": "a status such as `404`"}
 Method = Annotated[str, Form("method", _METHOD, lambda tree, _: tree.value.upper())]
@@ -60,6 +63,7 @@ class RequestOptions(HttpOptions):
     auth: Auth | None = option(None, help="`{user, password}` for Basic, or `{bearer}`.")
     form: Template | None = option(None, help="Fields to send as a form.")
     json: Template | None = option(None, help="A value to send as JSON.")
+    body: Template | None = option(None, help="A text to send as it is, such as XML.")
     allow: tuple[Status, ...] = option((), help="Statuses to take as an answer, such as 404.")
     session: Template | None = option(None, help="A name for a cookie jar of its own.")
     render: Render = option(
@@ -70,8 +74,12 @@ class RequestOptions(HttpOptions):
     default_headers: ClassVar[dict[str, str]] = {}
 
     @property
+    def bodies(self) -> list[Template]:
+        return [each for each in (self.form, self.json, self.body) if each]
+
+    @property
     def is_plain_get(self) -> bool:
-        return self.method in (None, "GET") and not (self.query or self.form or self.json)
+        return self.method in (None, "GET") and not (self.query or self.bodies)
 
 
 @dataclass(frozen=True)
@@ -106,16 +114,17 @@ class RequestMaker:
         self._is_in_catch = scope.type_of("error") is not None
         if isinstance(url, syntax.Constant) and isinstance(url.value, str):
             check_literal_url(scope, url)
-        if options.form and options.json:
-            scope.error("bad-value", "a request has one body: `form` or `json`", options.json)
+        for extra in options.bodies[1:]:
+            scope.error("bad-value", "a request has one body: `form`, `json` or `body`", extra)
         self._options = options
-        self._method = options.method or ("POST" if options.form or options.json else "GET")
+        self._method = options.method or ("POST" if options.bodies else "GET")
         self._authored = scope.fixed_start(url) if url else None
         self._headers = options.check_headers(scope)
         self._session = session_name(scope, options.session) if options.session else None
         self._query = parameters(scope, options.query, "query") if options.query else None
         self._form = parameters(scope, options.form, "form") if options.form else None
         self._json = scope.json(options.json) if options.json else None
+        self._text = scope.expr(options.body, STR, SECRET) if options.body else None
         self._auth = options.auth and authorization(scope, options.auth)
         self._handling = Handling(
             options.render,
@@ -123,7 +132,7 @@ class RequestMaker:
             options.check_page_test(scope, "logged_out"),
             options.check_page_test(scope, "blocked"),
         )
-        self._has_content = any((self._headers, self._form, self._json, self._auth))
+        self._has_content = any((self._headers, options.bodies, self._auth))
 
     def in_turn(
         self,
@@ -230,6 +239,10 @@ class RequestMaker:
             request.has_secret_body = body.type.holds(SECRET)
             kind = "x-www-form-urlencoded" if self._form else "json"
             headers["Content-Type"] = f"application/{kind}"
+        elif self._text:
+            text = vault.reveal(self._text(values))
+            request.has_secret_body = self._text.type is SECRET
+            headers["Content-Type"] = _TYPES.get(text.lstrip()[:1], "text/plain; charset=utf-8")
         is_away = home and not same_site(f"http://{home}/", request.url)
         if is_away and not self._is_authored(flow, request.url):
             # A link to another site must not carry off the credentials meant for this one.
@@ -253,6 +266,18 @@ class RequestMaker:
             for name, value in merged.values()
             if value is not None
         }
+        if self._text:
+            _, content_type = merged["content-type"]
+            request.body = _encoded(text, str(content_type))
+
+
+def _encoded(text: str, content_type: str) -> bytes:
+    named = re.search(r'(?i);\s*charset="?([\w.:-]+)', content_type)
+    charset = named[1] if named else "utf-8"
+    try:
+        return text.encode(charset)
+    except (LookupError, UnicodeError):
+        raise Failure("convert", f"the body cannot be written in {charset}") from None
 
 
 def session_name(scope: Scope, term: Template) -> Callable[[Map], str]:

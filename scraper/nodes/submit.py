@@ -48,9 +48,11 @@ class Submit(RequestOptions):
         assert query
         if self.json:
             scope.error("bad-value", "a form is not sent as JSON: use `fetch`", self.json)
+        if self.body:
+            scope.error("bad-value", "a form makes its own body: use `fetch`", self.body)
         fields = parameters(scope, self.form, "form") if self.form else None
         is_secret = bool(fields and fields.type.holds(SECRET))
-        maker = RequestMaker(scope, replace(self, form=None, json=None), None)
+        maker = RequestMaker(scope, replace(self, form=None, json=None, body=None), None)
         put = scope.bind(self.put, PAGE)
 
         async def step(flow: Flow) -> Any:

@@ -82,6 +82,13 @@ class Page:
         return len(self._buffer)
 
     @property
+    def links(self) -> dict[str, str]:
+        """The URLs in the `Link` header, by `rel`."""
+        from scraper.values.link_header import links_in
+
+        return links_in(self.headers.get("link", ""), self.url)
+
+    @property
     def may_be_html(self) -> bool:
         """Whether it has a body that is not declared to be something else."""
         return bool(self._buffer) and "html" in (self.content_type.lower() or "html")

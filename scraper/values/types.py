@@ -122,7 +122,9 @@ NEVER = Atom("never")
 NULL = Nullable(NEVER)
 
 SCALARS = (STR, INT, FLOAT, BOOL, TIME, DURATION)
-PAGE_FIELDS = Record({"url": STR, "status": INT, "headers": MapOf(STR), "text": STR})
+PAGE_FIELDS = Record(
+    {"url": STR, "status": INT, "headers": MapOf(STR), "links": MapOf(STR), "text": STR}
+)
 
 
 def nullable(type_: Type) -> Type:
