@@ -76,10 +76,14 @@ api = APIRouter(
 
 @api.get("/api/jobs")
 async def list_jobs(
-    supervisor: TheSupervisor, status: Annotated[list[JobStatus] | None, Query()] = None
+    supervisor: TheSupervisor,
+    status: Annotated[list[JobStatus] | None, Query()] = None,
+    attention: bool = False,
 ) -> list[JobView]:
+    """With `attention`, only the jobs that are troubled or overdue."""
     jobs = (job for _, job in sorted(supervisor.jobs.items()))
-    return [job.view() for job in jobs if not status or job.status in status]
+    views = (job.view() for job in jobs if not status or job.status in status)
+    return [view for view in views if not attention or view.troubles or view.is_overdue]
 
 
 @api.get("/api/jobs/{name}")
@@ -106,6 +110,20 @@ async def start_job(job: TheJob, change: Change | None = None, fresh: bool = Fal
     return job.view()
 
 
+@api.post("/api/jobs/{name}/resume")
+async def resume_job(job: TheJob) -> JobView:
+    """Go on with a stopped or failed job. It never begins a new run."""
+    await job.change(Change(), "resume")
+    return job.view()
+
+
+@api.post("/api/jobs/{name}/apply")
+async def apply_edit(job: TheJob) -> JobView:
+    """Offer an edit once more to the unfinished run that has refused it."""
+    await job.change(Change())
+    return job.view()
+
+
 @api.post("/api/jobs/{name}/stop")
 async def stop_job(job: TheJob) -> JobView:
     """It stays stopped, through edits and restarts, until it is started."""
@@ -118,6 +136,16 @@ async def retry_job(job: TheJob) -> JobView:
     """Continue the failed flows, along with any that are unfinished."""
     await job.change(Change(), "retry")
     return job.view()
+
+
+@api.get("/api/jobs/{name}/history")
+async def list_history(
+    job: TheJob,
+    last: Annotated[int, Query(ge=1, le=10_000)] = 100,
+    before: Annotated[int | None, Query(ge=0, lt=2**63)] = None,
+) -> list[models.Entry]:
+    """Its last runs, rounds and crashes whose number is below `before`, newest first."""
+    return await trio.to_thread.run_sync(job.history.entries, last, before)
 
 
 @api.get("/api/jobs/{name}/graph")

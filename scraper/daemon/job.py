@@ -16,6 +16,7 @@ import trio
 
 from scraper.daemon.activity import Activity
 from scraper.daemon.checking import contents
+from scraper.daemon.history import History
 from scraper.daemon.models import Change, JobStatus, JobView, Problem, Settings
 from scraper.daemon.process import Launcher, Process
 from scraper.daemon.progress import Progress
@@ -45,6 +46,7 @@ class Job:
         with suppress(FileNotFoundError):
             self.record = replace(Record.load(self._state_dir.records / self.name), file=file)
         accepted = self.record.accepted
+        self.history = History(state_dir.histories / self.name)
         self.progress = Progress(self.name)
         if accepted:
             self.progress.load(self._state_dir.reports / self.name)

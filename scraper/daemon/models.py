@@ -10,6 +10,8 @@ from scraper.runtime.report import Summary
 from scraper.tools.graph import Arrow, Box
 
 JobStatus = Literal["rejected", "running", "waiting", "stopped", "finished", "failed"]
+Outcome = Literal["running", "ok", "troubled", "given_up", "failed"]
+Choice = Literal["retry", "run", "resume", "apply", "fresh"]
 
 
 class Described:
@@ -61,13 +63,45 @@ class Rates(Described):
 
 
 @dataclass(frozen=True)
+class Entry(Described):
+    """One line of a job's history. A retry has the counts of the whole run."""
+
+    kind: Literal["run", "retry", "round", "crash"]
+    outcome: Outcome
+    """`running` is until it ends, also while the job is stopped. `failed` is for a crash."""
+    version: str
+    began: float
+    ended: float | None = None
+    number: int = 0
+    schedule: str | None = None
+    """For a round: the graph that has the `every`."""
+    pages: int = 0
+    rows: int = 0
+    requests: int = 0
+    failed: int = 0
+    troubles: list[str] = field(default_factory=list)
+    fields: dict[str, dict[str, int]] = field(default_factory=dict)
+    """For each extracted field, how often it had each outcome."""
+
+
+@dataclass(frozen=True)
+class PendingEdit(Described):
+    """An edit that passes the check, and waits for someone to choose what to do with it."""
+
+    version: str
+    reason: str
+    choices: list[Choice]
+    """Each is a POST to the path of its name, but `run` is `start`, and `fresh` its option."""
+
+
+@dataclass(frozen=True)
 class JobView(Described):
     name: str
     file: str
     status: JobStatus
     """`waiting` is for a tick or an event. `failed` is of the process; failed flows are counted."""
     since: float
-    """When it got this status. Times are in seconds since 1970."""
+    """When it last began or ended work, failed or was stopped. Times are seconds since 1970."""
     version: str | None
     """A digest of the accepted spec with its imports and plugins."""
     settings: Settings
@@ -82,6 +116,20 @@ class JobView(Described):
     summary: Summary | None
     """Of the last run. Its failures have a path of their own, and are left out here."""
     rates: Rates
+    troubles: list[str] = field(default_factory=list)
+    """Every reason why the job needs a look, apart from being overdue."""
+    next_due: float | None = None
+    """When its next round is due."""
+    is_overdue: bool = False
+    last: Entry | None = None
+    """The run or round that ended last."""
+    last_ok: float | None = None
+    """When the last good run or round ended."""
+    recent: list[Outcome] = field(default_factory=list)
+    """Of the latest entries of its history that have ended, oldest first."""
+    pending_edit: PendingEdit | None = None
+    replaces: list[str] = field(default_factory=list)
+    """The files of the last run that a new run replaces."""
 
 
 @dataclass(frozen=True)

@@ -21,12 +21,13 @@ class StateDir:
         self.token, self.address, self._lock = own / "token", own / "address", own / "lock"
         self.records, self.reports = own / "jobs", own / "reports"
         self.removed, self._written = own / "removed", own / "written"
+        self.histories = own / "history"
 
     @contextmanager
     def locked(self) -> Iterator[str]:
         """Take the lock that keeps other daemons out, and yield the API's token."""
         self.token.parent.mkdir(0o700, parents=True, exist_ok=True)
-        for each in (self.records, self.reports, self.removed, self._written):
+        for each in (self.records, self.reports, self.histories, self.removed, self._written):
             each.mkdir(exist_ok=True)
         with self._lock.open("a") as lock:
             # `find_daemon` in a client holds the lock for a moment, so try several times.
