@@ -33,7 +33,7 @@ class Progress(Observer):
     def logged(self, message: str) -> None:
         say(message)
 
-    def ticked(self) -> None:
+    def round_began(self, round: int, graph: str) -> None:
         self._failures.clear()  # so that each round shows its first few failures
 
     def failed(self, failure: FailureRecord) -> None:

@@ -201,6 +201,11 @@ class Outputs:
         opened = (each for each in self._outputs.values() if each not in self._planned)
         return [each for each in opened if isinstance(each, File) and each.is_waiting]
 
+    def replaceable(self) -> list[str]:
+        """The paths of the files whose rows a new run replaces."""
+        files = (each for each in self._outputs.values() if isinstance(each, File))
+        return [each.name for each in files if each.added and not each.layout.extends]
+
     def replace_earlier(self, files: list[File], is_troubled: bool) -> None:
         """Call after `publish`. A troubled run replaces no file with under half as many rows."""
         self._writer.replace_earlier(

@@ -45,6 +45,13 @@ class Gauges(Protocol):
     def is_finished(self) -> bool: ...
 
     @property
+    def token(self) -> str:
+        """What tells this run from all others, however often it is resumed."""
+
+    def replaceable(self) -> list[str]:
+        """The paths of the outputs that a new run would replace, and not add to."""
+
+    @property
     def client(self) -> Client | None: ...
 
 
@@ -64,8 +71,11 @@ class Observer:
 
     def failed(self, failure: FailureRecord) -> None: ...
 
-    def ticked(self) -> None:
-        """An `every` has begun a round, and dropped the failures of its last."""
+    def round_began(self, round: int, graph: str) -> None:
+        """The `every` in this graph has begun a round, and dropped the failures of its last."""
+
+    def round_ended(self, round: int, failed: int, troubles: list[str]) -> None:
+        """It is told again after a resume or a retry, until the next round begins."""
 
     def emitted(self, stream: str, event: Any) -> None: ...
 

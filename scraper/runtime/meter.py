@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
+from scraper.outputs.outputs import Outputs
 from scraper.runtime.core.engine import Engine
 from scraper.runtime.core.flow import Flow, Op
 from scraper.runtime.core.linker import Action
@@ -66,14 +67,12 @@ class NodeCounter:
 class Meter:
     """The `Gauges` of a run."""
 
-    def __init__(self, engine: Engine, frontier: Frontier, record: RunRecord) -> None:
+    def __init__(
+        self, engine: Engine, frontier: Frontier, record: RunRecord, outputs: Outputs
+    ) -> None:
         self.counter = NodeCounter(engine.program.places, engine.counts)
-        self._run, self._ready, self._frontier, self._record = (
-            engine,
-            engine.ready,
-            frontier,
-            record,
-        )
+        self._run, self._ready, self._frontier = engine, engine.ready, frontier
+        self._record, self._outputs = record, outputs
 
     def arrived(self) -> dict[str, int]:
         return self.counter.arrived()
@@ -91,6 +90,13 @@ class Meter:
     @property
     def is_finished(self) -> bool:
         return self._record.is_finished
+
+    @property
+    def token(self) -> str:
+        return self._record.token
+
+    def replaceable(self) -> list[str]:
+        return self._outputs.replaceable()
 
     @property
     def client(self) -> Client | None:

@@ -107,7 +107,7 @@ class Run:
         engine, windows = self.engine, self.windows
         wrappers: list[Wrapper] = [partial(threads_first, engine.scheduler)]
         if engine.observer.is_metered:
-            meter = Meter(engine, self.frontier, self.record)
+            meter = Meter(engine, self.frontier, self.record, self.outputs)
             wrappers.append(meter.counter.wrap)
             engine.observer.metered(meter)
         needs = StreamNeeds(self.schedules, windows.before_event_time, bool(windows.operators))

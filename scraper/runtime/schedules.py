@@ -58,6 +58,7 @@ class RoundSchedules:
         if verdict.replace_files:
             await self._journal.checkpoint(then=verdict.replace_files)
             await self._journal.checkpoint()
+        self._run.observer.round_ended(round, failed, verdict.troubles)
         for trouble in () if self._is_trial else verdict.troubles:
             self._run.log(f"This round is troubled: {trouble}")
         for path in self._verdicts.held_back(is_finished=True) if verdict.is_troubled else ():
@@ -70,7 +71,7 @@ class RoundSchedules:
             self._drop(last, new)
         self._verdicts.begin_round(new, last)
         self._counts["rounds"] += 1
-        self._run.observer.ticked()
+        self._run.observer.round_began(new, first.node.graph.name)
         self._windows.open_round(new, [first])
         return new
 
