@@ -94,12 +94,15 @@ class Download(RequestOptions):
         return lambda flow: maker.in_turn(flow, maker.make(flow), save)
 
 
-def _refuse_web_page(page: Page, path: str) -> None:
-    """Sites send a captcha or a login page with status 200, and it must not replace the file."""
-    suffix = PurePath(path).suffix.lower()
-    is_page = page.may_be_html and _HTML_START.match(page.body)
+def is_web_page(page: Page) -> bool:
+    """Sites send a captcha or a login page with status 200, in place of a file."""
     is_attached = page.headers.get("content-disposition", "").lower().startswith("attachment")
-    if is_page and not is_attached and suffix in _NEVER_HTML.split():
+    return bool(page.may_be_html and _HTML_START.match(page.body)) and not is_attached
+
+
+def _refuse_web_page(page: Page, path: str) -> None:
+    suffix = PurePath(path).suffix.lower()
+    if is_web_page(page) and suffix in _NEVER_HTML.split():
         cause = f"the answer is a web page, such as a captcha or a login, and not a {suffix} file"
         raise Failure("http", f"{page.url}: {cause}", cause=cause)
 

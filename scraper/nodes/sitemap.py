@@ -63,7 +63,9 @@ class Sitemap(Stream, RequestOptions):
     render: bool = field(default=False, init=False)
 
     also: ClassVar[Mapping[str, str]] = {"url": "url"}
-    keeps_keys: ClassVar[bool] = True
+
+    def keeps_keys(self, scope: Scope) -> bool:
+        return True
 
     def source(self, scope: Scope) -> Source:
         maker = RequestMaker(scope, self, self.sitemap)

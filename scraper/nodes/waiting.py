@@ -8,17 +8,21 @@ from scraper.api import Failure, Wait
 T = TypeVar("T")
 
 
-def awaited(call: Callable[[], Awaitable[T]]) -> Generator[Wait, None, T]:
-    """`yield from` this gives what `await call()` would, or raises its `Failure` in the source."""
-    outcome: list[T | Failure] = []
+def awaited(call: Callable[[], Awaitable[T]], *also: type[Exception]) -> Generator[Wait, None, T]:
+    """`yield from` this gives what `await call()` would.
+
+    A `Failure`, or an exception of the kinds in `also`, is raised in the source.
+    """
+    outcome: list[T | Exception] = []
+    kinds: tuple[type[Exception], ...] = Failure, *also
 
     async def wait() -> None:
         try:
             outcome.append(await call())
-        except Failure as failure:
-            outcome.append(failure)
+        except kinds as error:
+            outcome.append(error)
 
     yield Wait(wait)
-    if isinstance(result := outcome[0], Failure):
+    if isinstance(result := outcome[0], Exception):
         raise result
     return result

@@ -139,8 +139,10 @@ class Stream:
 
     # More keys to set in each flow, each to the named field of its element.
     also: ClassVar[Mapping[str, str]] = {}
-    # Its `elements` evaluates templates too, so the keys that they read stay in the flow's map.
-    keeps_keys: ClassVar[bool] = False
+
+    def keeps_keys(self, scope: Scope) -> bool:
+        """Whether `elements` evaluates templates too, so that their keys must stay in the map."""
+        return False
 
     def source(self, scope: Scope) -> Source:
         raise NotImplementedError

@@ -134,6 +134,13 @@ class Scope:
             return term
         return self.node.graph.unit.literals.constant(self.node, term)
 
+    def peek(self, term: syntax.Syntax) -> syntax.Syntax:
+        """Like `literal`, for a node that can be checked in full while the value is unknown."""
+        before = set(self.node.stand_ins)
+        value = self.literal(term)
+        self.node.stand_ins &= before
+        return value
+
     def sequence(self, term: syntax.Syntax) -> Expr:
         """Like `expr`, but a call of `range` gives a Python range instead of a list."""
         if isinstance(term, syntax.Call):

@@ -191,8 +191,11 @@ def _wait(scope: Scope) -> None:
         return
     assert isinstance(form, Stream | Gatherer)
     place.reads.add(SOURCE)
-    if isinstance(form, Stream) and form.keeps_keys:
-        form.source(Scope(replace(place, found=[], facts=[], slow={})))  # adds to `reads`
+    quiet = replace(place, found=[], facts=[], slow={})
+    if isinstance(form, Stream) and form.keeps_keys(
+        Scope(replace(quiet, reads=set(), paths=set()))
+    ):
+        form.source(Scope(quiet))  # adds to `reads`
     keys = dict(place.before.keys)
     element = keys.pop(SOURCE)
     bindings = replace(place.before, keys=keys)

@@ -48,6 +48,7 @@ SITES = {
     "books.toscrape.com/catalogue/sharp-objects_997/index.html": BOOK,
     "example.com/": "<h1>Example</h1>",
     "example.com/api/products": '{"data": [{"id": 1, "name": "tea", "link": "/tea"}]}',
+    "example.com/shops.csv": "1,Leeds\n",
     "example.com/shops.xml": '<shops><shop id="1"><name>Leeds</name><tag>new</tag></shop></shops>',
     "example.com/catalogues/autumn.pdf": "%PDF",
     "example.com/catalogues/spring.pdf": "%PDF",

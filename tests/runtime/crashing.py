@@ -36,7 +36,8 @@ def crash_everywhere(text, observe, args=None, files=(), at_crash=lambda: None, 
 
         def copy_folder():
             # The lock is left out, since reading it would release it.
-            leave = shutil.ignore_patterns("lock", "running", "*-shm")
+            # So is a download that is under way, which may be renamed while it is copied.
+            leave = shutil.ignore_patterns("lock", "running", "*-shm", ".*-0.part")
             shutil.copytree(whole, Path(scratch, f"crash-{next(moments)}"), ignore=leave)
 
         with chdir(whole), _at_each_moment(copy_folder):

@@ -20,6 +20,7 @@ from scraper.values.failures import Failure
 from scraper.values.types import Record
 
 _SEP = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*[\r\n]', re.IGNORECASE)
+_BARE_COMMA = re.compile(r"(?<!\d),(?! )|,(?![\d ])")
 # A semicolon is used where the comma is for decimals.
 _USUAL_DECIMAL = {",": ".", ";": ","}
 _LONGEST_QUOTE = 16_000_000  # characters, after which a quote counts as never closed
@@ -58,7 +59,8 @@ class Csv(TableReader):
         while len(lines) < SAMPLE_ROWS and (block := text.block()):
             lines += lines_of(block)
             named = max(best_match(_sample(lines, each)[0], shape)[0] for each in self.delimiters)
-            if not is_file and block.strip() and (named or not isinstance(shape, Record)):
+            awaits_names = self.reading.has_header and isinstance(shape, Record) and not named
+            if not is_file and block.strip() and not awaits_names:
                 break
         delimiters = self.delimiters
         if lines and (stated := _SEP.match(lines[0])):
@@ -68,6 +70,12 @@ class Csv(TableReader):
             """The best delimiter finds the most field names, or else the most rows of one width."""
             rows = _sample(lines, delimiter)[0]
             count, cells = usual_width(rows)
+            if not self.reading.has_header:
+                # In `a;1,5` and `a;Smith, J` the comma is text, though it may give as many cells.
+                is_whole = cells > 1 and count == sum(map(bool, map(width, rows)))
+                if is_whole and delimiter != "," and not any(map(_BARE_COMMA.search, lines)):
+                    return 2, count, cells
+                return cells == len([*shape.parts]) > 1, count * (cells > 1), cells
             named, at = best_match(rows, shape)
             if named:
                 return named, len(rows[at]), 0
@@ -77,6 +85,11 @@ class Csv(TableReader):
         rows, ends = _sample(lines, self._delimiter)
         if not any(map(width, rows)):
             return None
+        conventions = Conventions(_USUAL_DECIMAL.get(self._delimiter), is_csv=True)
+        if not self.reading.has_header:
+            text.unread("".join(lines))
+            self._is_spaced = _is_spaced(next(filter(width, rows)))
+            return self.table([], conventions)
         at = find_header(rows, shape, self._delimiter == self.delimiters[0])
         header = rows[at]
         if sum(line.count('"') for line in lines[ends[at - 1] if at else 0 : ends[at]]) % 2 and (
@@ -86,13 +99,9 @@ class Csv(TableReader):
         if not is_quiet:
             self.mention_title(rows[:at])
         text.unread("".join(lines[ends[at] :]))
-        # Whether a space follows each delimiter, as in `name, price`.
-        self._is_spaced = len(header) > 1 and all(
-            name.startswith(" ") and not name.endswith(" ") for name in header[1:]
-        )
+        self._is_spaced = _is_spaced(header)
         if self._is_spaced:
             header = _sample(lines, self._delimiter, skipinitialspace=True)[0][at]
-        conventions = Conventions(_USUAL_DECIMAL.get(self._delimiter), is_csv=True)
         table = self.table(list(map(unguarded, header)), conventions)
         if not is_quiet:
             self.mention_nulls(table)
@@ -178,6 +187,11 @@ class Csv(TableReader):
 
 class Tsv(Csv):
     delimiters = "\t,;|"
+
+
+def _is_spaced(row: list[str]) -> bool:
+    """Whether a space follows each delimiter, as in `name, price`."""
+    return len(row) > 1 and all(cell.startswith(" ") and not cell.endswith(" ") for cell in row[1:])
 
 
 def _sample(lines: list[str], delimiter: str, **options: Any) -> tuple[list[list[str]], list[int]]:

@@ -42,6 +42,8 @@ READERS = {
 def format_to_read(path: str) -> str:
     if path in (STDIN, "/dev/stdin"):
         return "jsonl"
+    if path.lower().endswith(".zip"):
+        raise Failure("io", "name the files in the archive, as in `data.zip/*.csv`")
     format = format_of(os.path.basename(path), [name for name in FORMATS if name in READERS])
     return "lines" if format == "text" else format
 
@@ -65,6 +67,7 @@ class Reading:
     date_order: str | None = None
     zone: tzinfo | None = None
     is_plain: bool = False  # whether only ISO 8601 and plain numbers are taken
+    has_header: bool = True
 
     def reader(self, log: Callable[[str], None], evidence: Evidence | None = None) -> Reader:
         module, name = READERS[self.format].split(":")

@@ -20,7 +20,8 @@ _KINDS = {"number": Number, "uncomputed": Uncomputed}
 class Table:
     """Converts the rows under one header."""
 
-    def __init__(self, header: Row, shape: Shape, context: CellContext) -> None:
+    def __init__(self, header: Row, shape: Shape, context: CellContext, named_by: str) -> None:
+        self._named_by = named_by
         header = list(map(str, header))
         self.header, self.width, self._context = header, len(header), context
         header = header[: width(header)]
@@ -77,7 +78,7 @@ class Table:
     def value(self, cells: Row) -> dict[str, Any]:
         checked("".join(cells))
         if len(cells) < self._least or width(cells) > self._named:
-            cause = f"{'fewer' if len(cells) < self._least else 'more'} cells than the header"
+            cause = f"{'fewer' if len(cells) < self._least else 'more'} cells than {self._named_by}"
             message = f"the row has {cause}: {len(cells)}, not {self._named}"
             raise Failure("convert", message, cause=f"the row has {cause}")
         record = {}
@@ -100,7 +101,11 @@ class TableReader(Reader):
         return self.table(header, Conventions(*conventions)).value(cells)
 
     def table(self, header: Row, conventions: Conventions) -> Table:
-        return Table(header, self.reading.shape, self.cell_context(conventions))
+        shape, context = self.reading.shape, self.cell_context(conventions)
+        if self.reading.has_header:
+            return Table(header, shape, context, "the header")
+        assert isinstance(shape, Record)
+        return Table(list(shape.fields), shape, context, "`as` has fields")
 
     def mention_nulls(self, table: Table) -> None:
         if remark := remark_on_nulls(table.header, self.reading.shape):

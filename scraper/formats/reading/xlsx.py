@@ -9,7 +9,7 @@ from scraper.formats.format import Unusable
 from scraper.formats.reading.conventions import Conventions
 from scraper.formats.reading.headers import SAMPLE_ROWS, best_match, find_header, width
 from scraper.formats.reading.reader import CHUNK_ROWS, Chunk
-from scraper.formats.reading.tables import TableReader
+from scraper.formats.reading.tables import Table, TableReader
 from scraper.formats.reading.workbook import Area, Sheet, Workbook, workbook
 
 Numbered = tuple[int, list[str]]
@@ -56,20 +56,31 @@ class Xlsx(TableReader):
         if not (sample := list(islice(rows, SAMPLE_ROWS))):
             return
         merged = book.merged(sheet)
+        conventions = Conventions(first_year=book.first_year)
+        if self.reading.has_header:
+            table, last = self._header(sample, merged, conventions)
+        else:
+            table, last = self.table([], conventions), 0
+        inside = [area._replace(columns=_named(area.columns, table.header)) for area in merged]
+        body = _filled((each for each in chain(sample, rows) if each[0] > last), inside)
+        while some := list(islice(body, CHUNK_ROWS)):
+            cells = [_fitted(row, table.width) for _, row in some]
+            yield Chunk(None, table.from_rows(cells, [number for number, _ in some]))
+
+    def _header(
+        self, sample: list[Numbered], merged: list[Area], conventions: Conventions
+    ) -> tuple[Table, int]:
+        """The table under the header, and the number of the header's last row."""
         # A title that is merged across the table must not look like a row of names.
         downwards = [area._replace(columns=area.columns[:1]) for area in merged]
         top = _with_gaps(_filled(sample, downwards))
         at = find_header([row for _, row in top], self.reading.shape)
         self.mention_title([row for _, row in top[:at]])
         number, header = top[at][0], top[at][1][: width(top[at][1])]
-        table = self.table(header, Conventions(first_year=book.first_year))
+        table = self.table(header, conventions)
         self.mention_nulls(table)
         last = max((a.bottom for a in merged if a.top <= number <= a.bottom), default=number)
-        inside = [area._replace(columns=_named(area.columns, header)) for area in merged]
-        body = _filled((each for each in chain(sample, rows) if each[0] > last), inside)
-        while some := list(islice(body, CHUNK_ROWS)):
-            cells = [_fitted(row, table.width) for _, row in some]
-            yield Chunk(None, table.from_rows(cells, [number for number, _ in some]))
+        return table, last
 
 
 def _named(columns: range, header: list[str]) -> range:

@@ -1,6 +1,6 @@
 graphs:
   start:
-    - read: https://example.com/books.csv
+    - read: ftp://example.com/books.csv
       as: {title: str}
     - write: sqlite:///books.db
     - write: s3://bucket/${item.title}.csv
