@@ -2,7 +2,10 @@
 
 import argparse
 import json
+import re
+import shutil
 import tempfile
+import textwrap
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +17,9 @@ from scraper.lang.diagnostics import Diagnostic
 from scraper.lang.shapes import parse_shape
 from scraper.lang.source import SourceFile, Span
 from scraper.lang.tree import Scalar
+from scraper.runtime.services import evidence
 from scraper.spec import Spec
+from scraper.tools.data_sources import source_of
 from scraper.tools.near_misses import near_misses
 from scraper.values.conversions import to_json, to_text
 from scraper.values.extras import require_extra
@@ -24,6 +29,8 @@ from scraper.values.patterns import compile_regex
 from scraper.values.types import Type
 from scraper.values.urls import is_web
 from scraper.values.zones import zone_named
+
+_OPTION = re.compile(r",\s*\w+: ")
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -45,6 +52,12 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add("--all", action="store_true", help="show every match")
     add("--html", action="store_true", help="show the markup instead of the text")
     add("--render", action="store_true", help="run the page's scripts first")
+    add(
+        "--step",
+        action="append",
+        default=[],
+        help="a step to take in the rendered page, such as 'click: .more'; it may be repeated",
+    )
 
 
 def perform(options: argparse.Namespace) -> int:
@@ -61,13 +74,15 @@ def perform(options: argparse.Namespace) -> int:
     except Failure as failure:
         raise Refused(_without_name(failure)) from None
     try:
-        page = _page(options.url, options.render)
+        page = _page(options.url, options.render, options.step)
         matches = len(query.matches(page))
         if not matches:
             say(f"Nothing matches `{query.text}` on {page.url}")
             for hint in near_misses(query, page):
                 say(f"  {hint}")
-            if not options.render and page.root.css_first("script[src], script:not([type])"):
+            if not (options.render or options.step) and page.root.css_first(
+                "script[src], script:not([type])"
+            ):
                 say("  The page has scripts. If they add what you are after, use --render.")
             return 1
         record: Any = extract(page)
@@ -81,6 +96,9 @@ def perform(options: argparse.Namespace) -> int:
         say(counted(len(values), "value"))
     elif matches > 1:
         say(f"{matches:,} matches; --all shows every one")
+    if source := source_of(values, page.captured):
+        say(f"This data is in the JSON from {source.url}")
+        say("  Fetching that and using `decode` is far cheaper than rendering.")
     return 0 if values else 1
 
 
@@ -114,11 +132,12 @@ def _without_name(failure: Failure) -> str:
     return failure.message.removeprefix("field `value` ")
 
 
-def _page(where: str, render: bool) -> Page:
+def _page(where: str, render: bool, steps: list[str]) -> Page:
     if is_web(where.lower()):
-        return _fetched(where, render)
-    if render:
-        raise Refused("--render needs a URL that begins with `http://` or `https://`")
+        return _fetched(where, render, steps)
+    if render or steps:
+        option = "--render" if render else "--step"
+        raise Refused(f"{option} needs a URL that begins with `http://` or `https://`")
     try:
         return Page(Path(where).resolve().as_uri(), 200, {}, Path(where).read_bytes())
     except OSError as error:
@@ -126,17 +145,34 @@ def _page(where: str, render: bool) -> Page:
         raise Refused(f"{problem}; a URL begins with `http://` or `https://`") from None
 
 
-def _fetched(url: str, render: bool) -> Page:
+def _fetched(url: str, render: bool, steps: list[str]) -> Page:
     """Fetch by running a one-node spec, so that the page is just what a real run would get."""
-    start = [{"fetch": url.replace("${", "$${"), "render": render}]
-    spec = Spec.parse(json.dumps({"graphs": {"start": start}}))
+    lines = [f"- fetch: {json.dumps(url.replace('${', '$${'), ensure_ascii=False)}"]
+    lines += ["  render: true"] * render + ["  capture: ."] * bool(render or steps)
+    lines += ["  steps:"] * bool(steps) + [f"  - {_as_mapping(step)}" for step in steps]
+    spec = Spec.parse("graphs:\n  start:\n" + textwrap.indent("\n".join(lines), "  "))
     _refuse(spec.errors)
     with tempfile.TemporaryDirectory() as state:
         outcome = spec.run(state=state)
-    if outcome.failures:
-        failure: Any = outcome.failures[0].examples[0]
-        raise Failure(failure.kind, failure.message)
+        if outcome.failures:
+            failure: Any = outcome.failures[0].examples[0]
+            raise Failure(failure.kind, _with_lasting_evidence(failure.message, Path(state)))
     if outcome.summary.skipped or not outcome.result:
         raise Failure("http", f"robots.txt forbids {url}")
     page: Page = outcome.result["page"]
     return page
+
+
+def _as_mapping(step: str) -> str:
+    """A step of one option needs no braces, and its value no quotes: `click: #accept`."""
+    if not (plain := re.fullmatch(r"(\w+): ((?![\"'{]).*)", step)) or _OPTION.search(step):
+        return step if step.startswith("{") else f"{{{step}}}"
+    return f"{plain[1]}: {json.dumps(plain[2], ensure_ascii=False)}"
+
+
+def _with_lasting_evidence(message: str, state: Path) -> str:
+    """Moves a failed step's screenshot and page out of a state folder that will be deleted."""
+    for folder in state.rglob(evidence.FOLDER):
+        lasting = shutil.move(folder, tempfile.mkdtemp(prefix="scraper-try-"))
+        return message.replace(str(folder), str(lasting))
+    return message

@@ -5,7 +5,8 @@ from functools import partial
 from typing import Any
 
 from scraper.api import PAGE, STOP, STR, Flow, Key, Scope, Step, Template, node, option
-from scraper.nodes.requests import Offsite, RequestMaker, RequestOptions
+from scraper.nodes.requests import Offsite, RequestMaker
+from scraper.nodes.steps import PageOptions, sender
 from scraper.runtime.facts import Expectation
 from scraper.typing.outline import Node
 from scraper.values.urls import same_site
@@ -21,14 +22,15 @@ class _Duplicate(Exception):
     example="- fetch: ${url}\n- log: ${page.status} from ${page.url}",
 )
 @dataclass(frozen=True)
-class Fetch(RequestOptions):
+class Fetch(PageOptions):
     """Make a request, and keep the page. A URL that robots.txt forbids ends the flow as skipped."""
 
     fetch: Template
     put: Key = option("page", help="The key for the page.")
 
     def check(self, scope: Scope) -> Step:
-        maker = RequestMaker(scope, self, self.fetch)
+        maker = RequestMaker(scope, self.rendering_if_needed(), self.fetch)
+        get_page = sender(scope, self, maker)
         target = scope.target_of(maker.url) if self.is_plain_get and maker.url.type is STR else None
         put = scope.bind(self.put, PAGE)
         on_site = Expectation.at(scope.node, "site", "fetch")
@@ -45,7 +47,7 @@ class Fetch(RequestOptions):
                 request.on_redirect = partial(_redirected, flow, target, site)
                 _count_as_sent(flow, target, request.url)
             try:
-                page = await maker.send(flow, request)
+                page = await get_page(flow, request)
             except _Duplicate:
                 flow.run.counts["duplicates"] += 1
                 return STOP

@@ -20,8 +20,9 @@ from scraper.api import (
 from scraper.nodes.credentials import revealed
 from scraper.nodes.html_forms import Submission, submission
 from scraper.nodes.http import parameters
-from scraper.nodes.requests import Payload, RequestMaker, RequestOptions, web_url
+from scraper.nodes.requests import Payload, RequestMaker, web_url
 from scraper.nodes.selecting import Selector
+from scraper.nodes.steps import PageOptions, sender
 from scraper.runtime.services.web import Web
 from scraper.values.urls import origin, without_fragment
 from scraper.web.settings import Request
@@ -32,7 +33,7 @@ from scraper.web.settings import Request
     example="- fetch: ${url}\n- submit: form\n  form: {q: tea}\n- log: ${page.url}",
 )
 @dataclass(frozen=True)
-class Submit(RequestOptions):
+class Submit(PageOptions):
     """Send a page's form as a browser would, with the fields in `form` over its own.
 
     Select the form, or the button to press. In `form`, null leaves a field out, a list repeats it,
@@ -52,7 +53,9 @@ class Submit(RequestOptions):
             scope.error("bad-value", "a form makes its own body: use `fetch`", self.body)
         fields = parameters(scope, self.form, "form") if self.form else None
         is_secret = bool(fields and fields.type.holds(SECRET))
-        maker = RequestMaker(scope, replace(self, form=None, json=None, body=None), None)
+        options = replace(self.rendering_if_needed(), form=None, json=None, body=None)
+        maker = RequestMaker(scope, options, None)
+        get_page = sender(scope, self, maker)
         put = scope.bind(self.put, PAGE)
 
         async def step(flow: Flow) -> Any:
@@ -71,7 +74,7 @@ class Submit(RequestOptions):
                     vault.learn(form.escaped(value))  # as the page's charset spells it
             request = _request(flow, maker, page, form, self.method or form.method)
             request.has_secret_body, request.form_fields = is_secret, given
-            if (answer := await maker.send(flow, request)) is None:
+            if (answer := await get_page(flow, request)) is None:
                 return STOP
             flow.map[put] = answer
             return None

@@ -95,6 +95,9 @@ class Observer:
     def rendered(self, url: str, page: Page) -> None:
         """Likewise: what the browser has built."""
 
+    def browsed(self, method: str, url: str, answers: dict[bytes, Page]) -> None:
+        """Likewise: what steps have built and captured, by the request body that replays each."""
+
 
 class Inputs(Protocol):
     """What a run's `feed` is given. The streams count as open until the feed returns."""

@@ -51,7 +51,7 @@ class Expectation:
     The node adds one to the run's count of `met` or of `unmet` for each page.
     """
 
-    of: Literal["links", "permission", "site", "field"]
+    of: Literal["links", "permission", "site", "field", "browser"]
     key: str  # tells it from the others, and outlasts edits of a selector
     name: str  # for messages
     min_pages: float = 1  # Missing it on fewer pages than these is no trouble.
@@ -70,6 +70,21 @@ class Expectation:
     @cached_property
     def unmet(self) -> CountKey:
         return CountKey("expectation", "unmet", self.key)
+
+
+@dataclass(frozen=True)
+class Shortfall(Expectation):
+    """What the browser was to get from a page. The page's rows are kept, but may be too few."""
+
+    advice: str = ""
+    only_if_always: bool = False  # Falling short is no trouble unless all pages do.
+
+    @classmethod
+    def of_node(
+        cls, node: Node, key: str, what: str, advice: str, only_if_always: bool
+    ) -> Shortfall:
+        key = f"{Expectation.at(node, 'site', what).key} {key}"
+        return cls("browser", key, what, 1, advice, only_if_always)
 
 
 class DepthLimit:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from scraper.runtime.counts import Counts
-from scraper.runtime.facts import Destination, Expectation
+from scraper.runtime.facts import Destination, Expectation, Shortfall
 from scraper.typing.places import Place, in_flow_order
 
 _OFFSITE = "If that is no captcha or login page, give the `follow` `offsite: true`, or a `match`"
@@ -41,7 +41,7 @@ def dead_ends(starts: list[Place], counts: Counts, is_empty: bool) -> Iterator[s
     expected = {
         each: places
         for each, places in expectations(reachable(starts)).items()
-        if each.of != "field"
+        if each.of not in ("field", "browser")
     }
     ways = {
         each: [(place, to) for place in places for to in _behind(each, place)]
@@ -82,6 +82,14 @@ def mostly_offsite(expected: dict[Expectation, list[Place]], counts: Counts) -> 
         if each.of == "site" and left >= _MANY_LINKS and left > stayed:
             share = f"{left:,} of its {left + stayed:,} pages"
             yield f"{places[0].node.span}: {share} redirect to other sites. {_OFFSITE}"
+
+
+def shortfalls(expected: dict[Expectation, list[Place]], counts: Counts) -> Iterator[str]:
+    for each, places in expected.items():
+        pages = counts[each.unmet]
+        if isinstance(each, Shortfall) and pages and not (each.only_if_always and counts[each.met]):
+            where = "1 page" if pages == 1 else f"{pages:,} pages"
+            yield f"{places[0].node.span}: on {where}, {each.name}. {each.advice}"
 
 
 def _behind(expectation: Expectation, place: Place) -> Iterable[Place]:

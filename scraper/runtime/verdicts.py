@@ -112,6 +112,7 @@ class Verdicts:
         record.troubles = [
             *troubles.dead_ends(starts, counts, is_empty),
             *troubles.lost_fields(record.usual_fields, own, counts),
+            *troubles.shortfalls(own, counts),
         ]
         record.troubles = record.troubles or list(troubles.mostly_offsite(own, counts))
         if not record.troubles and counts["skipped"] and not counts["pages"]:

@@ -19,12 +19,21 @@ from scraper.values.failures import Refused
 from scraper.values.page import Page
 from scraper.values.page_memory import page_memory
 from scraper.values.secrets import Vault
+from scraper.web import replay
 from scraper.web.encodings import decoded
 from scraper.web.wire import Exchange, Reply
 
 _DIGEST = 10
 # Any other header is saved only if the spec mentions it, and a cookie never.
-_NEEDED_HEADERS = {"content-type", "content-language", "location", "link", "refresh", "retry-after"}
+_NEEDED_HEADERS = {
+    "content-type",
+    "content-language",
+    "location",
+    "link",
+    "refresh",
+    "retry-after",
+    *replay.HEADERS,
+}
 
 
 def record(experiment: Experiment, path: Path, max_requests: int | None) -> int:
@@ -85,6 +94,15 @@ class _Recorder(Observer):
             self.answers["GET", url] = [(b"", Answer(302, {"location": page.url}, b""))]
         built = b"", Answer(page.status, dict(page.headers), page.body)
         self.answers.setdefault(("GET", page.url), [])[-1:] = [built]
+
+    def browsed(self, method: str, url: str, answers: dict[bytes, Page]) -> None:
+        saved = self.answers.setdefault((method, url), [])
+        # They go before the page's source, which `rendered` expects to find last.
+        at = sum(replay.URL in answer.headers for _, answer in saved)
+        saved[at:at] = [
+            (sent, Answer(page.status, dict(page.headers), page.body))
+            for sent, page in answers.items()
+        ]
 
     def without_secrets(self) -> dict[str, list[Answer]]:
         """Mask after the run: a token is known to be secret only after its page has come."""

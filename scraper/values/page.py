@@ -40,6 +40,8 @@ class Page:
     """A response. Header names are in lower case; `public` says it came from a public address."""
 
     _last_tree: weakref.ref[Document] | None = None
+    captured: list[Page] = []  # noqa: RUF012 - it is replaced, never changed
+    """The answers to those of a rendered page's requests that `capture` matches."""
 
     def __init__(
         self, url: str, status: int, headers: Mapping[str, str], body: bytes, public: bool = False
@@ -52,9 +54,10 @@ class Page:
         self._memory = page_memory()
         self.body = body
 
-    def __reduce__(self) -> tuple[type[Page], tuple[object, ...]]:
+    def __reduce__(self) -> tuple[type[Page], tuple[object, ...], object]:
         """A copy or a pickle has its own place in the memory budget."""
-        return type(self), (self.url, self.status, self.headers, self.body, self.public)
+        parts = self.url, self.status, self.headers, self.body, self.public
+        return type(self), parts, {"captured": self.captured}
 
     def drop_computed(self) -> None:
         """Free all that can be had again from the body. It is computed anew on its next use."""

@@ -23,6 +23,8 @@ MAX_UNREAD = 8 * LARGE
 class PageWithoutBody(Page):
     """A page of which only the URL, the status and the headers are still read."""
 
+    has_lost_captured = False
+
 
 def as_fields(paths: Iterable[Path]) -> Fields:
     rests: dict[str, list[Path]] = {}
@@ -38,7 +40,11 @@ def pruned(value: Any, read: Fields | None) -> Any:
     if isinstance(value, Page):
         if "text" in read or isinstance(value, PageWithoutBody):
             return value
-        return PageWithoutBody(value.url, value.status, value.headers, b"", value.public)
+        page = PageWithoutBody(value.url, value.status, value.headers, b"", value.public)
+        if "captured" in read:
+            page.captured = value.captured
+        page.has_lost_captured = bool(value.captured and not page.captured)
+        return page
     kept = {name: pruned(value[name], fields) for name, fields in read.items() if name in value}
     unread = {name: field for name, field in value.items() if name not in read}
     if is_larger(unread, LARGE):
@@ -49,11 +55,17 @@ def pruned(value: Any, read: Fields | None) -> Any:
     return kept | unread
 
 
+def _dropped_from(page: Page | None) -> tuple[str, ...]:
+    if not isinstance(page, PageWithoutBody):
+        return ()
+    return ("text", "captured") if page.has_lost_captured else ("text",)
+
+
 def dropped_finder(type_: Type, path: Path) -> Callable[[Any], Iterable[Path]] | None:
     """Gives the paths that `pruned` has dropped from a value. None if the type cannot be pruned."""
     type_ = non_null(type_)
     if type_ is PAGE:
-        return lambda page: [(*path, "text")] if isinstance(page, PageWithoutBody) else ()
+        return lambda page: [(*path, name) for name in _dropped_from(page)]
     if not isinstance(type_, Record):
         return None
     fields = type_.fields

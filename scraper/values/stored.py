@@ -73,14 +73,23 @@ def _coder(type_: Type, atoms: Mapping[Type, Coder]) -> Coder:
 
 def _page_to_data(page: Page) -> list[Any]:
     body = None if isinstance(page, PageWithoutBody) else page.body.decode("latin-1")
-    return [page.url, page.status, dict(page.headers), body, page.public]
+    data = [page.url, page.status, dict(page.headers), body, page.public]
+    if isinstance(page, PageWithoutBody) and page.has_lost_captured:
+        return [*data, None]
+    return [*data, *map(_page_to_data, page.captured)]
 
 
 def _page_from_data(data: list[Any]) -> Page:
-    url, status, headers, body, public = data
+    url, status, headers, body, public, *captured = data
+    page: Page
     if body is None:
-        return PageWithoutBody(url, status, headers, b"", public)
-    return Page(url, status, headers, body.encode("latin-1"), public)
+        page = PageWithoutBody(url, status, headers, b"", public)
+        page.has_lost_captured = captured == [None]
+    else:
+        page = Page(url, status, headers, body.encode("latin-1"), public)
+    if any(captured):
+        page.captured = list(map(_page_from_data, captured))
+    return page
 
 
 def _secret_to_data(secret: Secret) -> list[Any]:

@@ -123,7 +123,14 @@ NULL = Nullable(NEVER)
 
 SCALARS = (STR, INT, FLOAT, BOOL, TIME, DURATION)
 PAGE_FIELDS = Record(
-    {"url": STR, "status": INT, "headers": MapOf(STR), "links": MapOf(STR), "text": STR}
+    {
+        "url": STR,
+        "status": INT,
+        "headers": MapOf(STR),
+        "links": MapOf(STR),
+        "text": STR,
+        "captured": ListOf(PAGE),
+    }
 )
 
 

@@ -15,6 +15,7 @@ from scraper.values.failures import Failure
 from scraper.values.placeholders import PageCodec
 from scraper.values.secrets import MASK
 from scraper.web.cookies import Cookie, Jar
+from scraper.web.local_storage import LocalStorage
 from scraper.web.login_forms import SentForm
 from scraper.web.settings import DEFAULT_SESSION
 
@@ -25,6 +26,7 @@ MAX_SESSIONS = 10_000
 class Session:
     keeps_proxy: bool
     jar: Jar = field(default_factory=Jar)
+    storage: LocalStorage = field(default_factory=LocalStorage)
     proxy: str | None = None
     has_posted: bool = False
     """A POST may have logged it in, so pages that were cached before are not used for it."""
@@ -38,14 +40,15 @@ class Session:
 
     @contextmanager
     def logging_in(self) -> Iterator[None]:
-        """Drops the last login's cookies, and notes those of this one."""
+        """Drops the last login's cookies and stored items, and notes those of this one."""
         for cookie in [each for each in self.jar if each.name in self.login_cookies]:
             self.jar.store(cookie._replace(expires=0))
         self.login_forms = []
         before = set(self.jar)
         self.keeps_proxy = self.is_logging_in = True
         try:
-            yield
+            with self.storage.logging_in():
+                yield
         finally:
             self.is_logging_in = False
             self.login_cookies |= {cookie.name for cookie in set(self.jar) - before}
@@ -68,7 +71,8 @@ class Session:
 
     def to_json(self, codec: PageCodec) -> bytes:
         cookies = [c.recoded(codec.hide) for c in self.jar if c.name not in self.login_cookies]
-        return orjson.dumps([self.proxy, self.has_posted, cookies, self.choices], default=tuple)
+        state = [self.proxy, self.has_posted, cookies, self.choices, self.storage.to_data(codec)]
+        return orjson.dumps(state, default=tuple)
 
 
 class Sessions:
@@ -107,6 +111,7 @@ class Sessions:
             version = (
                 session,
                 session.jar.version,
+                session.storage.version,
                 session.proxy,
                 session.has_posted,
                 session.choices,
@@ -119,10 +124,11 @@ class Sessions:
         return orjson.dumps({name: data for name, (_, data) in self._stored.items()})
 
     def restore(self, data: bytes, codec: PageCodec) -> None:
-        for name, (proxy, has_posted, stored, *choices) in orjson.loads(data).items():
+        for name, (proxy, has_posted, stored, *later) in orjson.loads(data).items():
             session = self.replace(name, (Cookie(*each).recoded(codec.show) for each in stored))
             session.proxy, session.has_posted = proxy, has_posted
-            session.choices = dict(*choices)
+            session.choices = later[0] if later else {}
+            session.storage.restore(later[1] if later[1:] else [], codec)
 
 
 def _from_listed(listed: Mapping[str, str]) -> Cookie:

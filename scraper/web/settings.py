@@ -9,6 +9,7 @@ from scraper.web.rate_limits import effective_status
 
 if TYPE_CHECKING:
     from scraper.web.downloads import Download
+    from scraper.web.steps import Browsing
 
 USER_AGENT = "Scraper/0.1"
 DEFAULT_SESSION = "default"
@@ -79,6 +80,8 @@ class Request:
     """The request follows a link, and its page is of no use if redirects end on another site."""
     form_fields: Mapping[str, object] | None = None
     """The fields of a form that the spec has filled in."""
+    browsing: "Browsing | None" = None
+    """What to do in the page once it is rendered."""
 
     def has_left_site(self, reached: str) -> bool:
         return self.stays_on_site and not same_site(reached, self.url)

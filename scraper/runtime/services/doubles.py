@@ -19,6 +19,7 @@ from scraper.typing.outline import Node
 from scraper.typing.plans import Cursor
 from scraper.values.conversions import to_json
 from scraper.values.page import Page
+from scraper.web import replay
 from scraper.web.settings import Request
 
 if TYPE_CHECKING:
@@ -92,7 +93,10 @@ class _RecordingWeb(_TrialWeb):
 
     async def _render(self, request: Request, wait_for: str | None) -> Page:
         page = await super()._render(request, wait_for)
-        self.run.observer.rendered(request.url, page)
+        if request.browsing:
+            self.run.observer.browsed(request.method, request.url, replay.answers(request, page))
+        else:
+            self.run.observer.rendered(request.url, page)
         return page
 
 
@@ -106,4 +110,6 @@ class _ReplayingWeb(_TrialWeb):
         pass
 
     async def _render(self, request: Request, wait_for: str | None) -> Page:
+        if request.browsing:
+            return await replay.page_for(request, self.client.fetch)
         return await self.client.fetch(request)

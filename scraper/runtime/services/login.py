@@ -173,6 +173,8 @@ class Login:
                 is_token = len(cookie.value) >= _SHORTEST_COOKIE_TOKEN
                 if is_token and cookie.name in session.login_cookies:
                     self._run.vault.learn(cookie.value)
+            for token in session.storage.tokens():
+                self._run.vault.learn(token)
         if values is None:
             raise Failure("http", "it was stopped, by `keep`, `stop` or robots.txt")
         return values.get("headers") or {}

@@ -175,7 +175,7 @@ class Web(Service):
             send = partial(_send_unless_blocked, send, test)
         send = partial(self.client.breakers.send, send=send)
         cache = self.settings.cache if handling.cache is None else handling.cache
-        if flow.lineage.is_subflow:
+        if flow.lineage.is_subflow or request.browsing:
             cache = False
         if self._login and not (flow.lineage.is_subflow or request.is_foreign):
             is_logged_out = self._test_for_logged_out(flow, request, handling)

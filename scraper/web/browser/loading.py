@@ -13,6 +13,7 @@ from scraper.values.failures import Failure, Kind
 from scraper.values.page import Page
 from scraper.web.browser.chromium import Crashed, Declined, Message, Tab
 from scraper.web.browser.cookies import SharedCookies
+from scraper.web.browser.traffic import Traffic, is_file
 from scraper.web.client import Client
 from scraper.web.cookies import site_of
 from scraper.web.redirects import REDIRECTS, is_other_origin
@@ -67,6 +68,8 @@ class Loader:
         """Why scripts and data did not arrive."""
         self.lost: Failure | None = None
         """The failure of a script or of data from the page's own site."""
+        self.traffic: Traffic | None = None
+        """It is told of each request, if the page has steps."""
         self._tab = tab
         self._client = client
         self._request = request
@@ -87,6 +90,10 @@ class Loader:
             async for asked in self._tab.requests:
                 nursery.start_soon(self._answer if self._is_wanted(asked) else self._deny, asked)
             raise Crashed
+
+    def restart_count(self) -> None:
+        """Each step may make as many requests as a page."""
+        self._made = 0
 
     async def _navigate(self) -> None:
         try:
@@ -132,13 +139,19 @@ class Loader:
                 if status in REDIRECTS or status in self._request.allow
             }
             request.with_cookies |= request.method == "GET"  # As when a link is followed.
-            page = await self._fetch(request)
+            try:
+                page = await self._fetch(request, "Document")
+            except Failure:
+                # The tab stays where it was, so that a failed step can show it.
+                await self._deny(asked)
+                self.document = previous if self.traffic else None
+                raise
             self.is_public |= page.public
             if page.status in REDIRECTS and "location" in page.headers:
                 return page
             if self._request.has_left_site(page.url):
                 raise LeftSite(page)
-        if not page.may_be_html:
+        if not page.may_be_html or (previous and is_file(page)):
             self.document = previous
             return None
         self.document, self._address = page, page.url
@@ -149,7 +162,7 @@ class Loader:
         request = self._request_for(asked["request"])
         is_data = asked["resourceType"] in _DATA and request.method == "GET"
         try:
-            page = await self._fetch(request)
+            page = await self._fetch(request, asked["resourceType"])
         except (Failure, Skipped) as error:
             if asked["resourceType"] in _DATA:
                 self.refusals.append(str(error))
@@ -161,7 +174,11 @@ class Loader:
         await self.cookies.reconcile()
         return page
 
-    async def _fetch(self, request: Request) -> Page:
+    async def _fetch(self, request: Request, kind: str) -> Page:
+        answer = self._fetch_in_turn(request)
+        return await (self.traffic.watch(kind, request, answer) if self.traffic else answer)
+
+    async def _fetch_in_turn(self, request: Request) -> Page:
         await self.cookies.reconcile()
         with ExitStack() as in_queue:
             in_queue.enter_context(self._queueing())

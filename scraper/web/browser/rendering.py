@@ -10,27 +10,17 @@ from scraper.extraction.selectors import Selector
 from scraper.values import urls
 from scraper.values.failures import Failure, first_in
 from scraper.values.page import Page
+from scraper.web.browser import scripts
 from scraper.web.browser.chromium import Declined, Tab
+from scraper.web.browser.driver import Driver
 from scraper.web.browser.loading import Loader, page_failure
+from scraper.web.browser.storage import SharedStorage
 from scraper.web.client import Client
 from scraper.web.settings import Request
 
 QUIET_SECONDS = 0.5
 _POLL_SECONDS = 0.05
 _PING_SECONDS = 1.0
-# A field outside its form's element gets `form=`, or the HTML would not show where it belongs.
-_SNAPSHOT = """(() => {
-    const fields = document.querySelectorAll(":is(input, button, select, textarea):not([form])");
-    fields.forEach((it, n) => {
-        if (!it.form || it.form === it.closest("form")) return;
-        if (!it.form.getAttribute("id")) it.form.setAttribute("id", `scraper-form-${n}`);
-        const id = it.form.getAttribute("id");
-        if (document.getElementById(id) === it.form) it.setAttribute("form", id);
-    });
-    const doctype = document.doctype ? "<!doctype html>" : "";
-    const html = doctype + (document.documentElement?.outerHTML ?? "");
-    return [document.readyState, location.href, html.slice(0, %d).toWellFormed()];
-})()"""
 
 
 class Rendering:
@@ -41,16 +31,34 @@ class Rendering:
         self._time_left = request.policy.timeout
         self._pauses = 0
         self._loader = Loader(tab, client, request, source, self._clock_stopped)
+        self._storage = SharedStorage(client.sessions[request.session].storage, source.url)
+        self._driver = request.browsing and Driver(
+            tab, self, self._loader, request, request.browsing
+        )
 
     async def finished(self, wait_for: str | None) -> Page:
-        self._deadline.deadline = trio.current_time() + self._time_left
+        try:
+            return await self._build(wait_for)
+        except Failure as failure:
+            if self._driver:
+                raise await self._driver.explained(failure) from None
+            raise
+
+    async def _build(self, wait_for: str | None) -> Page:
+        self.restart_clock()
         try:
             with self._deadline:
+                await self._storage.fill(self._tab)
+                if self._driver:
+                    await self._driver.prepare()
                 async with trio.open_nursery() as nursery:
                     await nursery.start(self._loader.load)
                     page = await (self._matching(wait_for) if wait_for else self._settled())
+                    if self._driver:
+                        page = await self._driver.drive()
                     nursery.cancel_scope.cancel()
                 await self._loader.cookies.reconcile()
+                self._storage.keep()
                 return page
         except BaseExceptionGroup as group:
             raise first_in(group) from None
@@ -61,7 +69,7 @@ class Rendering:
         selector = Selector(wait_for)
         while True:
             started = trio.current_time()
-            page = await self._snapshot("interactive", "complete")
+            page = await self.snapshot("interactive", "complete")
             if page and selector.first(page) is not None:
                 return page
             await trio.sleep(max(_POLL_SECONDS, 3 * (trio.current_time() - started)))
@@ -69,7 +77,7 @@ class Rendering:
     async def _settled(self) -> Page:
         while True:
             await trio.sleep(_POLL_SECONDS)
-            if self._is_quiet() and (page := await self._snapshot("complete")) and self._is_quiet():
+            if self._is_quiet() and (page := await self.snapshot("complete")) and self._is_quiet():
                 if self._loader.lost:
                     raise self._loader.lost
                 return page
@@ -77,29 +85,22 @@ class Rendering:
     def _is_quiet(self) -> bool:
         return trio.current_time() >= self._loader.idle_since + QUIET_SECONDS
 
-    async def _snapshot(self, *ready_states: str) -> Page | None:
+    async def snapshot(self, *ready_states: str, numbering: str = "") -> Page | None:
         """The DOM as it is, or None if the document is not that far, or is being replaced."""
         document, max_size = self._loader.document, self._request.policy.max_size
         try:
-            # An isolated world shares the DOM, but not the globals that scripts may have redefined.
-            world = await self._tab.send(
-                "Page.createIsolatedWorld", frameId=self._loader.frame, worldName="scraper"
-            )
-            answer = await self._tab.send(
-                "Runtime.evaluate",
-                expression=_SNAPSHOT % (max_size + 1),
-                contextId=world["executionContextId"],
-                returnByValue=True,
+            state, url, html, stored = await scripts.call(
+                self._tab, self._loader.frame, "snapshot", max_size + 1, numbering
             )
         except Declined:
             return None
-        state, url, html = answer["result"].get("value") or ("", "", "")
         is_current = document and document is self._loader.document and urls.is_web(url)
         if not (document and is_current and state in ready_states):
             return None
         if len(body := html.encode()) > max_size:
             cause = f"the built page is larger than max_size, {max_size:,} bytes"
             raise page_failure(self._request, "overrun", cause)
+        self._storage.note(url, stored)
         headers = {**document.headers, "content-type": "text/html; charset=utf-8"}
         return Page(url, document.status, headers, body, self._loader.is_public)
 
@@ -110,6 +111,8 @@ class Rendering:
             return page_failure(
                 self._request, "overrun", "a script was still running at the timeout"
             )
+        if self._driver and self._driver.has_begun:
+            return self._driver.late()
         if wait_for:
             cause = f"nothing matched `{wait_for}` within the timeout"
             return page_failure(
@@ -117,6 +120,15 @@ class Rendering:
             )
         cause = "the page was still loading at the timeout; give `render` a selector to wait for"
         return page_failure(self._request, "overrun", cause)
+
+    def restart_clock(self) -> None:
+        self._time_left = self._request.policy.timeout
+        if not self._pauses:
+            self._deadline.deadline = trio.current_time() + self._time_left
+
+    def seconds_used(self) -> float:
+        left = self._time_left if self._pauses else self._deadline.deadline - trio.current_time()
+        return self._request.policy.timeout - left
 
     @contextmanager
     def _clock_stopped(self) -> Iterator[None]:
