@@ -33,7 +33,7 @@ def copy_without(element: LexborNode, parts: Iterable[LexborNode], page: Page) -
         block.insert_child(copy)
         assert block.first_child
         copy = block.first_child
-    pairs = zip(element.css("*"), copy.css("*"), strict=True) if unwanted else ()
+    pairs = zip(element.traverse(), copy.traverse(), strict=True) if unwanted else ()
     for part in reversed([twin for original, twin in pairs if original.mem_id in unwanted]):
         if part.tag in BREAKING or page.is_xml:
             part.insert_before(" ")  # The words on its two sides must not run together.

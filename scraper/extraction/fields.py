@@ -95,7 +95,10 @@ class _Here(Query):
     gives_elements = False
 
     def matches(self, page: Page, row: Row = None) -> list[Match]:
-        return [page.text if row is None else row]
+        return [self.first(page, row)]
+
+    def first(self, page: Page, row: Row = None) -> Match:
+        return page.text if row is None else row
 
 
 def _query_of(field: Field) -> Query:

@@ -18,7 +18,13 @@ _NOTES: WeakKeyDictionary[Page, set[str]] = WeakKeyDictionary()
 
 
 def footnote_marks(element: LexborNode, page: Page) -> list[LexborNode]:
-    return [each for each in element.css("sup, a[href*='#']") if _is_mark(each, page)]
+    # For an element as small as a cell, this is several times quicker than a selector.
+    return [
+        each
+        for each in element.traverse()
+        if (each.tag == "sup" or (each.tag == "a" and "#" in (each.attrs.get("href") or "")))
+        and _is_mark(each, page)
+    ]
 
 
 def _is_mark(element: LexborNode, page: Page) -> bool:

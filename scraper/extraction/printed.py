@@ -24,7 +24,13 @@ def reader(shape: Type, format_: str | None = None, zone: tzinfo | None = None) 
     """A function from a text, its match and its page to a value or a `convert` failure."""
     shape = non_null(shape)
     if shape in (INT, FLOAT):
-        return _printed(shape, partial(number_in, _decimal_mark(format_)))
+        read_any = _printed(shape, partial(number_in, _decimal_mark(format_)))
+        from_digits = int if shape is INT else float
+        return lambda text, match, page: (
+            from_digits(text)
+            if len(text) < 19 and text.isdecimal()
+            else read_any(text, match, page)
+        )
     if shape in (DATE, TIME, DURATION):
         read = text_reader(shape, format_, zone)
         return lambda text, _, page: read(text, lambda: page.language)

@@ -17,7 +17,7 @@ from scraper.extraction.fields import (
 )
 from scraper.extraction.labels import Labelled
 from scraper.extraction.main_content import main_content
-from scraper.extraction.rows import as_element, rows_reader
+from scraper.extraction.rows import RowRead, as_element, rows_reader
 from scraper.extraction.selectors import Query, Selector
 from scraper.extraction.tables import Cells, Table, written
 from scraper.extraction.xpath import XPath
@@ -70,7 +70,12 @@ def _record(
     tallies.append(tally := Tally([prefix + name for name in fields]))
     getters = [(name, _getter(f, prefix + name, tally, tallies)) for name, f in fields.items()]
 
-    def record(page: Page, row: Row, cells: Cells | None = None) -> dict[str, Any]:
+    # A cell that spans rows is read once. One that may be missing must be counted in each row.
+    required = {name for name, f in fields.items() if f.column and f.fallback is NO_DEFAULT}
+
+    def record(
+        page: Page, row: Row, cells: Cells | None = None, above: RowRead | None = None
+    ) -> dict[str, Any]:
         tally.records += 1
         values = {}
         failure = None
@@ -80,7 +85,12 @@ def _record(
                 tally.amiss[prefix + name, "unreadable"] += 1
                 continue
             try:
-                values[name] = get(page, cells.get(name, row) if cells else row)
+                if not cells:
+                    values[name] = get(page, row)
+                elif above and name in required and cells[name] is above[0][name]:
+                    values[name] = above[1][name]
+                else:
+                    values[name] = get(page, cells.get(name, row))
             except Failure as raised:
                 failure = raised if not failure or raised.kind == "overrun" else failure
         if failure:

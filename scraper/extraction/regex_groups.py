@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from datetime import tzinfo
 from typing import Any
 
-from scraper.extraction.printed import Reader, reader
+from scraper.extraction.printed import reader
 from scraper.extraction.selectors import Match
 from scraper.values.failures import Failure
 from scraper.values.page import Page
@@ -18,7 +18,6 @@ from scraper.values.types import (
     TIME,
     Nullable,
     Record,
-    Shape,
     non_null,
 )
 
@@ -48,7 +47,7 @@ def groups_reader(
     fields = [
         (
             name,
-            _reader(non_null(field), format_ if non_null(field) in formatted else None, zone),
+            reader(non_null(field), format_ if non_null(field) in formatted else None, zone),
             non_null(field) is STR,
             isinstance(field, Nullable) or field is JSON,
         )
@@ -57,10 +56,12 @@ def groups_reader(
 
     def read(groups: Groups, match: Match, page: Page) -> dict[str, Any]:
         record: dict[str, Any] = {}
-        for name, read_field, keeps_blank, is_optional in fields:
+        for name, read_field, is_text, is_optional in fields:
             text = groups[name]
             try:
-                if text is not None and (keeps_blank or text.strip()):
+                if text is not None and is_text:
+                    record[name] = text
+                elif text and not text.isspace():
                     record[name] = read_field(text, match, page)
                 elif is_optional:
                     record[name] = None
@@ -74,15 +75,3 @@ def groups_reader(
         return record
 
     return read
-
-
-def _reader(shape: Shape, format_: str | None, zone: tzinfo | None) -> Reader:
-    """Most groups are text or bare digits, which need no more reading."""
-    read = reader(shape, format_, zone)
-    if shape is STR:
-        return lambda text, match, page: text
-    if shape is not INT:
-        return read
-    return lambda text, match, page: (
-        int(text) if len(text) < 19 and text.isdecimal() else read(text, match, page)
-    )

@@ -20,13 +20,15 @@ if TYPE_CHECKING:
 # The rows that were `done` and those that `failed`, each by its number among the page's elements.
 # Unlike a row's own number, that stays the same when the selector is mended.
 Progress: TypeAlias = dict[str, list[int]]
+# A row's cells, and the record that was read from them.
+RowRead: TypeAlias = "tuple[Cells, dict[str, Any]]"
 _NO_CELLS: Cells = {}
 
 
 def rows_reader(
     rows: Query | Table,
     columns: Mapping[str, Headings],
-    record: Callable[[Page, LexborNode, Cells], dict[str, Any]],
+    record: Callable[[Page, LexborNode, Cells, RowRead | None], dict[str, Any]],
     is_optional: bool,
 ) -> Callable[..., list[dict[str, Any]]]:
     """A function of a page, and of the `Progress` of an earlier reading if it is to go on."""
@@ -46,9 +48,12 @@ def rows_reader(
             raise Failure("missing", f"`{option}`: {what} matches `{rows.text}`")
         wanted = _not_done(page, found, earlier) if earlier else range(len(found))
         records, failures = [], {}
+        above: RowRead | None = None
         for index in wanted:
+            row, cells = found[index]
             try:
-                records.append(record(page, *found[index]))
+                records.append(values := record(page, row, cells, above))
+                above = cells, values
             except Failure as failure:
                 message = f"row {index + 1} of {len(found)}: {failure.message}"
                 failures[index] = Failure(failure.kind, message, cause=failure.cause)

@@ -92,7 +92,7 @@ class _Parts:
             return True
         if 1 < width <= len(row.slots) and row.slots[0] is row.slots[-1]:
             return True
-        has_text = any(cell.text().strip() for cell in row.own)
+        has_text = row.own[0].text().strip() or any(cell.text().strip() for cell in row.own)
         return not has_text and row.element.css_first("img, a[href], input") is None
 
     def _leading_header(self, rows: list[GridRow]) -> list[GridRow]:

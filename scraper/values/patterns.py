@@ -12,7 +12,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from scraper.values.failures import Failure
-from scraper.values.limits import MAX_TEXT, check_items, check_text
+from scraper.values.limits import MAX_ITEMS, MAX_TEXT, check_items, check_text
 from scraper.values.regex_screening import screen
 
 if TYPE_CHECKING:
@@ -71,10 +71,12 @@ class Pattern:
         length = 0
         try:
             for match in self._compiled.finditer(text, timeout=_seconds_for(text)):
-                found.append(match.groupdict())
-                length += sum(map(len, filter(None, found[-1].values())))
-                check_text(length)
-                check_items(len(found))
+                found.append(groups := match.groupdict())
+                for group in groups.values():
+                    length += len(group or "")
+                if length > MAX_TEXT or len(found) > MAX_ITEMS:
+                    check_text(length)
+                    check_items(len(found))
         except _RUNAWAY:
             raise self._overrun() from None
         return found
