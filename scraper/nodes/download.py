@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import KW_ONLY, dataclass, field
-from hashlib import sha256
 from pathlib import PurePath
 from typing import Any, ClassVar
 
@@ -24,10 +23,8 @@ from scraper.api import (
     node,
     option,
 )
+from scraper.nodes.files import reserve_path, writing
 from scraper.nodes.requests import RequestMaker, RequestOptions
-from scraper.runtime.services.web import Web
-from scraper.typing.outline import Node
-from scraper.values.open_files import stop_if_out_of_files
 from scraper.web.settings import Request
 
 _HTML_START = re.compile(
@@ -72,20 +69,16 @@ class Download(RequestOptions):
         async def save(flow: Flow, request: Request) -> Any:
             path = path_of(flow.map)
             request.follows_refresh = False
-            try:
-                with Web.of(flow.run).download_to(path) as file:
-                    request.sink = file
-                    if (page := await maker.send(flow, request)) is None:
-                        return STOP
-                    # What comes with an allowed 404 is not the file.
-                    if is_file := page.status < 300:
-                        _refuse_web_page(page, path)
-                        _reserve_path(flow, this, path, request, await file.digest())
-                        await file.keep()
-            except OSError as error:
-                stop_if_out_of_files(error)
-                cause = f"the file cannot be written: {error.strerror}"
-                raise Failure("io", f"{path}: {cause}", cause=cause) from None
+            with writing(flow, path) as file:
+                request.sink = file
+                if (page := await maker.send(flow, request)) is None:
+                    return STOP
+                # What comes with an allowed 404 is not the file.
+                if is_file := page.status < 300:
+                    _refuse_web_page(page, path)
+                    asked = f"{request.url} {request.body!r}"
+                    reserve_path(flow, this, path, asked, await file.digest())
+                    await file.keep()
             if put:
                 size = file.size if is_file else 0
                 flow.map[put] = {"path": path, "url": page.url, "status": page.status, "size": size}
@@ -105,17 +98,3 @@ def _refuse_web_page(page: Page, path: str) -> None:
     if is_web_page(page) and suffix in _NEVER_HTML.split():
         cause = f"the answer is a web page, such as a captcha or a login, and not a {suffix} file"
         raise Failure("http", f"{page.url}: {cause}", cause=cause)
-
-
-def _reserve_path(flow: Flow, node: Node, path: str, request: Request, content: str) -> None:
-    """Fail rather than overwrite what the round has saved from elsewhere.
-
-    The same request may come again after a crash, and the same file under a link signed anew.
-    """
-    marks = flow.marks(node)
-    asked = flow.run.vault.mask(f"{request.url} {request.body!r}")
-    digests = {content, sha256(asked.encode()).hexdigest()}
-    if (earlier := marks.get(path)) and digests.isdisjoint(earlier.split()):
-        cause = "another URL's file was saved at this path; give each its own, as with `sha256`"
-        raise Failure("io", f"{path}: {cause}", cause=cause)
-    marks.set(path, " ".join(digests))
