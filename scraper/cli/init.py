@@ -7,29 +7,8 @@ from pathlib import Path
 
 from scraper.cli.terminal import say
 from scraper.lang.reader import read_text
+from scraper.tools.starter import STARTER
 from scraper.values.failures import Refused
-
-STARTER = """\
-# Lists a page, and those on its site that it links to, in pages.csv.
-# `scraper check` finds mistakes in this file, and `scraper nodes` lists what it can use.
-args:
-  url: {as: url, help: The page to begin at}
-
-graphs:
-  start:
-    - fetch: ${url}
-    - follow: a[href] # Each link begins a flow of its own, once.
-      to: start
-      depth: 1
-    - extract:
-        title: {css: title, optional: true}
-        heading: {css: h1, optional: true}
-    - write: pages.csv
-      from:
-        url: ${page.url}
-        title: ${item.title}
-        heading: ${item.heading}
-"""
 
 
 def declare(parser: argparse.ArgumentParser) -> None:

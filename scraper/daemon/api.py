@@ -1,18 +1,13 @@
-"""The HTTP API. The docstrings of its handlers become its OpenAPI description."""
+"""The routes that show and control jobs. Handlers' docstrings become the OpenAPI description."""
 
 import math
 from collections import Counter
 from collections.abc import AsyncIterator
-from importlib.metadata import version
-from pathlib import Path
 from typing import Annotated, Any
 
 import trio
-from fastapi import APIRouter, Body, Depends, FastAPI, HTTPException, Query, Request
-from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse, Response, StreamingResponse
-from fastapi.security import HTTPBearer
-from fastapi.staticfiles import StaticFiles
+from fastapi import APIRouter, Body, Depends, HTTPException, Query, Request
+from fastapi.responses import Response, StreamingResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from scraper.daemon import models
@@ -20,14 +15,12 @@ from scraper.daemon.activity import MAX_LOG_LINES, STEPS
 from scraper.daemon.job import Job
 from scraper.daemon.metrics import exposition
 from scraper.daemon.models import Change, JobStatus, JobView
-from scraper.daemon.protocol import Rejected, Unavailable, Version, refusal
+from scraper.daemon.protocol import Version
 from scraper.daemon.reporter import LATEST_ROWS, Topic
 from scraper.daemon.supervisor import Supervisor
 from scraper.lang.diagnostics import did_you_mean
 from scraper.runtime.report import FailureGroup
-from scraper.values.failures import Refused, StorageError
 
-DASHBOARD = Path(__file__).with_name("dashboard")
 KEEP_ALIVE_SECONDS = 15
 _LINES = "application/x-ndjson"
 
@@ -67,11 +60,7 @@ def _stream(job: Job, name: str) -> models.StreamView:
     return streams[name]
 
 
-api = APIRouter(
-    # `Guard` checks the token. This only puts the scheme into the OpenAPI description.
-    dependencies=[Depends(HTTPBearer(auto_error=False))],
-    responses={"4XX": {"model": models.Trouble}, 503: {"model": models.Trouble}},
-)
+api = APIRouter()
 
 
 @api.get("/api/jobs")
@@ -276,30 +265,3 @@ async def metrics(supervisor: TheSupervisor) -> Response:
     """For Prometheus."""
     text = exposition(list(supervisor.jobs.values()))
     return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
-
-
-async def _explain(request: Request, error: Exception) -> Response:
-    if isinstance(error, RequestValidationError):
-        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:10])
-        error = Rejected(*map(refusal, faults))
-    problems = error.problems if isinstance(error, Rejected) else []
-    body = {"detail": str(error).removeprefix("error: "), "problems": list(map(vars, problems))}
-    return JSONResponse(body, 422 if problems else 503)
-
-
-def make_app(supervisor: Supervisor) -> FastAPI:
-    app = FastAPI(
-        title="Scraper daemon",
-        version=version("scraper"),
-        openapi_url="/api/openapi.json",
-        # FastAPI's documentation pages would load scripts from another site.
-        docs_url=None,
-        redoc_url=None,
-        generate_unique_id_function=lambda route: route.name,
-    )
-    app.state.supervisor = supervisor
-    app.include_router(api)
-    app.mount("/", StaticFiles(directory=DASHBOARD, html=True))
-    for kind in (Rejected, Unavailable, Refused, StorageError, RequestValidationError):
-        app.add_exception_handler(kind, _explain)
-    return app

@@ -50,7 +50,7 @@ class SourceSnapshot:
         files = Files(self._tree, self.code, lambda path: self._contents(path) is not None)
         spec = Spec(Path(file), self._tree(Path(file), found), found, files, settings.args)
         sys.meta_path.remove(self)
-        seen, problems = self._sources.files, list(map(_problem, spec.diagnostics))
+        seen, problems = self._sources.files, list(map(problem_of, spec.diagnostics))
         try:
             if self._untrusted:
                 problems = []
@@ -126,7 +126,12 @@ def contents(path: str) -> str | None:
         return None
 
 
-def _problem(diagnostic: Diagnostic) -> Problem:
+def digest_of(held: str | None) -> str:
+    """Of a file's `contents`. It is empty if there is no file."""
+    return "" if held is None else hashlib.sha256(held.encode("latin-1")).hexdigest()
+
+
+def problem_of(diagnostic: Diagnostic) -> Problem:
     message, text, place = diagnostic.message, render(diagnostic), str(diagnostic.span)
     return Problem(message, text, diagnostic.code, diagnostic.severity, place)
 

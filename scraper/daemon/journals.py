@@ -1,6 +1,7 @@
 """Reading a job's journal from outside its run."""
 
 import json
+from collections.abc import Callable
 from contextlib import closing
 
 from scraper.daemon.protocol import Version
@@ -26,8 +27,18 @@ def has_finished(job: str, version: Version) -> bool:
     return bool(record.get("is_finished")) and not location.is_ending(record["token"])
 
 
-def failures_of(job: str, version: Version) -> list[FailureGroup]:
+def outputs_of(job: str, version: Version) -> list[tuple[str, bytes]]:
+    """The key and the state of each output of the last run."""
     if (store := _location(job, version).for_reading()) is None:
         return []
     with closing(store):
-        return group_failures(map(FailureRecord.from_json, store.failures()))
+        return [(key, state) for key, state, _ in store.outputs()]
+
+
+def failures_of(
+    job: str, version: Version, on_each: Callable[[FailureGroup, FailureRecord], None] | None = None
+) -> list[FailureGroup]:
+    if (store := _location(job, version).for_reading()) is None:
+        return []
+    with closing(store):
+        return group_failures(map(FailureRecord.from_json, store.failures()), on_each)

@@ -12,7 +12,7 @@ import trio
 from hypercorn.config import Config
 from hypercorn.trio import serve
 
-from scraper.daemon.api import make_app
+from scraper.daemon.app import make_app
 from scraper.daemon.guard import Guard
 from scraper.daemon.process import STOP_WITHIN_SECONDS
 from scraper.daemon.state_dir import StateDir

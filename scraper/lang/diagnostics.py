@@ -85,3 +85,12 @@ def _slip(written: list[str], meant: list[str]) -> int | None:
         return 1
     is_misspelt = len(a) >= _SHORTEST_MISSPELT and not (shorter[0] + longer[0]).isdigit()
     return 3 if is_misspelt and shorter[1:] == longer[1:] else None
+
+
+def in_order(found: list[Diagnostic], first_file: str) -> list[Diagnostic]:
+    """By place, each once: a node is checked for each way in which it is called."""
+    distinct = {(each.span, each.code, each.message): each for each in reversed(found)}
+    return sorted(
+        distinct.values(),
+        key=lambda d: (d.span.source.name != first_file, d.span.source.name, d.span.start),
+    )

@@ -1,0 +1,206 @@
+"""A job's outputs as its journal names them, and reading their files from outside the run.
+
+No path ever comes from a request. Whatever here touches the disk blocks, and belongs in a thread.
+"""
+
+from __future__ import annotations
+
+import gzip
+import json
+import os
+import sqlite3
+import stat
+import tempfile
+import zlib
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from io import BufferedReader
+from itertools import islice
+from pathlib import Path
+from typing import Any, Literal, cast
+
+from scraper.daemon.models import Described
+from scraper.formats.format import Unusable
+from scraper.formats.layout import Layout
+from scraper.formats.reading.reader import Bad, Reading
+from scraper.outputs.files import NEW
+from scraper.outputs.paths import Target
+from scraper.outputs.tables import quoted
+from scraper.values.failures import Failure
+from scraper.values.types import JSON
+from scraper.values.urls import URL_START
+
+_LONGEST_LINE = 1 << 20
+
+
+@dataclass(frozen=True)
+class FileView(Described):
+    size: int
+    modified: float
+
+
+@dataclass(frozen=True)
+class OutputView(Described):
+    id: str
+    path: str
+    table: str | None
+    format: str
+    rows: int
+    """That the last run has written."""
+    new_run: Literal["replaces", "appends", "updates"]
+    """What a new run does to the rows that are there."""
+    is_local: bool
+    """False for what is on a server, or has gone to a pipe."""
+    file: FileView | None
+    """What is at the path, if the daemon serves it."""
+    new_file: FileView | None
+    """The rows that collect beside the file of an earlier run, or that are held back."""
+
+
+@dataclass(frozen=True)
+class OutputList(Described):
+    total: int
+    outputs: list[OutputView]
+
+
+@dataclass(frozen=True)
+class RowPage(Described):
+    start: int
+    rows: list[Any]
+    has_more: bool
+
+
+class NotServed(Exception):
+    """An output's file is not there, or is not the one that the job wrote."""
+
+
+class StoredOutput:
+    def __init__(self, key: str, state: bytes) -> None:
+        data = json.loads(state)
+        self.id, self.path, self._rows = key, str(data["name"]), int(data["rows"])
+        self._layout, self._target = Layout.from_data(data["layout"]), Target(*data["place"])
+        self._is_beside = bool(data.get("is_beside"))
+
+    @property
+    def table(self) -> str | None:
+        return self._layout.table
+
+    @property
+    def _is_local(self) -> bool:
+        return not (self._layout.is_remote or self._target.is_stream or URL_START.match(self.path))
+
+    def view(self) -> OutputView:
+        layout = self._layout
+        effect: Literal["replaces", "appends", "updates"] = "updates"
+        if not layout.unique:
+            effect = "appends" if layout.append or layout.traits.tables else "replaces"
+        about = self.id, self.path, self.table, layout.format, self._rows, effect, self._is_local
+        return OutputView(*about, self._file_view(False), self._file_view(True))
+
+    def _file_view(self, is_new: bool) -> FileView | None:
+        try:
+            path = self._locate(is_new)
+            # SQLite keeps the latest rows in a log beside the database.
+            log = [f"{path}-wal"] if self.table and os.path.exists(f"{path}-wal") else []
+            found = [os.stat(each) for each in (path, *log)]
+        except (NotServed, OSError):
+            return None
+        return FileView(found[0].st_size, max(each.st_mtime for each in found))
+
+    def _locate(self, is_new: bool) -> str:
+        """The path of the file, with no link in it."""
+        if not self._is_local:
+            raise NotServed(f"{self.path} is not a file on the daemon's machine")
+        if is_new and not self._is_beside:
+            raise NotServed(f"{self.path} has no new rows beside it")
+        real, folder = Path(os.path.realpath(self.path)), Path.cwd()
+        is_direct = real == Path(os.path.abspath(self.path)) and real.is_relative_to(folder)
+        # A link, or a path out of the folder, may lead to anyone's file until the job writes it.
+        is_written = self._rows and (is_new or not self._is_beside)
+        is_own = is_direct or (is_written and str(real) == self._target.real)
+        if not is_own or real.is_relative_to((folder / ".scraper").resolve()):
+            raise NotServed(f"{self.path} leads to a file that this job has not written")
+        path = f"{real}{NEW}" if is_new else str(real)
+        if not (os.path.lexists(path) and stat.S_ISREG(os.lstat(path).st_mode)):
+            raise NotServed(f"there is no file {os.path.relpath(path)}")
+        return path
+
+    def _open(self, is_new: bool) -> BufferedReader:
+        # The flags hold even if a link or a pipe has taken the file's place since it was looked at.
+        flags = os.O_NOFOLLOW | os.O_NONBLOCK
+        return open(self._locate(is_new), "rb", opener=lambda path, f: os.open(path, f | flags))
+
+    def download(self, is_new: bool, is_growing: bool) -> tuple[BufferedReader, int]:
+        """An open file, and how many of its bytes to send. Of a database, a copy of the table."""
+        with self._explained():
+            file = self._copy_of_table(is_new) if self.table else self._open(is_new)
+            size = os.fstat(file.fileno()).st_size
+            if is_growing and self._layout.grows and not self._layout.gzip:
+                # The job may be in the middle of writing a row.
+                start = max(0, size - _LONGEST_LINE)
+                if end := os.pread(file.fileno(), size - start, start).rfind(b"\n") + 1:
+                    size = start + end
+            return file, size
+
+    def _copy_of_table(self, is_new: bool) -> BufferedReader:
+        """The database may hold others' tables, and its file lacks the rows that are in its log."""
+        table = quoted(self.table or "")
+        with tempfile.NamedTemporaryFile() as copy:
+            with closing(sqlite3.connect(Path(copy.name).as_uri(), uri=True)) as db:
+                db.execute("PRAGMA journal_mode = OFF")
+                db.execute("ATTACH ? AS source", [self._read_only(is_new)])
+                query = "SELECT sql FROM source.sqlite_master WHERE name = ? COLLATE NOCASE"
+                for (definition,) in db.execute(f"{query} AND type = 'table'", [self.table]):
+                    db.execute(definition)
+                # Generated columns are not listed here, and take no values.
+                listed = db.execute(f"PRAGMA main.table_info({table})")
+                columns = ", ".join(quoted(column[1]) for column in listed) or "*"
+                db.execute(f"INSERT INTO main.{table} SELECT {columns} FROM source.{table}")
+                db.commit()
+            return open(copy.name, "rb")
+
+    def _read_only(self, is_new: bool) -> str:
+        return f"{Path(self._locate(is_new)).as_uri()}?mode=ro"
+
+    def page(self, is_new: bool, start: int, count: int, check: Callable[[], None]) -> RowPage:
+        """With a negative `start`, the last rows. `check` may raise to end a long search."""
+        with self._explained():
+            if self.table:
+                return self._page_of_table(is_new, start, count)
+            with self._open(is_new) as file:
+                numbered = enumerate(self._read(file, check))
+                if start < 0:
+                    last = deque(numbered, count)
+                    return RowPage(last[0][0] if last else 0, [row for _, row in last], False)
+                rows = [row for _, row in islice(numbered, start, start + count + 1)]
+                return RowPage(start, rows[:count], len(rows) > count)
+
+    def _read(self, file: BufferedReader, check: Callable[[], None]) -> Iterator[Any]:
+        layout = self._layout
+        reading = Reading("lines" if layout.traits.scalars else layout.format, JSON)
+        with ExitStack() as stack:
+            if layout.gzip:
+                file = cast(BufferedReader, stack.enter_context(gzip.open(file)))
+            for chunk in reading.reader(lambda _: None).chunks(file, None):
+                check()
+                yield from (row.raw if isinstance(row, Bad) else row for row in chunk.rows)
+
+    def _page_of_table(self, is_new: bool, start: int, count: int) -> RowPage:
+        table = quoted(self.table or "")
+        with closing(sqlite3.connect(self._read_only(is_new), uri=True)) as db:
+            if start < 0:
+                start = max(0, db.execute(f"SELECT count(*) FROM {table}").fetchone()[0] - count)
+            found = db.execute(f"SELECT * FROM {table} LIMIT ? OFFSET ?", [count + 1, start])
+            names = [column[0] for column in found.description]
+            rows = [dict(zip(names, row, strict=True)) for row in found]
+        return RowPage(start, rows[:count], len(rows) > count)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, EOFError, ValueError, zlib.error, sqlite3.Error, Unusable, Failure) as e:
+            reason = getattr(e, "strerror", None) or e
+            raise NotServed(f"cannot read {self.path}: {reason}") from None

@@ -1,0 +1,144 @@
+"""A job's outputs and failures, through the API."""
+
+import gzip
+import json
+import os
+import sqlite3
+from contextlib import closing
+
+import httpx
+import pytest
+
+from scraper.daemon.client import DaemonError
+from tests.daemon.jobs import reaches
+from tests.support import spec_text
+
+FILES = ["a.csv", "a.json", "a.jsonl.gz", "a.parquet", "a.xlsx"]
+
+
+def finished(daemon, name, text):
+    is_nodes = isinstance(text, list)
+    daemon.client.submit(
+        name, json.dumps({"graphs": {"start": text}}) if is_nodes else spec_text(text)
+    )
+    reaches(daemon, name, "finished")
+    return outputs_of(daemon, name)
+
+
+def outputs_of(daemon, name):
+    listed = daemon.client.get(name, "outputs")["outputs"]
+    return {each["table"] or each["path"]: each for each in listed}
+
+
+def ask(daemon, name, output, part="file", **query):
+    url = f"{daemon.client.url}/api/jobs/{name}/outputs/{output['id']}/{part}"
+    headers = {"Authorization": f"Bearer {daemon.client.token}"}
+    return httpx.get(url, params=query, headers=headers, trust_env=False, timeout=60)
+
+
+@pytest.fixture(scope="module")
+def outputs(daemon):
+    with closing(sqlite3.connect(daemon.folder / "a.db")) as db:
+        db.executescript("CREATE TABLE private (word); INSERT INTO private VALUES ('hush')")
+    writes = [
+        *({"write": file} for file in FILES),
+        {"write": "a.db", "table": "left", "unique": ["n"]},
+        {"write": "a.db", "table": "right", "from": {"other": "${item.n}"}},
+        {"write": "/dev/null"},
+    ]
+    rows = {"each": [{"n": n, "text": f"two\nlines {n}"} for n in range(60)]}
+    return finished(daemon, "all", [rows, *writes])
+
+
+def test_each_format_is_browsed_by_pages_and_downloaded_as_it_is(daemon, outputs):
+    for name in (*FILES, "left"):
+        output = outputs[name]
+        for start, first, has_more in [(0, 0, True), (25, 25, True), (-1, 35, False)]:
+            page = ask(daemon, "all", output, "rows", start=start, count=25).json()
+            assert (page["start"], page["has_more"]) == (first, has_more)
+            texts = [f"two\nlines {n}" for n in range(first, first + 25)]
+            assert [row["text"] for row in page["rows"]] == texts, name
+    for name in FILES:
+        answer = ask(daemon, "all", outputs[name])
+        assert answer.content == (daemon.folder / name).read_bytes()
+        assert answer.headers["content-disposition"] == f"attachment; filename*=UTF-8''{name}"
+    assert gzip.decompress(ask(daemon, "all", outputs["a.jsonl.gz"]).content).count(b"\n") == 60
+    effects = [outputs[name]["new_run"] for name in ("a.csv", "left", "right")]
+    assert effects == ["replaces", "updates", "appends"]
+
+
+def test_the_download_of_a_table_has_no_other(daemon, outputs, tmp_path):
+    (tmp_path / "got.db").write_bytes(got := ask(daemon, "all", outputs["right"]).content)
+    with closing(sqlite3.connect(tmp_path / "got.db")) as db:
+        assert db.execute("SELECT name FROM sqlite_master").fetchall() == [("right",)]
+        assert db.execute('SELECT count(*), sum(other) FROM "right"').fetchone() == (60, 1770)
+    assert b"hush" not in got
+
+
+def test_a_download_needs_the_token_and_an_output_of_that_job(daemon, outputs):
+    url = f"{daemon.client.url}/api/jobs/all/outputs/{outputs['a.csv']['id']}/file"
+    with httpx.Client(trust_env=False, timeout=60) as browser:
+        browser.get(daemon.link)
+        assert browser.cookies and browser.get(url).status_code == 401
+    finished(daemon, "other", "- log: hello")
+    assert ask(daemon, "other", outputs["a.csv"]).status_code == 404
+    for path in ("all.yaml", "a.csv", "..%2Fall.yaml"):
+        assert ask(daemon, "all", {"id": path}).status_code == 404
+    assert ask(daemon, "all", outputs["a.csv"], new=True).status_code == 409
+    assert ask(daemon, "all", outputs["/dev/null"]).status_code == 409
+
+
+def test_what_has_taken_the_place_of_an_output_is_not_served(daemon, tmp_path):
+    names = ["link", "inside", "state", "pipe", "folder/file"]
+    writes = [{"write": f"swapped/{name}.txt", "from": "ours"} for name in names]
+    kept = {"write": str(tmp_path / "chosen.txt"), "from": "ours"}
+    outputs = finished(daemon, "swapped", [*writes, kept])
+    assert {ask(daemon, "swapped", each).text for each in outputs.values()} == {"ours\n"}
+
+    folder = daemon.folder / "swapped"
+    (tmp_path / "file.txt").write_text("theirs")
+    for name in names:
+        (folder / f"{name}.txt").unlink()
+    (folder / "link.txt").symlink_to(tmp_path / "file.txt")
+    (folder / "inside.txt").symlink_to(daemon.folder / "swapped.yaml")
+    (folder / "state.txt").symlink_to(daemon.folder / ".scraper" / "swapped" / "journal.db")
+    os.mkfifo(folder / "pipe.txt")
+    (folder / "folder").rmdir()
+    (folder / "folder").symlink_to(tmp_path)
+    outputs = outputs_of(daemon, "swapped")
+    assert outputs.pop(kept["write"])["file"]
+    for output in outputs.values():
+        assert output["file"] is None
+        assert {ask(daemon, "swapped", output, to).status_code for to in ("file", "rows")} == {409}
+
+
+def test_a_path_from_data_serves_no_file_that_was_there_before(daemon, tmp_path):
+    (tmp_path / "theirs.txt").write_text("theirs\n" * 10)
+    (daemon.folder / "linked.txt").symlink_to(tmp_path / "theirs.txt")
+    text = """
+    - each: [linked, "../up", 'q"; x=é']
+    - write: ${item}.txt
+      from: ours
+    - fail: so that the file is held back
+    """
+    outputs = finished(daemon, "named", text)
+    linked = outputs.pop("linked.txt")
+    assert ask(daemon, "named", linked).status_code == 409
+    assert ask(daemon, "named", linked, new=True).text == "ours\n"
+    assert len(outputs) == 1  # The flow whose path leads up has failed.
+    for output in outputs.values():
+        answer = ask(daemon, "named", output)
+        assert answer.text == "ours\n"
+        assert answer.headers["content-disposition"].count(";") == 1
+
+
+def test_every_failure_is_listed_by_pages(daemon):
+    finished(daemon, "failing", "- each: ${range(130)}\n- fail: number ${item}")
+    [group] = daemon.client.get("failing", "failures")
+    of_group = {key: group[key] for key in ("place", "kind", "cause")}
+    pages = [daemon.client.get("failing", "failures/all", start=n, **of_group) for n in (0, 100)]
+    messages = [each["message"] for page in pages for each in page["failures"]]
+    assert sorted(messages) == sorted(f"number {n}" for n in range(130))
+    assert daemon.client.get("failing", "failures/all", kind="http") == {"total": 0, "failures": []}
+    with pytest.raises(DaemonError, match="count"):
+        daemon.client.get("failing", "failures/all", count=5000)
