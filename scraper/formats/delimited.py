@@ -115,7 +115,7 @@ class Csv(Format):
         raise Unusable(f"its header is {header[:200]!r}, but the rows have the columns {wanted}")
 
     def _columns(self, header: str, delimiter: str) -> tuple[str, ...] | None:
-        """The fields in the order of a header, if it names each of them once."""
+        """The fields in the order of a header, unless it has others or lacks a required one."""
         fields = self.dialect.columns
         loosely = {name.strip().casefold(): name for name in fields}
         with suppress(csv.Error):
@@ -124,7 +124,7 @@ class Csv(Format):
                 name if name in fields else loosely.get(name.strip().casefold(), name)
                 for name in map(unguarded, cells)
             )
-            if sorted(columns) == sorted(fields):
+            if self._can_take(columns):
                 return columns
         return None
 
@@ -136,6 +136,34 @@ class Csv(Format):
             if name in self._floats
         )
         return "," if any(map(_DECIMAL_COMMA.fullmatch, cells)) else "."
+
+    def widened(self) -> Dialect:
+        columns, head, newline, delimiter, _ = self.dialect
+        names = self._line(map(guarded, self.lacking))[:-2]
+        head = f"{head.removesuffix(newline)}{delimiter}{names}{newline}"
+        return self.dialect._replace(columns=columns + self.lacking, head=head)
+
+    def widen(self, row: bytes) -> bytes:
+        _, _, newline, delimiter, _ = self.dialect
+        text, cells = row.decode().removesuffix(newline), len(self._cells(row))
+        if cells > len(self.dialect.columns):
+            raise Unusable(f"a new column cannot be added: {text[:80]!r} has cells past the header")
+        return f"{text}{delimiter * (len(self.layout.fields) - cells)}{newline}".encode()
+
+    def fill(self, row: bytes, name: str, text: str) -> bytes:
+        columns, _, newline, delimiter, _ = self.dialect
+        cells, at = self._cells(row), columns.index(name)
+        cells += [""] * (len(columns) - len(cells))
+        if cells[at]:
+            return row
+        cells[at] = text
+        line = self._line(cells)[:-2]
+        if ("\n" in line or "\r" in line) and hides_rows(line, cells, delimiter):
+            line = all_quoted(cells, delimiter)
+        return utf8(line + newline)
+
+    def _cells(self, row: bytes) -> list[str]:
+        return next(csv.reader([row.decode()], delimiter=self.dialect.delimiter))
 
     def entries(self, file: IO[bytes]) -> Iterator[Entry]:
         lines = _lines(file)

@@ -43,7 +43,7 @@ class Format:
         raise NotImplementedError
 
     def sniff(self, file: IO[bytes]) -> Dialect:
-        """The dialect of an existing file, or `Unusable`."""
+        """The dialect of an existing file, or `Unusable`. It may lack columns that can be added."""
         crlf = file.readline().endswith(b"\r\n")
         return self.dialect._replace(newline="\r\n" if crlf else "\n")
 
@@ -54,6 +54,29 @@ class Format:
     def spooled(self, spool: IO[bytes]) -> Iterator[Entry]:
         """The rows of a spool, which holds what `encode` gave."""
         return self.entries(spool)
+
+    @property
+    def lacking(self) -> tuple[str, ...]:
+        """The fields for which this dialect has no column."""
+        return tuple(name for name in self.layout.fields if name not in self.dialect.columns)
+
+    def _can_take(self, columns: Sequence[str]) -> bool:
+        """Whether a file with these columns can take the rows, if need be with more columns."""
+        fields, distinct = self.layout.fields.keys(), set(columns)
+        is_part = 0 < len(columns) == len(distinct) and distinct <= fields
+        return is_part and all(map(self.layout.may_add, fields - distinct))
+
+    def widened(self) -> Dialect:
+        """This dialect with the lacking columns at its end."""
+        return self.dialect._replace(columns=self.dialect.columns + self.lacking)
+
+    def widen(self, row: bytes) -> bytes:
+        """The row of an entry, in the widened dialect."""
+        return row
+
+    def fill(self, row: bytes, name: str, text: str) -> bytes:
+        """The row of an entry, with a text in one column if that was null."""
+        raise NotImplementedError
 
     def build(self, rows: Iterable[bytes], file: IO[bytes]) -> None:
         """Write a whole file from the rows of entries."""

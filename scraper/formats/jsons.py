@@ -60,6 +60,13 @@ class JsonLines(Format):
             return (([], line) for line in spool)
         return ((self._key_values(orjson.loads(line), "row", 0), line) for line in spool)
 
+    def fill(self, row: bytes, name: str, text: str) -> bytes:
+        record = json.loads(row)  # Unlike orjson, it keeps an integer of any size.
+        if record.get(name) is not None:
+            return row
+        line = json.dumps(record | {name: text}, ensure_ascii=False, separators=(",", ":"))
+        return (line + self.dialect.newline).encode(errors="backslashreplace")
+
     def _key_values(self, row: Any, unit: str, number: int) -> list[Any]:
         try:
             return [row[name] for name in self.layout.unique]

@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 from scraper.values import types
 from scraper.values.failures import Failure
 from scraper.values.stored import type_from_data, type_to_data
-from scraper.values.types import NEVER, Record, Type
+from scraper.values.types import NEVER, TIME, Record, Type
 
 STDOUT = "-"
 DISCARD = "/dev/null"
 OWN_TABLES = "_scraper_"
+MISSING_SINCE = "missing_since"
 _STREAMS = (STDOUT, DISCARD, "/dev/stdout", "/dev/stderr")
 _SYSTEM_COLUMNS = ("tableoid", "xmin", "cmin", "xmax", "cmax", "ctid")
 
@@ -65,6 +66,7 @@ class Layout:
     table: str | None
     unique: tuple[str, ...]
     zone: str | None = None  # in which a workbook's cells, which have no offset, show times
+    missing: str | None = None  # `delete` or `mark`, for the rows that an ok run has not written
 
     @property
     def traits(self) -> Traits:
@@ -88,6 +90,11 @@ class Layout:
         """Whether a row, once written, is final and can be followed by another."""
         return self.traits.grows and not self.unique
 
+    def may_add(self, name: str) -> bool:
+        """Whether a column can be added for a field, to be null in the rows that are there."""
+        type_ = self.fields[name]
+        return types.nullable(type_) == type_ and name not in self.unique
+
     def joined(self, other: Layout) -> Layout | None:
         """The layout of one output that takes the rows of both, or None if there is none."""
         row = types.join(self.row, other.row)
@@ -96,12 +103,14 @@ class Layout:
         return replace(self, row=row)
 
     def _options(self) -> object:
-        return self.format, self.gzip, self.extends or self.traits.tables, set(self.unique)
+        keeps_rows = self.extends or self.traits.tables
+        return self.format, self.gzip, keeps_rows, set(self.unique), self.missing
 
     def __str__(self) -> str:
         text = f"{'gzipped ' * self.gzip}{self.format} rows of {self.row}"
         if self.unique:
-            return f"{text}, unique by {', '.join(self.unique)}"
+            missing = f", with `missing: {self.missing}`" if self.missing else ""
+            return f"{text}, unique by {', '.join(self.unique)}{missing}"
         return f"{text}, appended" if self.append else text
 
     def to_data(self) -> dict[str, Any]:
@@ -122,6 +131,7 @@ def layout_for(
     table: str | None = None,
     unique: Sequence[str] = (),
     zone: tzinfo | None = None,
+    missing: str | None = None,
 ) -> Layout:
     """The layout that a `write` asks for, or a `Failure` that says why it cannot have it."""
     name = os.path.basename(suffix_or_path).lower()
@@ -132,12 +142,24 @@ def layout_for(
     layout = Layout(format, name.endswith(".gz"), row, append, table, tuple(dict.fromkeys(unique)))
     if zone and format == "xlsx":
         layout = replace(layout, zone=str(zone))
+    if missing:
+        layout = _with_missing(layout, missing)
     problem = _option_problem(layout) or _row_problem(layout)
     if not problem and suffix_or_path in _STREAMS and suffix_or_path != DISCARD:
         problem = stream_problem(layout)
     if problem:
         raise Failure("io", problem)
     return layout
+
+
+def _with_missing(layout: Layout, missing: str) -> Layout:
+    if not layout.unique:
+        raise Failure("io", "`missing` needs `unique`, to tell which rows were not written")
+    if missing == "mark" and MISSING_SINCE in layout.fields:
+        raise Failure("io", f"`missing: mark` adds the column `{MISSING_SINCE}`; rename that field")
+    if missing == "mark" and layout.fields:
+        layout = replace(layout, row=Record(layout.fields | {MISSING_SINCE: types.nullable(TIME)}))
+    return replace(layout, missing=missing)
 
 
 def stream_problem(layout: Layout) -> str | None:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Annotated, Any, cast
+from typing import Annotated, Any, Literal, cast
 
 from scraper.api import (
     SECRET,
@@ -22,12 +22,14 @@ from scraper.api import (
     node,
     option,
 )
-from scraper.formats.layout import FORMATS, layout_for
+from scraper.formats.layout import FORMATS, MISSING_SINCE, layout_for
 from scraper.lang import syntax
 from scraper.lang.diagnostics import Diagnostic
+from scraper.nodes import missing_rows
 from scraper.nodes.terms import as_written, literal_end
 from scraper.outputs.address import SCHEMES, DatabaseUrl
 from scraper.runtime.facts import Destination, Shortcut
+from scraper.typing.places import Place
 from scraper.values.types import NEVER
 
 Format = Annotated[str, Form(" | ".join(FORMATS), {"enum": list(FORMATS)}, lambda t, _: t.value)]
@@ -54,6 +56,10 @@ class Write:
     unique: tuple[str, ...] = option(
         (), help="Columns that identify a row, which replaces an earlier one, from any run."
     )
+    missing: Literal["delete", "mark"] | None = option(
+        None,
+        help="With `unique`: what to do with the rows that an ok run did not write.",
+    )
 
     def check(self, scope: Scope) -> Step:
         is_remote = self.format == "postgres" or is_server(scope, self.write)
@@ -74,23 +80,29 @@ class Write:
                 append=self.append,
                 table=self.table and str(self.table),
                 unique=[str(column) for column in self.unique],
+                missing=self.missing and str(self.missing),
             )
         except Failure as failure:
             scope.error("bad-output", failure.message, self.write)
             return lambda flow: None
         if layout.traits.extra and not is_remote:
             scope.needs(*layout.traits.extra, self.write)
+        if self.missing and not path.is_static and path.type is not NEVER:
+            scope.error("bad-output", "with `missing`, only args can vary the path", self.write)
         destination = Destination(path, layout, self.write.span)
         scope.note(destination)
 
+        def write(flow: Flow, to: str, rows: list[Any]) -> None:
+            if self.missing == "mark":
+                rows = [{**row, MISSING_SINCE: None} for row in rows]
+            flow.run.effects.write(flow.lineage, to, destination.layout, rows)
+
         def step(flow: Flow) -> None:
             rows = value(flow.map)
-            flow.run.effects.write(
-                flow.lineage, path(flow.map), destination.layout, rows if is_list else [rows]
-            )
+            write(flow, path(flow.map), rows if is_list else [rows])
 
         def write_many(flow: Flow, rows: list[Any]) -> None:
-            flow.run.effects.write(flow.lineage, path(flow.run.args), destination.layout, rows)
+            write(flow, path(flow.run.args), rows)
 
         if path.is_static and not is_list:
             scope.note(Shortcut(value, write_many))
@@ -116,6 +128,8 @@ class Write:
                 yield Diagnostic("output-conflict", message, other.span, None, (note,))
             for destination in (first, *others):
                 destination.layout = layout
+        if swept := [writes for writes in outputs.values() if writes[0].layout.missing]:
+            yield from missing_rows.review([each for each in facts if type(each) is Place], swept)
 
 
 def is_server(scope: Scope, term: syntax.Syntax) -> bool:

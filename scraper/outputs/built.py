@@ -1,19 +1,24 @@
 """A file that is built whole: JSON, and any file with `unique`."""
 
+import io
 import json
 import os
 import shutil
 import time
+from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import chain
 
-from scraper.formats.format import Unusable
+from scraper.formats.format import Entry, Unusable
 from scraper.formats.jsons import JsonArray
+from scraper.formats.layout import MISSING_SINCE
 from scraper.outputs import disk, paths
 from scraper.outputs.disk import Extent
 from scraper.outputs.files import File
 from scraper.outputs.output import Output, State, Steps, changed_by_hand
-from scraper.outputs.unique import latest
+from scraper.outputs.unique import key_maker, latest
+from scraper.values.clock import now
+from scraper.values.conversions import to_text
 
 # A build takes longer as the file grows. One that was slow is not repeated after every round.
 SLOW_BUILD_SECONDS = 0.25
@@ -43,7 +48,9 @@ class BuiltFile(File):
             return
         with open(self._marker, "rb") as file:
             rows, built = json.load(file)
-        if rows == self.committed and not os.path.exists(self._draft):
+        if 0 < rows == self.committed and not os.path.exists(self._draft):
+            if self._keys:
+                self._keys.extent = self._keys.extent.plus(self._pending_keys())
             self._settle(Extent(*built))
             self.context.changed[self] = None
 
@@ -70,10 +77,6 @@ class BuiltFile(File):
             raise changed_by_hand(how)
 
     @property
-    def _spool(self) -> str:
-        return os.path.join(self.context.folder, "spool", self.context.token, self.key)
-
-    @property
     def _marker(self) -> str:
         return f"{self._spool}.receipt"
 
@@ -89,14 +92,25 @@ class BuiltFile(File):
 
     def publish(self) -> Steps:
         yield from super().publish()
-        if self._published == self.committed:
-            return
+        if self._published != self.committed:
+            yield from self._rebuild(is_swept=False)
+
+    def _pending_keys(self) -> bytes:
+        key_of, entries = key_maker(self.layout), self._format.spooled(io.BytesIO(self.pending))
+        return "".join(f"{key_of(values)}\n" for values, _ in entries).encode()
+
+    def sweep(self) -> Steps:
+        """A build that was put off is part of this one: the marker can record only one."""
+        if self._base or self.committed:
+            yield from self._rebuild(is_swept=True)
+
+    def _rebuild(self, is_swept: bool) -> Steps:
         self._verify_base()
         spools, unfinished = os.path.dirname(self._marker), f"{self._marker}.tmp"
         disk.remove(self._marker)
-        yield [spools]
+        yield [*disk.make_folder(spools), spools]
         began = time.thread_time()
-        self._merge()
+        self._merge(is_swept)
         built = disk.extent(self._draft)
         if (seconds := time.thread_time() - began) > SLOW_BUILD_SECONDS and self.layout.extends:
             self.publish_after = time.monotonic() + PAUSE_IN_BUILDS * seconds
@@ -109,11 +123,12 @@ class BuiltFile(File):
         os.replace(self._draft, self.path)
         yield [self.folder]
         self._settle(built)
-        os.unlink(self._spool)
+        disk.remove(self._spool)
 
-    def _merge(self) -> None:
+    def _merge(self, is_swept: bool) -> None:
         with ExitStack() as stack:
-            entries = self._format.spooled(stack.enter_context(open(self._spool, "rb")))
+            spool = self._spool if self._spooled.length else os.devnull
+            entries = self._format.spooled(stack.enter_context(open(spool, "rb")))
             layout, format = self.layout, self._format
             is_plain = self._published and not layout.unique and not layout.gzip
             if self._base:
@@ -124,9 +139,18 @@ class BuiltFile(File):
                     shutil.copyfileobj(earlier, draft)
                     format.extend((row for _, row in entries), draft)
                     return
-                entries = chain(format.entries(earlier), entries)
+                kept = format.entries(earlier)
+                entries = chain(self._swept(kept) if is_swept else kept, entries)
             rows = latest(entries, layout) if layout.unique else (row for _, row in entries)
             self._draft_from(rows)
+
+    def _swept(self, entries: Iterator[Entry]) -> Iterator[Entry]:
+        written, key_of, since = set(self._keys or ()), key_maker(self.layout), to_text(now())
+        for values, row in entries:
+            if f"{key_of(values)}\n".encode() in written:
+                yield values, row
+            elif self.layout.missing == "mark":
+                yield values, self._format.fill(row, MISSING_SINCE, since)
 
     def _settle(self, built: Extent) -> None:
         self._base, self._published = built, self.committed

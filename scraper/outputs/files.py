@@ -55,6 +55,7 @@ class File(Formatted):
         self.is_beside = state.get("is_beside", False)
 
     def verify(self) -> None:
+        super().verify()
         # The journal learns of a rename only at the next checkpoint.
         if self.is_beside and not os.path.exists(self.path) and self._has_rows_at(self.place.real):
             self.is_beside = False
@@ -74,12 +75,27 @@ class File(Formatted):
             paths.require_writable(real, in_place=False)
             self.is_beside = not is_blank and self.context.collects_beside(self.name)
             return False
-        paths.require_writable(real, in_place=self.layout.grows)
         with self._reading(real) as file:
             self._use(self._format.sniff(file))
+        paths.require_writable(real, in_place=self.layout.grows and not self._format.lacking)
         with self._reading(real) as file:
             deque(self._format.entries(file), maxlen=0)
         return True
+
+    def add_columns(self) -> None:
+        """The rows stay the same, so the journal need not know whether this was done."""
+        narrow, real = self._format, self.place.real
+        if self.committed or not narrow.lacking:
+            return
+        self._use(narrow.widened())
+        try:
+            with self._reading(real) as file:
+                self._draft_from(narrow.widen(row) for _, row in narrow.entries(file))
+            disk.sync([self._draft, *self._keep(real)])
+            os.replace(self._draft, real)
+            disk.sync([self.folder])
+        finally:
+            self.inspect(None)
 
     def retract(self) -> None:
         if disk.size(self.place.real) and self._is_blank(self.place.real):

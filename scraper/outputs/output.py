@@ -12,6 +12,7 @@ from typing import Any
 
 from scraper.formats.format import Dialect, Unusable, format_for
 from scraper.formats.layout import Layout
+from scraper.outputs.key_log import KeyLog
 from scraper.outputs.paths import Target
 from scraper.outputs.replaced import Replaced
 from scraper.values.secrets import Vault
@@ -33,6 +34,7 @@ class Context:
     vault: Vault
     # Whether the rows for a path wait beside the file of an earlier run, or replace it at once.
     collects_beside: Callable[[str], bool]
+    is_new: bool  # whether the run begins in this process
     buffered: int = 0
     changed: dict[Output, None] = field(default_factory=dict)  # since the last cut
 
@@ -60,6 +62,7 @@ class Output:
         self.rejected = 0
         self.pending = b""  # in the journal, and perhaps not yet written
         self._buffer = bytearray()
+        self._keys = KeyLog(f"{self._spool}.keys", context.is_new) if layout.missing else None
 
     def add(self, rows: Sequence[Any]) -> None:
         """Buffer all the rows, or raise a `Failure` and buffer none."""
@@ -75,6 +78,8 @@ class Output:
         self.pending += self._buffer
         self._buffer.clear()
         self.committed = self.added
+        if self._keys:
+            self._keys.cut()
 
     def take(self, layout: Layout) -> bool:
         """Accept rows of another layout too, if they can share this output."""
@@ -84,10 +89,12 @@ class Output:
 
     def state(self) -> State:
         """What `restore` needs. It describes the output without its pending bytes."""
-        return {}
+        return {"keys": self._keys.state()} if self._keys else {}
 
     def restore(self, state: State) -> None:
         """Carry on from a checkpoint. Touches nothing."""
+        if self._keys:
+            self._keys = KeyLog(f"{self._spool}.keys", *state["keys"])
 
     def inspect(self, predecessor: Output | None) -> None:
         """Begin with what is at the path now, or raise `Unusable`. Touches nothing.
@@ -97,6 +104,11 @@ class Output:
 
     def verify(self) -> None:
         """Raise `Unusable` if a restored output is not as the run left it. Touches nothing."""
+        if self._keys:
+            self._keys.verify()
+
+    def add_columns(self) -> None:
+        """Before the first row, give a file the optional columns that it lacks."""
 
     def retract(self) -> None:
         """Remove what this output made without having a row, such as a header."""
@@ -108,6 +120,39 @@ class Output:
     def publish(self) -> Steps:
         """Bring the output into its finished form."""
         return ()
+
+    def log_keys(self) -> Steps:
+        """Call before `apply`."""
+        return [self._keys.append(self._pending_keys())] if self._keys else ()
+
+    def _pending_keys(self) -> bytes:
+        """A line for each pending row, in the form that `sweep` needs."""
+        raise NotImplementedError
+
+    def begin_round(self) -> None:
+        """From now on, a row is missing unless it is written again."""
+        assert self._keys
+        self._keys.begin_round()
+        self.context.changed[self] = None
+
+    def continue_keys(self, predecessors: Iterable[Output]) -> None:
+        """Note if it was there before a resume, among these outputs that had no rows yet."""
+        for other in predecessors if self._keys else ():
+            is_same = (other.name, other.layout.table) == (self.name, self.layout.table)
+            if is_same and self._keys and other._keys:
+                self._keys.is_whole = other._keys.is_whole
+
+    @property
+    def can_sweep(self) -> bool:
+        return bool(self._keys and self._keys.is_whole) and not self.place.is_stream
+
+    def sweep(self) -> Steps:
+        """Delete or mark the rows that the run or round has not written, as `missing` says."""
+        raise NotImplementedError
+
+    @property
+    def _spool(self) -> str:
+        return os.path.join(self.context.folder, "spool", self.context.token, self.key)
 
     @property
     def folder(self) -> str:
@@ -129,9 +174,10 @@ class Formatted(Output):
         self._encode = self._format.encode
 
     def state(self) -> State:
-        return {"dialect": self._format.dialect, "lead": self._prefix}
+        return super().state() | {"dialect": self._format.dialect, "lead": self._prefix}
 
     def restore(self, state: State) -> None:
+        super().restore(state)
         columns, *rest = state["dialect"]
         self._use(Dialect(tuple(columns), *rest))
         self._prefix = state.get("lead", "")

@@ -47,8 +47,8 @@ class Stored(NamedTuple):
 class Outputs:
     """Finds or makes the output for each path, and stores and restores their state.
 
-    `apply`, `publish` and `replace_earlier` block, and may run in a thread. Outputs can be opened
-    and rows added meanwhile, but these never run together with each other or with `cut`.
+    `apply`, `publish`, `replace_earlier` and `sweep` block, and may run in a thread. Outputs can be
+    opened and rows added meanwhile, but these never run together with each other or with `cut`.
     """
 
     def __init__(
@@ -59,9 +59,11 @@ class Outputs:
         stored: Iterable[Stored],
         vault: Vault,
         collects_beside: Callable[[str], bool] = lambda path: True,
+        is_new: bool = True,
     ) -> None:
         folder = Path(os.path.realpath(folder))
-        self._context = Context(folder, token, Replaced(folder, run), vault, collects_beside)
+        replaced = Replaced(folder, run)
+        self._context = Context(folder, token, replaced, vault, collects_beside, is_new)
         self._stored = list(stored)
         self._outputs: dict[Identity, Output] = {}
         self._files: dict[str, Output] = {}
@@ -136,9 +138,11 @@ class Outputs:
             if output in self._planned:
                 if not layout.is_remote:
                     self._new_folders += disk.make_folder(output.folder)
+                output.continue_keys(self._predecessors.values())
                 predecessor = self._predecessors.pop(identity, None)
                 if predecessor and str(predecessor.layout) != str(output.layout):
                     predecessor.retract()
+                output.add_columns()
                 self._planned.remove(output)
         except WRITE_ERRORS as error:
             if is_fault_of_storage(error):
@@ -211,6 +215,15 @@ class Outputs:
         self._writer.replace_earlier(
             [file for file in files if not is_troubled or file.has_half_the_earlier_rows()]
         )
+
+    def opened(self, planned: Iterable[tuple[str, Layout]]) -> list[Output]:
+        """Those of these outputs that are open. A trial has none."""
+        found = (self._opened.get((path, id(layout))) for path, layout in planned)
+        return list(dict.fromkeys(each[0] for each in found if each))
+
+    def sweep(self, outputs: list[Output]) -> None:
+        """Delete or mark the rows that an ok run or round has not written to these outputs."""
+        self._writer.sweep([output for output in outputs if output.can_sweep])
 
     def _find(self, path: str, layout: Layout) -> tuple[Identity, Output]:
         """The output that a path leads to, planned now if it is new."""

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from typing import NamedTuple
 
@@ -97,6 +97,7 @@ class Table(DatabaseTable):
             self._check_columns(database)
 
     def verify(self) -> None:
+        super().verify()
         with self._own_connection() as database:
             self._check_progress(database)
             self._check_columns(database)
@@ -125,6 +126,18 @@ class Table(DatabaseTable):
                 time.sleep(0.2)
         self.applied, self.rejected = self.committed, rejected
         return ()
+
+    def _sweep(self, keys: Sequence[bytes]) -> None:
+        groups, statement = self._by_comparison(keys), self._sweep_statement("now()")
+        with self._own_connection() as database:
+            self._check_progress(database)
+            self._make_table(database)
+            for number, same_key in enumerate(groups, 1):
+                recordset = self._recordset(database, self.layout.unique, number)
+                statement += f" AND NOT EXISTS (SELECT FROM {recordset} WHERE {same_key})"
+            # The planner expects 100 keys, however many there are, and may compare all with all.
+            database.execute("SET LOCAL enable_nestloop = off; SET LOCAL jit = off")
+            database.execute(statement, [as_array(g.values()).decode() for g in groups.values()])
 
     def _disconnect(self) -> None:
         if self._database:
@@ -164,8 +177,7 @@ class Table(DatabaseTable):
         if not (columns or self._exists(database)):
             return {}
         fields = self.layout.fields
-        if missing := ", ".join(f"`{name}`" for name in fields if name not in columns):
-            raise Unusable(f"table `{self._table}` has no column for {missing}")
+        self._require_addable([name for name in fields if name not in columns])
         for name, column in columns.items():
             if column.is_needed and name not in fields:
                 raise Unusable(f"table `{self._table}` needs `{name}`, which the rows lack")
@@ -175,18 +187,21 @@ class Table(DatabaseTable):
                 )
         return columns
 
-    def _recordset(self, database: Connection) -> str:
-        """The rows in `$1` as a table. The server reads each value as the type of its column."""
+    def _recordset(self, database: Connection, names: Iterable[str], number: int = 1) -> str:
+        """The rows in a parameter as a table. Each value is read as the type of its column."""
         columns = self._check_columns(database)
-        types = ", ".join(f"{quoted(name)} {columns[name].type}" for name in self.layout.fields)
-        return f"json_to_recordset($1::json) AS new ({types})"
+        types = ", ".join(f"{quoted(name)} {columns[name].type}" for name in names)
+        return f"json_to_recordset(${number}::json) AS new ({types})"
 
     def _make_table(self, database: Connection) -> None:
-        columns = (
-            f"{quoted(name)} {_COLUMN_TYPES.get(non_null(type_), 'jsonb')}"
+        columns = {
+            name: f"{quoted(name)} {_COLUMN_TYPES.get(non_null(type_), 'jsonb')}"
             for name, type_ in self.layout.fields.items()
-        )
-        self._ensure(database, ", ".join(columns))
+        }
+        self._ensure(database, ", ".join(columns.values()))
+        present = self._check_columns(database)
+        for column in (columns[name] for name in columns if name not in present):
+            database.execute(f"ALTER TABLE {self._sql_name()} ADD COLUMN {column}")
         if self.layout.unique:
             ensure_index(database, self._sql_name(), self.layout.unique)
 
@@ -195,7 +210,7 @@ class Table(DatabaseTable):
         if self._check_progress(database) == self.committed:
             return self.rejected
         self._make_table(database)
-        recordset, lines = self._recordset(database), self.pending.splitlines()
+        recordset, lines = self._recordset(database, self.layout.fields), self.pending.splitlines()
         return self._record_batch(database, list(self._write_or_split(database, recordset, lines)))
 
     def _write_or_split(

@@ -17,6 +17,7 @@ from scraper.formats.layout import OWN_TABLES, Layout, table_problem
 from scraper.outputs import disk, paths, sqlite_times
 from scraper.outputs.output import Output, Steps, changed_by_hand
 from scraper.outputs.tables import LOCK_SECONDS, DatabaseTable, quoted
+from scraper.values.clock import now
 from scraper.values.types import (
     BOOL,
     DURATION,
@@ -26,6 +27,7 @@ from scraper.values.types import (
     NEVER,
     SCALARS,
     TIME,
+    Record,
     Type,
     non_null,
 )
@@ -87,6 +89,7 @@ class Table(DatabaseTable):
                     self._check_columns(database)
 
     def verify(self) -> None:
+        super().verify()
         paths.require_writable(self.place.real, in_place=False)
         if self.applied or disk.size(self.place.real):
             with self._connection() as database:
@@ -123,17 +126,44 @@ class Table(DatabaseTable):
             self._make_table(database)
             database.execute("COMMIT")
 
+    def _sweep(self, keys: Sequence[bytes]) -> None:
+        table, names = f"main.{self._sql_name()}", [quoted(name) for name in self.layout.unique]
+        columns, written = ", ".join(names), f"{OWN_TABLES}written"
+        rows = _parsed(keys)
+        key_type = Record({name: self.layout.fields[name] for name in self.layout.unique})
+        if key_type.holds(TIME):
+            rows = map(sqlite_times.lengthener(key_type), rows)
+        self.create()
+        with self._connection() as database:
+            database.execute("BEGIN IMMEDIATE")
+            self._check_progress(database)
+            # The keys are taken as the table has them, which may be in another type or case.
+            select = f"SELECT {columns} FROM {table} WHERE"
+            database.execute(f"CREATE TEMP TABLE {written} AS {select} false")
+            database.executemany(
+                f"INSERT INTO {written} {select} {' AND '.join(f'{n} IS ?' for n in names)}",
+                map(self._picker(self.layout.unique), rows),
+            )
+            database.execute(f"CREATE INDEX temp.{written}_keys ON {written} ({columns})")
+            same_key = " AND ".join(f"new.{name} IS old.{name}" for name in names)
+            statement = self._sweep_statement(now().strftime("'%Y-%m-%dT%H:%M:%S.%fZ'"))
+            database.execute(
+                f"{statement} AND NOT EXISTS (SELECT 1 FROM {written} AS new WHERE {same_key})"
+            )
+            database.execute("COMMIT")
+
     def _connection(self) -> closing[sqlite3.Connection]:
         if self.applied and not disk.size(self.place.real):
             raise changed_by_hand("removed")
         return closing(connect(self.place.real))
 
     def _definition(self) -> str:
-        columns = (
-            f"{quoted(name)} {_COLUMN_TYPES.get(non_null(type_), 'TEXT')}".rstrip()
-            for name, type_ in self.layout.fields.items()
-        )
+        columns = map(self._column_definition, self.layout.fields)
         return f"CREATE TABLE {quoted(self._table)} ({', '.join(columns)})"
+
+    def _column_definition(self, name: str, is_strict: bool = False) -> str:
+        type_ = _COLUMN_TYPES.get(non_null(self.layout.fields[name]), "TEXT")
+        return f"{quoted(name)} {type_ or 'ANY' * is_strict}".rstrip()
 
     def _is_blank(self, database: sqlite3.Connection) -> bool:
         """Whether the table is just what a run without rows leaves."""
@@ -144,9 +174,10 @@ class Table(DatabaseTable):
     def _exists(self, database: sqlite3.Connection, table: str | None = None) -> bool:
         return bool(_schema(database, table or self._table))
 
-    def _check_columns(self, database: sqlite3.Connection) -> None:
+    def _check_columns(self, database: sqlite3.Connection) -> list[str]:
+        """Gives the definitions of the columns that have to be added."""
         if not (schema := _schema(database, self._table)):
-            return
+            return []
         if schema[0] != "table":
             raise Unusable(f"`{self._table}` is a {schema[0]}, not a table")
         listed = database.execute("SELECT * FROM pragma_table_info(?)", (self._table,))
@@ -165,9 +196,8 @@ class Table(DatabaseTable):
                 is_row_id or (is_strict and column.type.upper() not in ("TEXT", "ANY"))
             ):
                 raise Unusable(f"`{name}` is {type_}, but its column holds only {column.type}")
-        if fields:
-            missing = ", ".join(f"`{name}`" for name, _ in fields.values())
-            raise Unusable(f"table `{self._table}` has no column for {missing}")
+        self._require_addable(lacking := [name for name, _ in fields.values()])
+        return [self._column_definition(name, is_strict) for name in lacking]
 
     def _indexes(self, database: sqlite3.Connection, origin: str = "%") -> list[list[bytes]]:
         names = "SELECT name FROM pragma_index_list(?) WHERE origin LIKE ? AND NOT partial"
@@ -180,6 +210,8 @@ class Table(DatabaseTable):
     def _make_table(self, database: sqlite3.Connection) -> None:
         if not _schema(database, self._table):
             database.execute(self._definition())
+        for column in self._check_columns(database):
+            database.execute(f"ALTER TABLE {self._sql_name()} ADD COLUMN {column}")
         unique = set(map(_folded, self.layout.unique))
         if unique and not any(set(i[: len(unique)]) == unique for i in self._indexes(database)):
             # Not a UNIQUE index: that would tell nulls apart, and the table may hold repeats.

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
+import orjson
+
 from scraper.formats.format import Unusable
 from scraper.formats.jsons import as_lines
-from scraper.formats.layout import OWN_TABLES, Layout
+from scraper.formats.layout import MISSING_SINCE, OWN_TABLES, Layout
 from scraper.outputs.output import Context, Output, State, Steps, changed_by_hand
 from scraper.outputs.paths import Target
 
@@ -30,6 +32,7 @@ class DatabaseTable(Output):
     _REJECTED_COLUMNS: ClassVar[str]
 
     applied = 0  # how many of this run's rows the database has committed
+    _rejected_earlier = 0  # before this round
 
     def __init__(self, context: Context, name: str, place: Target, layout: Layout) -> None:
         super().__init__(context, name, place, layout)
@@ -37,10 +40,45 @@ class DatabaseTable(Output):
         self._encode = as_lines
 
     def state(self) -> State:
-        return {"applied": self.applied, "rejected": self.rejected}
+        own = {"applied": self.applied, "rejected": self.rejected}
+        return super().state() | own | {"rejected_earlier": self._rejected_earlier}
 
     def restore(self, state: State) -> None:
+        super().restore(state)
         self.applied, self.rejected = state["applied"], state["rejected"]
+        self._rejected_earlier = state.get("rejected_earlier", 0)
+
+    def _pending_keys(self) -> bytes:
+        rows, unique = map(orjson.loads, self.pending.splitlines()), self.layout.unique
+        return bytes(as_lines({name: row[name] for name in unique} for row in rows))
+
+    def begin_round(self) -> None:
+        super().begin_round()
+        self._rejected_earlier = self.rejected
+
+    @property
+    def can_sweep(self) -> bool:
+        """A row that was rejected may have been meant to replace one with another key."""
+        return super().can_sweep and self.rejected == self._rejected_earlier
+
+    def sweep(self) -> Steps:
+        self._sweep(list(dict.fromkeys(self._keys or ())))
+        return ()
+
+    def _sweep(self, keys: Sequence[bytes]) -> None:
+        """`keys` are JSON records of the `unique` columns."""
+        raise NotImplementedError
+
+    def _sweep_statement(self, now: str) -> str:
+        """Up to the condition that a row, called `old`, is missing. `now` is SQL."""
+        if self.layout.missing == "delete":
+            return f"DELETE FROM {self._sql_name()} AS old WHERE true"
+        since = MISSING_SINCE
+        return f"UPDATE {self._sql_name()} AS old SET {since} = {now} WHERE {since} IS NULL"
+
+    def _require_addable(self, lacking: Sequence[str]) -> None:
+        if names := ", ".join(f"`{name}`" for name in lacking if not self.layout.may_add(name)):
+            raise Unusable(f"table `{self._table}` has no column for {names}")
 
     def publish(self) -> Steps:
         if not self.committed:

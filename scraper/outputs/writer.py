@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from math import inf
 from operator import methodcaller
 from time import monotonic
@@ -37,7 +38,7 @@ class Writer:
         return changed
 
     def apply(self) -> None:
-        self._perform(self._unapplied, methodcaller("apply"))
+        self._perform(self._unapplied, lambda output: chain(output.log_keys(), output.apply()))
         for output in self._unapplied:
             output.pending = b""
         self._advanced |= self._unapplied
@@ -74,6 +75,10 @@ class Writer:
     def replace_earlier(self, files: list[File]) -> None:
         self._perform(files, methodcaller("replace_earlier"))
         self._advanced |= dict.fromkeys(files)
+
+    def sweep(self, outputs: list[Output]) -> None:
+        self._perform(outputs, methodcaller("sweep"))
+        self._advanced |= dict.fromkeys(outputs)
 
     def _perform(self, outputs: Iterable[Output], work: Callable[[Output], Steps]) -> None:
         """Take each step for all the outputs, then sync once for all of them."""

@@ -100,8 +100,8 @@ class Run:
 
     def outputs_of(self, record: RunRecord, with_stored: bool) -> Outputs:
         stored = [Stored(*each) for each in self.store.outputs()] if with_stored else []
-        folder = self.engine.folder
-        return Outputs(folder, record.number, record.token, stored, self.vault, self._beside)
+        run = self.engine.folder, record.number, record.token
+        return Outputs(*run, stored, self.vault, self._beside, is_new=not with_stored)
 
     def link(self, *outer: Wrapper) -> None:
         engine, windows = self.engine, self.windows

@@ -69,7 +69,7 @@ class RoundSchedules:
         new = cursor.round = self.last_round = self.last_round % MAIN_ROUND_MASK + 1
         if last is not None:
             self._drop(last, new)
-        self._verdicts.begin_round(new, last)
+        self._verdicts.begin_round(new, last, first)
         self._counts["rounds"] += 1
         self._run.observer.round_began(new, first.node.graph.name)
         self._windows.open_round(new, [first])

@@ -6,9 +6,9 @@ import os
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from typing import NamedTuple
 
+from scraper.outputs.output import Output
 from scraper.outputs.outputs import Outputs
 from scraper.runtime import troubles
 from scraper.runtime.counts import Counts, by_name, counts_from_data, counts_to_data
@@ -25,13 +25,17 @@ def collects_beside(program: Program, args: Map, is_fed: bool) -> Callable[[str]
 
     Outside its rounds, a run that never ends has no such moment, so there rows replace it at once.
     """
-    schedules = [p for p in program.places if isinstance(p.plan, Source) and p.plan.rounds]
+    schedules = _schedules(program)
     if not schedules:
         has_end = not (is_fed or program.facts(Ingress))
         return lambda path: has_end
     in_rounds = troubles.reachable(place.detached or place.next or place for place in schedules)
     outside = _paths_only_outside(in_rounds, program, args)
     return lambda path: path not in outside
+
+
+def _schedules(program: Program) -> list[Place]:
+    return [p for p in program.places if isinstance(p.plan, Source) and p.plan.rounds]
 
 
 def _paths_only_outside(places: set[Place], program: Program, args: Map) -> set[str]:
@@ -64,11 +68,14 @@ class Verdicts:
     ) -> None:
         self._program, self._args, self._record = program, args, record
         self._outputs, self._counts = outputs, counts
+        self._destinations = program.facts(Destination)
         self._expected = troubles.expectations(program.places)
         fed = {to.node for place in program.places for to in place.feeds}
         self._entries = [entry for entry in program.entries if entry.node not in fed]
 
-    def begin_round(self, round: int, last: int | None) -> None:
+    def begin_round(self, round: int, last: int | None, first: Place) -> None:
+        for output in self._with_missing(first):
+            output.begin_round()
         self._record.round_starts.pop(str(last), None)
         self._record.round_starts[str(round)] = counts_to_data(self._evidence())
 
@@ -120,8 +127,26 @@ class Verdicts:
         is_troubled = bool(failed or record.troubles)
         if not is_troubled:
             record.usual_fields = troubles.usual_fields(record.usual_fields, own, counts)
-        replace = partial(outputs.replace_earlier, files, is_troubled) if files else None
+        swept = [] if is_troubled else self._with_missing(*starts)
+
+        def replace_files() -> None:
+            outputs.replace_earlier(files, is_troubled)
+            outputs.sweep(swept)
+
+        replace = replace_files if files or swept else None
         return Verdict(is_troubled, record.troubles, replace)
+
+    def _with_missing(self, *starts: Place) -> list[Output]:
+        """The outputs with `missing` that flows from these places write to in their own round."""
+        if not any(each.layout.missing for each in self._destinations):
+            return []
+        ticks = [(place, to) for place in _schedules(self._program) for to in place.successors()]
+        return self._outputs.opened(
+            (fact.path(self._args), fact.layout)
+            for place in troubles.reachable(starts, ticks)
+            for fact in place.facts_of(Destination)
+            if fact.layout.missing
+        )
 
     def _evidence(self) -> Counts:
         counts = self._counts()

@@ -239,9 +239,9 @@ def _callers(place: Place) -> tuple[str, ...]:
 
 
 def _reviews(places: list[Place]) -> Iterator[Diagnostic]:
-    """Call the `review` method of each kind that has noted a fact, with all facts of the spec."""
+    """Call the `review` method of each kind that has noted a fact, with all places and facts."""
     kinds = dict.fromkeys(p.node.kind.declared for p in places if p.node.kind and p.facts)
-    facts = [fact for place in places for fact in place.facts]
+    facts = [fact for place in places for fact in (place, *place.facts)]
     for declared in kinds:
         if review := getattr(declared, "review", None):
             yield from review(facts)

@@ -59,13 +59,18 @@ def write(path, rows, row=BOOK, **options):
     return Run(path, row, **options).start().finish(*rows)
 
 
-def books_in(path):
+def rows_in(path):
     """Read with other libraries than those that wrote."""
     name = str(path)
     if name.endswith(".db"):
-        return [book(*row) for row in sql(name, f"SELECT id, title FROM {Path(name).stem}")]
+        table = Path(name).stem
+        header = [
+            column for (column,) in sql(name, f"SELECT name FROM pragma_table_info('{table}')")
+        ]
+        return [dict(zip(header, row, strict=True)) for row in sql(name, f"SELECT * FROM {table}")]
     if name.endswith(".xlsx"):
-        return [book(*row) for row in list(openpyxl.load_workbook(name).active.values)[1:]]
+        header, *rows = openpyxl.load_workbook(name).active.values
+        return [dict(zip(header, row, strict=True)) for row in rows]
     if name.endswith(".parquet"):
         return pyarrow.parquet.ParquetFile(name).read().to_pylist()
     data = Path(name).read_bytes()
@@ -74,8 +79,16 @@ def books_in(path):
         return [json.loads(line) for line in text.split("\n")[:-1]]
     if ".json" in name:
         return json.loads(text)
-    rows = csv.DictReader(io.StringIO(text, newline=""), delimiter="\t" if ".tsv" in name else ",")
-    return [book(int(row["id"]), row["title"]) for row in rows]
+    delimiter = "\t" if ".tsv" in name else ","
+    return list(csv.DictReader(io.StringIO(text, newline=""), delimiter=delimiter))
+
+
+def books_in(path):
+    rows = rows_in(path)
+    if ".json" in str(path) or str(path).endswith(".parquet"):
+        return rows
+    is_text = ".csv" in str(path) or ".tsv" in str(path)
+    return [book(int(row["id"]) if is_text else row["id"], row["title"]) for row in rows]
 
 
 def snapshot():
