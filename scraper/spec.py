@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, get_args
 
-from scraper.lang.diagnostics import Diagnostic, did_you_mean
+from scraper.lang.diagnostics import Diagnostic, did_you_mean, in_order
 from scraper.lang.reader import read_file, read_text
 from scraper.lang.render import render
 from scraper.lang.tree import Tree
@@ -121,16 +121,7 @@ class Spec:
         self._files, self._found_in_text = files, list(found)
         # The program even if it has errors, for editors and other tools.
         self.analysis = load(tree, path, found, files=files, args=self._args) if tree else None
-        # A node is checked once for each way in which it is called, so diagnostics can repeat.
-        distinct = {(each.span, each.code, each.message): each for each in reversed(found)}
-        self.diagnostics = sorted(
-            distinct.values(),
-            key=lambda each: (
-                each.span.source.name != str(path),
-                each.span.source.name,
-                each.span.start,
-            ),
-        )
+        self.diagnostics = in_order(found, str(path))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], args: Mapping[str, Any] | None = None) -> Spec:

@@ -81,6 +81,10 @@ class Observer:
 
     def wrote(self, path: str, rows: list[Any]) -> None: ...
 
+    def wrote_table(self, path: str, table: str, rows: list[Any]) -> None:
+        """For a `write` with `table`. Override it to tell the tables of one database apart."""
+        self.wrote(path, rows)
+
     def committing(self) -> None:
         """All that has been heard so far is going into a checkpoint."""
 

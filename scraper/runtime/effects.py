@@ -49,7 +49,10 @@ class LocalEffects:
         if self._receipts and lineage.is_marked:
             rows = self._receipts.unwritten(path, layout, rows)
         self._add_rows(path, layout, rows)
-        self._run.observer.wrote(path, rows)
+        if layout.table:
+            self._run.observer.wrote_table(path, layout.table, rows)
+        else:
+            self._run.observer.wrote(path, rows)
 
     def _add_rows(self, path: str, layout: Layout, rows: list[Any]) -> None:
         self.outputs.open(path, layout).add(rows)
