@@ -7,12 +7,9 @@ import os
 from datetime import UTC, datetime
 
 from scraper.cli.terminal import harmless
-from scraper.values.extras import require_extra
 from scraper.values.failures import Failure, Refused
 from scraper.values.memory import DEFAULT_LIMIT, LIMIT_VARIABLE, memory_limit
 from scraper.values.units import parse_duration
-
-_NEEDED = ("fastapi", "hypercorn", "prometheus_client")
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -38,7 +35,6 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def perform(options: argparse.Namespace) -> int:
-    require_extra("the daemon", "daemon", *_NEEDED)
     try:
         patience = parse_duration(options.patience)
     except Failure as failure:

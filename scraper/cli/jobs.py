@@ -4,6 +4,7 @@ import argparse
 import codecs
 import json
 import os
+import shlex
 import sys
 import time
 from collections.abc import Iterator
@@ -23,6 +24,7 @@ from scraper.values.conversions import parse_json, well_formed
 from scraper.values.failures import Failure, Refused
 
 TOKEN_VARIABLE = "SCRAPER_TOKEN"
+HISTORY_LINES = 20
 
 # Each is a method of `_Actions`. Words in brackets are optional.
 _ACTIONS = {
@@ -30,9 +32,12 @@ _ACTIONS = {
     "show": ("JOB", "a job's counts, workers and problems"),
     "submit": ("FILE [key=value…]", "make or change the job that is named after a spec's file"),
     "start": ("JOB [key=value…]", "resume a job, or run a finished one again"),
+    "resume": ("JOB", "resume a job, and never begin a new run"),
+    "apply": ("JOB", "offer an edit again to the run that refused it"),
     "stop": ("JOB", "stop a job until it is started"),
     "retry": ("JOB", "continue its failed flows"),
     "remove": ("JOB", "stop it and set its spec aside"),
+    "history": ("JOB", "its last runs, rounds and crashes"),
     "graph": ("JOB", "the flows at each node"),
     "failures": ("JOB", "its failed flows, by node and cause"),
     "logs": ("JOB", "its last log lines"),
@@ -40,6 +45,14 @@ _ACTIONS = {
     "push": ("JOB STREAM [EVENT…]", "send JSON events, or else the lines of standard input"),
     "follow": ("JOB NAME", "print a stream's events or an output's rows as they come"),
     "link": ("", "the link that opens the dashboard"),
+}
+# What each choice for a pending edit does, and its action.
+_CHOICES = {
+    "retry": ("continue the failed flows with it", "retry"),
+    "run": ("begin a new run with it", "start"),
+    "resume": ("go on with it", "resume"),
+    "apply": ("offer it to the run again", "apply"),
+    "fresh": ("start afresh with it", "start --fresh"),
 }
 
 
@@ -53,11 +66,12 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add("--folder", default=".", help="the daemon's folder (default: this one)")
     add("--url", help=f"a daemon elsewhere, whose token is in ${TOKEN_VARIABLE}")
     add("--json", action="store_true", help="print the API's answer")
+    add("--attention", action="store_true", help="list: only the troubled and the overdue")
     add("--fresh", action="store_true", help="start: give up an unfinished run")
     add("--workers", type=int, metavar="N", help="submit, start: run in N processes")
     add("--state", metavar="DIR|URL", help="submit, start: where the journal is")
     declare_file(parser)
-    add("--last", type=int, metavar="N", help="logs, follow: begin with the last N")
+    add("--last", type=int, metavar="N", help="history, logs, follow: begin with the last N")
     add("-f", "--follow", action="store_true", help="logs: go on printing new lines")
 
 
@@ -93,10 +107,14 @@ class _Actions:
         return {"args": args or None, "workers": options.workers, "state": options.state}
 
     def list(self, *statuses: str) -> None:
-        jobs = self._client.jobs(*statuses)
-        self._print(
-            jobs, _table("JOB STATUS PAGES ROWS FAILED WAITING WORKERS NOTE", map(_row, jobs))
-        )
+        jobs = self._client.jobs(*statuses, attention=self._options.attention)
+        heads = "JOB STATUS PAGES ROWS FAILED WAITING WORKERS LAST NEXT NOTE"
+        self._print(jobs, _table(heads, map(_row, jobs)))
+
+    def history(self, job: str) -> None:
+        entries = self._client.get(job, "history", last=self._options.last or HISTORY_LINES)
+        heads = "BEGAN KIND OUTCOME TOOK PAGES ROWS FAILED NOTE"
+        self._print(entries, _table(heads, map(_history_row, reversed(entries))))
 
     def show(self, job: str) -> None:
         self._print_job(self._client.job(job))
@@ -110,6 +128,12 @@ class _Actions:
 
     def start(self, job: str, *words: str) -> None:
         self._print_job(self._client.start(job, fresh=self._options.fresh, **self._settings(words)))
+
+    def resume(self, job: str) -> None:
+        self._print_job(self._client.resume(job))
+
+    def apply(self, job: str) -> None:
+        self._print_job(self._client.apply(job))
 
     def stop(self, job: str) -> None:
         self._print_job(self._client.stop(job))
@@ -139,7 +163,7 @@ class _Actions:
         lines, after = self._client.get(job, "logs", last=self._options.last), 0
         while True:
             for line in lines:
-                when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(line["time"]))
+                when = _when(line["time"])
                 text = json.dumps(line) if self._options.json else f"{when} {line['message']}"
                 print(harmless(text), flush=True)
                 after = line["number"]
@@ -192,21 +216,32 @@ def _batches_of_input() -> Iterator[list[Any]]:
         yield [_event(begun)]
 
 
+def _when(moment: float | None, layout: str = "%Y-%m-%d %H:%M:%S") -> str:
+    return time.strftime(layout, time.localtime(moment)) if moment else ""
+
+
 def _row(job: Any) -> list[Any]:
     summary = job["summary"] or {}
-    errors = [each["message"] for each in job["problems"] if each["severity"] == "error"]
-    note = job["error"] or next(iter(errors or _troubles(summary)), "")
-    if errors and job["version"] and not job["error"]:
-        note = f"edit not taken up: {note}"
+    notes = ["overdue"] if job["is_overdue"] else []
+    notes += [f"troubled: {first.splitlines()[0]}" for first in job["troubles"][:1]]
+    notes += ["an edit waits"] if job["pending_edit"] else []
     workers = len(summary.get("workers") or [0]) if job["pid"] else 0
     counts = (summary.get(key, 0) for key in ("pages", "rows", "failed", "waiting"))
-    return [job["name"], job["status"], *counts, workers, note.partition("\n")[0]]
+    moments = (job["last"] or {}).get("ended"), job["next_due"]
+    times = (_when(each, "%Y-%m-%d %H:%M") for each in moments)
+    return [job["name"], job["status"], *counts, workers, *times, "; ".join(notes)]
 
 
-def _troubles(summary: Any) -> list[str]:
-    """Why the run is troubled, apart from failed flows, which have a count of their own."""
-    rejected = (f"{path} rejected rows" for path in summary.get("rejected_rows", ()))
-    return [f"troubled: {reason}" for reason in (*summary.get("troubles", ()), *rejected)]
+def _history_row(entry: Any) -> list[Any]:
+    has_length = entry["ended"] and entry["kind"] != "crash"
+    took = f"{entry['ended'] - entry['began']:,.1f} s" if has_length else ""
+    notes = [trouble.splitlines()[0] for trouble in entry["troubles"]]
+    for name, outcomes in entry["fields"].items():
+        if (found := outcomes.get("found", 0)) < (total := sum(outcomes.values())):
+            notes.append(f"{name} found {found:,} of {total:,}")
+    counts = (entry[key] for key in ("pages", "rows", "failed"))
+    outcome = entry["outcome"].replace("_", " ")
+    return [_when(entry["began"]), entry["kind"], outcome, took, *counts, "; ".join(notes)]
 
 
 def _describe(job: Any) -> Iterator[str]:
@@ -214,6 +249,13 @@ def _describe(job: Any) -> Iterator[str]:
     if job["error"]:
         pause = max(0, (job["restart_at"] or 0) - time.time())
         yield f"  {job['error']}; it restarts in {pause:.0f} s"
+    if last := job["last"]:
+        yield f"  last {last['kind']}: {last['outcome']}, ended {_when(last['ended'])}"
+    if job["next_due"]:
+        yield f"  next round: {_when(job['next_due'])}{', overdue' if job['is_overdue'] else ''}"
+    # The error and the problems are told in full.
+    told = (*filter(None, [job["error"]]), *(each["message"] for each in job["problems"]))
+    yield from (f"  troubled: {each}" for each in job["troubles"] if not each.endswith(told))
     if args := job["settings"]["args"]:
         yield f"  args: {' '.join(f'{key}={value}' for key, value in args.items())}"
     if summary := job["summary"]:
@@ -221,7 +263,6 @@ def _describe(job: Any) -> Iterator[str]:
         yield f"  {', '.join(counts)}, {summary['failed']:,} failed, {summary['waiting']:,} waiting"
         for path, rows in summary["outputs"].items():
             yield f"  {path}: {counted(rows, 'row')}"
-        yield from (f"  {trouble}" for trouble in _troubles(summary))
         for path in summary.get("held_back", ()):
             yield f"  {path} still has the rows of an earlier run"
         for worker in summary["workers"] if job["pid"] else ():
@@ -231,6 +272,13 @@ def _describe(job: Any) -> Iterator[str]:
             holds = f"holds {counted(worker['flows'], 'flow')}, has done {worker['done']:,}"
             yield f"  worker {worker['name']} {holds}{shares}"
     yield from (problem["text"] for problem in job["problems"])
+    if edit := job["pending_edit"]:
+        yield f"An edit waits. {edit['reason']}"
+        for does, action in (_CHOICES[choice] for choice in edit["choices"]):
+            verb, *flags = action.split()
+            yield f"  To {does}: {shlex.join(['scraper', 'jobs', verb, job['name'], *flags])}"
+    if job["status"] == "finished" and job["replaces"]:
+        yield f"A new run replaces {', '.join(job['replaces'])}."
 
 
 def _table(heads: str, rows: Iterator[list[Any]]) -> Iterator[str]:

@@ -14,6 +14,8 @@ import trio
 
 from scraper.daemon import journals
 from scraper.daemon.checking import SourceSnapshot
+from scraper.daemon.history import History
+from scraper.daemon.history_writer import HistoryWriter
 from scraper.daemon.models import Settings
 from scraper.daemon.protocol import Answer, Ending, Message, Mode, Sources, Version, refusal
 from scraper.daemon.reporter import Reporter
@@ -53,12 +55,15 @@ class Channel:
 class Runner:
     def __init__(self, channel: Channel, state_dir: StateDir, name: str, heartbeat: float) -> None:
         self._channel, self._name, self._heartbeat = channel, name, heartbeat
-        self._reporter = Reporter(state_dir.reports / name, self._on_start)
+        self._state_dir = state_dir
         self._stop = trio.Event()
         self._is_fed = trio.Event()
 
     async def run(self, spec: Spec, version: Version, mode: Mode) -> None:
-        reporter, settings = self._reporter, version.settings
+        state_dir, settings = self._state_dir, version.settings
+        history = History(state_dir.histories / self._name)
+        writer = HistoryWriter(history, version.digest, is_retry=mode == "retry")
+        reporter = self._reporter = Reporter(state_dir.reports / self._name, writer, self._on_start)
         self._shapes = spec.program.unit.streams
         options = RunOptions(
             state=journals.state_of(self._name, version),
@@ -74,7 +79,6 @@ class Runner:
             nursery.start_soon(self._send_updates, (settings.workers or 1) > 1)
             try:
                 if mode == "resume" and journals.has_finished(self._name, version):
-                    self._await_acceptance()
                     ending = Ending(is_finished=True)
                 else:
                     outcome = await spec.run_async(settings.args, stop=self._stop, **options)
@@ -82,7 +86,7 @@ class Runner:
                     ending = Ending(is_finished=outcome.summary.status == "finished")
                     if hosts := outcome.summary.unavailable.items():
                         why = "; ".join(f"{origin} keeps failing: {how}" for origin, how in hosts)
-                        ending = Ending(error=why)
+                        ending = Ending(error=why, has_alerted=True)
             except (Refused, StorageError) as error:
                 ending, is_broken = Ending(error=str(error)), True
             nursery.cancel_scope.cancel()
@@ -91,13 +95,10 @@ class Runner:
             self._channel.send(Message(news=reporter.update()))
         self._channel.send(Message(ending=ending))
 
-    def _await_acceptance(self) -> None:
+    def _on_start(self) -> None:
         """Report the start, and block until the daemon has recorded this version as accepted."""
         self._channel.send(Message(answer=Answer()))
         self._apply(self._channel.receive())
-
-    def _on_start(self) -> None:
-        self._await_acceptance()
         # The daemon counts what is done between reports, so the first comes before any work.
         self._channel.send(Message(news=self._reporter.update()))
 

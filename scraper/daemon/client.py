@@ -1,4 +1,4 @@
-"""Talking to a daemon from Python. It needs no extra, and works inside a notebook.
+"""Talking to a daemon from Python. It also works inside a notebook.
 
 daemon = Client("jobs")
 prices = daemon.frame("shop", stream="prices", seconds=10)
@@ -51,14 +51,15 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self._http.close()
 
-    def jobs(self, *statuses: str) -> Any:
-        return self._call("GET", "/api/jobs", status=statuses)
+    def jobs(self, *statuses: str, attention: bool = False) -> Any:
+        """With `attention`, only those that are troubled or overdue."""
+        return self._call("GET", "/api/jobs", status=statuses, attention=attention)
 
     def job(self, name: str) -> Any:
         return self._call("GET", _path(name))
 
     def get(self, name: str, part: str, **query: Any) -> Any:
-        """A job's `graph`, `failures`, `logs`, `throughput`, `traffic`, `rows` or `streams`."""
+        """A part of a job, such as its `history`, `graph`, `failures`, `logs` or `rows`."""
         return self._call("GET", _path(name, part), **query)
 
     def submit(self, name: str, text: str | None = None, **settings: Any) -> Any:
@@ -67,6 +68,12 @@ class Client:
 
     def start(self, name: str, *, fresh: bool = False, **settings: Any) -> Any:
         return self._call("POST", _path(name, "start"), settings, fresh=fresh)
+
+    def resume(self, name: str) -> Any:
+        return self._call("POST", _path(name, "resume"))
+
+    def apply(self, name: str) -> Any:
+        return self._call("POST", _path(name, "apply"))
 
     def stop(self, name: str) -> Any:
         return self._call("POST", _path(name, "stop"))

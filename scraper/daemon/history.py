@@ -4,6 +4,7 @@ The job's process writes its runs and rounds itself, so that no kill of the daem
 """
 
 import json
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -27,6 +28,7 @@ CREATE TABLE IF NOT EXISTS entries (
     entry TEXT, counts_before TEXT
 );
 CREATE INDEX IF NOT EXISTS by_outcome ON entries (outcome);
+CREATE INDEX IF NOT EXISTS by_end ON entries (ended);
 CREATE INDEX IF NOT EXISTS by_round ON entries (run, round);
 CREATE TABLE IF NOT EXISTS next_due (id INTEGER PRIMARY KEY, time REAL);
 """
@@ -44,6 +46,14 @@ class Glance:
     """Of each schedule in the latest run, the round that ended last."""
     crashes: list[Entry] = field(default_factory=list)
     next_due: float | None = None
+    error: str | None = None
+    """Why the history cannot be read."""
+
+    @property
+    def changed(self) -> float:
+        """When a run or a round last began or ended."""
+        entries = filter(None, (self.under_way, self.last))
+        return max((each.ended or each.began for each in entries), default=0)
 
 
 class History:
@@ -54,29 +64,30 @@ class History:
     def keep_open(self) -> None:
         """Closing the file syncs it, which would slow a schedule with short rounds."""
         with self._explained():
-            self._kept_open = self._connect()
+            self._kept_open = self._kept_open or self._connect()
 
     def entries(self, last: int, before: int | None = None) -> list[Entry]:
-        if not self._path.exists():
+        if not os.path.exists(self._path):
             return []
         with self._transaction() as db:
             clause = "WHERE ?1 IS NULL OR number < ?1 ORDER BY number DESC LIMIT ?2"
             return _select(db, clause, before, last)
 
     def glance(self) -> Glance:
-        if not self._path.exists():
+        if not os.path.exists(self._path):
             return Glance()
         with self._transaction() as db:
             ended = "FROM entries WHERE ended IS NOT NULL"
             recent = db.execute(f"SELECT outcome {ended} ORDER BY ended DESC LIMIT {RECENT}")
-            last = _select(db, "WHERE outcome IN ('ok', 'troubled') ORDER BY ended DESC LIMIT 1")
+            # The `+` has SQLite go by the index of `ended`, and not sort the whole history.
+            last = _select(db, "WHERE +outcome IN ('ok', 'troubled') ORDER BY ended DESC LIMIT 1")
             under_way = _select(db, "WHERE outcome = 'running' ORDER BY number DESC LIMIT 1")
             latest_run = "SELECT run FROM entries WHERE round = 0 ORDER BY number DESC LIMIT 1"
             rounds = f"SELECT max(number) {ended} AND round > 0 AND run = ({latest_run})"
             return Glance(
                 [outcome for (outcome,) in recent][::-1],
                 next(iter(last), None),
-                db.execute(f"SELECT max(ended) {ended} AND outcome = 'ok'").fetchone()[0],
+                db.execute(f"SELECT max(ended) {ended} AND +outcome = 'ok'").fetchone()[0],
                 next(iter(under_way), None),
                 _select(db, f"WHERE number IN ({rounds} GROUP BY schedule)"),
                 _select(db, f"WHERE outcome = 'failed' ORDER BY number DESC LIMIT {RECENT}"),

@@ -3,17 +3,20 @@
 Every change goes through the same steps. A new process checks the files while the old one runs on.
 Only then is the old one stopped, and the new one opens the journal, which it leaves untouched if it
 does not fit. If anything goes wrong, the accepted version is resumed from the job's record.
+
+Only a request to start begins a new run of a job that has had one. An edit never does.
 """
 
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import trio
 
+from scraper.daemon import attention
 from scraper.daemon.activity import Activity
 from scraper.daemon.checking import contents
 from scraper.daemon.history import History
@@ -30,36 +33,47 @@ from scraper.daemon.protocol import (
     Version,
     refusal,
 )
-from scraper.daemon.record import Record, store
+from scraper.daemon.record import Edit, Record, store
 from scraper.daemon.restarts import Restarts
+from scraper.daemon.scanner import printable
 from scraper.daemon.state_dir import StateDir
 from scraper.runtime.report import FailureGroup
 from scraper.values.failures import StorageError
 
 
 class Job:
-    def __init__(self, file: str, state_dir: StateDir, launcher: Launcher) -> None:
-        """Raises `ValueError` if its record is damaged."""
-        self.file, self.name = file, Path(file).stem
+    def __init__(
+        self, file: str, state_dir: StateDir, launcher: Launcher, objection: str | None = None
+    ) -> None:
+        """Raises `ValueError` if its record is damaged.
+
+        With an `objection`, the file cannot be run. It is only listed, under its whole name.
+        """
+        self.file, self.objection = file, objection
+        self.name = printable(file) if objection else Path(file).stem
         self._state_dir, self._launcher = state_dir, launcher
-        self.record = Record(file)
-        with suppress(FileNotFoundError):
-            self.record = replace(Record.load(self._state_dir.records / self.name), file=file)
-        accepted = self.record.accepted
+        self.record, self._saved_at = Record(file), 0.0
+        if not objection and (path := state_dir.records / self.name).exists():
+            self.record = replace(Record.load(path), file=file)
+            self._saved_at = path.stat().st_mtime
+        accepted, edit = self.record.accepted, self.record.edit
         self.history = History(state_dir.histories / self.name)
-        self.progress = Progress(self.name)
+        self.progress = Progress(self.name, self.history)
         if accepted:
             self.progress.load(self._state_dir.reports / self.name)
         self.activity = Activity(self.name, self._tell_followed)
         self.problems: list[Problem] = accepted.warnings if accepted else []
-        self.seen = accepted.sources.files if accepted else {}
+        if edit:
+            self.problems = edit.refusal or edit.warnings
+        if objection:
+            self.problems = [refusal(objection)]
+        self.seen = accepted.sources.files if accepted and not edit else {}
         """The files as they were last checked."""
         self._process: Process | None = None
         self._lock, self._wake = trio.Lock(), trio.Event()
         self._is_edited = self._is_closed = False
-        self._edit_awaits_finish = False  # The edit is valid, but does not fit the unfinished run.
+        self._last_start: tuple[Change, Mode] | None = None
         self._restarts = Restarts()
-        self._since: tuple[JobStatus, float] = self.status, time.time()
 
     @property
     def status(self) -> JobStatus:
@@ -75,21 +89,53 @@ class Job:
         return "waiting" if report and report.is_idle else "running"
 
     def view(self) -> JobView:
-        accepted, report = self.record.accepted, self.progress.report
+        record, report, glance = self.record, self.progress.report, self.progress.glance
+        accepted, summary = record.accepted, report.summary if report else None
+        due = None if record.is_stopped or record.is_finished else glance.next_due
         return JobView(
-            self.name,
-            self.file,
-            *self._note_status(),
-            accepted.digest if accepted else None,
-            self.record.settings.without_password(),
-            self.problems,
-            self._restarts.error,
-            self._restarts.next_at,
-            self._restarts.count,
-            self._process.pid if self._process else None,
-            report.summary if report else None,
-            self.activity.rates(),
+            name=self.name,
+            file=printable(self.file),
+            status=self.status,
+            since=self._since(),
+            version=accepted.digest if accepted else None,
+            settings=record.settings.without_password(),
+            problems=self.problems,
+            error=self._restarts.error,
+            restart_at=self._restarts.next_at,
+            restarts=self._restarts.count,
+            pid=self._process.pid if self._process else None,
+            summary=summary,
+            rates=self.activity.rates(),
+            troubles=self._troubles(),
+            next_due=due,
+            is_overdue=attention.is_overdue(due, glance.last),
+            last=glance.last,
+            last_ok=glance.last_ok,
+            recent=glance.recent,
+            pending_edit=record.pending_edit(bool(summary and summary.failed)),
+            replaces=report.replaceable if report else [],
         )
+
+    def _troubles(self) -> list[str]:
+        accepted, report, glance = self.record.accepted, self.progress.report, self.progress.glance
+        troubles = [*attention.of_files(self.problems, accepted), glance.error]
+        if accepted:
+            failing = attention.keeps_failing(glance, accepted) or self._restarts.error
+            of_run = attention.of_run(report.summary if report else None, glance, accepted)
+            troubles = [failing, *troubles, *of_run]
+        return list(filter(None, troubles))
+
+    def _since(self) -> float:
+        """Only from what is on the disk, so that a restart does not make old data look fresh."""
+        record, glance = self.record, self.progress.glance
+        if record.is_stopped:
+            return record.stopped_at or self._saved_at
+        if not record.accepted:
+            with suppress(OSError):
+                return Path(self.file).stat().st_mtime
+        if self._restarts.error and glance.crashes:
+            return glance.crashes[0].began
+        return glance.changed or self._saved_at or time.time()
 
     async def failures(self) -> list[FailureGroup]:
         return await self.progress.failures(self.record.accepted) if self.record.accepted else []
@@ -103,9 +149,8 @@ class Job:
         while not self._is_closed:
             self._wake = trio.Event()
             async with self._lock:
-                if not self._is_closed:
+                if not (self._is_closed or self.objection):
                     await self._reconcile()
-                self._note_status()
             with trio.move_on_at(self._restarts.deadline):
                 await self._wake.wait()
 
@@ -115,32 +160,63 @@ class Job:
         seen = {self.file: None} | self.seen
         if is_edited and any(contents(path) != text for path, text in seen.items()):
             with suppress(Rejected, StorageError):
-                await self._revise(Change(), None)
+                await self._revise(Change(), None, insists=False)
         await self._resume()
 
     async def change(self, change: Change, mode: Mode | None = None) -> None:
         """Check and apply a change, and run the job if given a `mode`. Raises `Rejected`."""
-        async with self._lock:
-            await self._take_ending()
+        last_start, was_finished = self._last_start, self.record.is_finished
+        async with self._request():
+            record, asked = self.record, (change, mode) if mode else None
+            is_repeated = self._last_start is not last_start and self._last_start == asked
+            # A start means what it meant when it was sent, though the run may end meanwhile.
+            ends_a_stop = record.is_stopped and change == Change()
+            means_resume = not (was_finished and record.is_finished) or ends_a_stop
+            if is_repeated or (mode == "run" and means_resume):
+                mode = "resume"
             try:
-                await self._revise(change, mode)
-            except Rejected:
-                # A bad edit does not keep the accepted version from being started, except with
-                # `fresh`: that would discard the unfinished run for an edit that cannot be run.
-                if not mode or mode == "fresh" or change != Change() or not self.record.accepted:
-                    raise
-                if self._process is None or mode == "retry":
-                    await self._begin_accepted(mode)
+                await self._revise_or_fall_back(change, mode)
+                self._last_start = asked or self._last_start
             finally:
                 await self._resume()
 
+    async def _revise_or_fall_back(self, change: Change, mode: Mode | None) -> None:
+        """A bad edit does not keep the accepted version from being started.
+
+        But no run is given up for it, and none is begun by someone who expects it to be in force.
+        """
+        shown = self.problems
+        try:
+            await self._revise(change, mode, insists=mode not in ("resume", "retry"))
+        except Rejected as rejection:
+            is_known = rejection.problems == shown
+            may = {"resume": True, "retry": is_known, "run": is_known and not self.record.edit}
+            if not (mode and may.get(mode) and change == Change() and self.record.accepted):
+                raise
+            if self._process is None or mode == "retry":
+                await self._begin_accepted(mode)
+
     async def stop(self) -> None:
-        async with self._lock:
-            self.record.is_stopped = True
+        async with self._request():
+            if self.record.is_stopped:
+                return
+            stopped = replace(self.record, is_stopped=True, stopped_at=time.time())
+            await stopped.save(self._state_dir.records / self.name)
+            self.record = stopped
             self._restarts.cancel()
-            await self._save()
             await self._halt()
             self.activity.log("daemon", "Stopped.")
+
+    @asynccontextmanager
+    async def _request(self) -> AsyncIterator[None]:
+        """Requests take turns, in the order in which they came."""
+        async with self._lock:
+            if self.objection:
+                raise Rejected(*self.problems)
+            if self._is_closed:
+                raise Unavailable("the job has ended, so nothing was changed")
+            await self._take_ending()
+            yield
 
     async def close(self) -> None:
         async with self._lock:
@@ -159,7 +235,8 @@ class Job:
         if problems := (await process.answer(asked)).problems:
             raise Rejected(*problems)
 
-    async def _revise(self, change: Change, mode: Mode | None) -> None:
+    async def _revise(self, change: Change, mode: Mode | None, insists: bool) -> None:
+        """Unless it `insists`, an edit that the run has refused is not offered to it again."""
         record, accepted = self.record, self.record.accepted
         given = {name: value for name, value in vars(change).items() if value is not None}
         text = given.pop("text", None)
@@ -170,31 +247,51 @@ class Job:
         try:
             if (version := answer.version) is None:
                 raise Rejected(*answer.problems)
-            is_new = not accepted or accepted.meaning != version.meaning
-            is_same = self._process and version == accepted and mode in (None, "run")
-            if is_same or (not mode and (record.is_stopped or (record.is_finished and not is_new))):
+            if record.edit and not insists and (refused := record.edit.refusal_of(version)):
+                raise Rejected(*refused)
+            if mode == "retry" and accepted and not record.keeps_run:
+                raise Rejected(refusal("a retry cannot change the run's args or its state"))
+            is_running = self._process and version == accepted and mode in (None, "resume")
+            is_left = is_running or (record.is_stopped and not mode)
+            adopt = partial(self._adopt, version, text)
+            if is_left or not await self._begin(process, version, mode or "resume", adopt):
                 process.kill()
-                await self._adopt(version, text)
-                record.accepted = accepted if is_new else version
-                await self._save()
-            else:
-                mode = mode or ("run" if is_new else "resume")
-                await self._begin(process, version, mode, partial(self._adopt, version, text))
+                await self._keep(version, text)
         except Rejected as rejection:
+            process.kill()
             # Only the problems of the files on disk are kept. Those of a request go to its sender.
             if change == Change() and not (answer.version and version == accepted):
-                self.problems, self.seen = rejection.problems, answer.seen
-                self._edit_awaits_finish = answer.version is not None
-                verdict = "The edit is not taken up" if accepted else "Rejected"
-                self.activity.log("daemon", f"{verdict}:\n{rejection}")
+                await self._note_rejection(rejection, answer)
             raise
+
+    async def _keep(self, version: Version, text: str | None) -> None:
+        """Take a version without running it. If its meaning is new, it is a pending edit."""
+        record, earlier = self.record, self.record.edit
+        await self._adopt(version, text)
+        if record.accepted and record.accepted.meaning == version.meaning:
+            record.accepted = version
+        elif record.accepted:
+            record.edit = Edit.of(version)
+        await self._save()
+        if record.edit != earlier and (pending := record.pending_edit(False)):
+            self.activity.log("daemon", f"The edit waits. {pending.reason}")
+
+    async def _note_rejection(self, rejection: Rejected, answer: Answer) -> None:
+        record, earlier = self.record, self.record.edit
+        self.problems, self.seen, record.edit = rejection.problems, answer.seen, None
+        if record.accepted and answer.version:
+            record.edit = Edit.of(answer.version, *rejection.problems)
+        verdict = "The edit is not taken up" if record.accepted else "Rejected"
+        self.activity.log("daemon", f"{verdict}:\n{rejection}")
+        if record.edit != earlier:
+            await self._save()
 
     async def _adopt(self, version: Version, text: str | None) -> None:
         if text is not None:
             await store(Path(self.file), text.encode(), 0o666)
             self._state_dir.trust(Path(self.file))
         self.record.settings, self.seen = version.settings, version.sources.files
-        self.problems, self._edit_awaits_finish = version.warnings, False
+        self.problems, self.record.edit = version.warnings, None
 
     async def _launch(self, sources: Sources, settings: Settings) -> tuple[Process, Answer]:
         patience, printed = self._launcher.patience, partial(self.activity.log, "process")
@@ -216,31 +313,53 @@ class Job:
         version: Version,
         mode: Mode,
         adopt: Callable[[], Awaitable[None]] | None = None,
-    ) -> None:
-        """Stop the running process, and hand the run to one that has checked `version`."""
+    ) -> bool:
+        """Stop the running process, and hand the run to one that has checked `version`.
+
+        Returns False if the run was to be resumed, and has finished.
+        """
         record, was_finished = self.record, False
+        earlier = replace(record)
         try:
             await self._halt()
+            if mode == "resume" and record.is_finished:
+                await self._leave_finished(process)
+                return False
             if was_finished := record.is_finished:
                 record.is_finished = False
                 await self._save()
-            await process.answer(process.ask(begin=mode))
+            # What has finished in a journal that is new to the job is not the job's own run.
+            is_own = record.accepted and record.accepted.settings.state == version.settings.state
+            await process.answer(process.ask(begin=mode if is_own or mode != "resume" else "run"))
             if adopt:
                 await adopt()
             is_new_start = record.accepted != version or mode != "resume"
-            if is_new_start or record.is_stopped:
-                record.accepted, record.is_stopped = version, False
+            record.accepted, record.is_stopped = version, False
+            if is_new_start:
+                record.alerted_at = 0
+            if is_new_start or record != earlier:
                 await self._save()
         except BaseException as error:
             process.kill()
-            record.is_finished = was_finished
-            if isinstance(error, Unavailable):
+            record.is_finished |= was_finished
+            if not isinstance(error, Unavailable):
+                raise
+            if not (process.ending and process.ending.is_finished):
                 raise Rejected(refusal(str(error))) from None
-            raise
+            await self._note_finish()
+            await self._leave_finished(process)
+            return False
         self._process = process
         self._restarts.note_beginning()
         self._tell_followed()
         self.activity.log("daemon", f"{'Started' if is_new_start else 'Resumed'} {version.digest}.")
+        return True
+
+    async def _leave_finished(self, process: Process) -> None:
+        process.kill()
+        if self.record.is_stopped:
+            self.record.is_stopped = False
+            await self._save()
 
     async def _resume(self) -> None:
         record = self.record
@@ -249,7 +368,7 @@ class Job:
             try:
                 await self._begin_accepted("resume")
             except (Rejected, StorageError) as error:
-                self._fail(str(error).removeprefix("error: "))
+                await self._fail(str(error).removeprefix("error: "))
 
     async def _halt(self) -> None:
         if self._process:
@@ -261,31 +380,32 @@ class Job:
         if not (process and process.has_ended.is_set() and process.ending):
             return
         self._process = None
+        self.progress.note_history()
         self._restarts.note_ending(process.ending.is_finished)
         if process.ending.is_finished:
-            self.record.is_finished = True
-            self.activity.log("daemon", "Finished.")
-            with suppress(StorageError):  # The journal also records that the run finished.
-                await self._save()
-            if self._edit_awaits_finish:
-                self.seen = dict.fromkeys(self.seen)
-                self.notice_edit()
+            await self._note_finish()
         elif not is_expected:
-            self._fail(process.ending.error or "its run has stopped")
+            await self._fail(process.ending.error or "its run has stopped")
 
-    def _fail(self, error: str) -> None:
+    async def _note_finish(self) -> None:
+        record = self.record
+        record.is_finished = True
+        self._restarts.cancel()
+        if record.edit:  # What the unfinished run has refused may well suit a retry or a new run.
+            record.edit, self.problems = replace(record.edit, refusal=[]), record.edit.warnings
+        self.activity.log("daemon", "Finished.")
+        with suppress(StorageError):  # The journal also records that the run finished.
+            await self._save()
+
+    async def _fail(self, error: str) -> None:
+        assert self.record.accepted
         pause = self._restarts.plan(error)
         self.activity.log("daemon", f"Failed: {error}\nRestarting in {pause:g} s.")
         self._wake.set()
+        await self.progress.add_crash(self.record.accepted, error)
 
     def _take_update(self, process: Process, update: Update) -> None:
-        self.activity.take(update, self.progress.take(process, update.report))
-        self._note_status()
-
-    def _note_status(self) -> tuple[JobStatus, float]:
-        if self._since[0] != self.status:
-            self._since = self.status, time.time()
-        return self._since
+        self.activity.take(update, self.progress.take(process, update))
 
     def _tell_followed(self) -> None:
         if self._process:

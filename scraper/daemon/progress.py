@@ -1,5 +1,6 @@
-"""How far a job's run has come: the last report of its process, and its failed flows."""
+"""How far a job has come: the last report of its process, its history and its failed flows."""
 
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -7,16 +8,21 @@ import trio
 from pydantic import TypeAdapter
 
 from scraper.daemon import journals
+from scraper.daemon.history import Glance, History
+from scraper.daemon.models import Entry
 from scraper.daemon.process import Process
-from scraper.daemon.protocol import Report, Version
+from scraper.daemon.protocol import Report, Update, Version
 from scraper.runtime.report import FailureGroup
+from scraper.values.failures import StorageError
 
 _REPORT = TypeAdapter(Report)
 
 
 class Progress:
-    def __init__(self, job: str) -> None:
+    def __init__(self, job: str, history: History) -> None:
         self.report: Report | None = None
+        self._history = history
+        self._glance: Glance | None = None
         self._job = job
         self._reported_by: Process | None = None
         self._failures: tuple[object, list[FailureGroup]] = None, []
@@ -25,10 +31,31 @@ class Progress:
         with suppress(OSError, ValueError):
             self.report = _REPORT.validate_json(path.read_bytes())
 
-    def take(self, process: Process, report: Report) -> Report | None:
-        """Store a report, and return the previous one if the same process sent it."""
+    @property
+    def glance(self) -> Glance:
+        """The history is read only after it has changed, so that listing many jobs is quick."""
+        try:
+            self._glance = self._glance or self._history.glance()
+        except StorageError as error:
+            return Glance(error=str(error))
+        return self._glance
+
+    def note_history(self) -> None:
+        self._glance = None
+
+    async def add_crash(self, version: Version, error: str) -> None:
+        now = time.time()
+        crash = Entry("crash", "failed", version.digest, now, now, troubles=[error])
+        with suppress(StorageError):  # A full disk may be the very cause.
+            await trio.to_thread.run_sync(self._history.put, crash)
+        self.note_history()
+
+    def take(self, process: Process, update: Update) -> Report | None:
+        """Store its report, and return the previous one if the same process sent it."""
+        if update.has_history:
+            self.note_history()
         earlier = self.report if self._reported_by is process else None
-        self.report, self._reported_by = report, process
+        self.report, self._reported_by = update.report, process
         return earlier
 
     async def failures(self, version: Version) -> list[FailureGroup]:

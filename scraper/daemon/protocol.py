@@ -3,6 +3,7 @@
 The daemon sends requests, and the process answers them in order: the first with the checked
 `version`, `begin` once the run's first checkpoint is stored, and `push` once the events are. Any
 answer may have `problems`. In between, the process sends updates, and last of all its `ending`.
+Asked to resume a run that has finished, it ends without an answer.
 """
 
 import hashlib
@@ -54,6 +55,7 @@ class Report:
     arrived: dict[str, int]
     present: dict[str, int]
     traffic: Traffic
+    replaceable: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -70,12 +72,16 @@ class Update:
     report: Report
     rows: list[Rows]
     logs: list[tuple[Literal["spec", "failure"], str]]
+    has_history: bool = False
+    """Whether the process has written to the job's history since its last update."""
 
 
 @dataclass(frozen=True)
 class Ending:
     is_finished: bool = False
     error: str | None = None
+    has_alerted: bool = False
+    """Whether the run has told its `finish` graphs of the error itself."""
 
 
 @dataclass(frozen=True)

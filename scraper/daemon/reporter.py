@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import orjson
 import trio
 
+from scraper.daemon.history_writer import HistoryWriter
 from scraper.daemon.models import HostView, ProxyView, Traffic
 from scraper.daemon.protocol import Report, Rows, Update
 from scraper.outputs.disk import replace_file
@@ -67,11 +68,13 @@ class Reporter(Observer):
 
     is_metered = True
 
-    def __init__(self, last_report: Path, on_start: Callable[[], None]) -> None:
+    def __init__(
+        self, last_report: Path, history: HistoryWriter, on_start: Callable[[], None]
+    ) -> None:
         self.followed: set[Topic] = set()
         self.has_update = trio.Event()
         self.has_started = trio.Event()
-        self._last_report, self._on_start = last_report, on_start
+        self._last_report, self._history, self._on_start = last_report, history, on_start
         self._uncommitted, self._committing, self._committed = Batch(), Batch(), Batch()
         self._logs: deque[tuple[Literal["spec", "failure"], str]] = deque(maxlen=MAX_LOGS)
         self._logged = self._failures = 0
@@ -84,16 +87,25 @@ class Reporter(Observer):
         self._summary = summary
         # After an outage of its database, a run starts again from its last checkpoint.
         self._uncommitted, self._committing = Batch(), Batch()
+        self._history.run_began(self._gauges.token, summary)
         if not self.has_started.is_set():
             self._on_start()
             self.has_started.set()
 
     def ended(self, summary: Summary) -> None:
         self._summary = lambda: summary
+        self._history.run_ended(summary, summary.status == "finished")
         for trouble in summary.troubles if summary.status == "finished" else ():
             self._log("failure", f"The run is troubled: {trouble}")
         for path in islice(summary.held_back, MAX_LISTED):
             self._log("spec", f"{path} still has the rows of an earlier run")
+
+    def round_began(self, round: int, graph: str) -> None:
+        self._history.round_began(round, graph)
+
+    def round_ended(self, round: int, failed: int, troubles: list[str]) -> None:
+        self._history.round_ended(round, failed, troubles)
+        self.has_update.set()
 
     def logged(self, message: str) -> None:
         self._log("spec", message)
@@ -120,6 +132,7 @@ class Reporter(Observer):
         # After this commit the run never opens again, so a kill would lose its figures for good.
         if self._gauges.is_finished:
             self.save_report()
+            self._history.run_ended(self._summary(), is_finished=True)
 
     def committed(self) -> None:
         for topic, rows in self._committing.rows.items():
@@ -138,7 +151,9 @@ class Reporter(Observer):
             logs.insert(0, ("spec", f"({dropped:,} lines are left out here)"))
         self._logs.clear()
         self._logged = 0
-        return Update(self._report(), rows, logs)
+        report = self._report()
+        has_history, self._history.has_written = self._history.has_written, False
+        return Update(report, rows, logs, has_history)
 
     def _report(self) -> Report:
         summary, meter = self._summary(), self._gauges
@@ -152,6 +167,7 @@ class Reporter(Observer):
             meter.arrived(),
             meter.present() if summary.status == "running" else {},
             self._rates.traffic(meter.client) if meter.client else Traffic(),
+            meter.replaceable()[:MAX_LISTED],
         )
 
 

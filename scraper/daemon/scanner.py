@@ -2,11 +2,13 @@
 
 import os
 import re
+from codecs import BOM_UTF8, BOM_UTF16
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from scraper.built_ins import built_ins
 from scraper.daemon.state_dir import StateDir, written_by_a_job
 from scraper.lang.limits import MAX_SIZE
 from scraper.lang.reader import SPEC_SUFFIXES, read_bytes
@@ -15,9 +17,21 @@ from scraper.load import base_of
 
 Stamp = tuple[int, int, int] | None
 
-NAME_RULE = "a job's name is a letter or digit, and up to 99 more, or spaces or `_.+@-`"
-is_name = re.compile(r"\w[\w .+@-]{0,99}").fullmatch
+NAME_RULE = "a job's name is up to 100 printable characters, with no `/` and no dot at its start"
 _GRAPHS = re.compile(rb"""(?:^\W{0,3}graphs|["']graphs["']|^extends)\s*:""", re.MULTILINE)
+_HEADING = re.compile(rb"""^[ \t"']*+(?:graphs?|start)\b|"(?:graphs?|start)"\s*+:""", re.M | re.I)
+# The first key of an item of a list, in YAML or in JSON.
+_FIRST_KEY = re.compile(rb"""(?:^[ \t]*+- |\[|,(?=\s*+\{))[\s{"']*+(\w++)["']?:""", re.MULTILINE)
+
+
+def is_name(name: str) -> bool:
+    is_plain = name.isprintable() and "/" not in name and not name.startswith(".")
+    # Files are named after it, with suffixes, and a file's name has at most 255 bytes.
+    return is_plain and 0 < len(name) <= 100 and len(name.encode()) <= 248
+
+
+def printable(file: str) -> str:
+    return "".join(each if each.isprintable() else "\N{REPLACEMENT CHARACTER}" for each in file)
 
 
 def stamp_of(path: str) -> Stamp:
@@ -32,7 +46,7 @@ def stamp_of(path: str) -> Stamp:
 @dataclass(frozen=True)
 class FileInfo:
     is_spec: bool = False
-    has_start: bool = True
+    has_start: bool = False
     imports: frozenset[str] = frozenset()
     base: str | None = None
 
@@ -80,16 +94,12 @@ class Scanner:
         if (known := self._infos.get(name)) and known[0] == stamp:
             return known
         info = _inspect(Path(name))
-        if self._state_dir.is_written(name):
-            self._written.add(name)
-            self._names.remove(name)
-            objection = written_by_a_job(name)
-        elif is_name(Path(name).stem):
+        if not self._state_dir.is_written(name):
             return stamp, info
-        else:
-            objection = f"`{name}` is not run: {NAME_RULE}"
+        self._written.add(name)
+        self._names.remove(name)
         if info.is_spec:
-            self._warn(objection)
+            self._warn(written_by_a_job(name))
         return stamp, FileInfo()
 
 
@@ -102,19 +112,29 @@ def _inspect(path: Path) -> FileInfo:
         data = path.read_bytes() if path.is_file() and path.stat().st_size <= MAX_SIZE else b""
     except OSError:
         return FileInfo()
-    # Removing the zero bytes lets the pattern match UTF-16 too.
-    is_meant = _GRAPHS.search(narrow := data.replace(b"\0", b""))
-    if not is_meant and b"extends" not in narrow:
+    # Without zero bytes and a byte order mark, the patterns match UTF-16 too.
+    narrow = data.replace(b"\0", b"").lstrip(BOM_UTF8 + BOM_UTF16)
+    has_graphs, has_nodes = bool(_GRAPHS.search(narrow)), _lists_nodes(narrow)
+    if not (has_graphs or has_nodes or b"extends" in narrow):
         return FileInfo()
+    # A file that is meant as a spec is a job however broken it is, so that its errors are shown.
     tree = read_bytes(data, str(path), [])
     if tree is None:
-        return FileInfo(is_spec=bool(is_meant))  # so that the job reports the syntax error
+        is_experiment = re.search(rb"""^["']?spec["']?:""", narrow, re.MULTILINE)
+        return FileInfo(is_spec=has_graphs or (has_nodes and not is_experiment))
     sections = tree.values if isinstance(tree, Mapping) else {}
     graphs, imports = sections.get("graphs"), sections.get("imports")
     base = base_of(tree)
-    if not isinstance(graphs, Mapping) and not base:
+    has_slip = has_nodes or ("graphs" in sections and path.suffix.lower() != ".json")
+    if not (isinstance(graphs, Mapping) or base or (has_slip and "spec" not in sections)):
         return FileInfo()
     targets = imports.plain().values() if isinstance(imports, Mapping) else ()
     imported = frozenset(os.path.normpath(str(target)) for target in targets)
     has_start = isinstance(graphs, Mapping) and "start" in graphs.values
     return FileInfo(True, has_start, imported, base and os.path.normpath(base))
+
+
+def _lists_nodes(data: bytes) -> bool:
+    """Data may have a key that is also a node's name, so one alone needs a spec's heading too."""
+    nodes = {key.decode() for key in set(_FIRST_KEY.findall(data))} & built_ins().nodes.keys()
+    return len(nodes) > 1 or bool(nodes and _HEADING.search(data))

@@ -8,12 +8,13 @@ from pathlib import Path
 import trio
 
 from scraper.daemon.activity import logger
+from scraper.daemon.history import History
 from scraper.daemon.job import Job
 from scraper.daemon.models import Change
 from scraper.daemon.process import Launcher
 from scraper.daemon.protocol import Rejected, refusal
 from scraper.daemon.record import Record
-from scraper.daemon.scanner import NAME_RULE, Scanner, Stamp, is_name, stamp_of
+from scraper.daemon.scanner import NAME_RULE, Scanner, Stamp, is_name, printable, stamp_of
 from scraper.daemon.state_dir import StateDir
 
 # A file counts as edited once two scans find it unchanged, so a half-saved file is never loaded.
@@ -36,7 +37,7 @@ class Supervisor:
         for path in sorted(self.state_dir.records.glob("[!.]*")):
             with suppress(OSError, ValueError):
                 if (file := Record.load(path).file) and stamp_of(file):
-                    self._add(file)
+                    await self._add(file)
         await self._scan()
         await trio.sleep(SETTLE_SECONDS)
         await self._scan()
@@ -53,10 +54,10 @@ class Supervisor:
             files = self._scanner.files
             for job in list(self.jobs.values()):
                 if not (job.file in files or job.file in before or stamp_of(job.file)):
-                    job.activity.log("daemon", f"{job.file} is gone, so the job ends.")
+                    job.activity.log("daemon", f"{printable(job.file)} is gone, so the job ends.")
                     await self._drop(job)
             for file in specs:
-                self._add(file)
+                await self._add(file)
         earlier = self._stamps
         self._stamps = {
             job: {path: stamp_of(path) for path in (job.file, *job.seen)}
@@ -68,23 +69,35 @@ class Supervisor:
                 job.notice_edit()
         return earlier == self._stamps and before.keys() == files.keys()
 
-    def _add(self, file: str) -> None:
-        name = Path(file).stem
-        if other := self.jobs.get(name):
-            if other.file != file:
-                self._warn(f"{file} is no job, since {other.file} has its name.")
+    async def _add(self, file: str) -> None:
+        """A spec that cannot be a job is listed all the same, as rejected."""
+        name, shown = Path(file).stem, printable(file)
+        if (other := self.jobs.get(name)) and other.file == file:
             return
-        try:
-            job = Job(file, self.state_dir, self._launcher)
-        except (OSError, ValueError):
-            record = self.state_dir.records / name
-            self._warn(f"{file} is not run, since {record} cannot be read. Remove that file.")
-            return
-        job.notice_edit()
-        self._start(job)
+        job = objection = None
+        if other:
+            objection = f"`{printable(other.file)}` is the job `{name}` already. Rename one of them"
+        elif not is_name(name):
+            objection = f"{NAME_RULE}. Rename the file"
+        else:
+            try:
+                job = Job(file, self.state_dir, self._launcher)
+            except (OSError, ValueError):
+                objection = f"{self.state_dir.records / name} cannot be read. Remove that file"
+        if (listed := self.jobs.get(shown)) and listed.file == file:
+            if listed.objection == objection:
+                return
+            await self._drop(listed)
+        if objection:
+            self._warn(f"{shown} is not run: {objection}.")
+        job = job or Job(file, self.state_dir, self._launcher, objection)
+        if job.name not in self.jobs:
+            job.notice_edit()
+            self._start(job)
 
     def _start(self, job: Job) -> None:
         self.jobs[job.name] = job
+        job.view()  # This reads its history, which would otherwise hold up the first list of jobs.
         self._nursery.start_soon(job.supervise)
 
     def _warn(self, message: str) -> None:
@@ -122,12 +135,14 @@ class Supervisor:
             await self._drop(job)
             with suppress(FileNotFoundError):
                 os.replace(job.file, self.state_dir.removed / job.file)
-            self._forget(job.name)
+            if not job.objection:
+                self._forget(job.name)
         job.activity.log("daemon", f"Removed. Its spec is kept in {self.state_dir.removed}.")
 
     def _forget(self, name: str) -> None:
         for folder in (self.state_dir.records, self.state_dir.reports):
             (folder / name).unlink(missing_ok=True)
+        History(self.state_dir.histories / name).remove()
 
     async def close(self) -> None:
         await self._lock.acquire()  # Never released, so that no job can be added.

@@ -123,20 +123,27 @@ def _shape_of(default: Tree) -> Type:
 
 def bind_args(declared: dict[str, Arg], given: Given[str, Any]) -> dict[str, Any]:
     """The first flow's map. Text for a list, map or record is read as JSON."""
+    values, problems = {}, []
     for name in given:
         if name not in declared:
             known = ", ".join(f"`{each}`" for each in declared) or "none"
             hint = did_you_mean(name, declared) or f"its args are: {known}"
-            raise Refused(f"the spec has no arg `{name}`; {hint}")
-    values = {}
+            problems.append(f"the spec has no arg `{name}`; {hint}")
+    if problems:  # A misspelt arg would be called missing too.
+        raise Refused("\n".join(problems))
     for name, arg in declared.items():
         if name in given:
-            values[name] = _convert(name, arg, given[name])
+            try:
+                values[name] = _convert(name, arg, given[name])
+            except Refused as wrong:
+                problems.append(str(wrong))
         elif arg.required:
             about = f" ({arg.help})" if arg.help else ""
-            raise Refused(f"{arg.span}: the arg `{name}`{about} has no default; give `{name}=…`")
+            problems.append(f"{arg.span}: the arg `{name}`{about} has no default; give `{name}=…`")
         else:
             values[name] = arg.default
+    if problems:
+        raise Refused("\n".join(problems))
     return values
 
 

@@ -217,9 +217,9 @@ def test_a_finished_job_stays_finished_after_an_edit_that_cannot_begin(daemon):
     daemon.client.submit("table", text)
     reaches(daemon, "table", "finished")
     (daemon.folder / "table.yaml").write_text(text.replace("{a:", "{b:"))
+    assert "table.csv" in str(refusal(daemon.client.start, "table"))
     assert "table.csv" in errors(reaches(daemon, "table", "finished", errors))[0]
-    said = [line["message"].split()[0] for line in daemon.client.get("table", "logs")]
-    assert said == ["Started", "Finished.", "The"]
+    assert [each["outcome"] for each in daemon.client.get("table", "history")] == ["ok"]
 
 
 @pytest.mark.skipif(not hasattr(signal, "SIGRTMIN"), reason="every signal here has a name")

@@ -2,8 +2,6 @@
 
 import json
 import signal
-import subprocess
-import sys
 from pathlib import Path
 
 import psutil
@@ -123,19 +121,20 @@ def test_what_finished_or_was_stopped_stays_so_and_no_output_is_a_job(folder, si
         record = folder / ".scraper/.daemon/jobs/once"
         record.write_text(json.dumps(json.loads(record.read_text()) | {"is_finished": False}))
         put(folder, "ear.yaml", listener("ear").replace("edition: 1", "edition: 2"))
+        text = (folder / "once.yaml").read_text()
+        (folder / "once.yaml").write_text(text.replace("edition: 1", "edition: 3"))
         daemon.__enter__()
-        first = reaches(daemon, "once", "finished")
+        first = reaches(daemon, "once", "finished", lambda job: job["pending_edit"])
         assert first["summary"]["rows"] == 1
 
-        text = (folder / "once.yaml").read_text()
         (folder / "once.yaml").write_text(f"# A remark.\n{text}")
         reaches(daemon, "once", "finished", lambda job: job["version"] != first["version"])
         assert read_jsonl("once.jsonl") == [{"edition": 1}]
         daemon.client.submit("once", text.replace("edition: 1", "edition: 2"))
-        reaches(daemon, "once", "finished")
+        assert daemon.client.job("once")["pending_edit"]["choices"] == ["run"]
         daemon.client.start("once")
         reaches(daemon, "once", "finished")
-        assert [row["edition"] for row in read_jsonl("once.jsonl")] == [1, 2, 2]
+        assert [row["edition"] for row in read_jsonl("once.jsonl")] == [1, 2]
 
         assert daemon.client.job("ear")["status"] == "stopped"
         with pytest.raises(DaemonError, match="the job is stopped"):
@@ -182,10 +181,3 @@ def test_a_short_soak_loses_and_repeats_nothing(folder):
         assert soak.run(troubles=6, daemon_kills=1) >= 290
     assert soak.mischief["daemon killed"]
     assert soak.mischief["job killed"]
-
-
-def test_the_command_says_what_to_install(folder):
-    code = "import sys; sys.modules['fastapi'] = None; from scraper.cli.main import main; main()"
-    ended = subprocess.run([sys.executable, "-c", code, "daemon"], capture_output=True, text=True)
-    assert ended.returncode == 2
-    assert "`daemon` extra: pip install" in ended.stderr

@@ -1,0 +1,3 @@
+
+args: {n: {as: int}}
+graphs: {start: [{write: done.jsonl, from: {n: '${n}'}, append: true}]}

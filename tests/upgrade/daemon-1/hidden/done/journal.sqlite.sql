@@ -1,0 +1,17 @@
+PRAGMA application_id = 1399026288;
+PRAGMA user_version = 1;
+CREATE TABLE facts ("name" TEXT, "data" BLOB, PRIMARY KEY (name));
+INSERT INTO "facts" VALUES ('stacks', CAST('[]' AS BLOB));
+INSERT INTO "facts" VALUES ('result', CAST('[{"types":{"n":"int"},"args":["n"]},{}]' AS BLOB));
+INSERT INTO "facts" VALUES ('run', CAST('{"number": 1, "token": "0566125ddbb7a50f", "spec": "../../done.yaml", "args": {"n": 1}, "is_finished": true, "last_id": 1, "last_round": 0, "counts": {"node:start:0:write": 1}, "suspects": []}' AS BLOB));
+CREATE TABLE places ("id" INTEGER, "data" BLOB, PRIMARY KEY (id));
+INSERT INTO "places" VALUES (1, CAST('{"node":["start","write",null,"ee02caa229c244b8","",3,""],"stage":"node","frames":[],"values":{"types":{"n":"int"},"args":["n"]},"attempts":[],"results":{}}' AS BLOB));
+CREATE TABLE names ("id" INTEGER, "data" BLOB, PRIMARY KEY (id));
+CREATE TABLE outputs ("key" TEXT, "state" BLOB, "pending" BLOB, PRIMARY KEY (key));
+INSERT INTO "outputs" VALUES ('409b0ffb4bf59b49306ada93', CAST('{"name": "done.jsonl", "place": ["/project/done.jsonl", false, null], "folder": "/project/.scraper/done", "layout": {"format": "jsonl", "gzip": false, "row": {"n": "int"}, "append": true, "table": null, "unique": []}, "rows": 1, "dialect": [["n"], "", "\n", ",", "."], "written": [8, 2243826067], "lead": "", "earlier": null}' AS BLOB), CAST('' AS BLOB));
+CREATE TABLE flows ("id" INTEGER, "place" INTEGER, "round" INTEGER, "lane" TEXT, "parent" INTEGER, "data" BLOB, "cursor" BLOB, "undo" BLOB, "failure" BLOB, PRIMARY KEY (id));
+CREATE TABLE results ("flow" INTEGER, "slot" INTEGER, "data" BLOB, PRIMARY KEY (flow, slot)) WITHOUT ROWID;
+CREATE TABLE marks ("round" INTEGER, "name" INTEGER, "key" TEXT, "value" BLOB, PRIMARY KEY (round, name, key)) WITHOUT ROWID;
+CREATE INDEX waiting ON flows (lane, id) WHERE lane IS NOT NULL AND failure IS NULL;
+CREATE INDEX active ON flows (parent) WHERE lane IS NULL;
+CREATE INDEX failed ON flows (id) WHERE failure IS NOT NULL;

@@ -1,0 +1,14 @@
+PRAGMA application_id = 1399026288;
+PRAGMA user_version = 1;
+CREATE TABLE facts ("name" TEXT, "data" BLOB, PRIMARY KEY (name));
+INSERT INTO "facts" VALUES ('run', CAST('{"number": 1, "token": "8bec14e475a53a72", "spec": "../../ear.yaml", "args": {}, "is_finished": false, "last_id": 1, "last_round": 0, "counts": {"node:hear:1:write": 1, "node:hear:0:listen": 1}, "suspects": []}' AS BLOB));
+CREATE TABLE places ("id" INTEGER, "data" BLOB, PRIMARY KEY (id));
+CREATE TABLE names ("id" INTEGER, "data" BLOB, PRIMARY KEY (id));
+CREATE TABLE outputs ("key" TEXT, "state" BLOB, "pending" BLOB, PRIMARY KEY (key));
+INSERT INTO "outputs" VALUES ('6fdc3f32230d0e50fac7d941', CAST('{"name": "ear.jsonl", "place": ["/project/ear.jsonl", false, null], "folder": "/project/.scraper/ear", "layout": {"format": "jsonl", "gzip": false, "row": {"n": "int", "edition": "int"}, "append": false, "table": null, "unique": []}, "rows": 1, "dialect": [["n", "edition"], "", "\n", ",", "."], "written": [20, 3421990565], "lead": "", "earlier": null}' AS BLOB), CAST('' AS BLOB));
+CREATE TABLE flows ("id" INTEGER, "place" INTEGER, "round" INTEGER, "lane" TEXT, "parent" INTEGER, "data" BLOB, "cursor" BLOB, "undo" BLOB, "failure" BLOB, PRIMARY KEY (id));
+CREATE TABLE results ("flow" INTEGER, "slot" INTEGER, "data" BLOB, PRIMARY KEY (flow, slot)) WITHOUT ROWID;
+CREATE TABLE marks ("round" INTEGER, "name" INTEGER, "key" TEXT, "value" BLOB, PRIMARY KEY (round, name, key)) WITHOUT ROWID;
+CREATE INDEX waiting ON flows (lane, id) WHERE lane IS NOT NULL AND failure IS NULL;
+CREATE INDEX active ON flows (parent) WHERE lane IS NULL;
+CREATE INDEX failed ON flows (id) WHERE failure IS NOT NULL;
