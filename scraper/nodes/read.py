@@ -22,7 +22,7 @@ from scraper.api import (
     option,
 )
 from scraper.formats.layout import FORMATS
-from scraper.formats.reading.reader import READERS, Reading, format_to_read
+from scraper.formats.reading.reader import PDF_PAGE, READERS, Reading, format_to_read
 from scraper.nodes.read_locations import Location, location_of
 from scraper.nodes.read_walk import FileWalk
 from scraper.nodes.requests import RequestOptions
@@ -34,7 +34,7 @@ Format = Annotated[str, Form(" | ".join(READERS), {"enum": list(READERS)}, lambd
 
 _TABLES = ("csv", "tsv", "xlsx")
 _TEXTS = ("lines", "text")
-_WITH_TEXT_CELLS = (*_TABLES, "jsonl", "json", *_TEXTS)
+_WITH_TEXT_CELLS = (*_TABLES, "pdf", "jsonl", "json", *_TEXTS)
 _FORMATS_WITH = {
     "encoding": ("csv", "tsv", "jsonl", "json", *_TEXTS),
     "decimal": _WITH_TEXT_CELLS,
@@ -117,6 +117,8 @@ class Read(Stream, RequestOptions):
                 scope.error("bad-input", message, scope.option_span("header"))
         if extra := format in FORMATS and FORMATS[format].extra:
             scope.needs(*extra, self.read)
+        elif format == "pdf":
+            scope.needs("pdfplumber", "pdf", self.read)
         sheet = self.sheet and str(self.sheet)
         reading = Reading(
             format,
@@ -133,10 +135,12 @@ class Read(Stream, RequestOptions):
 
     def _shape(self, scope: Scope, format: str) -> Shape:
         shape = self.as_
+        if shape is None and format == "pdf":
+            return PDF_PAGE
         if shape is None:
             return MapOf(STR) if format in _TABLES else STR if format in _TEXTS else JSON
         wanted = None
-        if format in (*_TABLES, "parquet"):
+        if format in (*_TABLES, "parquet", "pdf"):
             is_row = isinstance(shape, MapOf) or (isinstance(shape, Record) and shape.fields)
             wanted = None if is_row or shape is JSON else "a record or a map"
         elif format in _TEXTS and non_null(shape.type) not in SCALARS:

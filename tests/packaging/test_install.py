@@ -24,7 +24,7 @@ OFFLINE = ["--quiet", "--no-index", "--no-build-isolation", "--no-cache-dir"]
 # The modules that import an extra's packages as soon as they are imported themselves.
 NEED_AN_EXTRA = (
     r"daemon|notebook|lsp\.|browser\."
-    r"|\.(xlsx|workbook|sheet_design|parquet|postgres\w*|lease|kafka\w*|zeromq)$"
+    r"|\.(xlsx|workbook|sheet_design|parquet|pdf\w*|postgres\w*|lease|kafka\w*|zeromq)$"
 )
 
 pytestmark = pytest.mark.usefixtures("folder")
@@ -111,6 +111,7 @@ for file in home.rglob("*.py"):
 
 def test_the_checker_says_what_a_spec_needs(installed):
     needs = [
+        ("pdf", "read: a.pdf"),
         ("xlsx", "read: a.xlsx"),
         ("xlsx", "{write: a.xlsx, from: {a: 1}}"),
         ("parquet", "read: a.parquet"),

@@ -19,11 +19,12 @@ from scraper.values.columns import column_converter
 from scraper.values.conversions import converter, to_json
 from scraper.values.failures import Failure
 from scraper.values.json_numbers import json_parser
-from scraper.values.types import FLOAT, INT, Shape
+from scraper.values.types import FLOAT, INT, STR, Record, Shape
 
 STDIN = "-"
 CHUNK_ROWS = 1000
 MAX_ROW = 128_000_000  # characters
+PDF_PAGE = Record({"page": INT, "text": STR})
 # The end of a text such as `1.234`, whose point may be for thousands.
 _DOUBTFUL_STRING = re.compile(r'\.\d{3} *"')
 
@@ -34,6 +35,7 @@ READERS = {
     "json": "plain:Json",
     "xlsx": "xlsx:Xlsx",
     "parquet": "parquet:Parquet",
+    "pdf": "pdf:Pdf",
     "lines": "plain:Lines",
     "text": "plain:WholeText",
 }
@@ -44,8 +46,15 @@ def format_to_read(path: str) -> str:
         return "jsonl"
     if path.lower().endswith(".zip"):
         raise Failure("io", "name the files in the archive, as in `data.zip/*.csv`")
+    if path.lower().removesuffix(".gz").endswith(".pdf"):
+        return "pdf"
     format = format_of(os.path.basename(path), [name for name in FORMATS if name in READERS])
     return "lines" if format == "text" else format
+
+
+def wants_pages(shape: Shape) -> bool:
+    """Whether a shape is for the pages of a PDF, and not for the rows of its tables."""
+    return isinstance(shape, Record) and shape.fields.keys() <= PDF_PAGE.fields.keys()
 
 
 def require_plain(shape: Shape, values: list[Any]) -> None:
