@@ -29,6 +29,7 @@ from scraper.api import (
 )
 from scraper.lang import syntax
 from scraper.lang.diagnostics import Diagnostic
+from scraper.nodes.http_hooks import hook_calls
 from scraper.runtime.facts import Requests
 from scraper.runtime.services.web import Freshness, HttpSettings, PageTest
 from scraper.typing.options import form_of
@@ -128,6 +129,12 @@ class Http(HttpOptions):
         None, help="`{user, password}` for the proxies that have none in their URL."
     )
     browser: Template | None = option(None, help="The Chromium to render with. Default: on PATH.")
+    middleware: Template | None = option(
+        None, help="Plugins' functions that every request passes: `name` or `name: {options}`."
+    )
+    transport: Template | None = option(
+        None, help="A plugin's function that makes an httpx transport, to use in libcurl's place."
+    )
 
     def check(self, scope: Scope) -> HttpSettings:
         scope.note(Requests(self.per_host, self.concurrency))
@@ -142,6 +149,12 @@ class Http(HttpOptions):
             login = scope.route(self.login, None, **sets)
             scope.note(_Login(login.place))
         auth = self.proxy_auth
+        transports = hook_calls(scope, self.transport, "transport")
+        if len(transports) > 1:
+            scope.error("bad-value", "there can be only one transport", self.transport)
+        if self.transport and self.proxies:
+            hint = "give the proxy to the transport"
+            scope.error("bad-value", "a transport does not use `proxies`", self.proxies, hint)
 
         def text(term: Template) -> Expr:
             return scope.expr(term, STR, SECRET)
@@ -156,6 +169,8 @@ class Http(HttpOptions):
             _proxies(scope, self.proxies) if self.proxies else None,
             (text(auth.user), text(auth.password)) if auth else None,
             scope.expr(self.browser, STR) if self.browser else None,
+            middleware=hook_calls(scope, self.middleware, "middleware"),
+            transport=next(iter(transports), None),
         )
         _refuse_slow_functions(scope, "http", None)
         return settings

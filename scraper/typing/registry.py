@@ -10,6 +10,7 @@ from functools import cached_property
 from types import ModuleType
 from typing import Any, TypeVar
 
+from scraper.typing.hooks import Hook
 from scraper.typing.options import NAME, Option, Schema, name_in_specs, options_of, schema_of
 from scraper.typing.signatures import DeclarationError, Function
 from scraper.values.failures import Kind
@@ -96,11 +97,12 @@ def _declare(kind: NodeKind) -> Any:
 
 @dataclass(frozen=True)
 class Registry:
-    """The kinds of node, the functions and the sections that a spec can use, by name."""
+    """The kinds of node, functions, sections and hooks that a spec can use, by name."""
 
     nodes: Mapping[str, NodeKind]
     functions: Mapping[str, list[Function]]
     sections: Mapping[str, NodeKind]
+    hooks: Mapping[str, Hook] = dataclasses.field(default_factory=dict)
 
     @classmethod
     def of(cls, *modules: ModuleType) -> Registry:
@@ -108,6 +110,7 @@ class Registry:
         nodes: dict[str, NodeKind] = {}
         functions: dict[str, list[Function]] = {}
         sections: dict[str, NodeKind] = {}
+        hooks: dict[str, Hook] = {}
         members = [member for module in modules for member in vars(module).values()]
         marks = (
             vars(member).get("__scraper__")
@@ -119,11 +122,13 @@ class Registry:
                 functions.setdefault(mark.name, []).append(mark)
             elif isinstance(mark, NodeKind):
                 (sections if mark.section else nodes)[mark.name] = mark
-        return cls(nodes, functions, sections)
+            elif isinstance(mark, Hook):
+                hooks[mark.name] = mark
+        return cls(nodes, functions, sections, hooks)
 
     def verify(self) -> None:
         """Read every declaration now, rather than when a spec first uses it."""
-        if not self.nodes and not self.functions:
+        if not (self.nodes or self.functions or self.hooks):
             raise DeclarationError("it declares nothing; mark functions with `@function()`")
         for kind in self.nodes.values():
             if not kind.options or not any(hasattr(kind.declared, m) for m in ("check", "source")):
@@ -141,4 +146,5 @@ class Registry:
                     f"`{min(clash)}` cannot be both a kind of node and an option of `{kind.name}`"
                 )
         functions = {**self.functions, **other.functions}
-        return Registry(nodes, functions, {**self.sections, **other.sections})
+        sections = {**self.sections, **other.sections}
+        return Registry(nodes, functions, sections, {**self.hooks, **other.hooks})

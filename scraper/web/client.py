@@ -33,6 +33,8 @@ from scraper.web.wire import Exchange, Fault, Malformed, Proxy, ProxyDown, Reply
 if TYPE_CHECKING:
     import httpx
 
+    from scraper.web.middleware import Middleware
+
 # To a crawler, these say that there is no robots.txt.
 _NO_ROBOTS = frozenset(status for status in range(400, 500) if not retries.is_transient(status))
 _MOST_DEAD_PROXIES = 50
@@ -350,12 +352,15 @@ async def open_client(
     transport: "httpx.AsyncBaseTransport | None" = None,
     is_public: Callable[[str], bool] = addresses.is_public,
     proxies: Sequence[Proxy] = (),
+    middleware: "Sequence[tuple[str, Middleware]]" = (),
+    looks_up_names: bool = False,
 ) -> AsyncIterator[Client]:
     """A client over libcurl, or over `transport`, which the caller closes and which uses no proxy.
 
     Without `proxies`, the environment's proxy variables hold.
     `max_requests` counts the calls of `fetch` that get past robots.txt. `is_public` judges an IP
-    address for the guard against private ones.
+    address for the guard against private ones. With `looks_up_names`, that guard resolves the
+    hosts that a transport is asked for. Of the named `middleware`, the first is outermost.
     """
     concurrency, connections = _within_open_files(concurrency)
     variables = None if proxies or transport else ProxyVariables() or None
@@ -367,11 +372,15 @@ async def open_client(
         else:
             from scraper.web.transport import Transport
 
-            wire = Transport(transport, is_public)
+            wire = Transport(transport, is_public, looks_up_names)
         try:
             async with trio.open_nursery() as nursery:
                 if isinstance(wire, Curl):
                     nursery.start_soon(wire.drive)
+                for name, function in reversed(middleware):
+                    from scraper.web.middleware import WithMiddleware
+
+                    wire = WithMiddleware(wire, name, function)
                 pool = Pool(proxies) if proxies and transport is None else None
                 yield Client(wire, Limits(concurrency, nursery), max_requests, pool, variables)
                 nursery.cancel_scope.cancel()

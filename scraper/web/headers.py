@@ -1,7 +1,7 @@
 """HTTP header fields: validating those of a request, and reading those of a response lazily."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 
 Field = tuple[bytes, bytes]
@@ -52,6 +52,13 @@ class Headers(Mapping[str, str]):
         """`head` is a status line and then fields, each line ending in a line feed."""
         self._head = head
         self._lowered = head.lower()
+
+    @classmethod
+    def of(cls, fields: Iterable[Field]) -> "Headers":
+        return cls(b"\n" + b"".join(b"%b: %b\n" % field for field in fields))
+
+    def fields(self) -> list[Field]:
+        return [(n, v.strip()) for n, v in re.findall(rb"\n([ -9;-~]+):([^\n]*)", self._head)]
 
     def raw(self, name: bytes) -> list[bytes]:
         """Each value of a field, as it was sent."""

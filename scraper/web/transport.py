@@ -5,6 +5,7 @@ Response for each page, would cost more than all the rest of a fetch.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 
 import httpx
 import trio
@@ -17,10 +18,14 @@ from scraper.web.wire import Exchange, Fault, Reply, private_address, too_large,
 
 class Transport:
     def __init__(
-        self, transport: httpx.AsyncBaseTransport, is_public: Callable[[str], bool]
+        self,
+        transport: httpx.AsyncBaseTransport,
+        is_public: Callable[[str], bool],
+        looks_up_names: bool,
     ) -> None:
         self._transport = transport
         self._is_public = is_public
+        self._looks_up_names = looks_up_names
 
     async def send(self, exchange: Exchange) -> Reply:
         try:
@@ -38,7 +43,7 @@ class Transport:
         request = httpx.Request(
             exchange.method, exchange.url, headers=exchange.fields, content=exchange.body
         )
-        public = looks_public(request.url.host, self._is_public)
+        public = await self._is_public_host(request.url.raw_host.decode())
         if exchange.public_only and not public:
             raise private_address()
         response = await self._transport.handle_async_request(request)
@@ -52,5 +57,13 @@ class Transport:
                 write(chunk)
         finally:
             await response.aclose()
-        head = b"\n" + b"".join(b"%b: %b\n" % field for field in response.headers.raw)
-        return Reply(response.status_code, Headers(head), body, public)
+        return Reply(response.status_code, Headers.of(response.headers.raw), body, public)
+
+    async def _is_public_host(self, host: str) -> bool:
+        """A name that only the transport can resolve is judged by its looks."""
+        is_public = looks_public(host, self._is_public)
+        if is_public and self._looks_up_names:
+            with suppress(OSError):
+                found = await trio.socket.getaddrinfo(host, None, type=trio.socket.SOCK_STREAM)
+                return all(self._is_public(str(address[0])) for *_, address in found)
+        return is_public

@@ -24,6 +24,7 @@ from scraper.web.settings import Request
 
 if TYPE_CHECKING:
     from scraper.web.downloads import Download
+    from scraper.web.middleware import Middleware
     from scraper.web.wire import Proxy
 
 
@@ -101,7 +102,10 @@ class _RecordingWeb(_TrialWeb):
 
 
 class _ReplayingWeb(_TrialWeb):
-    """Reads saved pages, which need no proxy, and no browser: they were saved as rendered."""
+    """Reads saved pages, which need no proxy, middleware or browser: they were saved after those."""
+
+    def _middleware(self) -> list[tuple[str, Middleware]]:
+        return []
 
     def _read_proxies(self) -> list[Proxy]:
         return []

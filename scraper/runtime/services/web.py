@@ -14,6 +14,7 @@ from weakref import WeakKeyDictionary
 from scraper.runtime.context import Service
 from scraper.runtime.facts import Requests
 from scraper.store.interface import MAIN_ROUND_MASK
+from scraper.typing.hooks import Hook
 from scraper.typing.places import Route
 from scraper.typing.plans import Expr, Map
 from scraper.values.failures import Failure, Refused
@@ -24,12 +25,15 @@ from scraper.web.login_forms import SentForm
 from scraper.web.settings import DEFAULT_SESSION, Request
 
 if TYPE_CHECKING:
+    import httpx
+
     from scraper.runtime.context import FlowContext, RunContext
     from scraper.runtime.services.login import Login
     from scraper.web.browser import Browser
     from scraper.web.cache import Cache
     from scraper.web.client import Client
     from scraper.web.downloads import Download
+    from scraper.web.middleware import Middleware
     from scraper.web.wire import Proxy
 
 Freshness = Literal["round", False] | float
@@ -49,6 +53,18 @@ class PageTest(NamedTuple):
         return lambda page: self.condition({**kept, "page": page})
 
 
+class HookCall(NamedTuple):
+    """A plugin's middleware or transport, with the options that the spec gives it."""
+
+    hook: Hook
+    options: dict[str, Expr]
+
+    def bound(self, run: RunContext) -> Callable[..., Any]:
+        values = {name: option(run.args) for name, option in self.options.items()}
+        secrets = {n: run.vault.reveal(v) for n, v in values.items() if isinstance(v, Secret)}
+        return partial(self.hook.function, **values | secrets)
+
+
 @dataclass(frozen=True)
 class HttpSettings:
     """The `http` section, checked."""
@@ -62,6 +78,8 @@ class HttpSettings:
     proxies: list[Expr] | None = None
     proxy_auth: tuple[Expr, Expr] | None = None
     browser: Expr | None = None
+    middleware: list[HookCall] = field(default_factory=list)
+    transport: HookCall | None = None
 
 
 class Handling(NamedTuple):
@@ -113,8 +131,10 @@ class Web(Service):
                 open_client(
                     concurrency,
                     run.config.max_requests,
-                    run.config.transport,
+                    run.config.transport or await self._open_transport(),
                     proxies=self._proxies,
+                    middleware=self._middleware(),
+                    looks_up_names=not run.config.transport,
                 )
             )
             if stored:
@@ -126,6 +146,20 @@ class Web(Service):
             if any(each.renders for each in needs):
                 await self._open_browser()
             yield
+
+    def _middleware(self) -> list[tuple[str, Middleware]]:
+        return [(each.hook.name, each.bound(self.run)) for each in self.settings.middleware]
+
+    async def _open_transport(self) -> httpx.AsyncBaseTransport | None:
+        if not (call := self.settings.transport):
+            return None
+        try:
+            made: httpx.AsyncBaseTransport = call.bound(self.run)()
+            await self._opened.enter_async_context(made)
+        except Exception as error:
+            cause = self.run.vault.mask(f"{type(error).__name__}: {error}")
+            raise Refused(f"the transport `{call.hook.name}` cannot be opened: {cause}") from None
+        return made
 
     async def _open_browser(self) -> None:
         from scraper.web.browser import open_browser
