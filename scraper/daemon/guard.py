@@ -63,7 +63,8 @@ class Guard:
             return _refusal(403, "requests from other sites are refused")
         if path == "/" and _matches(request.query_params.get("token"), self._token):
             welcome = RedirectResponse(f"/#token={quote(self._token)}", 303)
-            welcome.set_cookie(self._cookie, self._session, _YEAR, httponly=True)
+            has_tls = headers.get("x-forwarded-proto") == "https"
+            welcome.set_cookie(self._cookie, self._session, _YEAR, httponly=True, secure=has_tls)
             return welcome
         is_page = not path.startswith(("/api/", "/metrics", "/health"))
         if is_page and _matches(request.cookies.get(self._cookie), self._session):
