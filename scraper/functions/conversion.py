@@ -2,6 +2,7 @@
 
 import binascii
 from datetime import datetime
+from types import UnionType
 from typing import TypeVar
 
 from scraper.api import FLOAT, INT, Failure, Json, Seconds, function
@@ -16,6 +17,14 @@ Printable = TypeVar("Printable", str, int, float, bool, datetime, Seconds, Json)
 Numeric = TypeVar("Numeric", str, int, float, bool, Json)
 
 _to_int, _to_float = converter(INT), converter(FLOAT)
+# To Python a bool is an int too, so it comes first.
+_JSON_TYPES: dict[str, type | UnionType] = {
+    "object": dict,
+    "array": list,
+    "string": str,
+    "boolean": bool,
+    "number": int | float,
+}
 _FROM_URL_SAFE = bytes.maketrans(b"-_", b"+/")
 
 
@@ -54,6 +63,12 @@ def to_json_(value: T) -> str:
 def from_json(text: str) -> Json:
     """The value of a JSON text."""
     return parse_json(text)
+
+
+@function(example="json_type(from_json('[4, 5]')) == 'array'")
+def json_type(value: Json) -> str:
+    """What a JSON value is: `object`, `array`, `string`, `number`, `boolean` or `null`."""
+    return next((name for name, kind in _JSON_TYPES.items() if isinstance(value, kind)), "null")
 
 
 @function(example="from_base64('Y2Fmw6k=') == 'café'", fails={"convert"})

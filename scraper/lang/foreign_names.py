@@ -30,6 +30,7 @@ FUNCTIONS = {
     "int": "parse_int to_int integer trunc",
     "join": "string_agg group_concat implode array_to_string",
     "join_url": "urljoin absolute_url",
+    "json_type": "type typeof isinstance is_array jsonb_typeof",
     "len": "length size count char_length strlen array_length",
     "lower": "to_lower_case lowercase lcase to_lower downcase casefold",
     "matches": "match test regexp_like regexp_matches",

@@ -8,7 +8,6 @@ from math import inf
 
 from scraper.api import (
     DURATION,
-    JSON,
     TIME,
     Cursor,
     Failure,
@@ -64,9 +63,7 @@ class Each(Stream):
                 if isinstance(self.each, syntax.Constant)
                 else None
             )
-            if items.type is JSON:
-                hint = "make it a list first: a `decode` node with `as: [json]`"
-            elif isinstance(items.type, Nullable):
+            if isinstance(items.type, Nullable):
                 hint = "give a default: `?? []`"
             elif isinstance(items.type, Record | MapOf):
                 hint = "use `keys()`, `values()` or `entries()`"

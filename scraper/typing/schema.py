@@ -226,6 +226,8 @@ def _hint(error: ValidationError) -> str | None:
     rule: Any = error.validator_value
     if error.validator == "type" and rule == "object" and list(error.absolute_path) == ["by"]:
         return 'name each key, as in `by: {shop: "${item.shop}"}`'
+    if error.validator == "minItems" and error.absolute_path[0] == "graphs":
+        return "a graph that does nothing is `[let: {}]`"
     if isinstance(given, str) and "${" in given:
         return ONLY_ARGS_HERE if takes_args(cast(Schema, error.schema)) else NO_TEMPLATE_HERE
     if error.validator == "type" and isinstance(given, list) and "selector" in str(error.schema):

@@ -130,7 +130,9 @@ class Scope:
         if isinstance(term, syntax.Constant):
             return term
         value = Scope(replace(self.place, found=[], reads=set(), paths=set(), slow={})).expr(term)
-        if value.type is NEVER or not value.is_static or not is_data(value.type):
+        if value.type is NEVER:
+            return syntax.Invalid(term.span)
+        if not value.is_static or not is_data(value.type):
             return term
         return self.node.graph.unit.literals.constant(self.node, term)
 
@@ -142,10 +144,14 @@ class Scope:
         return value
 
     def sequence(self, term: syntax.Syntax) -> Expr:
-        """Like `expr`, but a call of `range` gives a Python range instead of a list."""
-        if isinstance(term, syntax.Call):
-            return self._compile(term, lambda cx: calls.call(cx, term, lazily=True))
-        return self.expr(term)
+        """Like `expr`, but `json` is taken for a list, and `range(…)` gives a Python range."""
+
+        def infer(cx: Context) -> Typed:
+            if isinstance(term, syntax.Call):
+                return displays.walked(cx, term, calls.call(cx, term, lazily=True))
+            return displays.walked(cx, term, cx.infer(term))
+
+        return self._compile(term, infer)
 
     def bundle(self, *terms: Any) -> Expr:
         """Compile nested tuples of templates into one function. Check each by itself as well."""

@@ -8,6 +8,7 @@ from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 from urllib.parse import quote
 
+from scraper.values.conversions import describe
 from scraper.values.failures import Failure
 from scraper.values.limits import check_float, check_int, check_text
 from scraper.values.secrets import Derived, Secret, Variable
@@ -96,6 +97,13 @@ def json_at(value: Any, key: str | int) -> Any:
     if isinstance(value, list) and isinstance(key, int) and -len(value) <= key < len(value):
         return value[key]
     return None
+
+
+def json_items(value: Any, name: str) -> list[Any]:
+    if not isinstance(value, list):
+        cause = f"expected a list for {name}"
+        raise Failure("convert", f"{cause}, got {describe(value)}", cause=cause)
+    return value
 
 
 def json_equal(a: Any, b: Any) -> bool:

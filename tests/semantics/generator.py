@@ -54,6 +54,7 @@ FORMS = {
     ("?", "int"): "<?[T>?.len(); <?int>?.abs(); <json>?.int()",
     ("[", "int"): "range(<int> % 4); sort(<[int>)",
     ("[", "str"): "split(<str>, <str>); keys(<{T>); sort(<[str>)",
+    ("[", "json"): "[v for v in <json>]; [v.a for v in <json> ?? []]",
     ("[", RECORD): "sort_by(<[R>, 'a'); sort_by(<[R>, <[int>)",
 }
 # Here `T` is the item of the wanted type, or with `*` the wanted type itself.
@@ -379,7 +380,8 @@ class Generator:
 
     def stream(self, keys):
         put, item = self.pick(self.names), self.type(1)
-        node = {"each": self.template(keys, ("[", item)), "put": put}
+        source = "json" if item == "json" and self.chance(0.5) else ("[", item)
+        node = {"each": self.template(keys, source), "put": put}
         if self.chance(0.3):
             node["concurrency"] = self.pick([1, 2])
         element = dict(keys)

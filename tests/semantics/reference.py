@@ -11,7 +11,15 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from tests.semantics import reference_windows, site
-from tests.semantics.reference_expressions import EPOCH, Failed, Frozen, decode, evaluate, require
+from tests.semantics.reference_expressions import (
+    EPOCH,
+    Failed,
+    Frozen,
+    decode,
+    evaluate,
+    require,
+    walked,
+)
 
 END = None
 # No scenario is long enough to reach this cap.
@@ -281,7 +289,7 @@ def run_node(flow, node, form, world):
             frame = Frame("try", node, (flow.map, flow.bound), form.retries)
             return enter(flow, form.try_, frame), NOTHING
         case "each":
-            waiting = Waiting(elements=tuple(enumerate(value(form.each))))
+            waiting = Waiting(elements=tuple(enumerate(walked(value(form.each)))))
             if form.do:  # MAP-JOIN
                 return replace(flow, waiting=waiting), NOTHING
             reader = Flow(node, flow.map, waiting=waiting, is_detached_reader=True)  # MAP

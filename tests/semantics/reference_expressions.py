@@ -163,12 +163,17 @@ def item(owner, index, is_json):
     return owner[index] if is_there else None
 
 
+def walked(value):
+    require(isinstance(value, tuple), "convert")
+    return value
+
+
 def loops(clauses, keys):
     if not clauses:
         yield keys
         return
     names = [name.name for name in clauses[0].names]
-    for element in evaluate(clauses[0].source, keys):
+    for element in walked(evaluate(clauses[0].source, keys)):
         parts = element.values() if len(names) > 1 else [element]
         inner = {**keys, **dict(zip(names, parts, strict=True))}
         if all(evaluate(condition, inner) for condition in clauses[0].conditions):

@@ -71,3 +71,30 @@ def test_the_tables_lead_to_names_that_exist():
     registry = built_ins()
     assert set(filter(str.isidentifier, foreign_names.FUNCTIONS)) <= set(registry.functions)
     assert set(foreign_names.NODES) <= set(registry.nodes)
+
+
+@pytest.mark.parametrize(
+    ("expression", "part_of_hint", "mended"),
+    [
+        (
+            "read_date('3 May 2024').year()",
+            "`parse_time()`",
+            "read_date('3 May 2024').parse_time().year()",
+        ),
+        ("first(['a'])?.upper().trim()", "`?.trim(…)`", "first(['a'])?.upper()?.trim()"),
+        ("first(['a']) or 'b'", "`a ?? b`", "first(['a']) ?? 'b'"),
+        (
+            "[t.find('a') + '!' for t in ['a'] if t.find('a') != null]",
+            "`for x in […]`",
+            "[x + '!' for t in ['a'] for x in [t.find('a')] if x != null]",
+        ),
+        (
+            "[first(r).a for r in [[{a: 1}]] if first(r) != null]",
+            "`for x in […]`",
+            "[x.a for r in [[{a: 1}]] for x in [first(r)] if x != null]",
+        ),
+    ],
+)
+def test_a_hint_can_be_followed(expression, part_of_hint, mended):
+    assert part_of_hint in mistake_in(expression).hint
+    assert not spec_of(mended).diagnostics

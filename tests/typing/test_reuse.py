@@ -348,3 +348,20 @@ def test_a_plugin_gets_args_in_its_literals_unless_they_are_verbatim():
     Path("saying.py").write_text(SAYING)
     text = "plugins: [saying.py]\nargs: {a: x}\ngraphs: {start: [{say: '${a}', raw: '${a}'}]}"
     assert run(text, {"a": "y"}).result["said"] == "y${a}"
+
+
+def test_an_argument_with_a_mistake_causes_no_second_one_in_the_body():
+    functions = {"pick(x)": "${first([x.a])}", "name(x)": "${x['name']}"}
+    spec = Spec.parse(defining(functions, {"log": "${name(pick(nothing))}"}))
+    assert [each.code for each in spec.diagnostics] == ["unknown-key"]
+
+
+def test_a_graph_that_nothing_calls_may_write_to_an_arg():
+    graphs = {"start": [{"log": "${out}"}], "save": [{"write": "${out}", "from": {"a": 1}}]}
+    assert not Spec.parse(json.dumps({"args": {"out": "a.csv"}, "graphs": graphs})).errors
+
+
+def test_a_hook_that_does_nothing():
+    (found,) = Spec.parse("graphs: {start: [call: hook], hook: []}").diagnostics
+    assert "`[let: {}]`" in found.hint
+    assert run("graphs: {start: [call: hook], hook: [let: {}]}").ok

@@ -9,7 +9,18 @@ from scraper.typing.expressions.context import Context
 from scraper.typing.expressions.emit import NONE, REPORTED, Typed, no_value
 from scraper.typing.signatures import Argument, Function, Mismatch, Parsed
 from scraper.values.failures import Failure
-from scraper.values.types import JSON, NEVER, NULL, STR, ListOf, Nullable, Type, non_null, nullable
+from scraper.values.types import (
+    JSON,
+    NEVER,
+    NULL,
+    STR,
+    TIME,
+    ListOf,
+    Nullable,
+    Type,
+    non_null,
+    nullable,
+)
 
 
 def call(cx: Context, term: syntax.Call, lazily: bool = False) -> Typed:
@@ -102,13 +113,17 @@ def _choose(
         return None
     index = max(position for position, _ in misfits)
     given = arguments[index].type
-    without_null = [*arguments[:index], Argument(non_null(given)), *arguments[index + 1 :]]
-    null_is_the_cause = any(_gets_past(index, function, without_null) for _, function in misfits)
+
+    def would_fit(type_: Type) -> bool:
+        changed = [*arguments[:index], Argument(type_), *arguments[index + 1 :]]
+        return any(_gets_past(index, function, changed) for _, function in misfits)
+
+    need = f"`{name}` takes {' or '.join(f.parameter_list for _, f in misfits)}"
+    written = term.arguments[index]
+    wanted = filter(would_fit, [non_null(given), TIME])
+    is_receiver = written.span.start < term.function.span.start
     cx.mismatch(
-        term.arguments[index],
-        given,
-        f"`{name}` takes {' or '.join(f.parameter_list for _, f in misfits)}",
-        *([non_null(given)] if null_is_the_cause else []),
+        written, given, need, *wanted, if_null=f"write `?.{name}(…)`" if is_receiver else None
     )
     return None
 

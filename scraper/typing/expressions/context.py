@@ -15,7 +15,7 @@ from scraper.typing.expressions.emit import REPORTED, Emitter, Typed
 from scraper.typing.outline import Unit
 from scraper.values.failures import Kind
 from scraper.values.pruning import Path
-from scraper.values.types import JSON, SECRET, Nullable, Type, fits, non_null
+from scraper.values.types import JSON, SECRET, STR, TIME, Nullable, Type, fits, non_null
 
 MAX_TYPE_DEPTH = 40
 MAX_TYPE_SIZE = 10_000
@@ -68,15 +68,20 @@ class Context(Emitter):
             return typed
         return self.mismatch(term, typed.type, f"{role} must be {one_of(wanted)}", *wanted)
 
-    def mismatch(self, term: syntax.Syntax, given: Type, need: str, *wanted: Type) -> Typed:
+    def mismatch(
+        self, term: syntax.Syntax, given: Type, need: str, *wanted: Type, if_null: str | None = None
+    ) -> Typed:
         """Report a value of the wrong type, with the likeliest way to mend it."""
         code, hint = "type-mismatch", None
         if isinstance(given, Nullable) and any(fits(non_null(given), each) for each in wanted):
-            code, hint = "maybe-null", "give a default with `??`, or test `!= null` first"
+            code = "maybe-null"
+            hint = f"give a default with `??`, or {if_null or how_to_test(term)}"
         elif given.holds(SECRET):
             code, hint = "secret-leak", "a secret can only go into a request"
         elif given is JSON:
             hint = "convert it with `str()`, `int()`, `float()` or a `decode` node"
+        elif given is STR and TIME in wanted:
+            hint = "a date is a text: `parse_time()` makes a time of it"
         elif isinstance(term, syntax.Constant) and isinstance(term.value, str):
             hint = None if term.span.text[:1] in "'\"" else "an expression goes inside `${…}`"
         elif isinstance(term, syntax.Text):
@@ -135,6 +140,25 @@ def name_of(term: syntax.Syntax) -> str:
     if isinstance(term, syntax.Name):
         return f"`{term.name}`"
     return f"`{text}`" if is_short else "this"
+
+
+def how_to_test(term: syntax.Syntax) -> str:
+    if path_of(term):
+        return "test `!= null` first"
+    return "name it with `let` or `for x in […]`, and test that name for `!= null`"
+
+
+def path_of(term: syntax.Syntax) -> tuple[str, ...] | None:
+    """The name and fields that a term reads. Only such a term is narrowed by a test."""
+    match term:
+        case syntax.Name(name=name):
+            return (name,)
+        case (
+            syntax.Field(owner=owner, name=syntax.Name(name=field))
+            | syntax.Index(owner=owner, index=syntax.Constant(value=str(field)))
+        ):
+            return (*path, field) if (path := path_of(owner)) else None
+    return None
 
 
 def is_implied(term: syntax.Syntax) -> bool:

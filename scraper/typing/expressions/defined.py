@@ -10,7 +10,7 @@ from scraper.lang.diagnostics import Diagnostic, shorten
 from scraper.typing.bindings import Bindings
 from scraper.typing.definitions import Definition, Terms, bound_expansion, calls_in
 from scraper.typing.expressions.context import Context, Rule
-from scraper.typing.expressions.emit import NONE, REPORTED, Typed, let, load
+from scraper.typing.expressions.emit import NONE, REPORTED, Typed, let, load, no_value
 from scraper.typing.outline import Unit
 from scraper.values.types import JSON, NEVER, Nullable, non_null, nullable
 
@@ -49,6 +49,8 @@ def call(cx: Context, term: syntax.Call) -> Typed | None:
 def _expand(
     cx: Context, term: syntax.Call, unit: Unit, definition: Definition, values: list[Typed]
 ) -> Typed:
+    if any(value.type is NEVER for value in values):
+        return no_value(*values)
     # Each argument is evaluated once. A literal stays one, so a regex is still compiled now.
     computed = {}
     variables = {}
@@ -62,8 +64,7 @@ def _expand(
         cx.as_json = {definition.body} if term in cx.as_json else set()
         code, type_ = cx.infer(definition.body)
     types = tuple(value.type for value in values)
-    if NEVER not in types:
-        definition.calls[types] = type_
+    definition.calls[types] = type_
     # A warning about one caller's types, such as a needless default, need not hold for the others.
     if errors := [each for each in found if each.severity == "error"]:
         cx.found.append(_at_call(errors[0], term, definition.typed(types)))

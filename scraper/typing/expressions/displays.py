@@ -9,7 +9,7 @@ from scraper.typing.expressions.context import Context, name_of
 from scraper.typing.expressions.emit import REPORTED, Typed, load, method, subscript
 from scraper.typing.expressions.narrowing import narrowing
 from scraper.typing.expressions.operators import condition
-from scraper.values import sizes
+from scraper.values import operations, sizes
 from scraper.values.types import (
     BOOL,
     DURATION,
@@ -128,8 +128,16 @@ def comprehension(cx: Context, term: syntax.Comprehension) -> Typed:
     return Typed(cx.call(sizes.list_of, ast.GeneratorExp(value.code, loops)), ListOf(value.type))
 
 
+def walked(cx: Context, term: syntax.Syntax, source: Typed) -> Typed:
+    """What `for` or `each` walks. A `json` value has to turn out to be a list."""
+    if source.type is not JSON:
+        return source
+    name = ast.Constant(name_of(term))
+    return Typed(cx.fallible("convert", operations.json_items, source.code, name), ListOf(JSON))
+
+
 def _loop(cx: Context, clause: syntax.Clause) -> ast.comprehension:
-    source = cx.infer(clause.source)
+    source = walked(cx, clause.source, cx.infer(clause.source))
     item: Type = NEVER
     if isinstance(source.type, ListOf):
         item = source.type.item

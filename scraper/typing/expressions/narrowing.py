@@ -1,7 +1,7 @@
 """What a condition tells about which values are not null."""
 
 from scraper.lang import syntax
-from scraper.typing.expressions.context import Context
+from scraper.typing.expressions.context import Context, path_of
 from scraper.values.types import Record, Type, non_null
 
 Path = tuple[str, ...]
@@ -27,25 +27,13 @@ def _present(condition: syntax.Syntax, outcome: bool) -> set[Path]:
         case syntax.Binary(operator="==" | "!=" as operator, left=left, right=right):
             if outcome == (operator == "!="):
                 for side, other in ((left, right), (right, left)):
-                    if is_null(other) and (path := _path(side)):
+                    if is_null(other) and (path := path_of(side)):
                         return {path}
     return set()
 
 
 def is_null(term: syntax.Syntax) -> bool:
     return isinstance(term, syntax.Constant) and term.value is None
-
-
-def _path(term: syntax.Syntax) -> Path | None:
-    match term:
-        case syntax.Name(name=name):
-            return (name,)
-        case (
-            syntax.Field(owner=owner, name=syntax.Name(name=field))
-            | syntax.Index(owner=owner, index=syntax.Constant(value=str(field)))
-        ):
-            return (*path, field) if (path := _path(owner)) else None
-    return None
 
 
 def _without_null(type_: Type, fields: list[str]) -> Type:

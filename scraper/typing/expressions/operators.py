@@ -46,7 +46,10 @@ def unary(cx: Context, term: syntax.Unary) -> Typed:
 
 
 def condition(cx: Context, term: syntax.Syntax) -> Typed:
-    typed = cx.infer(term)
+    return _as_condition(cx, term, cx.infer(term))
+
+
+def _as_condition(cx: Context, term: syntax.Syntax, typed: Typed) -> Typed:
     if fits(typed.type, BOOL):
         return typed
     if isinstance(term, syntax.Constant | syntax.Text) or not is_data(typed.type):
@@ -163,9 +166,13 @@ def _checked(cx: Context, code: ast.expr, type_: Type) -> Typed:
 
 def _logic(cx: Context, term: syntax.Binary) -> Typed:
     is_and = term.operator == "and"
-    left = condition(cx, term.left)
+    left = cx.infer(term.left)
     with cx.nested(narrowing(cx, term.left, is_and)):
-        right = condition(cx, term.right)
+        right = cx.infer(term.right)
+    if not is_and and non_null(left.type) is non_null(right.type) is STR:
+        hint = "`a ?? b` replaces a null, and `a if a != '' else b` an empty text"
+        return cx.error("type-mismatch", "`or` takes conditions, not texts", term.span, hint)
+    left, right = _as_condition(cx, term.left, left), _as_condition(cx, term.right, right)
     return Typed(ast.BoolOp(ast.And() if is_and else ast.Or(), [left.code, right.code]), BOOL)
 
 
