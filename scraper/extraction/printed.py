@@ -81,6 +81,12 @@ def text_reader(
     return _printed(shape, lambda text, language: read(text, format_, language))
 
 
+def clock_reader() -> Callable[[str, Language], Any]:
+    from scraper.extraction.printed_dates import read_clock
+
+    return _printed(STR, read_clock, "a time of day")
+
+
 def _decimal_mark(format_: str | None) -> str | None:
     return _parsed_format(decimal_mark_of, format_)
 
@@ -92,8 +98,8 @@ def _parsed_format(parse: Callable[[str], T], format_: str | None) -> T | None:
         raise Failure("convert", str(error)) from None
 
 
-def _printed(shape: Type, read: Callable[..., Any]) -> Callable[..., Any]:
-    convert = converter(shape)
+def _printed(shape: Type, read: Callable[..., Any], name: str = "") -> Callable[..., Any]:
+    convert, name = converter(shape), name or str(shape)
 
     def read_printed(text: str, *context: Any) -> Any:
         try:
@@ -107,8 +113,8 @@ def _printed(shape: Type, read: Callable[..., Any]) -> Callable[..., Any]:
             why = failure.cause
         raise Failure(
             "convert",
-            f"cannot read {describe(text)} as {shape}: {why}",
-            cause=f"cannot read the text as {shape}: {why}",
+            f"cannot read {describe(text)} as {name}: {why}",
+            cause=f"cannot read the text as {name}: {why}",
         )
 
     return read_printed

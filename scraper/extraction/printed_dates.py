@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
-from datetime import UTC, date, datetime, time, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from scraper.extraction.dates.clocks import find_clock
 from scraper.extraction.dates.days import (
@@ -24,7 +24,7 @@ from scraper.extraction.dates.zone_names import instant, zone_at, zone_elsewhere
 from scraper.extraction.locales import Language
 from scraper.values.zones import in_zone, start_of_day
 
-__all__ = ["ORDERS", "check_date_format", "possible_orders", "read_date", "read_time"]
+__all__ = ["ORDERS", "check_date_format", "possible_orders", "read_clock", "read_date", "read_time"]
 
 # `2024-03-15 10:00-12:00` is left out, since it is more likely a range than an offset.
 _ISO = re.compile(
@@ -100,6 +100,16 @@ def read_time(
         return _usual(text, words, zone) or _printed(text, words, order, zone)
     except OverflowError:
         raise ValueError("it is outside the years 1 to 9999") from None
+
+
+def read_clock(text: str, language: Language) -> str:
+    """A time of day that stands without a date, as `19:30`."""
+    # Beside a date, `8.30` is taken for a time.
+    text = f"{DATE_MARK} {_tidy(text)}" if len(text) <= _MAX_LENGTH else ""
+    clock, _ = find_clock(fold(text), text, words_of(language()))
+    if clock is None:
+        raise ValueError("it has no time of day")
+    return "{:02}:{:02}".format(*divmod(clock.time // timedelta(minutes=1), 60))
 
 
 def possible_orders(text: str) -> frozenset[str]:

@@ -22,14 +22,18 @@ _PLAIN = _Style()
 
 
 def _style(shape: Type, text: str) -> _Style:
-    from scraper.extraction.locales import locale_of
-
     # `ms` is a duration's format, and also the tag of Malay, for which `ms-MY` serves.
     if not re.fullmatch(r"[a-zA-Z]{2,3}([-_]\w+)*", text) or (shape, text) == (DURATION, "ms"):
         _reader(shape, text or None, None)
         return _Style(format=text or None)
+    return _language(text, ", or a format")
+
+
+def _language(text: str, or_else: str = "") -> _Style:
+    from scraper.extraction.locales import locale_of
+
     if locale_of(text) is None:
-        cause = "expected a language such as 'de' or 'en-GB', or a format"
+        cause = f"expected a language such as 'de' or 'en-GB'{or_else}"
         raise Failure("convert", f"{cause}, got '{text[:80]}'", cause=cause)
     return _Style(language=text)
 
@@ -47,6 +51,7 @@ def _read(shape: Type, text: str, style: _Style, zone: tzinfo | None = None) -> 
 
 NumberStyle = Annotated[_Style, Parsed(partial(_style, FLOAT), "bad-value")]
 DateStyle = Annotated[_Style, Parsed(partial(_style, DATE), "bad-time-format")]
+LanguageOnly = Annotated[_Style, Parsed(_language, "bad-value")]
 DurationStyle = Annotated[_Style, Parsed(partial(_style, DURATION), "bad-value")]
 
 
@@ -76,6 +81,14 @@ def read_time(
     """The time in a printed text. One that names no zone is in this `zone`, or the spec's."""
     time: datetime = _read(TIME, text, language_or_format, spec_zone if zone is UNSET else zone)
     return time
+
+
+@function(example="read_clock('7:30 pm') == '19:30'", fails={"convert"})
+def read_clock(text: str, language: LanguageOnly = _PLAIN) -> str:
+    """A time of day that is printed without a date, in hours and minutes on the 24-hour clock."""
+    from scraper.extraction.printed import clock_reader
+
+    return str(clock_reader()(text, lambda: language.language))
 
 
 @function(example="read_duration('1 hr 30 mins') == 90m", fails={"convert"})

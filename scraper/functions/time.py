@@ -44,15 +44,17 @@ def _format_to_read(format: str) -> str:
     # `strptime` would fill in the year 1900, January or the first day.
     named = {directive[1] for directive in _DIRECTIVE.findall(format)}
     has_day = named & set("cxdj") or (named & set("UVW") and named & set("aAuw"))
-    if not named & set("cxYyG"):
-        lacking = "year"
-    elif "d" in named and not named & set("bBm"):
-        lacking = "month"
-    elif named & set("HIXUVW") and not has_day:
-        lacking = "day"
-    else:
-        return format
-    raise Failure("convert", f"the time format has no {lacking}; add one to it and to the text")
+    lacks = {
+        "year": not named & set("cxYyG"),
+        "month": "d" in named and not named & set("bBm"),
+        "day": named & set("HIXUVW") and not has_day,
+    }
+    if lacks["year"] and lacks["day"] and named <= set("HIXMSfpzZ%"):
+        raise Failure("convert", "the time format has no date; `read_clock` reads a time of day")
+    if lacking := " and no ".join(part for part, is_lacking in lacks.items() if is_lacking):
+        message = f"the time format has no {lacking}; add that to it and to the text"
+        raise Failure("convert", message)
+    return format
 
 
 def _format_to_write(format: str) -> str:

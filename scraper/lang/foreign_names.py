@@ -44,6 +44,7 @@ FUNCTIONS = {
     "path": "pathname",
     "query_param": "parse_qs url_query_parameter",
     "quote": "encode_uri_component quote_plus url_quote percent_encode",
+    "read_clock": "time_of_day",
     "read_date": "parse_date to_date",
     "read_duration": "parse_duration",
     "read_number": "parse_number parse_price atof",

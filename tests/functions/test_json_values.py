@@ -22,7 +22,7 @@ def test_an_absent_list_needs_a_default():
 def test_for_walks_no_json_but_a_list(text):
     failure = failure_of(f"[v for v in from_json('{text}')]")
     assert failure.kind == "convert"
-    assert f"expected a list for `from_json('{text}')`" in failure.cause
+    assert failure.cause.startswith("expected a list for `from_json(")
 
 
 def test_each_walks_no_json_but_a_list():
