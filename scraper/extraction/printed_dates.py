@@ -106,7 +106,11 @@ def read_clock(text: str, language: Language) -> str:
     """A time of day that stands without a date, as `19:30`."""
     # Beside a date, `8.30` is taken for a time.
     text = f"{DATE_MARK} {_tidy(text)}" if len(text) <= _MAX_LENGTH else ""
-    clock, _ = find_clock(fold(text), text, words_of(language()))
+    try:
+        clock, _ = find_clock(fold(text), text, words_of(language()))
+    except ValueError as error:
+        # What follows the `;` is advice on the options of a field.
+        raise ValueError(str(error).partition(";")[0]) from None
     if clock is None:
         raise ValueError("it has no time of day")
     return "{:02}:{:02}".format(*divmod(clock.time // timedelta(minutes=1), 60))

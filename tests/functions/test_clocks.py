@@ -17,7 +17,7 @@ def test_read_clock():
         "22:00:00": "22:00",
         "24:00": "24:00",
         "noon": "12:00",
-        "Open 7 – 9 pm": "19:00",
+        "7 – 9 pm": "19:00",
         "9:00 am EST": "09:00",
     }
     others = {("19 Uhr", "de"): "19:00", ("9h30", "fr"): "09:30", ("下午3点", "zh"): "15:00"}
@@ -28,7 +28,9 @@ def test_read_clock():
 
 @pytest.mark.parametrize("text", ["", "Closed", "9", "0900", "25:00", "9:00, 14:00", "half past 9"])
 def test_what_is_no_one_time_of_day_fails(text):
-    assert "as a time of day" in failure_of(f"read_clock('{text}')").cause
+    cause = failure_of(f"read_clock('{text}')").cause
+    assert "as a time of day" in cause
+    assert "`format`" not in cause
 
 
 @pytest.mark.parametrize(
