@@ -26,8 +26,9 @@ from tests.docs.manual import PAGES, SHOP, blocks_of, lay_out_files, prose_of, s
 from tests.support import ROOT, cli, read_csv, require, spec_text
 
 DOCS = ROOT / "docs"
-# tests/typing and tests/tools run the examples of the first two. The tutorial is played below.
-TESTED_APART = {"diagnostics.md", "reference.md", "tutorial.md"}
+# tests/typing and tests/tools run the examples of the first two. The tutorial is played below,
+# and the cookbook in test_cookbook.py.
+TESTED_APART = {"diagnostics.md", "reference.md", "tutorial.md", "cookbook.md"}
 # Pages whose `console` blocks need no server but the shop.
 PLAYED = {"testing.md", "try.md"}
 # A spec that needs a port, a broker, a database server or a browser is checked, and not run.

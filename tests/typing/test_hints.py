@@ -82,6 +82,11 @@ def test_the_tables_lead_to_names_that_exist():
             "read_date('3 May 2024').parse_time().year()",
         ),
         ("first(['a'])?.upper().trim()", "`?.trim(…)`", "first(['a'])?.upper()?.trim()"),
+        (
+            "[m.a + 1 for m in [{k: 1 for k in ['a']}] if m.a != null]",
+            "`for x in […]`",
+            "[x + 1 for m in [{k: 1 for k in ['a']}] for x in [m.a] if x != null]",
+        ),
         ("first(['a']) or 'b'", "`a ?? b`", "first(['a']) ?? 'b'"),
         (
             "[t.find('a') + '!' for t in ['a'] if t.find('a') != null]",

@@ -8,7 +8,7 @@ from functools import reduce
 from scraper.lang import foreign_names, syntax
 from scraper.lang.diagnostics import did_you_mean
 from scraper.typing.bindings import Conflict, Gap
-from scraper.typing.expressions.context import Context, how_to_test, is_implied, line_of, name_of
+from scraper.typing.expressions.context import Context, is_implied, line_of, name_of
 from scraper.typing.expressions.emit import NONE, REPORTED, Typed, load, method, subscript
 from scraper.typing.signatures import Argument, Mismatch
 from scraper.values import operations
@@ -95,7 +95,7 @@ def field(cx: Context, term: syntax.Field) -> Typed:
         return _read_only(cx, owner, term.name.name, _member(cx, term.owner, owner, term.name))
     if not term.optional:
         message = f"{name_of(term.owner)} may be null"
-        hint = f"write `?.{term.name.name}`, or {how_to_test(term.owner)}"
+        hint = f"write `?.{term.name.name}`, or {cx.how_to_test(term.owner)}"
         return cx.error("maybe-null", message, term.owner.span, hint, *cx.origin_notes(term))
     types, reported = [], len(cx.found)
 

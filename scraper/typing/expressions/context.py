@@ -15,7 +15,7 @@ from scraper.typing.expressions.emit import REPORTED, Emitter, Typed
 from scraper.typing.outline import Unit
 from scraper.values.failures import Kind
 from scraper.values.pruning import Path
-from scraper.values.types import JSON, SECRET, STR, TIME, Nullable, Type, fits, non_null
+from scraper.values.types import JSON, SECRET, STR, TIME, Nullable, Record, Type, fits, non_null
 
 MAX_TYPE_DEPTH = 40
 MAX_TYPE_SIZE = 10_000
@@ -75,7 +75,7 @@ class Context(Emitter):
         code, hint = "type-mismatch", None
         if isinstance(given, Nullable) and any(fits(non_null(given), each) for each in wanted):
             code = "maybe-null"
-            hint = f"give a default with `??`, or {if_null or how_to_test(term)}"
+            hint = f"give a default with `??`, or {if_null or self.how_to_test(term)}"
         elif given.holds(SECRET):
             code, hint = "secret-leak", "a secret can only go into a request"
         elif given is JSON:
@@ -88,6 +88,17 @@ class Context(Emitter):
             hint = "anything outside `${…}` makes the whole a text"
         message = f"{need}, but {name_of(term)} is {given}"
         return self.error(code, message, term.span, hint, *self.origin_notes(term))
+
+    def how_to_test(self, term: syntax.Syntax) -> str:
+        """Advice on ruling out a null. A test narrows only names and the fields of records."""
+        name, *fields = path_of(term) or ("",)
+        type_ = self.type_of_name(name)
+        for field in fields:
+            record = type_ and non_null(type_)
+            type_ = record.fields.get(field) if isinstance(record, Record) else None
+        if type_:
+            return "test `!= null` first"
+        return "name it with `let` or `for x in […]`, and test that for `!= null`"
 
     def error(
         self, code: str, message: str, at: Span, hint: str | None = None, *notes: str
@@ -142,14 +153,8 @@ def name_of(term: syntax.Syntax) -> str:
     return f"`{text}`" if is_short else "this"
 
 
-def how_to_test(term: syntax.Syntax) -> str:
-    if path_of(term):
-        return "test `!= null` first"
-    return "name it with `let` or `for x in […]`, and test that name for `!= null`"
-
-
 def path_of(term: syntax.Syntax) -> tuple[str, ...] | None:
-    """The name and fields that a term reads. Only such a term is narrowed by a test."""
+    """The name and the fields that a term reads, if that is all it does."""
     match term:
         case syntax.Name(name=name):
             return (name,)
