@@ -7,6 +7,7 @@ import pytest
 from PIL import Image as Picture
 from reportlab import rl_config
 from reportlab.lib.styles import getSampleStyleSheet
+from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import Image, PageBreak, Paragraph, SimpleDocTemplate, Spacer, Table
 
 from scraper.formats.reading import pdf as reader
@@ -16,6 +17,8 @@ from tests.support import codes, read_jsonl, run
 
 GRID = [("GRID", (0, 0), (-1, -1), 0.5, "black")]
 UNDERLINED = [("LINEBELOW", (0, 0), (-1, -1), 0.5, "black"), ("ALIGN", (1, 0), (1, -1), "RIGHT")]
+STRIPED = [("GRID", (0, n), (-1, n), 0.5, "black") for n in (0, 3, 6)]
+TALL = [("BOX", (n, 0), (n, -1), 0.5, "black") for n in (0, 1)] + STRIPED[:1]
 HEADER = ["Shop", "Unit Price"]
 ROWS = [HEADER, ["Café", "1.5"], ["b", "$1,200.00"]]
 
@@ -44,7 +47,7 @@ def test_a_row_is_a_page(options):
     assert read("a.pdf", data, options) == (pages, [])
 
 
-@pytest.mark.parametrize("style", [GRID, UNDERLINED, []], ids=["grid", "lines", "bare"])
+@pytest.mark.parametrize("style", [GRID, UNDERLINED, STRIPED, TALL, []], ids=range(5))
 @pytest.mark.parametrize("repeats", [0, 1])
 def test_a_table_goes_on_over_pages(style, repeats):
     more = [[f"Shop no. {n}", f"{n}.25"] for n in range(10)]
@@ -63,6 +66,20 @@ def test_only_the_tables_with_the_columns_are_read_and_spans_are_filled():
     assert found == [{"shop": "a shop", "unit_price": n} for n in (1, 2)]
     assert failure.startswith("a.pdf, page 1: `unit_price`")
     assert read("a.pdf", pdf(other), "as: 'map[str]'") == ([{"Town": "Alby", "People": "7"}], [])
+
+
+def test_a_part_of_a_ruled_table_is_not_left_out_in_silence():
+    data = pdf(Table(ROWS, style=GRID), "More shops", Table([["c", "3"]], style=GRID))
+    rows, (failure,) = read("a.pdf", data)
+    assert rows == SALES and "may continue the one before it: 'c 3'" in failure
+
+
+def test_tightly_set_words_stay_apart():
+    page = Canvas("a.pdf")
+    page.drawString(100, 700, "tight")
+    page.drawString(102.5 + page.stringWidth("tight"), 700, "words")
+    page.save()
+    assert read("a.pdf", None, "")[0] == [{"page": 1, "text": "tight words"}]
 
 
 def test_a_wrapped_cell_without_rules_is_a_failure():

@@ -15,7 +15,7 @@ from pdfplumber.page import Page
 
 from scraper.formats.format import Unusable
 from scraper.formats.reading.conventions import Conventions
-from scraper.formats.reading.pdf_tables import Row, TableFinder
+from scraper.formats.reading.pdf_tables import SPACING, Row, TableFinder
 from scraper.formats.reading.reader import Bad, Chunk, wants_pages
 from scraper.formats.reading.tables import TableReader
 from scraper.values.failures import Failure
@@ -42,7 +42,7 @@ class Pdf(TableReader):
             try:
                 with _failing():
                     _require_text(page)
-                    found = finder.rows(page) if finder else page.extract_text()
+                    found = finder.rows(page) if finder else page.extract_text(**SPACING)
                     page.close()
             except Unusable as problem:
                 is_all_text, found = False, []

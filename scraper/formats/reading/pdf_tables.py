@@ -16,6 +16,9 @@ Box = dict[str, Any]  # some text, with its `x0`, `x1`, `top` and `bottom`
 
 _TOLERANCE = 3  # points
 _NEXT_LINE = 1.2  # the most space between a row and a line that belongs to it, in heights of text
+_MARGIN = 0.08  # of a page's height, where running heads and page numbers are
+# The library's own fixed gap joins the words of tightly set text.
+SPACING: dict[str, Any] = {"x_tolerance_ratio": 0.15}
 _COLUMN_GAP = 0.6  # the least space between two columns, likewise
 
 
@@ -32,14 +35,19 @@ class TableFinder:
         self._shape, self._log = shape, log
         self._header: list[str] = []
         self._other_headers: list[str] = []
+        self._left_out: list[str] = []  # those of the current page
         self._edges: list[float] = []  # of the columns of a ruled table that ended the last page
         self._has_filled_page = False  # whether that table reached the page's foot
         self._columns: list[Box] = []  # the header of a table without rules
 
     def rows(self, page: Page) -> list[Row]:
+        self._left_out = []
         rows = [] if self._columns else list(self._ruled(page))
-        is_ruled = self._header and not self._columns
-        return rows if is_ruled else list(self._aligned(page))
+        if self._columns or not self._header:
+            rows = list(self._aligned(page))
+        for names in () if self._columns else self._left_out:
+            self._log(f"left out a table on page {page.page_number}, which begins {names[:60]!r}")
+        return rows
 
     def require_table(self) -> None:
         if not self._header:
@@ -69,28 +77,30 @@ class TableFinder:
                 abs(a - b) < _TOLERANCE for a, b in zip(edges, own, strict=True)
             )
             at = next((at for at, row in enumerate(rows) if self._is_header(row)), None)
+            if at is not None and not self._header and _has_unruled_rows(table, len(rows) - at):
+                return
             if at is not None and (isinstance(self._shape, Record) or not is_continued):
                 self._header, rows = rows[at], rows[at + 1 :]
             elif not is_continued:
-                if may_continue and self._has_filled_page:
-                    problem = "a table may continue the last page's, but its columns have moved"
+                has_figures = any(cell[:1].isdigit() for cell in rows[0])
+                if (may_continue and self._has_filled_page) or (
+                    has_figures and len(rows[0]) == len(self._header)
+                ):
+                    problem = "a table without the header may continue the one before it"
                     yield Row(self._header, rows[0], problem)
-                self._leave_out(rows[best_match(rows, self._shape)[1]], page.page_number)
+                self._left_out.append(", ".join(rows[best_match(rows, self._shape)[1]]))
+                self._other_headers.append(self._left_out[-1])
                 edges = self._edges = []
                 continue
             edges, self._edges = [], own
             self._has_filled_page = table.bbox[3] > 0.75 * page.height
             yield from (Row(self._header, row) for row in rows if row != self._header)
 
-    def _leave_out(self, header: list[str], page: int) -> None:
-        self._other_headers.append(names := ", ".join(header))
-        self._log(f"left out a table on page {page}, which begins {names[:60]!r}")
-
     def _aligned(self, page: Page) -> Iterator[Row]:
         """A line of several cells is a row. A lone one is prose, unless it clings to a row."""
         if not isinstance(self._shape, Record):
             return
-        lines = list(map(_phrases, cluster_objects(page.extract_words(), "bottom", _TOLERANCE)))
+        lines = _lines_of(page)
         texts = [[phrase["text"] for phrase in line] for line in lines]
         is_header = [len(cells) > 1 and self._is_header(cells) for cells in texts]
         first, bottom = is_header.index(True) if any(is_header) else 0, None
@@ -100,7 +110,11 @@ class TableFinder:
             if is_header[at]:
                 self._header, self._columns = texts[at], line
             elif self._columns and (len(line) > 1 or is_close):
-                yield self._row_of(line, self._shape)
+                row = self._row_of(line, self._shape)
+                is_in_margin = not _MARGIN < line[0]["top"] / page.height < 1 - _MARGIN
+                if row.problem and is_in_margin and not is_close:
+                    continue
+                yield row
             else:
                 continue
             bottom = line[0]["bottom"]
@@ -125,7 +139,7 @@ def _cells_of(table: Table) -> list[list[str]]:
     """Each cell's text on one line. A cell that spans rows is in each of them."""
     rows: list[list[str]] = []
     above: dict[int, tuple[float, str]] = {}  # the bottom and the text of a column's last cell
-    for boxes, texts in zip(table.rows, table.extract(), strict=True):
+    for boxes, texts in zip(table.rows, table.extract(**SPACING), strict=True):
         rows.append(row := [])
         for at, (box, text) in enumerate(zip(boxes.cells, texts, strict=True)):
             if box:
@@ -133,6 +147,21 @@ def _cells_of(table: Table) -> list[list[str]]:
             bottom, value = above.get(at, (0, ""))
             row.append(value if box or bottom > boxes.bbox[1] + 1 else "")
     return rows
+
+
+def _has_unruled_rows(table: Table, count: int) -> bool:
+    """Whether a table of so many rows is only a header's box, a first stripe or tall columns."""
+    if count > 2:
+        return False
+    if all((cell or "").count("\n") > 1 for cell in table.extract()[-1]):
+        return True
+    bottom = table.bbox[3]
+    below = next((line for line in _lines_of(table.page) if line[0]["bottom"] > bottom + 1), [])
+    return len(below) > 1 and below[0]["top"] - bottom < 2 * below[0]["height"]
+
+
+def _lines_of(page: Page) -> list[list[Box]]:
+    return list(map(_phrases, cluster_objects(page.extract_words(**SPACING), "bottom", _TOLERANCE)))
 
 
 def _phrases(words: Sequence[Box]) -> list[Box]:
