@@ -176,7 +176,7 @@ class Steps:
                 "Raise `repeat`, or give the step `partial: true`",
             )
             for step in options.steps
-            if step.options.repeat and not step.options.partial
+            if step.options.repeat
         }
         advice = "`scraper try --render` shows where a page gets its data"
         self._unmatched = shortfall("capture", "`capture` matched no request", advice, True)
@@ -186,6 +186,7 @@ class Steps:
     async def send(self, flow: Flow, request: Request) -> Page | None:
         """As `RequestMaker.send`."""
         run = flow.run
+        request.may_act |= bool(self._steps)
         request.browsing = browsing = self._browsing(flow, request)
         try:
             page = await self._maker.send(flow, request)
@@ -195,7 +196,7 @@ class Steps:
             return None
         for each in page.captured if run.vault else ():
             each.url = masked_url(each.url, run.vault, wholly=False)
-        run.counts.update(s.unmet for n, s in self._unfinished.items() if n in browsing.unfinished)
+        run.counts.update(self._unfinished[name].unmet for name in browsing.unfinished)
         if browsing.has_missed_answers:
             run.counts[self._missed.unmet] += 1
         elif self._capture:
@@ -215,6 +216,7 @@ class Steps:
                     revealed(value, vault),
                     options.optional,
                     options.repeat,
+                    options.partial,
                     path,
                 )
             )

@@ -41,6 +41,7 @@ class BrowserStep:
     """What is typed or chosen, with secrets revealed; a key; a script; or a screenshot's path."""
     is_optional: bool = False
     repeat: int | None = None
+    may_be_partial: bool = False
     download: str | None = None
 
 

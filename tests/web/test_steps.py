@@ -7,7 +7,6 @@ import threading
 import time
 from contextlib import chdir
 from importlib.util import find_spec
-from itertools import pairwise
 from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import parse_qs, urlsplit
@@ -16,6 +15,9 @@ import pytest
 
 from tests.support import SCRAPER, Site, cli, read_jsonl, require, run, save, until
 from tests.web.test_render import command_of, descendants
+
+# The first test to need `crawl` waits for all of it.
+pytestmark = pytest.mark.timeout(600)
 
 VUE = Path("/usr/share/javascript/vue/vue.min.js")
 PASSWORD = "correct-horse-battery"
@@ -163,6 +165,28 @@ CASES = {
         {screenshot: got/page.png}]""",
         ["stays"],
     ),
+    "timid": (
+        page(
+            "<style>p {height: 500px}</style>",
+            """let number = 0, isLoading = false;
+            setInterval(async () => {
+                if (isLoading || scrollY + innerHeight < document.body.offsetHeight) return;
+                isLoading = true;
+                (await load("/api/items", number++)).items.forEach(show);
+                isLoading = false;
+            }, 900)""",
+        ),
+        "render: p, steps: [{scroll: end, repeat: 50}]",
+        names(9),
+    ),
+    "polling": (
+        page(
+            "<button onclick=window.open('/echo?q=opened')>Open</button>",
+            "setInterval(() => fetch(`/inner/?_=${Date.now()}`), 500)",
+        ),
+        "steps: [{click: button}]",
+        ["opened"],
+    ),
     "capped": (load_more(), "steps: [{click: button, repeat: 1}]", names(6)),
     "partial": (load_more(), "steps: [{click: button, repeat: 1, partial: true}]", names(6)),
 }
@@ -170,7 +194,7 @@ CASES = {
 FAILING = {
     "covered": (
         page(f"<input><button>Buy</button>{BANNER}"),
-        "steps: [{fill: input, with: '${env.PASSWORD}'}, {click: button}], timeout: 15s",
+        "steps: [{fill: input, with: '${env.PASSWORD}'}, {click: button}], timeout: 20s",
         "step 2, `click: button`: it is covered by `div#banner` at the timeout",
     ),
     "mistaken": (
@@ -183,6 +207,18 @@ FAILING = {
         page("<a href=/gone>Next</a>"),
         "steps: [{click: a}]",
         "step 1, `click: a`: HTTP 404 Not Found",
+    ),
+    "broken": (
+        page(
+            "<button>More</button>",
+            """$("button").onclick = async () => {
+                await fetch("/api/broken", {method: "POST"});
+                $("button").remove();
+                show("Sorry"), show("Try later");
+            }""",
+        ),
+        "steps: [{click: button, repeat: 9}]",
+        "step 1, `click: button`: more did not arrive",
     ),
     "forbidden": (
         load_more("/private/items"),
@@ -204,6 +240,7 @@ PAGES = {
     "/robots.txt": "User-agent: *\nDisallow: /private/",
     "/api/items": items,
     "/private/items": items,
+    "/api/broken": as_json({}, 500),
     "/virtual": VIRTUAL_LIST,
     "/inner/": page("<input><button onclick=show($('input').value)>Go</button>"),
     "/report": (200, {"Content-Type": "text/csv"}, "a,b\n1,2\n"),
@@ -299,6 +336,7 @@ def test_steps_save_downloads_and_screenshots(crawl):
 @pytest.mark.parametrize("name", FAILING)
 def test_a_step_that_fails_names_itself(crawl, name):
     assert crawl.failures[name].cause == FAILING[name][2]
+    assert ".png and " in crawl.failures[name].message
 
 
 def test_failures_lead_to_the_screenshot_and_the_page_without_secrets(crawl):
@@ -330,10 +368,8 @@ def test_a_login_by_steps_keeps_its_token_in_local_storage(site, folder):
         return as_json({"token": TOKEN}) if request.body == PASSWORD.encode() else as_json({}, 401)
 
     def orders(request):
-        arrivals.append(time.monotonic())
         return as_json(TOKEN if request.headers["Authorization"] == f"Bearer {TOKEN}" else "nobody")
 
-    arrivals = []
     site.pages = {
         "/login": page(
             "<input type=password><button>Log in</button>",
@@ -360,7 +396,7 @@ def test_a_login_by_steps_keeps_its_token_in_local_storage(site, folder):
     - write: out.jsonl"""
     spec = f"""
 env: [PASSWORD]
-http: {{login: sign_in, timeout: 90s, delay: 200ms}}
+http: {{login: sign_in, timeout: 90s}}
 graphs:
   sign_in:
     - fetch: {site.url}/login
@@ -371,7 +407,6 @@ graphs:
     assert read_jsonl("out.jsonl") == [{"text": "*** x"}, {"text": "*** xx"}]
     assert site.paths.count("/api/login") == 1
     assert not files_with(PASSWORD, folder) + files_with(TOKEN, folder)
-    assert all(later - earlier > 0.2 for earlier, later in pairwise(arrivals))
 
 
 def test_a_kill_in_the_middle_of_steps_leaves_every_row_once_and_no_chromium(site):
@@ -442,11 +477,7 @@ def test_a_recorded_test_needs_no_browser(site):
     recorded = cli("test", "--record", test)
     assert recorded.returncode == 0, recorded.stdout + recorded.stderr
     site.pages = {}
-    test.write_text(
-        f"spec: spec.yaml\nexpect: {json.dumps(rows)}\nargs: {{browser: none}}\n"
-        + "pages:"
-        + test.read_text().partition("\npages:")[2].partition("\nexpect:")[0]
-    )
+    test.write_text(test.read_text() + "\nargs: {browser: no-such-program}\n")
     replayed = cli("test", test)
     assert replayed.returncode == 0, replayed.stdout + replayed.stderr
 

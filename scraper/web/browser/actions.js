@@ -75,6 +75,10 @@ function (action, numbers, value) {
     !it.matches("textarea, select") &&
     (it === it.ownerDocument.scrollingElement || /auto|scroll/.test(styleOf(it).overflowY));
   const endOf = (area) => area.scrollHeight - area.clientHeight;
+  const scrolled = () => (numbers.length ? elements.find(isVisible) : document);
+  // The areas that can scroll further, the innermost first.
+  const unfinishedIn = (root) =>
+    [...everythingIn(root)].filter((it) => isScrollable(it) && it.scrollTop < endOf(it) - 1).reverse();
 
   const actions = {
     point: () => withUsable(aim, (it) => facesOf(it).length),
@@ -132,15 +136,15 @@ function (action, numbers, value) {
       return isShown ? {} : { problem: "it is hidden", isGone: true };
     },
 
-    // Notes where each area that scrolls ends now, the innermost first.
+    hasMore: () => (scrolled() && unfinishedIn(scrolled()).length ? { hasMore: true } : {}),
+
+    // Notes where each area that scrolls ends now.
     findAreas() {
-      const root = numbers.length ? elements.find(isVisible) : document;
+      const root = scrolled();
       if (!root) return { problem: "it is hidden", isGone: true };
-      const areas = [...everythingIn(root)].filter(isScrollable).reverse();
-      const unfinished = areas.filter((it) => it.scrollTop < endOf(it) - 1);
-      if (value) return { hasMore: unfinished.length > 0 };
+      const unfinished = unfinishedIn(root);
       globalThis.areas = unfinished.map((it) => [it, endOf(it)]);
-      if (root !== document) reveal(root);
+      if (root !== document) root.scrollIntoView({ block: "nearest", behavior: "instant" });
       // A page that is too short to scroll may still be waiting for the event.
       if (!unfinished.length) announce(root, "scroll");
       return {};

@@ -23,34 +23,25 @@ class Activity:
 
     def __init__(self, tab: Tab, traffic: Traffic) -> None:
         self._tab, self._traffic = tab, traffic
-        self._earlier = 0
 
     async def install(self) -> None:
         await self._tab.send("Page.enable")
         await self._tab.send("Page.addScriptToEvaluateOnNewDocument", source=source("watch"))
 
-    def begin_step(self) -> None:
-        """The requests that are under way now, such as a long poll, are not the step's."""
-        self._earlier = self._traffic.made
-
-    @property
-    def is_loading(self) -> bool:
-        return any(number > self._earlier for number in self._traffic.in_flight)
-
     async def is_busy(self) -> bool:
         """Whether, once it has drawn what was just done, the page is loading or may be about to."""
         has_timers, _ = await self._look()
-        return has_timers or self.is_loading
+        return has_timers or self._traffic.is_loading
 
-    async def settle(self) -> None:
-        """Returns when the page has been quiet for a moment."""
+    async def settle(self, wanted: float) -> None:
+        """Returns when the page has been quiet for the `wanted` seconds."""
         quiet = restless = 0.0
         looks, last, then = 0, None, trio.current_time()
-        while looks < _QUIET_LOOKS or quiet < QUIET_SECONDS:
+        while looks < _QUIET_LOOKS or quiet < wanted:
             has_timers, changes = await self._look()
             seconds, then = trio.current_time() - then, trio.current_time()
             state = changes, self._traffic.made
-            if self.is_loading or changes is None:
+            if self._traffic.is_loading or changes is None:
                 quiet, looks, last = 0.0, 0, None
             elif has_timers or state != last:
                 quiet, looks, last = 0.0, 0, state
@@ -59,7 +50,7 @@ class Activity:
                     return
             else:
                 quiet, looks = quiet + seconds, looks + 1
-            await trio.sleep(POLL_SECONDS)
+            await trio.sleep(max(POLL_SECONDS, wanted / 4))
 
     async def made_file(self) -> str | None:
         """In Base64, a file that the page has made itself and offered as a download."""

@@ -11,7 +11,7 @@ import trio
 from scraper.values.failures import Failure, Kind
 from scraper.values.page import Page
 from scraper.web.browser import scripts
-from scraper.web.browser.activity import POLL_SECONDS, RESTLESS_SECONDS, Activity
+from scraper.web.browser.activity import POLL_SECONDS, QUIET_SECONDS, RESTLESS_SECONDS, Activity
 from scraper.web.browser.chromium import Declined, Message, Tab
 from scraper.web.browser.loading import Loader
 from scraper.web.browser.traffic import Traffic
@@ -21,6 +21,7 @@ from scraper.web.steps import KEYS, BrowserStep, Browsing, StepFailure
 
 # How long an optional step waits for an element that is there but cannot be used yet.
 _OPTIONAL_SECONDS = 1.0
+_LAST_WAIT_SECONDS = 1.5
 _EVIDENCE_SECONDS = 10.0
 _TALLEST_SCREENSHOT = 16_000
 _NO_MATCH = {"problem": "nothing matches", "isGone": True}
@@ -104,33 +105,37 @@ class Driver:
         return StepFailure(kind, message, cause=cause)
 
     async def _repeat(self, step: BrowserStep) -> None:
+        seen: set[int] = set()
         page = await self._page()
-        seen, size = {_content_of(page)}, _size_of(page)
         for done in range(step.repeat or 0):
+            seen.add(_content_of(page))
+            size = _size_of(page)
             await self._take(step, may_be_absent=step.is_optional and not done)
             page = await self._page()
-            has_grown, size = _size_of(page) > size, _size_of(page)
-            if step.action == "scroll":
-                has_more = has_grown or bool(
-                    (await self._look(step, "findAreas", True)).get("hasMore")
-                )
-            else:
-                has_more = (content := _content_of(page)) not in seen
-                seen.add(content)
-                has_more = has_more and not await self._is_gone(step)
-            if not has_more:
-                if self._traffic.refusal and not has_grown:
-                    raise self._failure("http", "more did not arrive", self._traffic.refusal)
+            if not await self._has_changed(step, page, size, seen):
+                # Ending too soon would lose rows, and some pages look for work only now and then.
+                await self._settle(not self._is_followed_by_wait, _LAST_WAIT_SECONDS)
+                page = await self._page()
+            has_more = await self._has_changed(step, page, size, seen)
+            if not has_more or (step.action == "click" and await self._is_gone(step)):
+                why = self._traffic.loss or (_size_of(page) <= size and self._traffic.refusal)
+                if why and not step.may_be_partial:
+                    raise self._failure("http", "more did not arrive", why)
                 return
-        self._browsing.unfinished.add(step.name)
+        if not step.may_be_partial:
+            self._browsing.unfinished.add(step.name)
+
+    async def _has_changed(self, step: BrowserStep, page: Page, size: int, seen: set[int]) -> bool:
+        if step.action == "click":
+            return _content_of(page) not in seen
+        return _size_of(page) > size or "hasMore" in await self._look(step, "hasMore")
 
     async def _is_gone(self, step: BrowserStep) -> bool:
         return bool((await self._look(step, "point")).get("isGone"))
 
     async def _take(self, step: BrowserStep, may_be_absent: bool) -> None:
         self._restart()
-        self._activity.begin_step()
-        self._traffic.refusal = self._traffic.file = None
+        self._traffic.refusal = self._traffic.loss = self._traffic.file = None
 
         async def when_ready(action: str, value: object = None) -> Message:
             return await self._when_ready(step, action, value, may_be_absent)
@@ -174,13 +179,14 @@ class Driver:
     def _restart(self) -> None:
         self._view.restart_clock()
         self._loader.restart_count()
+        self._traffic.begin_step()
 
-    async def _settle(self, is_needed: bool) -> None:
+    async def _settle(self, is_needed: bool, seconds: float = QUIET_SECONDS) -> None:
         """Unless it `is_needed`, a request that stays open, as a long poll does, is given up on."""
         async with trio.open_nursery() as nursery:
             if not is_needed:
                 nursery.start_soon(self._cancel_in_time, nursery.cancel_scope)
-            await self._activity.settle()
+            await self._activity.settle(seconds)
             nursery.cancel_scope.cancel()
         if lost := self._loader.lost:
             raise self._failure(lost.kind, "data did not arrive", lost.message)
@@ -292,6 +298,7 @@ class Driver:
             self._view.restart_clock()
             if await self._activity.is_busy():
                 await self._settle(is_needed=not self._is_followed_by_wait)
+                self._restart()
 
     async def _run(self, script: str) -> None:
         try:

@@ -1,5 +1,7 @@
 """What a page with steps has asked for, and what came of it."""
 
+import re
+from collections import Counter
 from collections.abc import Awaitable
 from http import HTTPStatus
 
@@ -11,6 +13,8 @@ from scraper.web.settings import Request, Skipped
 from scraper.web.steps import Browsing
 
 _DATA = ("XHR", "Fetch")
+# What scripts add to a URL to get past caches: a time or a random fraction.
+_CACHE_BUSTER = re.compile(r"(?<=[?=])(?:1\d{9}|1\d{12}|0\.\d{8,})(?=&|$)")
 
 
 class Traffic:
@@ -18,9 +22,12 @@ class Traffic:
 
     def __init__(self, request: Request, browsing: Browsing) -> None:
         self.made = 0
-        self.in_flight: set[int] = set()
+        self._awaited: set[int] = set()
+        self._asked: Counter[int] = Counter()
         self.refusal: str | None = None
         """Why data from the page's own site last failed to arrive."""
+        self.loss: str | None = None
+        """Likewise, where a fault or a ban is to blame, and not robots.txt or the request."""
         self.file: Page | None = None
         """The last file to which the tab was sent, in place of a page."""
         self.captured_bytes = 0
@@ -32,23 +39,38 @@ class Traffic:
     def captured(self) -> list[Page]:
         return [self._captured[number] for number in sorted(self._captured)]
 
+    @property
+    def is_loading(self) -> bool:
+        """Whether a request that the step has set off is under way."""
+        return bool(self._awaited)
+
+    def begin_step(self) -> None:
+        """The requests that are under way now, such as a long poll, are not the step's."""
+        self._awaited.clear()
+        self._asked.clear()
+
     async def watch(self, kind: str, request: Request, answer: Awaitable[Page]) -> Page:
         """`kind` is Chromium's type of resource."""
         number = self.made = self.made + 1
-        self.in_flight.add(number)
+        asked = hash((request.method, _CACHE_BUSTER.sub("", request.url), request.body))
+        self._asked[asked] += 1
+        # The second may be a retry with a fresh token. More are a poll, which has no end.
+        if self._asked[asked] <= 2:
+            self._awaited.add(number)
         try:
             page = await answer
         except (Failure, Skipped) as error:
-            self._note_refusal(kind, request, str(error))
+            self._note_refusal(kind, request, str(error), isinstance(error, Failure))
             self._browsing.has_missed_answers |= self._is_to_capture(kind, request)
             raise
         finally:
-            self.in_flight.discard(number)
+            self._awaited.discard(number)
         if page.status in REDIRECTS:
             return page
         # Many APIs answer 404 for the page after the last.
         if page.status >= HTTPStatus.BAD_REQUEST and page.status != HTTPStatus.NOT_FOUND:
-            self._note_refusal(kind, request, f"{page.url}: HTTP {page.status}")
+            is_ban = page.status == HTTPStatus.FORBIDDEN
+            self._note_refusal(kind, request, f"{page.url}: HTTP {page.status}", is_ban)
         if kind == "Document" and is_file(page):
             self.file = page
         if self._is_to_capture(kind, request):
@@ -61,9 +83,9 @@ class Traffic:
         is_answer = kind in (*_DATA, "Document") and request.method != "OPTIONS"
         return bool(is_answer and captures and captures(request.url))
 
-    def _note_refusal(self, kind: str, request: Request, why: str) -> None:
+    def _note_refusal(self, kind: str, request: Request, why: str, is_loss: bool) -> None:
         if kind in _DATA and site_of(request.url) == self._site:
-            self.refusal = why
+            self.refusal, self.loss = why, why if is_loss else self.loss
 
 
 def is_file(page: Page) -> bool:
