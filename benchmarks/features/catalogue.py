@@ -100,6 +100,7 @@ _ALL = [
     Case("to_markdown", [1, 100], "pages", [inputs.python_manual], ["site"]),
     Case("regex_fields", [100, 40_000], "rows", [inputs.table], ["site"]),
     Case("sitemap", [100, 50_000], "URLs", [inputs.sitemap], ["site"]),
+    Case("steps", [1, 50], "clicks", [inputs.load_more], ["site"]),
     Case("fork", [100, 30_000], "forks", args=["count"]),
     Case("map_join", [100, 5_000], "requests", [inputs.one_sale], ["site", "count"], True),
     Case("sliding_window", [100, 100_000], "events", [inputs.sales_csv]),

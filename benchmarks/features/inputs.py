@@ -180,3 +180,18 @@ def _largest_pages(manual: Path, folder: Path, count: int) -> None:
     for number, page in enumerate(pages[-count:]):
         (folder / f"{number}.html").symlink_to(page)
     (folder / "pages.txt").write_text("".join(f"{each.name}\n" for each in folder.glob("*.html")))
+
+
+def load_more(folder: Path, count: int) -> None:
+    """A page whose button loads twenty more rows, `count` times."""
+    for number in range(count):
+        names = [f"item {20 * number + n}" for n in range(20)]
+        (folder / f"{number}.json").write_text(json.dumps(names))
+    (folder / "more.html").write_text(f"""<!doctype html><main></main><button>More</button><script>
+        let number = 0;
+        const [main, button] = document.body.children;
+        button.onclick = async () => {{
+            const names = await (await fetch(`${{number++}}.json`)).json();
+            main.insertAdjacentHTML("beforeend", names.map(name => `<p>${{name}}</p>`).join(""));
+            if (number === {count}) button.remove();
+        }}</script>""")
