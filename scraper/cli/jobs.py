@@ -36,8 +36,11 @@ _ACTIONS = {
     "apply": ("JOB", "offer an edit again to the run that refused it"),
     "stop": ("JOB", "stop a job until it is started"),
     "retry": ("JOB", "continue its failed flows"),
+    "accept": ("JOB", "publish what its troubled run has held back"),
     "remove": ("JOB", "stop it and set its spec aside"),
     "history": ("JOB", "its last runs, rounds and crashes"),
+    "outputs": ("JOB", "its files and tables"),
+    "download": ("JOB PATH [TABLE]", "write an output's file to standard output"),
     "graph": ("JOB", "the flows at each node"),
     "failures": ("JOB", "its failed flows, by node and cause"),
     "logs": ("JOB", "its last log lines"),
@@ -71,6 +74,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add("--workers", type=int, metavar="N", help="submit, start: run in N processes")
     add("--state", metavar="DIR|URL", help="submit, start: where the journal is")
     declare_file(parser)
+    add("--new", action="store_true", help="download: the rows that are held back")
     add("--last", type=int, metavar="N", help="history, logs, follow: begin with the last N")
     add("-f", "--follow", action="store_true", help="logs: go on printing new lines")
 
@@ -140,6 +144,30 @@ class _Actions:
 
     def retry(self, job: str) -> None:
         self._print_job(self._client.retry(job))
+
+    def accept(self, job: str) -> None:
+        self._print_job(self._client.accept(job))
+
+    def _outputs(self, job: str) -> Iterator[Any]:
+        start = 0
+        while page := self._client.get(job, "outputs", start=start, count=1_000)["outputs"]:
+            yield from page
+            start += len(page)
+
+    def outputs(self, job: str) -> None:
+        outputs = [*self._outputs(job)]
+        self._print(outputs, _table("PATH TABLE ROWS NOTE", map(_output_row, outputs)))
+
+    def download(self, job: str, path: str, *table: str) -> None:
+        found = [
+            output["id"]
+            for output in self._outputs(job)
+            if output["path"] == path and table in ((), (output["table"],))
+        ]
+        if len(found) != 1:
+            how = "several tables in" if found else "no such output as"
+            raise Refused(f"`{job}` has {how} `{path}`; `scraper jobs outputs` lists them")
+        sys.stdout.buffer.writelines(self._client.download(job, *found, new=self._options.new))
 
     def remove(self, job: str) -> None:
         self._client.remove(job)
@@ -218,6 +246,11 @@ def _batches_of_input() -> Iterator[list[Any]]:
 
 def _when(moment: float | None, layout: str = "%Y-%m-%d %H:%M:%S") -> str:
     return time.strftime(layout, time.localtime(moment)) if moment else ""
+
+
+def _output_row(output: Any) -> list[Any]:
+    note = "its new rows are beside an earlier file" if output["new_file"] else ""
+    return [output["path"], output["table"] or "", output["rows"], note]
 
 
 def _row(job: Any) -> list[Any]:

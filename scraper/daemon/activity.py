@@ -13,7 +13,7 @@ import trio
 
 from scraper.daemon.models import LatestRows, LogLine, Rates, Sample
 from scraper.daemon.protocol import Report, Rows, Update
-from scraper.daemon.reporter import LATEST_ROWS, MAX_TOPICS, Topic
+from scraper.daemon.reporter import LATEST_ROWS, MAX_TOPICS, Source, Topic
 
 MAX_LOG_LINES = 1_000
 MAX_LATEST_BYTES = 200_000
@@ -72,7 +72,7 @@ class Activity:
         self.followers: set[Follower] = set()
         self._job, self._on_followers = job, on_followers
         self._numbers = count(1)
-        self._latest: dict[Topic, deque[bytes]] = {}
+        self._latest: dict[Source, deque[bytes]] = {}
         self._history: dict[int, dict[int, Counter[str]]] = {step: {} for step in STEPS}
 
     def log(self, source: Literal["spec", "failure", "process", "daemon"], message: str) -> None:
@@ -84,6 +84,8 @@ class Activity:
         """`earlier` is the last report of the same process."""
         for source, message in update.logs:
             self.log(source, message)
+        if not (earlier or update.report.summary.resumed):
+            self._latest.clear()
         for rows in update.rows:
             self._add_rows(rows)
         if earlier and (done := _counts(update.report) - _counts(earlier)):
@@ -99,7 +101,8 @@ class Activity:
         for follower in self.followers:
             if follower.topic == topic:
                 follower.add(lines, rows.missed)
-        latest = self._latest[topic] = self._latest.pop(topic, deque(maxlen=LATEST_ROWS))
+        source = topic, rows.table
+        latest = self._latest[source] = self._latest.pop(source, deque(maxlen=LATEST_ROWS))
         latest.extend(lines[-LATEST_ROWS:])
         while len(latest) > 1 and sum(map(len, latest)) > MAX_LATEST_BYTES:
             latest.popleft()
@@ -108,14 +111,15 @@ class Activity:
 
     def latest(self) -> list[LatestRows]:
         return [
-            LatestRows(*topic, list(map(orjson.loads, lines)))
-            for topic, lines in sorted(self._latest.items())
+            LatestRows(*topic, table, list(map(orjson.loads, self._latest[topic, table])))
+            for topic, table in sorted(self._latest, key=lambda each: (each[0], each[1] or ""))
         ]
 
     @contextmanager
     def followed(self, topic: Topic, last: int) -> Iterator[Follower]:
         follower = Follower(topic)
-        follower.add(list(self._latest.get(topic, ()))[-last:] if last else [])
+        latest = [line for (of, _), lines in self._latest.items() if of == topic for line in lines]
+        follower.add(latest[-last:] if last else [])
         self.followers.add(follower)
         self._on_followers()
         try:

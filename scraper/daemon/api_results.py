@@ -15,7 +15,7 @@ from fastapi.responses import Response, StreamingResponse
 from scraper.daemon import journals
 from scraper.daemon.api import TheJob
 from scraper.daemon.job import Job
-from scraper.daemon.models import Described
+from scraper.daemon.models import Described, JobView
 from scraper.daemon.outputs import OutputList, RowPage, StoredOutput
 from scraper.runtime.report import FailureGroup, FailureRecord
 
@@ -100,6 +100,13 @@ def _blocks(file: BufferedReader, size: int) -> Iterator[bytes]:
         while size and (block := file.read(min(size, _BLOCK))):
             size -= len(block)
             yield block
+
+
+@results.post("/api/jobs/{name}/accept")
+async def accept_run(job: TheJob) -> JobView:
+    """Publish what a troubled run has held back, and make it the last good one."""
+    await job.accept()
+    return job.view()
 
 
 @results.get("/api/jobs/{name}/failures/all")

@@ -15,7 +15,7 @@ from scraper.daemon.api_results import results
 from scraper.daemon.drafts import DraftChecker
 from scraper.daemon.models import Trouble
 from scraper.daemon.outputs import NotServed
-from scraper.daemon.protocol import Rejected, Unavailable, refusal
+from scraper.daemon.protocol import Conflict, Rejected, Unavailable, refusal
 from scraper.daemon.supervisor import Supervisor
 from scraper.values.failures import Refused, StorageError
 
@@ -28,7 +28,7 @@ async def _explain(request: Request, error: Exception) -> Response:
         error = Rejected(*map(refusal, faults))
     problems = error.problems if isinstance(error, Rejected) else []
     body = {"detail": str(error).removeprefix("error: "), "problems": list(map(vars, problems))}
-    if isinstance(error, NotServed):
+    if isinstance(error, Conflict | NotServed):
         return JSONResponse(body, 409)
     return JSONResponse(body, 422 if problems else 503)
 

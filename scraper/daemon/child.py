@@ -151,6 +151,14 @@ class Runner:
                 await self._reporter.has_update.wait()
 
 
+def _accept(spec: Spec, state: str) -> Answer:
+    try:
+        spec.accept(state=state)
+    except (Refused, StorageError) as error:
+        return Answer([refusal(str(error))])
+    return Answer()
+
+
 def _mark_writes(state_dir: StateDir) -> None:
     """Mark each file that this process writes, be it for an output, a download or a plugin."""
 
@@ -179,6 +187,9 @@ def main() -> None:
     channel.send(Message(answer=answer))
     mode = channel.receive()["begin"]
     assert answer.version
+    if mode == "accept":
+        channel.send(Message(answer=_accept(spec, journals.state_of(name, answer.version))))
+        return
     os.nice(NICENESS)
     gc.freeze()
     trio.run(Runner(channel, state_dir, name, request["beat"]).run, spec, answer.version, mode)

@@ -60,10 +60,10 @@ class Client:
 
     def get(self, name: str, part: str, **query: Any) -> Any:
         """A part of a job, such as its `history`, `graph`, `failures`, `logs` or `rows`."""
-        return self._call("GET", _path(name, part), **query)
+        return self._call("GET", _path(name, *part.split("/")), **query)
 
     def submit(self, name: str, text: str | None = None, **settings: Any) -> Any:
-        """The settings are `args`, `workers` and `state`."""
+        """The settings are `args`, `workers`, `state` and `based_on`."""
         return self._call("PUT", _path(name), {"text": text, **settings})
 
     def start(self, name: str, *, fresh: bool = False, **settings: Any) -> Any:
@@ -80,6 +80,14 @@ class Client:
 
     def retry(self, name: str) -> Any:
         return self._call("POST", _path(name, "retry"))
+
+    def accept(self, name: str) -> Any:
+        return self._call("POST", _path(name, "accept"))
+
+    def download(self, name: str, output: str, *, new: bool = False) -> Iterator[bytes]:
+        """The blocks of a file. `output` is an `id` from `get(name, "outputs")`."""
+        with self._sent("GET", _path(name, "outputs", output, "file"), None, {"new": new}) as got:
+            yield from got.iter_bytes()
 
     def remove(self, name: str) -> None:
         self._call("DELETE", _path(name))

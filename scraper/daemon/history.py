@@ -32,6 +32,8 @@ CREATE INDEX IF NOT EXISTS by_end ON entries (ended);
 CREATE INDEX IF NOT EXISTS by_round ON entries (run, round);
 CREATE TABLE IF NOT EXISTS next_due (id INTEGER PRIMARY KEY, time REAL);
 """
+# The `+` has SQLite go by the index of `ended`, and not sort the whole history.
+_LAST = "WHERE +outcome IN ('ok', 'troubled') ORDER BY ended DESC LIMIT 1"
 
 
 @dataclass(frozen=True)
@@ -79,8 +81,7 @@ class History:
         with self._transaction() as db:
             ended = "FROM entries WHERE ended IS NOT NULL"
             recent = db.execute(f"SELECT outcome {ended} ORDER BY ended DESC LIMIT {RECENT}")
-            # The `+` has SQLite go by the index of `ended`, and not sort the whole history.
-            last = _select(db, "WHERE +outcome IN ('ok', 'troubled') ORDER BY ended DESC LIMIT 1")
+            last = _select(db, _LAST)
             under_way = _select(db, "WHERE outcome = 'running' ORDER BY number DESC LIMIT 1")
             latest_run = "SELECT run FROM entries WHERE round = 0 ORDER BY number DESC LIMIT 1"
             rounds = f"SELECT max(number) {ended} AND round > 0 AND run = ({latest_run})"
@@ -119,6 +120,16 @@ class History:
                 "WHERE outcome = ?1 ORDER BY number DESC LIMIT 1 OFFSET ?2)",
                 (entry.outcome, KEPT),
             )
+
+    def accept_last(self) -> None:
+        """The run or round that ended last counts as ok, and keeps its troubles as a note."""
+        with self._transaction() as db:
+            for entry in _select(db, _LAST):
+                if entry.outcome == "troubled":
+                    notes = [f"accepted: {each}" for each in entry.troubles] or ["accepted"]
+                    data = json.dumps(vars(entry) | {"outcome": "ok", "troubles": notes})
+                    update = "UPDATE entries SET outcome = 'ok', entry = ? WHERE number = ?"
+                    db.execute(update, (data, entry.number))
 
     def unfinished(self) -> list[tuple[str, int, Entry]]:
         """With the run and the round of each."""

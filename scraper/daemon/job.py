@@ -18,13 +18,14 @@ import trio
 
 from scraper.daemon import attention
 from scraper.daemon.activity import Activity
-from scraper.daemon.checking import contents
+from scraper.daemon.checking import contents, digest_of
 from scraper.daemon.history import History
 from scraper.daemon.models import Change, JobStatus, JobView, Problem, Settings
 from scraper.daemon.process import Launcher, Process
 from scraper.daemon.progress import Progress
 from scraper.daemon.protocol import (
     Answer,
+    Conflict,
     Mode,
     Rejected,
     Sources,
@@ -207,6 +208,31 @@ class Job:
             await self._halt()
             self.activity.log("daemon", "Stopped.")
 
+    async def accept(self) -> None:
+        """Publish what the run, or its last round, has held back. Raises `Rejected`."""
+        async with self._request():
+            accepted = self._require_verdict()
+            process, answer = await self._launch(accepted.sources, accepted.settings)
+            try:
+                if not answer.version:
+                    raise Rejected(*answer.problems)
+                await self._halt()
+                self._require_verdict()  # The next round may have begun meanwhile.
+                if problems := (await process.answer(process.ask(begin="accept"))).problems:
+                    raise Rejected(*problems)
+                await self.progress.note_acceptance(accepted, self._state_dir.reports / self.name)
+                self.activity.log("daemon", "The run is accepted.")
+            finally:
+                process.kill()
+                await self._resume()
+
+    def _require_verdict(self) -> Version:
+        glance, accepted = self.progress.glance, self.record.accepted
+        is_in_round = glance.under_way and glance.under_way.kind == "round"
+        if not (accepted and (self.record.is_finished or (glance.last_rounds and not is_in_round))):
+            raise Rejected(refusal("only a run or a round that has ended can be accepted"))
+        return accepted
+
     @asynccontextmanager
     async def _request(self) -> AsyncIterator[None]:
         """Requests take turns, in the order in which they came."""
@@ -239,12 +265,13 @@ class Job:
         """Unless it `insists`, an edit that the run has refused is not offered to it again."""
         record, accepted = self.record, self.record.accepted
         given = {name: value for name, value in vars(change).items() if value is not None}
-        text = given.pop("text", None)
+        text, _ = given.pop("text", None), given.pop("based_on", None)
         draft: dict[str, str | None] = {}
         if text is not None:
             draft[self.file] = text.encode(errors="surrogatepass").decode("latin-1")
         process, answer = await self._launch(Sources(draft), replace(record.settings, **given))
         try:
+            self._require_unchanged(change)
             if (version := answer.version) is None:
                 raise Rejected(*answer.problems)
             if record.edit and not insists and (refused := record.edit.refusal_of(version)):
@@ -253,10 +280,10 @@ class Job:
                 raise Rejected(refusal("a retry cannot change the run's args or its state"))
             is_running = self._process and version == accepted and mode in (None, "resume")
             is_left = is_running or (record.is_stopped and not mode)
-            adopt = partial(self._adopt, version, text)
+            adopt = partial(self._adopt, version, change)
             if is_left or not await self._begin(process, version, mode or "resume", adopt):
                 process.kill()
-                await self._keep(version, text)
+                await self._keep(version, change)
         except Rejected as rejection:
             process.kill()
             # Only the problems of the files on disk are kept. Those of a request go to its sender.
@@ -264,10 +291,10 @@ class Job:
                 await self._note_rejection(rejection, answer)
             raise
 
-    async def _keep(self, version: Version, text: str | None) -> None:
+    async def _keep(self, version: Version, change: Change) -> None:
         """Take a version without running it. If its meaning is new, it is a pending edit."""
         record, earlier = self.record, self.record.edit
-        await self._adopt(version, text)
+        await self._adopt(version, change)
         if record.accepted and record.accepted.meaning == version.meaning:
             record.accepted = version
         elif record.accepted:
@@ -286,9 +313,15 @@ class Job:
         if record.edit != earlier:
             await self._save()
 
-    async def _adopt(self, version: Version, text: str | None) -> None:
-        if text is not None:
-            await store(Path(self.file), text.encode(), 0o666)
+    def _require_unchanged(self, change: Change) -> None:
+        if change.based_on not in (None, digest_of(contents(self.file))):
+            how = "has been changed since it was read" if change.based_on else "is there already"
+            raise Conflict(refusal(f"{self.file} {how}, so nothing was saved"))
+
+    async def _adopt(self, version: Version, change: Change) -> None:
+        if change.text is not None:
+            self._require_unchanged(change)  # Again, since stopping a run can take seconds.
+            await store(Path(self.file), change.text.encode(), 0o666)
             self._state_dir.trust(Path(self.file))
         self.record.settings, self.seen = version.settings, version.sources.files
         self.problems, self.record.edit = version.warnings, None

@@ -40,6 +40,8 @@ class Change(Described):
     """All the job's args. Those that it had before are dropped."""
     workers: int | None = field(default=None, metadata={"ge": 1})
     state: str | None = None
+    based_on: str | None = None
+    """The `digest` of the file that `text` is to replace, or "" for a new job. Else a 409."""
 
 
 @dataclass(frozen=True)
@@ -216,10 +218,11 @@ class StreamView(Described):
 
 @dataclass(frozen=True)
 class LatestRows(Described):
-    """The last committed rows of an output, or events of a stream, oldest first."""
+    """This run's last committed rows of an output, or events of a stream, oldest first."""
 
     kind: Literal["output", "stream"]
     name: str
+    table: str | None
     rows: list[Any]
 
 

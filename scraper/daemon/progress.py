@@ -2,8 +2,10 @@
 
 import time
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
+import orjson
 import trio
 from pydantic import TypeAdapter
 
@@ -12,6 +14,7 @@ from scraper.daemon.history import Glance, History
 from scraper.daemon.models import Entry
 from scraper.daemon.process import Process
 from scraper.daemon.protocol import Report, Update, Version
+from scraper.daemon.record import store
 from scraper.runtime.report import FailureGroup
 from scraper.values.failures import StorageError
 
@@ -49,6 +52,17 @@ class Progress:
         with suppress(StorageError):  # A full disk may be the very cause.
             await trio.to_thread.run_sync(self._history.put, crash)
         self.note_history()
+
+    async def note_acceptance(self, version: Version, path: Path) -> None:
+        """No process reports on a run that is accepted, so its last report is amended."""
+        await trio.to_thread.run_sync(self._history.accept_last)
+        self.note_history()
+        if report := self.report:
+            groups = await trio.to_thread.run_sync(journals.failures_of, self._job, version)
+            failed = sum(group.count for group in groups)
+            summary = replace(report.summary, failed=failed, troubles=[], held_back={})
+            self.report, self._failures = replace(report, summary=summary), (None, [])
+            await store(path, orjson.dumps(self.report), 0o600)
 
     def take(self, process: Process, update: Update) -> Report | None:
         """Store its report, and return the previous one if the same process sent it."""

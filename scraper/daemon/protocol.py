@@ -65,6 +65,7 @@ class Rows:
     lines: str
     """JSON, one row a line. The daemon passes them on unread."""
     missed: int
+    table: str | None = None
 
 
 @dataclass(frozen=True)
@@ -113,6 +114,10 @@ class Rejected(Exception):
     def __init__(self, *problems: Problem) -> None:
         super().__init__("\n".join(each.text for each in problems if each.severity == "error"))
         self.problems = list(problems)
+
+
+class Conflict(Rejected):
+    """The job's file is not the one that an edit began from."""
 
 
 class Unavailable(Exception):

@@ -30,28 +30,30 @@ MAX_LOGS = 200
 MAX_LISTED = 100
 
 Topic = tuple[Literal["output", "stream"], str]
+# The tables of a database are followed together, but each has its own latest rows.
+Source = tuple[Topic, str | None]
 
 
 class Batch:
     """The latest rows of up to `MAX_TOPICS` outputs and streams, and how many each has had."""
 
     def __init__(self) -> None:
-        self.rows: dict[Topic, deque[Any]] = {}
-        self.counts: Counter[Topic] = Counter()
+        self.rows: dict[Source, deque[Any]] = {}
+        self.counts: Counter[Source] = Counter()
 
-    def add(self, topic: Topic, rows: Sequence[Any], count: int, limit: int) -> None:
-        kept = self.rows.get(topic)
+    def add(self, source: Source, rows: Sequence[Any], count: int, limit: int) -> None:
+        kept = self.rows.get(source)
         if kept is None and len(self.rows) == MAX_TOPICS:
             oldest = next(iter(self.rows))
             del self.rows[oldest], self.counts[oldest]
         if kept is None or kept.maxlen != limit:
-            kept = self.rows[topic] = deque(kept or (), limit)
+            kept = self.rows[source] = deque(kept or (), limit)
         kept.extend(rows)
-        self.counts[topic] += count
+        self.counts[source] += count
 
     def encoded(self) -> list[Rows]:
         encoded = []
-        for topic, rows in self.rows.items():
+        for source, rows in self.rows.items():
             lines, room = [], MAX_UPDATE_BYTES // len(self.rows)
             for row in reversed(rows):
                 line = orjson.dumps(row, default=str, option=orjson.OPT_UTC_Z)
@@ -59,7 +61,7 @@ class Batch:
                     break
                 lines.append(line)
             text = b"\n".join(reversed(lines)).decode()
-            encoded.append(Rows(*topic, text, self.counts[topic] - len(lines)))
+            encoded.append(Rows(*source[0], text, self.counts[source] - len(lines), source[1]))
         return encoded
 
 
@@ -119,13 +121,16 @@ class Reporter(Observer):
         self._logs.append((source, message[:MAX_MESSAGE].encode(errors="replace").decode()))
 
     def emitted(self, stream: str, event: Any) -> None:
-        self._add(self._uncommitted, ("stream", stream), (event,), 1)
+        self._add(self._uncommitted, (("stream", stream), None), (event,), 1)
 
     def wrote(self, path: str, rows: list[Any]) -> None:
-        self._add(self._uncommitted, ("output", str(path)), rows, len(rows))
+        self._add(self._uncommitted, (("output", str(path)), None), rows, len(rows))
 
-    def _add(self, batch: Batch, topic: Topic, rows: Sequence[Any], count: int) -> None:
-        batch.add(topic, rows, count, FOLLOWED_ROWS if topic in self.followed else LATEST_ROWS)
+    def wrote_table(self, path: str, table: str, rows: list[Any]) -> None:
+        self._add(self._uncommitted, (("output", str(path)), table), rows, len(rows))
+
+    def _add(self, batch: Batch, source: Source, rows: Sequence[Any], count: int) -> None:
+        batch.add(source, rows, count, FOLLOWED_ROWS if source[0] in self.followed else LATEST_ROWS)
 
     def committing(self) -> None:
         self._committing, self._uncommitted = self._uncommitted, Batch()
@@ -135,8 +140,8 @@ class Reporter(Observer):
             self._history.run_ended(self._summary(), is_finished=True)
 
     def committed(self) -> None:
-        for topic, rows in self._committing.rows.items():
-            self._add(self._committed, topic, rows, self._committing.counts[topic])
+        for source, rows in self._committing.rows.items():
+            self._add(self._committed, source, rows, self._committing.counts[source])
         self._committing = Batch()
         self.has_update.set()
 

@@ -83,7 +83,7 @@ def test_a_crawl_is_counted_and_its_failures_retried(daemon, site, http, bearer)
     [host] = client.get("crawl", "traffic")["hosts"]
     assert host["requests"] == len(site.requests)
     assert client.get("crawl", "rows") == [
-        {"kind": "output", "name": "crawl.jsonl", "rows": [{"title": "one"}]}
+        {"kind": "output", "name": "crawl.jsonl", "table": None, "rows": [{"title": "one"}]}
     ]
     assert "found one" in [line["message"] for line in client.get("crawl", "logs")]
     assert sum(step["pages"] for step in client.get("crawl", "throughput", step=60)) == 2

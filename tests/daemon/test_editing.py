@@ -3,7 +3,7 @@
 import httpx
 import pytest
 
-from tests.daemon.jobs import put
+from tests.daemon.jobs import put, reaches
 from tests.support import spec_text
 
 
@@ -58,3 +58,32 @@ def test_a_check_runs_no_plugin_and_quotes_no_file_from_outside(api, daemon, tmp
         checked = check(api, f"{header}\ngraphs: {{start: [log: hi]}}")
         assert (checked["is_partial"], checked["problems"]) == (True, []), header
     assert not (daemon.folder / "has_run").exists()
+
+
+def test_saving_overwrites_no_edit_that_was_made_meanwhile(api, daemon):
+    def save(name, word, based_on):
+        change = {"text": spec_text(f"- log: {word}"), "based_on": based_on}
+        return api.put(f"/jobs/{name}", json=change).status_code
+
+    assert save("both", "first", "") == 200
+    assert save("both", "again", "") == 409
+    reaches(daemon, "both", "finished")
+    read = api.get("/jobs/both/spec").json()
+    assert read["text"] == spec_text("- log: first")
+    put(daemon.folder, "both.yaml", "- log: theirs")
+    assert save("both", "mine", read["digest"]) == 409
+    assert "theirs" in (daemon.folder / "both.yaml").read_text()
+    assert save("both", "mine", api.get("/jobs/both/spec").json()["digest"]) == 200
+    assert "mine" in (daemon.folder / "both.yaml").read_text()
+
+
+def test_editing_stays_inside_the_folder(api, daemon, tmp_path):
+    put(tmp_path, "outside.yaml", "- log: hush")
+    (daemon.folder / "linked.yaml").symlink_to(tmp_path / "outside.yaml")
+    reaches(daemon, "linked", "finished")
+    answer = api.get("/jobs/linked/spec")
+    assert answer.status_code == 409 and "hush" not in answer.text
+    for name in ("linked", "..%2Fup", "%2E%2E", ".hidden", "a%00"):
+        api.put(f"/jobs/{name}", json={"text": spec_text("- log: changed")})
+    assert "hush" in (tmp_path / "outside.yaml").read_text()
+    assert not [*daemon.folder.parent.glob("*.yaml"), *daemon.folder.glob(".*.yaml")]

@@ -10,8 +10,8 @@ import httpx
 import pytest
 
 from scraper.daemon.client import DaemonError
-from tests.daemon.jobs import reaches
-from tests.support import spec_text
+from tests.daemon.jobs import listener, reaches
+from tests.support import cli, spec_text, until
 
 FILES = ["a.csv", "a.json", "a.jsonl.gz", "a.parquet", "a.xlsx"]
 
@@ -142,3 +142,48 @@ def test_every_failure_is_listed_by_pages(daemon):
     assert daemon.client.get("failing", "failures/all", kind="http") == {"total": 0, "failures": []}
     with pytest.raises(DaemonError, match="count"):
         daemon.client.get("failing", "failures/all", count=5000)
+
+
+def test_a_held_back_file_is_accepted_for_good(daemon):
+    (daemon.folder / "held.txt").write_text("old\n" * 10)
+    finished(daemon, "held", "- write: held.txt\n  from: new\n- fail: so it is troubled")
+    got = cli("jobs", "download", "held", "held.txt", "--new", cwd=daemon.folder)
+    assert (got.stdout, (daemon.folder / "held.txt").read_text()) == ("new\n", "old\n" * 10)
+    job = daemon.client.accept("held")
+    assert (daemon.folder / "held.txt").read_text() == "new\n"
+    assert (job["status"], job["summary"]["held_back"]) == ("finished", {})
+    assert job["last_ok"] == job["last"]["ended"]
+    assert outputs_of(daemon, "held")["held.txt"]["new_file"] is None
+
+
+def test_a_schedule_goes_on_after_its_round_is_accepted_but_a_run_under_way_is_refused(daemon):
+    (daemon.folder / "hourly.txt").write_text("old\n" * 10)
+    text = "- every: 1h\n- write: hourly.txt\n  from: new\n- fail: so it is troubled"
+    daemon.client.submit("hourly", spec_text(text))
+    reaches(daemon, "hourly", "waiting", lambda job: job["last"])
+    assert daemon.client.accept("hourly")["pid"]
+    assert (daemon.folder / "hourly.txt").read_text() == "new\n"
+    daemon.client.remove("hourly")
+
+    pid = daemon.client.submit("open", listener("open"))["pid"]
+    with pytest.raises(DaemonError, match="only a run or a round that has ended"):
+        daemon.client.accept("open")
+    assert daemon.client.job("open")["pid"] == pid
+    daemon.client.remove("open")
+
+
+def test_latest_rows_are_of_one_run_and_one_table(daemon):
+    text = """
+    - {write: two.db, table: a, from: {n: 1}}
+    - {write: two.db, table: b, from: {m: 2}}
+    """
+    finished(daemon, "two", text)
+    daemon.client.start("two")
+    until(lambda: [e["outcome"] for e in daemon.client.get("two", "history")] == ["ok", "ok"])
+    reaches(daemon, "two", "finished")
+    latest = {each["table"]: each["rows"] for each in daemon.client.get("two", "rows")}
+    assert latest == {"a": [{"n": 1}], "b": [{"m": 2}]}
+    assert list(daemon.client.follow("two", output="two.db", last=5, seconds=0)) == [
+        {"n": 1},
+        {"m": 2},
+    ]
