@@ -17,6 +17,7 @@ STDOUT = "-"
 DISCARD = "/dev/null"
 OWN_TABLES = "_scraper_"
 MISSING_SINCE = "missing_since"
+NO_REMOTE_DATABASE = "an SQLite database has to be a local file"
 _STREAMS = (STDOUT, DISCARD, "/dev/stdout", "/dev/stderr")
 _SYSTEM_COLUMNS = ("tableoid", "xmin", "cmin", "xmax", "cmax", "ctid")
 

@@ -23,7 +23,7 @@ from scraper.api import (
     node,
     option,
 )
-from scraper.nodes.files import reserve_path, writing
+from scraper.nodes.files import local_or_remote, reserve_path, writing
 from scraper.nodes.requests import RequestMaker, RequestOptions
 from scraper.web.settings import Request
 
@@ -60,7 +60,7 @@ class Download(RequestOptions):
     default_headers: ClassVar[dict[str, str]] = {"Accept-Encoding": "identity"}
 
     def check(self, scope: Scope) -> Step:
-        maker, path_of = RequestMaker(scope, self, self.download), scope.path(self.path)
+        maker, path_of = RequestMaker(scope, self, self.download), local_or_remote(scope, self.path)
         scope.note(AtHome)
         saved = Record({"path": STR, "url": STR, "status": INT, "size": INT})
         put = self.put and scope.bind(self.put, saved)

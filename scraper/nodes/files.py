@@ -1,4 +1,4 @@
-"""Saving the files that requests bring."""
+"""The paths of files, here or elsewhere, and saving the files that requests bring."""
 
 from __future__ import annotations
 
@@ -7,7 +7,10 @@ from contextlib import contextmanager
 from hashlib import sha256
 from typing import TYPE_CHECKING
 
-from scraper.api import Failure, Flow
+from scraper.api import Expr, Failure, Flow, Scope
+from scraper.lang import syntax
+from scraper.nodes.terms import as_written
+from scraper.remote.address import LIBRARIES, is_remote, parse, without_password
 from scraper.runtime.services.web import Web
 from scraper.typing.outline import Node
 from scraper.values.open_files import stop_if_out_of_files
@@ -16,15 +19,36 @@ if TYPE_CHECKING:
     from scraper.web.downloads import Download
 
 
+def local_or_remote(scope: Scope, term: syntax.Syntax) -> Expr:
+    """A path that may also be the URL of an object, or of a file on an SFTP server."""
+    if is_remote(start := syntax.literal_start(term)):
+        scope.needs(*LIBRARIES[start.partition(":")[0]], term)
+        try:
+            parse(as_written(term, hole="1"))
+        except OSError as error:
+            scope.error("bad-value", str(error.strerror), term)
+    return scope.path(term, may_be_remote=True)
+
+
 @contextmanager
 def writing(flow: Flow, path: str) -> Iterator[Download]:
     try:
-        with Web.of(flow.run).download_to(path) as file:
+        is_sent = is_remote(path) and not flow.run.config.is_trial
+        with _upload(flow, path) if is_sent else Web.of(flow.run).download_to(path) as file:
             yield file
     except OSError as error:
         stop_if_out_of_files(error)
         cause = f"the file cannot be written: {error.strerror}"
-        raise Failure("io", f"{path}: {cause}", cause=cause) from None
+        raise Failure("io", f"{without_password(path)}: {cause}", cause=cause) from None
+
+
+def _upload(flow: Flow, url: str) -> Download:
+    from scraper.remote.storage import storage_of
+    from scraper.web.downloads import Download
+
+    storage = storage_of(address := parse(url))
+    scratch = flow.run.folder / "remote" / "download"
+    return Download(str(scratch), send=lambda file: storage.put(file, address.path))
 
 
 def reserve_path(flow: Flow, node: Node, path: str, asked: str, content: str) -> None:

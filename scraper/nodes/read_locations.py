@@ -17,7 +17,9 @@ from scraper.formats.reading.inputs import covers, matches, unreadable
 from scraper.formats.reading.reader import STDIN
 from scraper.lang import syntax
 from scraper.nodes.download import is_web_page
+from scraper.nodes.files import local_or_remote
 from scraper.nodes.requests import RequestMaker, RequestOptions
+from scraper.remote.address import is_remote, parse, without_password
 from scraper.runtime.facts import Destination
 from scraper.values.types import SECRET
 from scraper.values.urls import URL_START
@@ -57,6 +59,8 @@ def location_of(
         is_url = bool(_WEB.match(first))
         for name in given if syntax.literal_start(term) and not is_url else ():
             scope.error("bad-input", f"`{name}` is for a URL, not a path", scope.option_span(name))
+        if is_remote(first):
+            return _in_storage(scope, term)
     elif isinstance(first, syntax.Invalid):  # An arg whose value is not known yet.
         is_url = bool(given) or "?" in "".join(p for p in parts if isinstance(p, str))
     else:
@@ -70,9 +74,7 @@ def _at_path(scope: Scope, term: Template) -> Location:
     if path.is_static:
         scope.note(_InputPath(path))
         scope.note(_OverwriteGuard)
-    parts = term.parts if isinstance(term, syntax.Text) else []
-    # Data that happens to hold a `*`, or to be `-`, names a file like any other.
-    is_glob = path.is_static or any({*"*?["} & {*p} for p in parts if isinstance(p, str))
+    is_glob = _is_glob(path, term)
 
     def files(name: str) -> list[str]:
         return matches(name) if is_glob else ["./-" if name == STDIN else name]
@@ -117,6 +119,32 @@ def _at_url(
     return Location(find, _template(term, inside or path), _Url(maker, is_page_wanted))
 
 
+def _in_storage(scope: Scope, term: Template) -> Location:
+    from scraper.runtime.services.remote_files import RemoteFiles
+
+    path = local_or_remote(scope, term)
+    is_glob = _is_glob(path, term)
+    scope.note(RemoteFiles)
+
+    def find(flow: Flow) -> dict[str, Any]:
+        opened, (_, *member) = {"copy": urandom(8).hex()}, _split_at_zip(path(flow.map))
+        return opened | {"inside": [*member, is_glob]} if member else opened
+
+    return Location(find, term, _Stored(path, is_glob))
+
+
+def _is_glob(path: Expr, term: Template) -> bool:
+    """Data that happens to hold a `*` names a file like any other."""
+    parts = term.parts if isinstance(term, syntax.Text) else []
+    return path.is_static or any({*"*?["} & {*p} for p in parts if isinstance(p, str))
+
+
+def _split_at_zip(url: str) -> list[str]:
+    *start, path = url.split("/", 3)
+    archive, *member = _END_OF_ZIP.split(path, 1)
+    return ["/".join([*start, archive]), *member]
+
+
 def _cut(parts: Parts, pattern: re.Pattern[str]) -> tuple[Parts, Parts]:
     """What comes before and after the first match in a template's literal text."""
     for at, part in enumerate(parts):
@@ -155,6 +183,38 @@ class _Url:
                 raise unreadable(name, "http", cause)
             await request.sink.keep()
         return True
+
+
+@dataclass(frozen=True)
+class _Stored:
+    """Objects in a bucket, or files on an SFTP server."""
+
+    path: Expr
+    is_glob: bool
+
+    async def find(self, flow: Flow) -> list[str]:
+        from scraper.remote import storage
+
+        name = _split_at_zip(self.path(flow.map))[0]
+        find = storage.matches if self.is_glob else lambda address: [address]
+        if found := await _in_thread(name, lambda: find(parse(name))):
+            return list(map(str, found))
+        raise Failure("io", f"no file matches {name}", cause="no file matches")
+
+    async def copy(self, flow: Flow, name: str, path: str) -> bool:
+        from scraper.remote.storage import save
+
+        await _in_thread(name, lambda: save(parse(name), path))
+        return True
+
+
+async def _in_thread(name: str, work: Callable[[], Any]) -> Any:
+    import trio
+
+    try:
+        return await trio.to_thread.run_sync(work, abandon_on_cancel=True)
+    except OSError as error:
+        raise unreadable(without_password(name), "io", error.strerror or str(error)) from None
 
 
 @dataclass(frozen=True)

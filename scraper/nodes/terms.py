@@ -13,11 +13,12 @@ def static(scope: Scope, term: syntax.Syntax, *wanted: Type) -> Expr:
     return value
 
 
-def as_written(term: syntax.Syntax) -> str:
+def as_written(term: syntax.Syntax, hole: str = "") -> str:
+    """With `hole`, if it is given, in place of each `${…}`."""
     if isinstance(term, syntax.Constant):
         return str(term.value)
     parts = term.parts if isinstance(term, syntax.Text) else [term]
-    return "".join(part if isinstance(part, str) else f"${{{part.span.text}}}" for part in parts)
+    return "".join(p if isinstance(p, str) else hole or f"${{{p.span.text}}}" for p in parts)
 
 
 def literal_end(scope: Scope, path: syntax.Syntax, has_format: bool = False) -> str:

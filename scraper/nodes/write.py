@@ -22,15 +22,17 @@ from scraper.api import (
     node,
     option,
 )
-from scraper.formats.layout import FORMATS, MISSING_SINCE, layout_for
+from scraper.formats.layout import FORMATS, MISSING_SINCE, NO_REMOTE_DATABASE, layout_for
 from scraper.lang import syntax
 from scraper.lang.diagnostics import Diagnostic
 from scraper.nodes import missing_rows
+from scraper.nodes.files import local_or_remote
 from scraper.nodes.terms import as_written, literal_end
 from scraper.outputs.address import SCHEMES, DatabaseUrl
 from scraper.runtime.facts import Destination, Shortcut
 from scraper.typing.places import Place
 from scraper.values.types import NEVER
+from scraper.values.urls import REMOTE_FILE
 
 Format = Annotated[str, Form(" | ".join(FORMATS), {"enum": list(FORMATS)}, lambda t, _: t.value)]
 
@@ -45,7 +47,8 @@ class Write:
     """Add a record, or each of a list of records, to a file or a table, exactly once.
 
     The extension gives the format, and the type gives the columns. `"-"` prints JSON Lines.
-    A `postgresql://` URL, which may be a secret, takes a `table`.
+    A `postgresql://` URL, which may be a secret, takes a `table`. A file may be at
+    `s3://`, `gs://`, `az://` or `sftp://`.
     """
 
     write: Template
@@ -63,7 +66,9 @@ class Write:
 
     def check(self, scope: Scope) -> Step:
         is_remote = self.format == "postgres" or is_server(scope, self.write)
-        path = server_address(scope, self.write) if is_remote else scope.path(self.write)
+        path = (
+            server_address(scope, self.write) if is_remote else local_or_remote(scope, self.write)
+        )
         value = scope.data(self.from_)
         is_list = isinstance(value.type, ListOf)
         row = value.type.item if isinstance(value.type, ListOf) else value.type
@@ -87,6 +92,8 @@ class Write:
             return lambda flow: None
         if layout.traits.extra and not is_remote:
             scope.needs(*layout.traits.extra, self.write)
+        if layout.format == "sqlite" and REMOTE_FILE.match(syntax.literal_start(self.write)):
+            scope.error("bad-output", NO_REMOTE_DATABASE, self.write)
         if self.missing and not path.is_static and path.type is not NEVER:
             scope.error("bad-output", "with `missing`, only args can vary the path", self.write)
         destination = Destination(path, layout, self.write.span)

@@ -5,6 +5,7 @@ import os
 import sqlite3
 
 from scraper.formats.format import Unusable
+from scraper.remote.address import without_password
 from scraper.values.failures import StorageError
 
 WRITE_ERRORS = (Unusable, OSError, sqlite3.Error, UnicodeEncodeError)
@@ -23,7 +24,7 @@ def is_fault_of_storage(error: Exception) -> bool:
 
 
 def explain(name: str, error: Exception, verb: str = "write") -> str:
-    cause = str(error)
+    name, cause = without_password(name), str(error)
     if isinstance(error, OSError) and error.strerror:
         elsewhere = error.filename and os.path.realpath(name) != str(error.filename)
         cause = f"{error.strerror} ({error.filename})" if elsewhere else error.strerror

@@ -8,24 +8,26 @@ import json
 import os
 import shutil
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from scraper.formats.format import Unusable, implementation
-from scraper.formats.layout import DISCARD, Layout
+from scraper.formats.layout import DISCARD, NO_REMOTE_DATABASE, Layout
 from scraper.outputs import disk, paths
 from scraper.outputs.address import DatabaseUrl
 from scraper.outputs.built import BuiltFile
 from scraper.outputs.errors import WRITE_ERRORS, explain, is_fault_of_storage
 from scraper.outputs.files import NEW, File
 from scraper.outputs.growing import GrowingFile
+from scraper.outputs.mirror import Mirror
 from scraper.outputs.output import Context, Output, State
 from scraper.outputs.replaced import Replaced
 from scraper.outputs.streams import Discard, Stream
 from scraper.outputs.tables import DatabaseTable
 from scraper.outputs.writer import Writer
+from scraper.remote.address import is_remote
 from scraper.values.failures import Failure, Refused, StorageError
 from scraper.values.secrets import Vault
 from scraper.values.types import NEVER
@@ -77,6 +79,7 @@ class Outputs:
         self._new_folders: list[str] = []
         self._inputs: set[str] = set()
         self._tables: list[DatabaseTable] = []
+        self._mirrors: dict[str, Mirror] = {}  # by URL
         self._writer = Writer()
 
     @property
@@ -188,6 +191,8 @@ class Outputs:
     def publish(self) -> None:
         """Bring every output into its finished form, with the rows applied so far."""
         self._writer.publish()
+        # A run that never ends has no verdict to wait for.
+        self.upload({url for url in self._mirrors if self._context.collects_beside(url)})
 
     def publish_round(self) -> None:
         """Like `publish`, but put off the files whose last build was slow and is too recent."""
@@ -202,7 +207,7 @@ class Outputs:
 
     def waiting(self) -> list[File]:
         """The files that have yet to take the place of an earlier run's."""
-        opened = (each for each in self._outputs.values() if each not in self._planned)
+        opened = (each for each in list(self._outputs.values()) if each not in self._planned)
         return [each for each in opened if isinstance(each, File) and each.is_waiting]
 
     def replaceable(self) -> list[str]:
@@ -216,6 +221,23 @@ class Outputs:
             [file for file in files if not is_troubled or file.has_half_the_earlier_rows()]
         )
 
+    @property
+    def has_remote_files(self) -> bool:
+        return bool(self._mirrors)
+
+    def upload(self, but: Container[str] = ()) -> None:
+        """Send the remote files that have changed, except those that are held back. It blocks."""
+        if self._mirrors:
+            waiting = set(self.waiting())
+            self._writer.send(
+                {
+                    output: self._mirrors[output.name]
+                    for output in list(self._outputs.values())
+                    if output.name in self._mirrors and output.name not in but
+                    if output not in self._planned and output not in waiting
+                }
+            )
+
     def opened(self, planned: Iterable[tuple[str, Layout]]) -> list[Output]:
         """Those of these outputs that are open. A trial has none."""
         found = (self._opened.get((path, id(layout))) for path, layout in planned)
@@ -227,13 +249,15 @@ class Outputs:
 
     def _find(self, path: str, layout: Layout) -> tuple[Identity, Output]:
         """The output that a path leads to, planned now if it is new."""
-        place = _locate(path, layout)
+        place = self._locate(path, layout)
         if layout.traits.tables and layout.table is None:
             layout = replace(layout, table=Path(path).stem)
         identity = _identity(place, layout)
         output = self._outputs.get(identity)
         if output is None:
             self._check_clash(identity[0], layout)
+            if mirror := self._mirrors.get(path):
+                mirror.fetch(layout.extends)
             output = self._make(path, place, layout)
             output.inspect(self._predecessors.get(identity))
             self._register(identity, output)
@@ -301,7 +325,7 @@ class Outputs:
             predecessor = self._predecessors[_identity(was, layout)] = self._make(name, was, layout)
             predecessor.restore(state)
             return
-        place = _locate(name, layout)
+        place = self._locate(name, layout)
         # A project may be moved, if its state folder moves with it.
         moved = os.path.join(self._context.folder, os.path.relpath(was.real, state["folder"]))
         if place.real not in (was.real, os.path.normpath(moved)):
@@ -317,9 +341,15 @@ class Outputs:
         self._register(_identity(place, layout), output)
         self._writer.track(output)
 
-
-def _locate(path: str, layout: Layout) -> paths.Target:
-    return paths.Target(str(path)) if layout.is_remote else paths.locate(path)
+    def _locate(self, path: str, layout: Layout) -> paths.Target:
+        if layout.is_remote:
+            return paths.Target(str(path))
+        if not is_remote(path):
+            return paths.locate(path)
+        if layout.traits.tables:
+            raise Unusable(NO_REMOTE_DATABASE)
+        mirror = self._mirrors[path] = Mirror(self._context.folder, path)
+        return paths.Target(mirror.path)
 
 
 def _identity(place: paths.Target, layout: Layout) -> Identity:

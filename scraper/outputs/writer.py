@@ -8,10 +8,13 @@ from operator import methodcaller
 from time import monotonic
 
 from scraper.outputs import disk
-from scraper.outputs.errors import WRITE_ERRORS, PipeClosed, explain
+from scraper.outputs.errors import WRITE_ERRORS, PipeClosed, explain, is_fault_of_storage
 from scraper.outputs.files import File
+from scraper.outputs.mirror import Mirror
 from scraper.outputs.output import Output, Steps
 from scraper.values.failures import StorageError
+
+_SHOWN = 5
 
 
 class Writer:
@@ -79,6 +82,21 @@ class Writer:
     def sweep(self, outputs: list[Output]) -> None:
         self._perform(outputs, methodcaller("sweep"))
         self._advanced |= dict.fromkeys(outputs)
+
+    def send(self, mirrors: dict[Output, Mirror]) -> None:
+        """A file that is refused does not keep the others from being sent."""
+        self._put_off = [output for output in self._put_off if output not in mirrors]
+        self._publish([output for output in mirrors if output in self._unpublished])
+        failed = []
+        for output, mirror in mirrors.items():
+            try:
+                mirror.send(output.layout.extends)
+            except WRITE_ERRORS as error:
+                failed.append(explain(output.name, error, "upload"))
+                if is_fault_of_storage(error):
+                    break
+        if failed:
+            raise StorageError("\n".join(failed[:_SHOWN]))
 
     def _perform(self, outputs: Iterable[Output], work: Callable[[Output], Steps]) -> None:
         """Take each step for all the outputs, then sync once for all of them."""

@@ -95,6 +95,7 @@ class Verdicts:
         record.usual_fields = troubles.usual_fields(record.usual_fields, self._expected, counts)
         record.troubles = []
         self._outputs.replace_earlier(self._outputs.waiting(), is_troubled=False)
+        self._outputs.upload()
 
     def held_back(self, is_finished: bool) -> dict[str, str | None]:
         """For each path that still has an earlier run's file: where the new rows are, if any."""
@@ -132,8 +133,9 @@ class Verdicts:
         def replace_files() -> None:
             outputs.replace_earlier(files, is_troubled)
             outputs.sweep(swept)
+            outputs.upload(but=others)
 
-        replace = replace_files if files or swept else None
+        replace = replace_files if files or swept or outputs.has_remote_files else None
         return Verdict(is_troubled, record.troubles, replace)
 
     def _with_missing(self, *starts: Place) -> list[Output]:

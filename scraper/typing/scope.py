@@ -84,9 +84,9 @@ class Scope:
 
         return self._compile(term, infer, wanted)
 
-    def path(self, term: syntax.Syntax) -> Expr:
+    def path(self, term: syntax.Syntax, may_be_remote: bool = False) -> Expr:
         """A file's path, in which no `${…}` can lead out of the folder written before it."""
-        return self._compile(term, lambda cx: text.path(cx, term))
+        return self._compile(term, lambda cx: text.path(cx, term, may_be_remote))
 
     def json(self, term: syntax.Syntax) -> Expr:
         """A value to be sent as JSON: lists written out in it may mix types."""

@@ -4,7 +4,7 @@ import math
 import os
 import re
 import time
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 from urllib.parse import quote
 
@@ -13,6 +13,7 @@ from scraper.values.failures import Failure
 from scraper.values.limits import check_float, check_int, check_text
 from scraper.values.secrets import Derived, Secret, Variable
 from scraper.values.sizes import within_size
+from scraper.values.urls import REMOTE_FILE
 
 MAX_EXPRESSION_SECONDS = 5
 
@@ -61,11 +62,16 @@ def join_secret(*parts: str | Secret) -> Secret:
     return within_size(Secret(tuple(flat)))
 
 
-def join_path(untrusted: Container[int], *parts: str) -> str:
+def join_path(untrusted: Collection[int], *parts: str) -> str:
     """A path that the parts at the `untrusted` indexes cannot lead upwards, or to another root."""
     path = join_texts(*parts)
     skeleton = "".join("x" if index in untrusted else part for index, part in enumerate(parts))
-    if _steps_out(path) > _steps_out(skeleton) or path == "-":
+    # Nor can they make it a remote path, or have a say in which bucket or server that is.
+    remote = REMOTE_FILE.match(path)
+    is_elsewhere = remote and not (
+        remote[2] and "".join(parts[: min(untrusted)]).startswith(remote[0])
+    )
+    if _steps_out(path) > _steps_out(skeleton) or path == "-" or is_elsewhere:
         message = f"the path `{path}` leads out of its folder"
         raise Failure("io", message, cause="a path leads out of its folder")
     return path

@@ -10,6 +10,7 @@ from functools import lru_cache
 from scraper.values import lazy
 
 URL_START = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]+)://")
+REMOTE_FILE = re.compile(r"(s3|gs|az|sftp)://([^/]*/)?")  # the scheme, and the bucket or server
 # A path and query that the standard leaves as they are: no `.` segment, nothing to encode.
 _PLAIN_PATH = re.compile(r"(?!//)(?:/(?!\.)[\w.~,=+-]*+)++(?:\?[\w.~,=+&%/-]*+)?+", re.ASCII)
 _PLAIN_SITE = re.compile(r"https?://[\w.:-]{1,260}+(?=/)", re.ASCII)

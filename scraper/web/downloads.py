@@ -6,10 +6,11 @@ import itertools
 import os
 import shutil
 import tempfile
+from collections.abc import Callable
 from contextlib import suppress
 from hashlib import file_digest
 from io import BufferedRandom, BytesIO
-from typing import Self
+from typing import IO, Self
 from zlib import crc32
 
 import trio
@@ -26,10 +27,11 @@ class Download:
     """A sink for one request. Raises OSError.
 
     The body goes to a hidden part file beside the target. Its name is derived from the target's, so
-    the next attempt reuses the file that a killed process has left behind.
+    the next attempt reuses the file that a killed process has left behind. With `send`, the whole
+    body is given to that function, and no file is kept.
     """
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, send: Callable[[IO[bytes]], None] | None = None) -> None:
         if "\0" in path:
             raise OSError(errno.EINVAL, "its name holds a NUL")
         if URL_START.match(path):
@@ -37,6 +39,7 @@ class Download:
         if not os.path.basename(path) or (os.path.exists(path) and not os.path.isfile(path)):
             raise OSError(errno.EISDIR, "the path is of a folder or a device")
         self.size = 0
+        self._send = send
         self._error: OSError | None = None
         self._path = os.path.realpath(path)
         self._folder = os.path.dirname(self._path)
@@ -93,7 +96,11 @@ class Download:
         return (await trio.to_thread.run_sync(file_digest, self._part, "sha256")).hexdigest()
 
     async def keep(self) -> None:
-        await trio.to_thread.run_sync(self._rename)
+        if self._send:
+            self._part.seek(0)
+            await trio.to_thread.run_sync(self._send, self._part)
+        else:
+            await trio.to_thread.run_sync(self._rename)
 
     def __enter__(self) -> Self:
         return self

@@ -153,6 +153,6 @@ def test_checking_a_crawl_imports_nothing_that_only_other_work_needs():
 def test_a_url_given_for_a_folder_makes_no_folder(folder, site, node):
     site.pages["/"] = "a file"
     save(f"args: {{out: '', url: ''}}\ngraphs: {{start: [{node}]}}")
-    done = cli("run", "spec.yaml", "out=s3://bucket", f"url={site.url}")
+    done = cli("run", "spec.yaml", "out=ftp://bucket", f"url={site.url}")
     assert done.returncode and "that is a URL, not the path of a local file" in done.stderr
-    assert not (folder / "s3:").exists()
+    assert not (folder / "ftp:").exists()

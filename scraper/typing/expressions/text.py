@@ -9,7 +9,7 @@ from scraper.typing.expressions.emit import Typed, method
 from scraper.values import operations
 from scraper.values.conversions import to_text
 from scraper.values.types import FLOAT, INT, SCALARS, SECRET, STR, fits
-from scraper.values.urls import URL_START
+from scraper.values.urls import REMOTE_FILE, URL_START
 
 _INSTEAD_OF_URL = {
     "sqlite": "give just the file's path, as in `shop.db`",
@@ -47,9 +47,10 @@ def text(cx: Context, term: syntax.Text) -> Typed:
     return Typed(cx.fallible("overrun", operations.join_texts, *codes), STR)
 
 
-def path(cx: Context, term: syntax.Syntax) -> Typed:
+def path(cx: Context, term: syntax.Syntax, may_be_remote: bool = False) -> Typed:
     """A path, which only its literal text and unchanged args can lead out of a folder."""
-    if url := URL_START.match(syntax.literal_start(term)):
+    remote = may_be_remote and REMOTE_FILE.match(syntax.literal_start(term))
+    if not remote and (url := URL_START.match(syntax.literal_start(term))):
         message = f"this takes the path of a local file, not a URL with `{url[0]}`"
         return cx.error("bad-value", message, term.span, _INSTEAD_OF_URL.get(url[1].lower()))
     if isinstance(term, syntax.Constant):
@@ -65,11 +66,20 @@ def path(cx: Context, term: syntax.Syntax) -> Typed:
             return cx.mismatch(part, type_, "a path must be str")
         codes.append(code)
         if not _is_unchanged_arg(cx, part):
+            if remote and not _has_server(term, index):
+                message = "only the spec and its args can name a bucket or a server"
+                return cx.error("bad-value", message, part.span)
             untrusted.add(index)
     cx.fails.add("overrun")
     if not untrusted:
         return Typed(cx.call(operations.join_texts, *codes), STR)
     return Typed(cx.fallible("io", operations.join_path, cx.refer(untrusted), *codes), STR)
+
+
+def _has_server(term: syntax.Syntax, index: int) -> bool:
+    """Whether a remote path's bucket or server may be complete before one of its parts."""
+    before = term.parts[:index] if isinstance(term, syntax.Text) else []
+    return "".join(part for part in before if isinstance(part, str)).count("/") > 2
 
 
 def _is_unchanged_arg(cx: Context, term: syntax.Syntax) -> bool:

@@ -3,7 +3,7 @@ graphs:
     - read: ftp://example.com/books.csv
       as: {title: str}
     - write: sqlite:///books.db
-    - write: s3://bucket/${item.title}.csv
+    - write: ftp://bucket/${item.title}.csv
     - sql: SELECT 1
       database: mysql://db.example.com/books
     - download: https://example.com/
