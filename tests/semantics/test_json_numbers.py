@@ -6,6 +6,8 @@ import pytest
 
 from tests.support import Site, run
 
+pytestmark = pytest.mark.usefixtures("folder")
+
 NUMBERS = ["1.10", "0.1234567890123456789", "12345678901234567.89", "1E3", "-0.0", "7", "9" * 19]
 
 

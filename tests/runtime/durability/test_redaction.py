@@ -105,7 +105,7 @@ def test_a_setting_is_no_secret_and_may_change(args, setting):
     assert run(WITH_PIN, args, env={"PIN": "other"}).ok
 
 
-@pytest.mark.parametrize("hosts", [("127.0.0.1", "short"), ("elsewhere", "127.0.0.1")])
+@pytest.mark.parametrize("hosts", [("127.0.0.1", "127.1"), ("elsewhere", "127.0.0.1")])
 def test_waiting_flows_are_found_whether_or_not_their_host_is_still_a_secret(site, hosts):
     site.pages["/"] = "here"
     text = f"""
