@@ -2,7 +2,7 @@
 
 python -m benchmarks.daemon_soak [--jobs 20] [--rounds 10000] [--only soak|idle|latency]
 
-It needs nginx, and the `daemon` extra with psutil.
+It needs nginx and psutil.
 """
 
 import argparse

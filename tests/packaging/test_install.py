@@ -5,6 +5,7 @@ else, so a module that is imported but not declared is missing there.
 """
 
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -23,7 +24,7 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 OFFLINE = ["--quiet", "--no-index", "--no-build-isolation", "--no-cache-dir"]
 # The modules that import an extra's packages as soon as they are imported themselves.
 NEED_AN_EXTRA = (
-    r"daemon|notebook|lsp\.|browser\."
+    r"notebook|lsp\.|browser\."
     r"|\.(xlsx|workbook|sheet_design|parquet|pdf\w*|postgres\w*|lease|kafka\w*|zeromq|markdown)$"
 )
 
@@ -109,6 +110,14 @@ for file in home.rglob("*.py"):
     assert installed.run("python", "-c", script).stderr == ""
 
 
+@pytest.mark.parametrize("command", ["run spec.yaml", "jobs", "--help"])
+def test_only_the_daemon_loads_its_server(installed, command):
+    save("- log: hello")
+    done = installed.run("python", "-X", "importtime", "-m", "scraper", *command.split())
+    assert "scraper.cli" in done.stderr
+    assert not re.findall("fastapi|pydantic|hypercorn|prometheus", done.stderr)
+
+
 def test_the_checker_says_what_a_spec_needs(installed):
     needs = [
         ("pdf", "read: a.pdf"),
@@ -139,7 +148,6 @@ def test_half_an_extra_is_not_enough(installed):
     ("extra", "command"),
     [
         ("lsp", "lsp"),
-        ("daemon", "daemon --port 0"),
         ("render", "try --render http://127.0.0.1:9/ h1"),
         ("postgres", "run spec.yaml --state postgresql://127.0.0.1:9/shop"),
         ("postgres", "worker postgresql://127.0.0.1:9/shop"),
