@@ -43,6 +43,7 @@ class Client:
             headers={"Authorization": f"Bearer {token}".strip()},
             timeout=httpx.Timeout(None, connect=10),
             trust_env=False,
+            verify=httpx.create_ssl_context(),  # This does read SSL_CERT_FILE.
         )
 
     def __enter__(self) -> Self:
