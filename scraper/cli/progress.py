@@ -19,6 +19,8 @@ SHOWN_OF_EACH_FAILURE = 3
 
 
 class Progress(Observer):
+    reads_result = False
+
     def __init__(self) -> None:
         self._summary: Callable[[], Summary] | None = None
         self._failures: Counter[tuple[str, str]] = Counter()

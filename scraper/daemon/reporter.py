@@ -69,6 +69,7 @@ class Reporter(Observer):
     """Observes the run. Rows are passed on only once their checkpoint is committed."""
 
     is_metered = True
+    reads_result = False
 
     def __init__(
         self, last_report: Path, history: HistoryWriter, on_start: Callable[[], None]

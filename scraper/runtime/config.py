@@ -61,6 +61,9 @@ class Observer:
     is_metered = False
     """Set this to have the flows counted at each node, which takes time."""
 
+    reads_result = True
+    """Unset this if the run's `result` is not read, to save storing it as the run ends."""
+
     def metered(self, gauges: Gauges) -> None:
         """It is called before `started`, if `is_metered` is set."""
 

@@ -67,7 +67,15 @@ class Run:
         self.schemas = Schemas(program.places, node_ids, args, store.schemas())
         self.shared = shared = SharedValues()
         codec = FlowCodec(engine, engine.ops, self.schemas, shared)
-        self.flows = StoredFlows(store, codec, shared, engine.ready, engine.endings, engine.ids)
+        self.flows = StoredFlows(
+            store,
+            codec,
+            shared,
+            engine.ready,
+            engine.endings,
+            engine.ids,
+            config.observer.reads_result,
+        )
         self.frontier = Frontier(engine, store, self.schemas, codec, self.flows)
         self.streams = NamedStreams(engine, self.frontier)
         self.windows = OperatorGraph(engine, self.streams, self.frontier, store, numbers)

@@ -27,10 +27,11 @@ class StoredFlows:
         ready: ReadyQueue,
         endings: Endings,
         ids: Ids,
+        is_result_read: bool,
     ) -> None:
         self._store, self._codec, self._shared = store, codec, shared
         self._ready, self._endings, self._ids = ready, endings, ids
-        self._has_stored_result = False
+        self._is_result_read, self._has_stored_result = is_result_read, False
 
     @property
     def is_behind(self) -> bool:
@@ -65,7 +66,9 @@ class StoredFlows:
         # At the first checkpoint of a resume no flow is back yet, and the stored order must stay.
         if live:
             checkpoint.named["facts", "stacks"] = dumps(self._ready.cut_off())
-        if (first := self._endings.first) and not self._has_stored_result:
+        # While flows are left, the run may yet be resumed by a caller that does read the result.
+        may_be_read = self._is_result_read or live
+        if (first := self._endings.first) and may_be_read and not self._has_stored_result:
             coder, self._has_stored_result = MapCoder.at(first.op.place, whole=True), True
             checkpoint.named["facts", "result"] = dumps([coder.to_data(), coder.encode(first.map)])
 
