@@ -23,8 +23,9 @@ from scraper.api import (
     node,
     option,
 )
-from scraper.nodes.files import local_or_remote, reserve_path, writing
+from scraper.nodes.files import reserve_path, writing
 from scraper.nodes.requests import RequestMaker, RequestOptions
+from scraper.nodes.terms import local_or_remote
 from scraper.web.settings import Request
 
 _HTML_START = re.compile(

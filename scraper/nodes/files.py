@@ -1,4 +1,4 @@
-"""The paths of files, here or elsewhere, and saving the files that requests bring."""
+"""Saving the files that requests bring."""
 
 from __future__ import annotations
 
@@ -7,27 +7,14 @@ from contextlib import contextmanager
 from hashlib import sha256
 from typing import TYPE_CHECKING
 
-from scraper.api import Expr, Failure, Flow, Scope
-from scraper.lang import syntax
-from scraper.nodes.terms import as_written
-from scraper.remote.address import LIBRARIES, is_remote, parse, without_password
+from scraper.api import Failure, Flow
+from scraper.remote.address import is_remote, parse, without_password
 from scraper.runtime.services.web import Web
 from scraper.typing.outline import Node
 from scraper.values.open_files import stop_if_out_of_files
 
 if TYPE_CHECKING:
     from scraper.web.downloads import Download
-
-
-def local_or_remote(scope: Scope, term: syntax.Syntax) -> Expr:
-    """A path that may also be the URL of an object, or of a file on an SFTP server."""
-    if is_remote(start := syntax.literal_start(term)):
-        scope.needs(*LIBRARIES[start.partition(":")[0]], term)
-        try:
-            parse(as_written(term, hole="1"))
-        except OSError as error:
-            scope.error("bad-value", str(error.strerror), term)
-    return scope.path(term, may_be_remote=True)
 
 
 @contextmanager

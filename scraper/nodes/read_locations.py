@@ -17,8 +17,8 @@ from scraper.formats.reading.inputs import covers, matches, unreadable
 from scraper.formats.reading.reader import STDIN
 from scraper.lang import syntax
 from scraper.nodes.download import is_web_page
-from scraper.nodes.files import local_or_remote
 from scraper.nodes.requests import RequestMaker, RequestOptions
+from scraper.nodes.terms import local_or_remote
 from scraper.remote.address import is_remote, parse, without_password
 from scraper.runtime.facts import Destination
 from scraper.values.types import SECRET

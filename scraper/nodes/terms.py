@@ -2,6 +2,7 @@
 
 from scraper.api import Expr, Failure, Scope, Type
 from scraper.lang import syntax
+from scraper.remote.address import LIBRARIES, is_remote, parse
 from scraper.values.types import NEVER
 
 
@@ -19,6 +20,17 @@ def as_written(term: syntax.Syntax, hole: str = "") -> str:
         return str(term.value)
     parts = term.parts if isinstance(term, syntax.Text) else [term]
     return "".join(p if isinstance(p, str) else hole or f"${{{p.span.text}}}" for p in parts)
+
+
+def local_or_remote(scope: Scope, term: syntax.Syntax) -> Expr:
+    """A path that may also be the URL of an object, or of a file on an SFTP server."""
+    if is_remote(start := syntax.literal_start(term)):
+        scope.needs(*LIBRARIES[start.partition(":")[0]], term)
+        try:
+            parse(as_written(term, hole="1"))
+        except OSError as error:
+            scope.error("bad-value", str(error.strerror), term)
+    return scope.path(term, may_be_remote=True)
 
 
 def literal_end(scope: Scope, path: syntax.Syntax, has_format: bool = False) -> str:

@@ -26,8 +26,7 @@ from scraper.formats.layout import FORMATS, MISSING_SINCE, NO_REMOTE_DATABASE, l
 from scraper.lang import syntax
 from scraper.lang.diagnostics import Diagnostic
 from scraper.nodes import missing_rows
-from scraper.nodes.files import local_or_remote
-from scraper.nodes.terms import as_written, literal_end
+from scraper.nodes.terms import as_written, literal_end, local_or_remote
 from scraper.outputs.address import SCHEMES, DatabaseUrl
 from scraper.runtime.facts import Destination, Shortcut
 from scraper.typing.places import Place

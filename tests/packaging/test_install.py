@@ -25,7 +25,7 @@ OFFLINE = ["--quiet", "--no-index", "--no-build-isolation", "--no-cache-dir"]
 # The modules that import an extra's packages as soon as they are imported themselves.
 NEED_AN_EXTRA = (
     r"notebook|lsp\.|browser\."
-    r"|\.(xlsx|workbook|sheet_design|parquet|pdf\w*|postgres\w*|lease|kafka\w*|zeromq|markdown)$"
+    r"|\.(xlsx|workbook|sheet_design|parquet|pdf\w*|postgres\w*|lease|kafka\w*|zeromq|markdown|buckets|sftp)$"
 )
 
 pytestmark = pytest.mark.usefixtures("folder")
