@@ -55,7 +55,10 @@ def measure(command: Sequence[str | Path], folder: Path, exits: Container[int] =
 
 
 def race(
-    commands: Mapping[str, Command], repeat: int, verify: Callable[[str, Path], None]
+    commands: Mapping[str, Command],
+    repeat: int,
+    verify: Callable[[str, Path], None],
+    measure: Callable[[Command, Path], Cost] = measure,
 ) -> dict[str, list[Cost]]:
     """Run each command in a new folder, which `verify` is then given, with the command's name."""
     costs: dict[str, list[Cost]] = {name: [] for name in commands}

@@ -46,6 +46,7 @@ http {
     }
     server {
         root sites/$$server_addr;
+        location /assets/ { expires max; }
         $directives
     }
 }

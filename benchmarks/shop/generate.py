@@ -29,7 +29,7 @@ class Row(TypedDict):
 def write_site(root: Path, numbers: range) -> list[Row]:
     """Write a shop of these products into a folder, and give the rows that a crawl must find."""
     random = Random(numbers.start + 1)
-    rows = [_row(number, random) for number in numbers]
+    rows = [product_row(number, random) for number in numbers]
     products = len(rows)
     frame = _frame(random)
 
@@ -39,7 +39,7 @@ def write_site(root: Path, numbers: range) -> list[Row]:
         file.write_text(frame.format(title=escape(title), content=content), encoding="utf-8")
 
     for number, row in enumerate(rows):
-        related = [rows[(number + step) % products] for step in _steps(products, random)]
+        related = [rows[(number + step) % products] for step in steps_to_related(products, random)]
         write(_product_path(row), row["title"], _product(row, related, random))
     listings = -(-products // PER_LISTING)
     for number in range(1, listings + 1):
@@ -55,25 +55,25 @@ def write_directory(file: Path, shops: list[str]) -> None:
     file.write_text("".join(f'<a class="next" href="{url}">{url}</a>\n' for url in shops))
 
 
-def _row(number: int, random: Random) -> Row:
+def product_row(number: int, random: Random) -> Row:
     return {
         "sku": f"SK-{number:06}",
-        "title": f"{_words(3, random).title()} {random.choice(WARES)}",
+        "title": f"{words(3, random).title()} {random.choice(WARES)}",
         "price": random.randrange(199, 250_000) / 100,
         "tags": random.sample(WORDS, random.randint(2, 6)),
     }
 
 
-def _steps(products: int, random: Random) -> list[int]:
+def steps_to_related(products: int, random: Random) -> list[int]:
     return random.sample(range(1, products), min(RELATED, products - 1))
 
 
-def _words(count: int, random: Random) -> str:
+def words(count: int, random: Random) -> str:
     return " ".join(random.choices(WORDS, k=count))
 
 
-def _prose(sentences: int, random: Random) -> str:
-    return " ".join(f"{_words(12, random).capitalize()}." for _ in range(sentences))
+def prose(sentences: int, random: Random) -> str:
+    return " ".join(f"{words(12, random).capitalize()}." for _ in range(sentences))
 
 
 def _product_path(row: Row) -> str:
@@ -94,7 +94,7 @@ def _frame(random: Random) -> str:
 <head>
   <meta charset="utf-8">
   <meta name="viewport" content="width=device-width, initial-scale=1">
-  <meta name="description" content="{_prose(2, random)}">
+  <meta name="description" content="{prose(2, random)}">
   <meta property="og:title" content="{{title}}">
   <title>{{title}} | Harbour Stores</title>
   <link rel="stylesheet" href="/static/shop.css">
@@ -113,7 +113,7 @@ def _frame(random: Random) -> str:
   <footer>
     <ul class="menu">{links("help", 12)}
     </ul>
-    <p class="small-print">{_prose(3, random)}</p>
+    <p class="small-print">{prose(3, random)}</p>
   </footer>
 </body>
 </html>
@@ -143,17 +143,17 @@ def _listing(rows: list[Row], number: int, listings: int) -> str:
 
 def _product(row: Row, related: list[Row], random: Random) -> str:
     tags = "".join(f"<li>{tag}</li>" for tag in row["tags"])
-    description = "".join(f"\n      <p>{_prose(5, random)}</p>" for _ in range(5))
+    description = "".join(f"\n      <p>{prose(5, random)}</p>" for _ in range(5))
     details = "".join(
-        f"\n      <tr><th>{word.title()}</th><td>{_words(3, random)}</td></tr>"
+        f"\n      <tr><th>{word.title()}</th><td>{words(3, random)}</td></tr>"
         for word in random.sample(WORDS, 12)
     )
     reviews = "".join(
         f"""
       <article class="review" data-stars="{random.randint(1, 5)}">
-        <h4>{_words(4, random).capitalize()}</h4>
+        <h4>{words(4, random).capitalize()}</h4>
         <time datetime="2024-03-{day:02}">{day} March 2024</time>
-        <p>{_prose(4, random)}</p>
+        <p>{prose(4, random)}</p>
       </article>"""
         for day in random.sample(range(1, 32), 11)
     )

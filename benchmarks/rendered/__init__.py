@@ -1,0 +1,1 @@
+"""A crawl of a shop whose pages are built by script."""
