@@ -10,7 +10,6 @@ import subprocess
 import threading
 import time
 from contextlib import suppress
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -43,8 +42,7 @@ def received(site, path):
 
 @pytest.fixture(scope="module", autouse=True)
 def chromium():
-    require(find_spec("playwright"), "Playwright")
-    return require(shutil.which("chromium"), "Chromium")
+    return require(shutil.which("chromium-headless-shell"), "Chromium's headless shell")
 
 
 @pytest.fixture(scope="module")
@@ -308,6 +306,89 @@ def test_stalled_pages_hold_few_tabs_and_can_be_cancelled(site, other, drive):
     assert site.paths.count("/opened") == TABS_PER_HOST
 
 
+def in_turn(drive, *requests):
+    async def scenario(browser, client):
+        return [shown(await browser.render(client, each, "output")) for each in requests]
+
+    return drive(scenario)
+
+
+def script_file(source, **headers):
+    return 200, {"Content-Type": "text/javascript", **headers}, source
+
+
+def test_scripts_are_cached_for_as_long_as_the_site_says_and_for_one_visitor(site, drive):
+    versions = iter(range(9))
+    long_ago = {"Last-Modified": "Mon, 01 Jan 2001 00:00:00 GMT"}
+    markup = "".join(f"<script src={name}.js></script>" for name in ("app", "data", "tagged"))
+    site.pages = {
+        "/": scripted("show([app, data, tagged])", markup),
+        "/app.js": script_file("app = 'a'", **{"Cache-Control": "max-age=600"}),
+        "/data.js": lambda _: script_file(f"data = {next(versions)}", **long_ago),
+        "/tagged.js": lambda sent: (
+            (304, {}, "") if sent.headers["If-None-Match"] else script_file("tagged = 't'", ETag="1")
+        ),
+    }
+    visitors = [{}, {}, {"session": "other"}, {"headers": {"Authorization": "Bearer 1"}}]
+    pages = in_turn(drive, *(request(f"{site.url}/", **each) for each in visitors))
+    assert pages == [[f"a,{number},t"] for number in range(4)]
+    assert site.paths.count("/app.js") == 3
+
+
+def test_a_page_finds_nothing_of_the_one_that_had_its_tab(site, drive):
+    leave = """
+        const store = () => {
+            sessionStorage.left = name = window.left = 'left';
+            fetch('late');
+        };
+        store(); onpagehide = () => { store(); localStorage.late = document.cookie = 'late=1' };
+        onbeforeunload = event => event.preventDefault(); alert('stop');
+        history.pushState(0, '', '#a'); history.pushState(0, '', '#b');
+        await new Promise(done => indexedDB.open('left').onsuccess = done);
+        await caches.open('left');
+        await (await navigator.storage.getDirectory()).getFileHandle('left', {create: true});
+        await get('late');
+        show('left')"""
+    look = """show(JSON.stringify([
+        {...sessionStorage}, {...localStorage}, name, window.left, document.cookie, history.length,
+        document.referrer, await indexedDB.databases(), await caches.keys(),
+        await Array.fromAsync((await navigator.storage.getDirectory()).keys())]))"""
+    markup = "<script src=app.js></script>"
+    site.pages = {
+        "/leave": scripted(leave, markup),
+        "/look": scripted(look, markup),
+        "/app.js": script_file("", **{"Cache-Control": "max-age=600"}),
+    }
+    paths = "look", "leave", "look"
+    in_new_tab, _, afterwards = in_turn(drive, *(request(f"{site.url}/{each}") for each in paths))
+    assert afterwards == in_new_tab
+    assert (site.paths.count("/app.js"), site.paths.count("/late")) == (1, 2)
+
+
+def test_a_page_that_will_not_end_loses_its_tab(site, drive, monkeypatch):
+    monkeypatch.setattr("scraper.web.browser.tab._SECONDS_TO_CLEAR", 0.3)
+    site.pages["/"] = scripted("onpagehide = () => { while (true); }; show('built')")
+    assert in_turn(drive, request(f"{site.url}/"), request(f"{site.url}/")) == [["built"]] * 2
+
+
+def test_an_image_that_is_not_loaded_tells_its_page(site, render):
+    site.pages["/"] = scripted("", "<img src=a.png onerror=show('failed')>")
+    assert (shown(render(site.url)), site.paths) == (["failed"], ["/"])
+
+
+def test_a_program_that_is_no_browser_says_why(site, tmp_path):
+    (program := tmp_path / "broken").write_text("#!/bin/sh\necho no libnss >&2")
+    program.chmod(0o755)
+    site.pages["/"] = scripted("show('built')")
+
+    async def render():
+        async with open_browser(str(program)) as browser, open_client() as client:
+            await browser.render(client, request(f"{site.url}/"), "output")
+
+    with pytest.raises(Failure, match="broken did not start: no libnss"):
+        trio.run(render)
+
+
 def descendants(pid):
     children = []
     for listing in Path(f"/proc/{pid}/task").glob("*/children"):
@@ -324,12 +405,13 @@ def command_of(pid):
         return b""
 
 
-@pytest.mark.parametrize("victim", ["driver", "browser"])
+@pytest.mark.parametrize("victim", [b"--type=renderer", b"--remote-debugging-pipe"])
 def test_a_browser_that_dies_is_started_again(site, render, victim):
     def kill_once(_):
         site.pages["/data"] = "second go"
-        (driver,) = (pid for pid in descendants(os.getpid()) if b"run-driver" in command_of(pid))
-        os.kill(driver if victim == "driver" else descendants(driver)[0], signal.SIGKILL)
+        for pid in [pid for pid in descendants(os.getpid()) if victim in command_of(pid)]:
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
         return "first go"
 
     site.pages = {"/": scripted("show(await get('data'))"), "/data": kill_once}

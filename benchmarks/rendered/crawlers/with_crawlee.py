@@ -29,7 +29,11 @@ READ = """async () => {
 
 async def crawl(url: str, browser: str, tabs: int, rows: TextIO) -> None:
     plugin = PlaywrightBrowserPlugin(
-        browser_launch_options={"executable_path": browser, "args": FLAGS, "chromium_sandbox": False}
+        browser_launch_options={
+            "executable_path": browser,
+            "args": FLAGS,
+            "chromium_sandbox": False,
+        }
     )
     crawler = PlaywrightCrawler(
         browser_pool=BrowserPool([plugin], retire_browser_after_page_count=1_000_000),

@@ -8,21 +8,20 @@ import trio
 
 from scraper.values import urls
 from scraper.values.page import Page
-from scraper.web.browser.chromium import Chromium, Crashed
+from scraper.web.browser.chromium import Chromium
+from scraper.web.browser.devtools import Crashed
 from scraper.web.browser.loading import LeftSite, page_failure
 from scraper.web.browser.rendering import Rendering
 from scraper.web.client import Client
 from scraper.web.settings import Request
 
-TABS = 8
-# Fewer than all, so that a slow host leaves tabs for the others.
+# Fewer than all tabs, so that a slow host leaves some for the others.
 TABS_PER_HOST = 4
 
 
 class Browser:
     def __init__(self, chromium: Chromium) -> None:
         self._chromium = chromium
-        self._tabs = trio.Semaphore(TABS)
         self._tabs_of: WeakValueDictionary[str, trio.Semaphore] = WeakValueDictionary()
 
     async def render(self, client: Client, request: Request, wait_for: str | None) -> Page:
@@ -36,17 +35,30 @@ class Browser:
         if not source.may_be_html or request.has_left_site(source.url):
             return source
         share = self._tabs_of.setdefault(urls.host(source.url), trio.Semaphore(TABS_PER_HOST))
-        async with share, self._tabs:
+        async with share:
             # Another page may have crashed the whole browser, so each page gets a second attempt.
             for _ in range(2):
                 try:
-                    async with self._chromium.tab() as tab:
+                    async with self._chromium.tab(_visitor(client, request, source)) as tab:
                         return await Rendering(tab, client, request, source).finished(wait_for)
                 except LeftSite as left:
                     return left.page
                 except Crashed:
                     continue
         raise page_failure(request, "overrun", "the page crashes Chromium")
+
+
+def _visitor(client: Client, request: Request, source: Page) -> object:
+    """Pages may share a tab if this is equal, since their scripts would be asked for alike.
+
+    Steps leave more behind than can be cleared, such as the pointer's place, so they share none.
+    """
+    if request.browsing:
+        return None
+    origins = urls.origin(request.url), urls.origin(source.url)
+    headers = {name: value for name, value in request.headers.items() if name.lower() != "referer"}
+    is_public = request.public_only or source.public
+    return client.sessions[request.session], origins, headers, request.policy, is_public
 
 
 @asynccontextmanager

@@ -1,33 +1,25 @@
-"""A Chromium that is cut off from the network, and its tabs.
+"""A Chromium that is cut off from the network, and the tabs that it keeps for later pages."""
 
-Tabs are driven by the DevTools protocol. Playwright's own `route` would not do: it misses the
-hops of a redirect, and grants every cross-origin request that it answers.
-"""
-
-from __future__ import annotations
-
-import asyncio
-import math
 import os
 import shutil
 from collections.abc import AsyncIterator
-from concurrent.futures import Future
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from contextlib import asynccontextmanager, suppress
 
 import trio
 
-from scraper.values.failures import Failure, Refused
-from scraper.web.browser.sideloop import SideLoop
+from scraper.values.failures import Refused
+from scraper.web.browser.devtools import Connection, Crashed, Declined, launch
+from scraper.web.browser.tab import Tab, open_tab
 
-if TYPE_CHECKING:
-    from playwright.async_api import Browser, CDPSession
+TABS = 8
+# A tab's process holds on to memory from earlier pages.
+PAGES_PER_TAB = 100
+_SECONDS_TO_OPEN = 60
 
-Message = dict[str, Any]
-
-_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
-_FLAGS = (
+# The headless shell has no window to draw around a page, and takes half the time.
+_SHELLS = ("chromium-headless-shell", "chrome-headless-shell")
+_NAMES = (*_SHELLS, "chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+_NO_NETWORK = (
     # Every connection begins with the resolver, even one to an IP address...
     "--host-resolver-rules=MAP * ~NOTFOUND",
     "--no-proxy-server",
@@ -40,140 +32,129 @@ _FLAGS = (
     "--disable-quic",
     "--disable-sync",
     "--no-pings",
-    "--disable-gpu",
+)
+_UNATTENDED = (
+    "--headless",
+    "--no-startup-window",
+    "--no-first-run",
+    "--block-new-web-contents",
+    "--disable-breakpad",
+    "--disable-component-extensions-with-background-pages",
+    "--disable-default-apps",
+    "--disable-extensions",
+    "--disable-field-trial-config",
+    "--log-level=3",
+    "--mute-audio",
+    "--password-store=basic",
+    "--use-mock-keychain",
+    "--disable-dev-shm-usage",  # It is small in a container.
     "--js-flags=--max-old-space-size=1024",
 )
-_SECONDS_TO_CLOSE = 10
-
-
-class Crashed(Exception):
-    """The tab is gone, or all of Chromium."""
-
-
-class Declined(Exception):
-    """A live tab refused a command, as it does when its document has just been replaced."""
-
-
-class Tab:
-    """A blank page with cookies and storage of its own."""
-
-    _session: CDPSession
-
-    def __init__(self, loop: SideLoop) -> None:
-        self._loop = loop
-        self._intercepted, self.requests = trio.open_memory_channel[Message](math.inf)
-        """What the page asks for, each waiting for an answer. It ends if the tab crashes."""
-
-    async def send(self, command: str, **parameters: Any) -> Message:
-        return await self._loop.result(self._loop.start(self._send(command, parameters)))
-
-    async def _send(self, command: str, parameters: Message) -> Message:
-        try:
-            return await self._session.send(command, parameters)
-        except Exception as error:  # Playwright raises a bare one when its driver dies.
-            raise (Declined if "Protocol error" in str(error) else Crashed)(error) from error
-
-    async def open_in(self, browser: Browser, cleanup: AsyncExitStack) -> None:
-        context = await browser.new_context(service_workers="block", accept_downloads=False)
-        cleanup.push_async_callback(context.close)
-        page = await context.new_page()
-        self._session = await context.new_cdp_session(page)
-        self._session.on("Fetch.requestPaused", partial(self._loop.in_trio, self._paused))
-        page.on("crash", lambda _: self._loop.in_trio(self._intercepted.close))
-        page.on("close", lambda _: self._loop.in_trio(self._intercepted.close))
-        await self._session.send("Fetch.enable")
-
-    def _paused(self, request: Message) -> None:
-        with suppress(trio.ClosedResourceError):
-            self._intercepted.send_nowait(request)
+# Each page runs as in the front window of a desktop with a mouse, and WebGL needs no GPU.
+_AS_ON_A_DESKTOP = (
+    "--allow-pre-commit-input",
+    "--blink-settings=primaryHoverType=2,availableHoverTypes=2,"
+    "primaryPointerType=4,availablePointerTypes=4",
+    "--disable-background-timer-throttling",
+    "--disable-backgrounding-occluded-windows",
+    "--disable-ipc-flooding-protection",
+    "--disable-renderer-backgrounding",
+    "--disable-gpu",
+    "--enable-unsafe-swiftshader",
+    "--hide-scrollbars",
+)
+_FEATURES_OFF = (
+    # These would change the address that is asked for.
+    "HttpsUpgrades",
+    "HttpsFirstBalancedModeAutoEnable",
+    # These spend time on each new document.
+    "RenderDocument",
+    "PaintHolding",
+    "ProactivelySwapBrowsingInstance",
+    "OptimizationHints",
+    "Translate",
+    "MediaRouter",
+)
+_FLAGS = (
+    *_NO_NETWORK,
+    *_UNATTENDED,
+    *_AS_ON_A_DESKTOP,
+    f"--disable-features={','.join(_FEATURES_OFF)}",
+    "--disable-back-forward-cache",
+    "--enable-features=NetworkServiceInProcess2",
+)
 
 
 def _locate(executable: str | None) -> str:
-    names = (executable,) if executable else _NAMES
-    if path := next(filter(None, map(shutil.which, names)), None):
+    if path := next(filter(None, map(shutil.which, [executable] if executable else _NAMES)), None):
         return path
     raise Refused(
-        f"`render` needs Chromium, and there is no program `{names[0]}`: install it (on Debian: "
-        "apt-get install chromium), or give its path as `browser` under `http`"
+        f"`render` needs Chromium, and there is no program `{executable or 'chromium'}`: install it "
+        "(on Debian: apt-get install chromium-headless-shell), or give its path as `browser` under "
+        "`http`"
     )
 
 
 class Chromium:
-    """`tab` and `close` run on trio, and the other coroutines on the side loop.
-
-    Playwright's driver and Chromium each end when the pipe from their parent closes, so not even
-    `kill -9` leaves them behind.
-    """
+    """Opening a tab costs several times as much as a page, so tabs are cleared and used again."""
 
     def __init__(self, executable: str | None) -> None:
         self._executable = _locate(executable)
-        self._browser: Browser | None = None
-        self._processes = AsyncExitStack()
-        self._starting = asyncio.Lock()
-
-    @cached_property
-    def _loop(self) -> SideLoop:
-        return SideLoop()
+        self._connection: Connection | None = None
+        self._starting = trio.Lock()
+        self._turns = trio.Semaphore(TABS)
+        self._idle: dict[Tab, object] = {}
 
     @asynccontextmanager
-    async def tab(self) -> AsyncIterator[Tab]:
-        tab, cleanup = Tab(self._loop), AsyncExitStack()
-        opening = self._loop.start(self._open(tab, cleanup))
-        try:
-            await self._loop.result(opening)
-            yield tab
-        finally:
-            self._loop.start(_close_after(opening, cleanup))
+    async def tab(self, visitor: object) -> AsyncIterator[Tab]:
+        """A blank tab with empty storage.
+
+        It may have cached the scripts and styles of earlier pages of an equal `visitor`. With
+        None it is new, and is closed afterwards.
+        """
+        async with self._turns:
+            tab = self._take_idle(visitor) or await self._open()
+            try:
+                yield tab
+                if visitor is not None and tab.pages < PAGES_PER_TAB and await tab.clear():
+                    self._idle[tab] = visitor
+            finally:
+                if tab not in self._idle:
+                    tab.close()
 
     async def close(self) -> None:
-        if "_loop" in vars(self):
-            with trio.move_on_after(_SECONDS_TO_CLOSE, shield=True):
-                await self._loop.result(self._loop.start(self._stop()))
-            self._loop.stop()
+        connection, self._connection = self._connection, None
+        if connection:
+            await connection.close()
 
-    async def _open(self, tab: Tab, cleanup: AsyncExitStack) -> None:
-        # If no tab opens, Chromium or Playwright's driver has died, and is started again once.
+    def _take_idle(self, visitor: object) -> Tab | None:
+        """If none will do and there is no room for another, the longest idle one is closed."""
+        for tab in reversed(self._idle):
+            if tab.is_open and self._idle[tab] == visitor:
+                del self._idle[tab]
+                return tab
+        while len(self._idle) > self._turns.value:
+            oldest = next(iter(self._idle))
+            del self._idle[oldest]
+            oldest.close()
+        return None
+
+    async def _open(self) -> Tab:
+        # If no tab opens, Chromium has died or hangs, and is started again once.
         dead = None
         for _ in range(2):
-            browser = await self._browser_other_than(dead)
-            with suppress(Exception):
-                return await tab.open_in(browser, cleanup)
-            dead = browser
+            connection = await self._connection_other_than(dead)
+            # It is not cancelled halfway, which would leave a tab that nobody closes.
+            with trio.move_on_after(_SECONDS_TO_OPEN, shield=True), suppress(Crashed, Declined):
+                return await open_tab(connection)
+            dead = connection
         raise Crashed
 
-    async def _browser_other_than(self, dead: Browser | None) -> Browser:
+    async def _connection_other_than(self, dead: Connection | None) -> Connection:
         async with self._starting:
-            if self._browser is None or self._browser is dead:
-                await _close(self._processes)
-                self._browser = await self._launch()
-            return self._browser
-
-    async def _launch(self) -> Browser:
-        from playwright.async_api import Error, async_playwright
-
-        playwright = await self._processes.enter_async_context(async_playwright())
-        try:
-            return await playwright.chromium.launch(
-                executable_path=self._executable,
-                args=_FLAGS,
-                ignore_default_args=["--disable-popup-blocking"],
-                chromium_sandbox=os.geteuid() != 0,  # It refuses to start as root with one.
-                handle_sigint=False,
-            )
-        except Error as error:
-            cause = f"{self._executable} did not start"
-            raise Failure("network", f"{cause}: {error.message[:2000]}", cause=cause) from None
-
-    async def _stop(self) -> None:
-        async with self._starting:
-            await _close(self._processes)
-
-
-async def _close_after(opening: Future[None], cleanup: AsyncExitStack) -> None:
-    await asyncio.gather(asyncio.wrap_future(opening), return_exceptions=True)
-    await _close(cleanup)
-
-
-async def _close(opened: AsyncExitStack) -> None:
-    with suppress(Exception):  # What has crashed cannot be closed, and need not be.
-        await opened.aclose()
+            if self._connection is None or self._connection is dead:
+                await self.close()
+                # Chromium refuses to start as root with its sandbox.
+                sandbox = ["--no-sandbox"] if os.geteuid() == 0 else []
+                self._connection = await launch(self._executable, [*_FLAGS, *sandbox])
+            return self._connection

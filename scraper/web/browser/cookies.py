@@ -9,7 +9,8 @@ from contextlib import suppress
 import trio
 
 from scraper.values import urls
-from scraper.web.browser.chromium import Declined, Message, Tab
+from scraper.web.browser.devtools import Declined, Message
+from scraper.web.browser.tab import Tab
 from scraper.web.cookies import Cookie, CookieKey, Jar, changes
 
 _Cookies = dict[CookieKey, Cookie]

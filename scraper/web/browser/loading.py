@@ -11,8 +11,9 @@ import trio
 from scraper.values import urls
 from scraper.values.failures import Failure, Kind
 from scraper.values.page import Page
-from scraper.web.browser.chromium import Crashed, Declined, Message, Tab
 from scraper.web.browser.cookies import SharedCookies
+from scraper.web.browser.devtools import Crashed, Declined, Message
+from scraper.web.browser.tab import Tab
 from scraper.web.browser.traffic import Traffic, is_file
 from scraper.web.client import Client
 from scraper.web.cookies import site_of
@@ -31,10 +32,16 @@ _ANSWERS = frozenset(status for status in range(300, 600) if not is_transient(st
 _NOT_FROM_CHROMIUM = ("cookie", "user-agent", "accept-encoding", "sec-ch-ua")
 _NOT_TO_CHROMIUM = ("set-cookie", "content-encoding", "content-length", "content-disposition")
 _FOR_ANY_ORIGIN = ("user-agent", "accept-language")
+# The page refuses these itself, which is far cheaper than asking us and being denied.
+_NO_MEDIA = "img-src data: blob:; font-src data: blob:; media-src data: blob:"
 
 
 def page_failure(request: Request, kind: Kind, cause: str, detail: str = "") -> Failure:
     return Failure(kind, f"{request.url}: {cause}" + (detail and f" ({detail})"), cause=cause)
+
+
+def _states_lifetime(page: Page) -> bool:
+    return "max-age" in page.headers.get("cache-control", "") or "expires" in page.headers
 
 
 class LeftSite(Exception):
@@ -48,9 +55,6 @@ class LeftSite(Exception):
 class Loader:
     """Answers or denies each request of one tab."""
 
-    frame: str
-    """The tab's main frame."""
-
     def __init__(
         self,
         tab: Tab,
@@ -60,6 +64,7 @@ class Loader:
         queueing: Callable[[], AbstractContextManager[None]],
     ) -> None:
         self.cookies = SharedCookies(tab, client.sessions[request.session].jar)
+        self.frame = tab.frame
         self.document: Page | None = None
         """The response that the main frame shows, or None on the way to the next."""
         self.is_public = source.public
@@ -83,7 +88,6 @@ class Loader:
         headers = {name.lower(): value for name, value in self._request.headers.items()}
         agent = headers.get("user-agent", self._request.policy.user_agent)
         await self._tab.send("Emulation.setUserAgentOverride", userAgent=agent)
-        self.frame = (await self._tab.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
         task_status.started()
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self._navigate)
@@ -227,6 +231,11 @@ class Loader:
             for name, value in page.headers.items()
             if name not in _NOT_TO_CHROMIUM
         ]
+        if asked["resourceType"] == "Document":
+            headers.append({"name": "content-security-policy", "value": _NO_MEDIA})
+        elif not _states_lifetime(page):
+            # Else Chromium would guess how long it stays fresh, and later pages might get old data.
+            headers.append({"name": "cache-control", "value": "no-cache"})
         try:
             await self._tab.send(
                 "Fetch.fulfillRequest",

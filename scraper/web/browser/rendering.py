@@ -11,10 +11,11 @@ from scraper.values import urls
 from scraper.values.failures import Failure, first_in
 from scraper.values.page import Page
 from scraper.web.browser import scripts
-from scraper.web.browser.chromium import Declined, Tab
+from scraper.web.browser.devtools import Declined
 from scraper.web.browser.driver import Driver
 from scraper.web.browser.loading import Loader, page_failure
 from scraper.web.browser.storage import SharedStorage
+from scraper.web.browser.tab import Tab
 from scraper.web.client import Client
 from scraper.web.settings import Request
 

@@ -4,7 +4,8 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from scraper.web.browser.chromium import Declined, Tab
+from scraper.web.browser.devtools import Declined
+from scraper.web.browser.tab import Tab
 
 # The attribute by which an element of a numbered snapshot is found again in the tab.
 NUMBER = "scraper-number"

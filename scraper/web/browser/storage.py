@@ -3,7 +3,7 @@
 import json
 
 from scraper.values import urls
-from scraper.web.browser.chromium import Tab
+from scraper.web.browser.tab import Tab
 from scraper.web.local_storage import LocalStorage
 
 # Each origin's items are put in once, so that what the page removes stays removed.
@@ -26,8 +26,7 @@ class SharedStorage:
     async def fill(self, tab: Tab) -> None:
         if self._given:
             items = json.dumps({origin: [*each.items()] for origin, each in self._given.items()})
-            await tab.send("Page.enable")
-            await tab.send("Page.addScriptToEvaluateOnNewDocument", source=_FILL % f"({items})")
+            await tab.add_script(_FILL % f"({items})")
 
     def note(self, url: str, items: list[tuple[str, str]] | None) -> None:
         if items is not None:
