@@ -106,8 +106,6 @@ class RequestMaker:
         scope.note(self._permission)
         if options.session or options.cache:
             scope.note(AtHome)
-        if options.render:
-            scope.needs("playwright", "render", scope.option_span("render"))
         self.url = scope.url(url or syntax.Constant(scope.node.span, ""), STR, SECRET)
         self._target = scope.target_of(self.url)
         scope.note(Requests(options.per_host, renders=bool(options.render), target=self._target))

@@ -326,7 +326,9 @@ def test_scripts_are_cached_for_as_long_as_the_site_says_and_for_one_visitor(sit
         "/app.js": script_file("app = 'a'", **{"Cache-Control": "max-age=600"}),
         "/data.js": lambda _: script_file(f"data = {next(versions)}", **long_ago),
         "/tagged.js": lambda sent: (
-            (304, {}, "") if sent.headers["If-None-Match"] else script_file("tagged = 't'", ETag="1")
+            (304, {}, "")
+            if sent.headers["If-None-Match"]
+            else script_file("tagged = 't'", ETag="1")
         ),
     }
     visitors = [{}, {}, {"session": "other"}, {"headers": {"Authorization": "Bearer 1"}}]

@@ -5,8 +5,9 @@ from typing import Any
 
 import trio
 
-from scraper.web.browser.chromium import Declined, Tab
+from scraper.web.browser.devtools import Declined
 from scraper.web.browser.scripts import source
+from scraper.web.browser.tab import Tab
 from scraper.web.browser.traffic import Traffic
 
 POLL_SECONDS = 0.04
@@ -25,8 +26,7 @@ class Activity:
         self._tab, self._traffic = tab, traffic
 
     async def install(self) -> None:
-        await self._tab.send("Page.enable")
-        await self._tab.send("Page.addScriptToEvaluateOnNewDocument", source=source("watch"))
+        await self._tab.add_script(source("watch"))
 
     async def is_busy(self) -> bool:
         """Whether, once it has drawn what was just done, the page is loading or may be about to."""

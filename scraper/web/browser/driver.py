@@ -12,8 +12,9 @@ from scraper.values.failures import Failure, Kind
 from scraper.values.page import Page
 from scraper.web.browser import scripts
 from scraper.web.browser.activity import POLL_SECONDS, QUIET_SECONDS, RESTLESS_SECONDS, Activity
-from scraper.web.browser.chromium import Declined, Message, Tab
+from scraper.web.browser.devtools import Declined, Message
 from scraper.web.browser.loading import Loader
+from scraper.web.browser.tab import Tab
 from scraper.web.browser.traffic import Traffic
 from scraper.web.failures import BadStatus, RequestFailure
 from scraper.web.settings import Request
@@ -57,7 +58,6 @@ class Driver:
     async def prepare(self) -> None:
         """Call this before the page is opened."""
         await self._activity.install()
-        await self._tab.send("Emulation.setFocusEmulationEnabled", enabled=True)
 
     async def drive(self) -> Page:
         """The page after all the steps. Raises `StepFailure`."""
