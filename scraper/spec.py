@@ -40,6 +40,16 @@ class SpecError(Refused):
         self.diagnostics = diagnostics
 
 
+class FinishFailed(Exception):
+    """A run was accepted, and a `finish` graph then failed. `paths` are replaced all the same."""
+
+    def __init__(self, paths: list[str]) -> None:
+        super().__init__(
+            "the run is accepted, but a `finish` graph has failed; a retry continues it"
+        )
+        self.paths = paths
+
+
 class RunOptions(TypedDict, total=False):
     state: str | os.PathLike[str] | None
     """The state folder, or a postgresql:// URL. Default: `.scraper/NAME`."""
@@ -177,15 +187,63 @@ class Spec:
             raise
 
     def accept(
-        self, *, state: str | os.PathLike[str] | None = None, env: Mapping[str, str] | None = None
+        self,
+        *,
+        state: str | os.PathLike[str] | None = None,
+        env: Mapping[str, str] | None = None,
+        observer: Observer | None = None,
     ) -> list[str]:
-        """Make the last run the last good one. Gives the paths that its held-back rows now have."""
-        from scraper.runtime.lifecycle import accept
+        """Make the last run the last good one. Gives the paths that its held-back rows now have.
+
+        The `finish` graphs of a troubled run then run as for an ok one. Raises `FinishFailed`.
+        """
+        import trio
+
+        from scraper.runtime.lifecycle import accept, execute
         from scraper.store.location import Location
 
         program = self.as_last_run(state).program
-        location = Location.of(program.name, state)
-        return accept(program, RunConfig(self.path, location, mode="accept", environment=env))
+        location, observer = Location.of(program.name, state), observer or Observer()
+        config = RunConfig(self.path, location, mode="accept", environment=env, observer=observer)
+        paths, has_graphs_to_run = accept(program, config)
+        if has_graphs_to_run:
+            summary, _ = trio.run(execute, program, config, None)
+            location.end()
+            if summary.failed_in_finish or summary.status != "finished":
+                raise FinishFailed(paths)
+        return paths
+
+    async def alert(
+        self,
+        reason: str,
+        args: Mapping[str, Any] | None = None,
+        *,
+        env: Mapping[str, str] | None = None,
+        observer: Observer | None = None,
+    ) -> Outcome:
+        """Run only the `finish` graphs, as for a run that has stopped for this reason.
+
+        It is for a supervisor whose run cannot tell that itself, and so uses neither the run's
+        journal nor its outputs.
+        """
+        from tempfile import TemporaryDirectory
+
+        from scraper.runtime.lifecycle import execute
+        from scraper.store.location import Location
+
+        spec, collector = self.with_args(args or {}), _Collector()
+        program = spec.program.only_finishes()
+        with TemporaryDirectory(prefix="scraper-alert-") as state:
+            config = RunConfig(
+                self.path,
+                Location.of(program.name, state),
+                spec._args,
+                environment=env,
+                observer=observer or collector,
+                alert=reason or "no reason was given",
+            )
+            summary, _ = await execute(program, config, None)
+        return Outcome(summary, None, {}, collector.logs)
 
     async def run_async(
         self,

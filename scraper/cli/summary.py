@@ -57,6 +57,8 @@ def _unavailable(summary: Summary) -> Iterator[str]:
 def _held_back(summary: Summary) -> Iterator[str]:
     is_finished = summary.status == "finished"
     why = ", since this run has under half its rows" if is_finished else " until this run finishes"
+    if is_finished and summary.is_unmet:
+        why = ", since a `require` is not met"
     for path, new in list(summary.held_back.items())[:_SHOWN]:
         where = f" The new rows are in {new}." if new else ""
         yield f"{path} stays as an earlier run left it{why}.{where}"

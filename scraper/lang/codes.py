@@ -22,7 +22,7 @@ ERRORS = {
     "recursion": "A call can lead back to itself.",
     "bad-join": "A joined key is not set by exactly one branch.",
     "unknown-stream": "No such stream is declared.",
-    "misplaced": "A node that opens a graph stands elsewhere, or is sent flows.",
+    "misplaced": "A node stands where it cannot, or opens a graph and is sent flows.",
     "bad-window": "The options of a window do not go together.",
     "bad-import": "A spec cannot be imported or extended.",
     "bad-function": "A function under `functions` is not written as `name(a, b): ${…}`.",

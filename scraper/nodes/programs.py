@@ -31,6 +31,7 @@ from scraper.lang.diagnostics import Diagnostic
 from scraper.nodes.terms import as_written
 from scraper.runtime.facts import Destination
 from scraper.runtime.services.live import Command, Programs
+from scraper.typing.finish_forms import Opening
 from scraper.values.conversions import describe, to_json, to_text
 from scraper.values.types import SCALARS, fits
 
@@ -50,12 +51,13 @@ _BEFORE_A_SCRIPT = re.compile(
 # What stands around a path within an argument, as in `--file=out.csv` or a shell's `wc <out.csv`.
 _AROUND_A_PATH = re.compile(r"""[\s=@<>|;&()'"]+""")
 _NOT_WHOLE = "this run writes it, and it has the run's rows only when the run has ended"
-_INSTEAD = "give the rows on `stdin`, or run the program after `scraper run`"
+_INSTEAD = "give the rows on `stdin`, or run the program in a graph that opens with `finish`"
 
 
 @dataclass(frozen=True)
 class _Argument:
     term: syntax.Syntax
+    is_in_finish: bool
 
 
 @node(
@@ -68,7 +70,8 @@ class Exec:
     """Run a program with a list of arguments and no shell, and wait for it.
 
     Data cannot choose the program, or pass for an option. After a crash it may run again.
-    It can be given an output of this run only if that is a database or an appended text file.
+    Outside a `finish` graph, it can be given an output of this run only if that is a database or
+    an appended text file.
     """
 
     exec: list[Template]
@@ -88,8 +91,9 @@ class Exec:
         env = {str(k): scope.expr(v, SECRET, *SCALARS) for k, v in (self.env or {}).items()}
         put = scope.bind(self.put, RESULT)
         scope.note(Programs)
+        is_in_finish = scope.place.is_in_finish
         for term in self.exec:
-            scope.note(_Argument(term))
+            scope.note(_Argument(term, is_in_finish))
 
         async def step(flow: Flow) -> None:
             run, values = flow.run, flow.map
@@ -101,7 +105,8 @@ class Exec:
             command = Command(argv, given, text, variables, self.timeout, self.max_size)
             flow.leave_starting()
             outputs = run.state.outputs.named_by(path for word in argv for path in _paths_in(word))
-            if stale := [each.name for each in outputs if not _shows_rows_so_far(each.layout)]:
+            stale = [each.name for each in outputs if not _shows_rows_so_far(each.layout)]
+            if stale and (run.is_cut_short or not is_in_finish):
                 message = f"`{argv[0]}` cannot be given {stale[0]}: {_NOT_WHOLE}; {_INSTEAD}"
                 raise Failure("io", message, cause=f"cannot be given a file: {_NOT_WHOLE}")
             if outputs:
@@ -119,12 +124,11 @@ class Exec:
 
     @staticmethod
     def review(facts: list[object]) -> Iterator[Diagnostic]:
-        unfinished = {
-            os.path.normpath(as_written(fact.path.term))
-            for fact in facts
-            if isinstance(fact, Destination) and not _shows_rows_so_far(fact.layout)
-        }
-        for term in (fact.term for fact in facts if isinstance(fact, _Argument)):
+        openings = (fact.place for fact in facts if isinstance(fact, Opening))
+        late = [fact for first in openings for place in first.downstream() for fact in place.facts]
+        in_run, in_finish = _unfinished_paths(facts), _unfinished_paths(late)
+        for argument in (fact for fact in facts if isinstance(fact, _Argument)):
+            term, unfinished = argument.term, in_finish if argument.is_in_finish else in_run
             for path in unfinished.intersection(map(os.path.normpath, _paths_in(as_written(term)))):
                 if path != "-" and not path.startswith("/dev/"):
                     message = f"a program cannot be given {path}: {_NOT_WHOLE}"
@@ -148,6 +152,14 @@ class Exec:
             words.append((word, is_text and not has_fixed_start and "--" not in before))
             before.append(str(term.value) if isinstance(term, syntax.Constant) else "")
         return words
+
+
+def _unfinished_paths(facts: list[object]) -> set[str]:
+    return {
+        os.path.normpath(as_written(fact.path.term))
+        for fact in facts
+        if isinstance(fact, Destination) and not _shows_rows_so_far(fact.layout)
+    }
 
 
 def _paths_in(argument: str) -> set[str]:

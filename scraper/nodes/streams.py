@@ -26,6 +26,7 @@ from scraper.api import (
 )
 from scraper.lang import syntax
 from scraper.runtime.context import listed
+from scraper.runtime.facts import due_times
 from scraper.typing.options import Zone
 from scraper.values.clock import CLOCK_CHECK_SECONDS, now
 from scraper.values.types import NEVER
@@ -74,7 +75,7 @@ class Each(Stream):
 @node(effect=True, example="- every: 15m\n- log: It is ${item}")
 @dataclass(frozen=True)
 class Every(Stream):
-    """Start a round at once, and then at an interval or by a cron schedule.
+    """Start rounds at an interval or by a cron schedule, the first at once.
 
     The element is the time of the tick. No round starts while the last one runs, and however many
     ticks are missed, one is made up for.
@@ -82,6 +83,7 @@ class Every(Stream):
 
     every: Template
     zone: Zone | None = option(None, help="That of a cron schedule. Default: the spec's, or UTC.")
+    at_once: bool = option(True, help="With `false`, the first round waits until it is due.")
 
     def source(self, scope: Scope) -> Source:
         read = partial(_Schedule, zone=self.zone or scope.zone or UTC)
@@ -94,7 +96,7 @@ class Every(Stream):
         if self.collect:
             scope.error("bad-value", "`every` never ends, so it cannot `collect`", self.collect)
         # Read anew after a resume, so that an edit of the schedule takes effect.
-        ticks = partial(_ticks, lambda flow: schedule(flow.run.args))
+        ticks = partial(_ticks, lambda flow: schedule(flow.run.args), self.at_once)
         return Source(TIME, lambda flow: schedule(flow.run.args).text, ticks, rounds=True)
 
 
@@ -125,16 +127,20 @@ class _Schedule:
 
 
 def _ticks(
-    schedule_of: Callable[[Flow], _Schedule], flow: Flow, text: str, cursor: Cursor
+    schedule_of: Callable[[Flow], _Schedule], at_once: bool, flow: Flow, text: str, cursor: Cursor
 ) -> Iterator[datetime | Wait]:
     timer = _Timer(schedule_of(flow), flow)
+    if cursor.position is None and not at_once:
+        # It is stored like a tick, so the first is made up for if the process is down by then.
+        cursor.position = now().timestamp()
+    if cursor.position is not None:
+        timer.follow(datetime.fromtimestamp(cursor.position, UTC))
     while True:
-        if cursor.position is not None:
-            timer.follow(datetime.fromtimestamp(cursor.position, UTC))
-            if timer.seconds_left() > 0:
-                yield Wait(timer.wait)
+        if cursor.position is not None and timer.seconds_left() > 0:
+            yield Wait(timer.wait)
         tick = timer.tick()
         cursor.position = tick.timestamp()
+        timer.follow(tick)
         yield tick
 
 
@@ -150,6 +156,7 @@ class _Timer:
 
     def follow(self, last: datetime) -> None:
         self._last, self._due = last, self._schedule.after(last)
+        due_times(self._flow.run)[self] = self._due
 
     def seconds_left(self) -> float:
         time, interval = now(), self._schedule.interval

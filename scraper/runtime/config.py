@@ -144,6 +144,12 @@ class RunConfig:
     workers: int | None = None
     cluster: str | None = None
     memory: int = field(default_factory=memory_limit)  # the budget of each process, in bytes
+    # A reason to run only the `finish` graphs, as for a run that has stopped. It writes no output.
+    alert: str | None = None
+
+    @property
+    def writes_outputs(self) -> bool:
+        return not (self.is_trial or self.alert)
 
     @property
     def reopens(self) -> bool:

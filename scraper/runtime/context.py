@@ -195,6 +195,7 @@ class RunContext(Protocol):
     services: dict[type[Service], Service]
     effects: Effects
     state: RunState
+    is_cut_short: bool  # The `finish` graphs run for a stop, so the outputs are not whole.
 
     def log(self, message: str) -> None: ...
 

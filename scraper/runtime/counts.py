@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-Topic = Literal["field", "follow", "expectation", "node"]
+Topic = Literal["field", "follow", "expectation", "node", "output"]
 
 
 class CountKey(NamedTuple):
-    """The key of a count that is kept for each field, `follow` or node."""
+    """The key of a count that is kept for each field, `follow`, node or output."""
 
     topic: Topic
     outcome: str

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from functools import cached_property
 from typing import Any
 
 from scraper.formats.layout import Layout
@@ -57,6 +59,10 @@ class LocalEffects:
     def _add_rows(self, path: str, layout: Layout, rows: list[Any]) -> None:
         self.outputs.open(path, layout).add(rows)
 
+    def written(self) -> dict[str, int]:
+        """The rows of this run, by path."""
+        return self.outputs.written()
+
     def log(self, message: str) -> None:
         self._run.observer.logged(message)
 
@@ -103,7 +109,15 @@ class TrialEffects(LocalEffects):
 
     copies: Copies | None = None
 
+    @cached_property
+    def _counted(self) -> Counter[str]:
+        return Counter()
+
+    def written(self) -> dict[str, int]:
+        return dict(self._counted)
+
     def _add_rows(self, path: str, layout: Layout, rows: list[Any]) -> None:
+        self._counted[str(path)] += len(rows)
         if self.copies and layout.format == "sqlite":
             super()._add_rows(self.copies.of(path), layout, rows)
 

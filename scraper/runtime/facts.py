@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from scraper.formats.layout import STDOUT, Layout
 from scraper.lang.source import Span
-from scraper.runtime.context import FlowContext
+from scraper.runtime.context import FlowContext, RunContext
 from scraper.runtime.counts import CountKey
 from scraper.typing.outline import Node
 from scraper.typing.places import Place
@@ -85,6 +86,16 @@ class Shortfall(Expectation):
     ) -> Shortfall:
         key = f"{Expectation.at(node, 'site', what).key} {key}"
         return cls("browser", key, what, 1, advice, only_if_always)
+
+
+def due_times(run: RunContext) -> dict[object, datetime]:
+    """Where each schedule notes the time of its next tick."""
+    return run.shared(due_times, dict)  # type: ignore[no-any-return]
+
+
+def next_due(run: RunContext) -> str | None:
+    times = due_times(run).values()
+    return min(times).isoformat() if times else None
 
 
 class DepthLimit:

@@ -16,7 +16,7 @@ from scraper.runtime.core.flow import Flow
 from scraper.runtime.counts import by_name
 from scraper.runtime.durability.maps import Misfit
 from scraper.runtime.durability.redaction import redacting
-from scraper.runtime.facts import Destination, Ingress
+from scraper.runtime.facts import Destination, Ingress, next_due
 from scraper.runtime.report import FailureRecord, Status, Summary, group_failures
 from scraper.runtime.resume import choose_run, open_vault
 from scraper.runtime.run import Run
@@ -59,7 +59,7 @@ async def execute(
 ) -> tuple[Summary, Map | None]:
     """Run to the end, or until `stop` is set. Gives the summary and the first flow's last map."""
     vault = open_vault(program, config)
-    if config.mode != "retry":
+    if not config.reopens:
         bind_args(program.args, config.args)  # Refuse bad args before making a state folder.
     store = config.state.for_run(replace_damaged=config.mode == "fresh")
     token = None
@@ -73,7 +73,8 @@ async def execute(
         store = await _reopened(config)
 
 
-def accept(program: Program, config: RunConfig) -> list[str]:
+def accept(program: Program, config: RunConfig) -> tuple[list[str], bool]:
+    """Gives the paths that are replaced, and whether `finish` graphs are to run now."""
     vault = open_vault(program, config)
     with closing(config.state.for_run()) as store, unwrap_errors():
         return Lifecycle(program, config, _redacting(store, program, vault), vault, None).accept()
@@ -118,7 +119,12 @@ class Lifecycle:
         run, counts = self._run, self._engine.counts
         needed: Counter[int] = Counter()
         retried = []
+        dropped = self._journal.next.dropped_events
+        if self._config.mode != "accept":
+            dropped += run.conclusions.reopen(is_retry=self._config.mode == "retry")
         for count in self._store.flow_counts():
+            if count.round in dropped:
+                continue
             if count.is_failed and self._config.mode != "retry":
                 self._rounds.failed[count.round] += count.flows
                 continue
@@ -148,7 +154,7 @@ class Lifecycle:
     def _planned_outputs(self) -> list[tuple[str, Layout]]:
         planned = []
         for destination in self._program.facts(Destination):
-            if destination.path.is_static and not self._config.is_trial:
+            if destination.path.is_static and self._config.writes_outputs:
                 try:
                     planned.append((destination.path(self._start.args), destination.layout))
                 except Failure as failure:
@@ -189,15 +195,27 @@ class Lifecycle:
                 nursery.start_soon(_cancel_when_set, stop, nursery.cancel_scope)
             nursery.start_soon(run.feed)
             engine.observer.started(self._summary)
+            self._status = await self._drive_to_end()
+            nursery.cancel_scope.cancel()
+
+    async def _drive_to_end(self) -> Status:
+        """Move the run's own flows, and then those of its `finish` graphs."""
+        run, engine, alert = self._run, self._engine, self._config.alert
+        while True:
             await run.drive()
             if self._ready.live:
                 # A stop cancels the flows that wait, which must not pass for a spent budget.
                 await trio.lowlevel.checkpoint_if_cancelled()
-            self._status = "limited" if self._ready.live or run.frontier.waiting else "finished"
-            if self._status == "limited" and Hosts in engine.services:
-                self._unavailable = Hosts.of(engine).unavailable
-                self._status = "unavailable" if self._unavailable else "limited"
-            nursery.cancel_scope.cancel()
+            is_over = not (self._ready.live or run.frontier.waiting)
+            hosts = {} if is_over or Hosts not in engine.services else Hosts.of(engine).unavailable
+            if not (is_over or hosts):
+                return "limited"
+            why = [alert] if alert else [f"{at} keeps failing: {how}" for at, how in hosts.items()]
+            with trio.CancelScope(shield=True):
+                ending = run.conclusions.end_early(why) if why else run.conclusions.end_run()
+                if not await ending:
+                    self._unavailable = hosts
+                    return "finished" if is_over else "unavailable"
 
     async def _begin(self) -> None:
         run, engine = self._run, self._engine
@@ -250,10 +268,6 @@ class Lifecycle:
         with trio.CancelScope(shield=True):
             await journal.checkpoint(then=self._outputs.publish)
             if self._status == "finished":
-                verdict = self._run.verdicts.end_run(self._rounds.failed.total())
-                if verdict.replace_files:
-                    await journal.checkpoint()
-                    await journal.checkpoint(then=verdict.replace_files)
                 self._config.state.begin_ending(self.token)
             # Only now: a run that says it is finished has nothing left to redo.
             self._record.is_finished = self._status == "finished"
@@ -261,12 +275,13 @@ class Lifecycle:
         if self._status == "running":
             self._status = "stopped"
 
-    def accept(self) -> list[str]:
-        """Publish what the run has held back, and give those paths. No flow moves."""
-        given_up = self._run.carrier.given_up()
+    def accept(self) -> tuple[list[str], bool]:
+        """Publish what the run has held back. No flow moves."""
+        given_up, dropped = self._run.carrier.given_up(), list[int]()
 
         def save() -> None:
             checkpoint = Checkpoint(ended=given_up, joined=given_up, outputs=self._outputs.cut())
+            checkpoint.dropped_events = dropped
             checkpoint.named["facts", "run"] = self._record.to_json()
             self._store.stage(checkpoint)
             self._store.commit()
@@ -277,8 +292,12 @@ class Lifecycle:
         save()
         paths = [file.name for file in self._outputs.waiting()]
         self._run.verdicts.accept()
+        dropped += self._run.conclusions.accept()
         save()
-        return paths
+        ending = self._record.conclusions.get("0")
+        return paths, bool(
+            ending and ending["outcome"]["finished"] and not self._record.is_finished
+        )
 
     def _summary(self) -> Summary:
         run, outputs, is_over = self._run, self._outputs, self._status != "running"
@@ -302,6 +321,9 @@ class Lifecycle:
             troubles=self._record.troubles,
             held_back=run.verdicts.held_back(self._status == "finished") if is_over else {},
             unavailable=self._unavailable,
+            is_unmet=self._record.is_unmet,
+            failed_in_finish=run.conclusions.failed,
+            next_due=next_due(self._engine),
             workers=self._coordinator.statuses() if self._coordinator else [],
             **{name: counts[name] for name in _COUNTED},
         )

@@ -148,6 +148,9 @@ class Summary:
     held_back: dict[str, str | None] = field(default_factory=dict)
     # Each origin that failed for longer than `patience`, and how.
     unavailable: dict[str, str] = field(default_factory=dict)
+    is_unmet: bool = False  # One of the troubles is a `require`, which holds back every file.
+    failed_in_finish: int = 0  # those of the failed flows that belong to `finish` graphs
+    next_due: str | None = None  # the next tick of any `every`, in ISO 8601
 
     @property
     def ok(self) -> bool:

@@ -6,15 +6,26 @@ import json
 import os
 from contextlib import closing
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypedDict
 
 from scraper.runtime.config import RunConfig
+from scraper.runtime.outcomes import Outcome
 from scraper.store.location import Location
 from scraper.typing.args import bind_args
 from scraper.typing.checker import Program
+from scraper.typing.finish_forms import When
 from scraper.values.conversions import to_json
 from scraper.values.failures import Refused
 from scraper.values.secrets import Vault
+
+
+class Conclusion(TypedDict):
+    """How far the `finish` graphs of a run or a round have come."""
+
+    outcome: Outcome  # as it was before any of them
+    round: int  # that of their flows
+    begun: list[When]
+    kept: list[str]  # the paths that are to keep an earlier run's file
 
 
 @dataclass
@@ -36,6 +47,10 @@ class RunRecord:
     usual_fields: dict[str, str] = field(default_factory=dict)
     # For the latest round of each schedule, the counts with which it began.
     round_starts: dict[str, list[Any]] = field(default_factory=dict)
+    is_unmet: bool = False  # One of those troubles is a `require`.
+    # By the round that has ended, which is 0 for the run. Only a spec with `finish` has any.
+    conclusions: dict[str, Conclusion] = field(default_factory=dict)
+    alerted_at: float = 0  # when `finish` graphs last told of a stop, in seconds since 1970
 
     def to_json(self) -> bytes:
         return json.dumps(vars(self)).encode()

@@ -10,6 +10,7 @@ from typing import Any
 import trio
 
 from scraper.outputs.outputs import Outputs, Stored
+from scraper.runtime.conclusions import Conclusions
 from scraper.runtime.config import Observer, RunConfig
 from scraper.runtime.core.budget import RequestBudget, has_chains
 from scraper.runtime.core.engine import Engine
@@ -82,11 +83,6 @@ class Run:
         self.outputs = self.outputs_of(record, with_stored=start.is_resumed)
         self.journal = Journal(store, self.outputs, config.observer, in_thread=not config.is_trial)
         self.carrier = Carrier(store, self.schemas, codec, keyed)
-        self.verdicts = Verdicts(program, args, record, self.outputs, engine.all_counts)
-        self.schedules = RoundSchedules(
-            *(engine, self.journal, self.frontier, keyed),
-            *(self.carrier, self.windows, self.verdicts, record.last_round),
-        )
 
         stored_receipts = store.named("lasting_facts").get("receipts")
         receipts = Receipts(stored_receipts) if stored_receipts else None
@@ -94,8 +90,17 @@ class Run:
         self._trial_effects = TrialEffects(*parts)
         if config.is_trial and program.facts(Queries):
             self._trial_effects.copies = Copies(folder)
-        effects = self._trial_effects if config.is_trial else LocalEffects(*parts)
+        effects = LocalEffects(*parts) if config.writes_outputs else self._trial_effects
         engine.effects = engine.state = effects
+        self.verdicts = verdicts = Verdicts(
+            program, args, record, self.outputs, engine.all_counts, effects.written
+        )
+        self.conclusions = Conclusions(engine, store, self.journal, self.outputs, verdicts, record)
+        self.schedules = RoundSchedules(
+            *(engine, self.journal, self.frontier, keyed),
+            *(self.carrier, self.windows, verdicts, self.conclusions),
+            last_round=record.last_round,
+        )
         engine.add_services(program.places, doubles_for(config) if config.is_trial else {})
         if config.max_requests is not None and has_chains(program.places):
             budget = RequestBudget(engine.ready, lambda: Web.of(engine).client.budget)

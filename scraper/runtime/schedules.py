@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import trio
 
+from scraper.runtime.conclusions import Conclusions
 from scraper.runtime.core.engine import Engine
 from scraper.runtime.core.flow import Flow
 from scraper.runtime.durability.carrying import Carrier
@@ -31,10 +32,11 @@ class RoundSchedules:
         carrier: Carrier,
         windows: OperatorGraph,
         verdicts: Verdicts,
+        conclusions: Conclusions,
         last_round: int,
     ) -> None:
         self.last_round = last_round
-        self._run, self._counts, self._is_trial = engine, engine.counts, engine.config.is_trial
+        self._run, self._counts, self._conclusions = engine, engine.counts, conclusions
         self._ready, self._rounds, self._scheduler = engine.ready, engine.rounds, engine.scheduler
         self._journal, self._frontier, self._keyed = journal, frontier, keyed
         self._carrier, self._windows, self._verdicts = carrier, windows, verdicts
@@ -49,20 +51,8 @@ class RoundSchedules:
         return is_new
 
     async def _conclude(self, round: int, first: Place) -> None:
-        # A trial stores only what carrying its failed flows forward needs.
-        if self._is_trial and not self._rounds.failed:
-            return
-        await self._journal.publish_round()
-        failed = sum(self._rounds.failed_within(round).values())
-        verdict = self._verdicts.end_round(round, first, failed)
-        if verdict.replace_files:
-            await self._journal.checkpoint(then=verdict.replace_files)
-            await self._journal.checkpoint()
-        self._run.observer.round_ended(round, failed, verdict.troubles)
-        for trouble in () if self._is_trial else verdict.troubles:
-            self._run.log(f"This round is troubled: {trouble}")
-        for path in self._verdicts.held_back(is_finished=True) if verdict.is_troubled else ():
-            self._run.log(f"{path} still has the rows of an earlier run, until a round goes well")
+        if await self._conclusions.end_round(round, first):
+            self._rounds.reopen(round)
 
     def begin_round(self, cursor: Cursor, first: Place) -> int:
         last = cursor.round
@@ -81,6 +71,7 @@ class RoundSchedules:
             self._rounds.forget(each)
             self._keyed.forget_round(each)
         self._journal.next.forgotten_rounds.append(last)
+        self._conclusions.forget(last)
         self._windows.replace_round(last, new)
         if failed:
             still_failed = sum(bool(row.failure) for row in self.carry(last, new))

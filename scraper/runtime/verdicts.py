@@ -8,13 +8,16 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
+from scraper.outputs.files import File
 from scraper.outputs.output import Output
 from scraper.outputs.outputs import Outputs
 from scraper.runtime import troubles
-from scraper.runtime.counts import Counts, by_name, counts_from_data, counts_to_data
+from scraper.runtime.counts import CountKey, Counts, by_name, counts_from_data, counts_to_data
 from scraper.runtime.facts import Destination, Ingress
+from scraper.runtime.outcomes import Outcome, describe, outcome_of, unmet
 from scraper.runtime.resume import RunRecord
 from scraper.typing.checker import Program
+from scraper.typing.finish_forms import Requirement
 from scraper.typing.places import Place
 from scraper.typing.plans import Map, Source
 from scraper.values.failures import Failure
@@ -29,7 +32,8 @@ def collects_beside(program: Program, args: Map, is_fed: bool) -> Callable[[str]
     if not schedules:
         has_end = not (is_fed or program.facts(Ingress))
         return lambda path: has_end
-    in_rounds = troubles.reachable(place.detached or place.next or place for place in schedules)
+    firsts = [place.detached or place.next or place for place in schedules]
+    in_rounds = troubles.reachable(firsts + program.finishes)
     outside = _paths_only_outside(in_rounds, program, args)
     return lambda path: path not in outside
 
@@ -50,8 +54,8 @@ def _paths_only_outside(places: set[Place], program: Program, args: Map) -> set[
 
 
 class Verdict(NamedTuple):
-    is_troubled: bool
-    troubles: list[str]  # apart from failures
+    outcome: Outcome
+    files: list[File]  # those that it is about, and that had yet to replace an earlier run's
     replace_files: Callable[[], None] | None  # to be called right after a checkpoint
 
 
@@ -65,10 +69,14 @@ class Verdicts:
         record: RunRecord,
         outputs: Outputs,
         counts: Callable[[], Counts],
+        written: Callable[[], dict[str, int]],
     ) -> None:
         self._program, self._args, self._record = program, args, record
-        self._outputs, self._counts = outputs, counts
         self._destinations = program.facts(Destination)
+        self._outputs, self._counts, self._written = outputs, counts, written
+        self.requirements = program.facts(Requirement)
+        self._places = {place for place in program.places if not place.is_in_finish}
+        self.written_in_finish = _paths_only_outside(self._places, program, args)
         self._expected = troubles.expectations(program.places)
         fed = {to.node for place in program.places for to in place.feeds}
         self._entries = [entry for entry in program.entries if entry.node not in fed]
@@ -86,14 +94,19 @@ class Verdicts:
 
     def end_run(self, failed: int) -> Verdict:
         failed += sum(self._outputs.rejected().values())
-        return self._judge(self._entries, set(self._program.places), self._evidence(), failed)
+        return self._judge(self._entries, self._places, self._evidence(), failed)
+
+    def so_far(self, failed: int, why: list[str]) -> Outcome:
+        """Of a run that has stopped. It names no output, since none is whole."""
+        counts = self._evidence()
+        return outcome_of(counts, {}, failed, why) | {"finished": False, "rows": counts["rows"]}
 
     def accept(self) -> None:
         """Make the run, or its last round, the last good one, whatever was wrong with it."""
         record, counts = self._record, counts_from_data(self._record.counts)
         counts -= counts_from_data(next(reversed(record.round_starts.values()), []))
         record.usual_fields = troubles.usual_fields(record.usual_fields, self._expected, counts)
-        record.troubles = []
+        record.troubles, record.is_unmet = [], False
         self._outputs.replace_earlier(self._outputs.waiting(), is_troubled=False)
         self._outputs.upload()
 
@@ -125,7 +138,12 @@ class Verdicts:
         record.troubles = record.troubles or list(troubles.mostly_offsite(own, counts))
         if not record.troubles and counts["skipped"] and not counts["pages"]:
             record.troubles = ["robots.txt forbade all the pages"]
+        outcome = outcome_of(counts, self._rows_by_path(counts, others), failed, record.troubles)
+        outcome["summary"] = describe(self._program.name, outcome, [])
+        missed = list(unmet(self.requirements, outcome, self._args))
+        record.troubles, record.is_unmet = missed + record.troubles, bool(missed)
         is_troubled = bool(failed or record.troubles)
+        outcome |= {"ok": not is_troubled, "troubles": record.troubles}
         if not is_troubled:
             record.usual_fields = troubles.usual_fields(record.usual_fields, own, counts)
         swept = [] if is_troubled else self._with_missing(*starts)
@@ -136,7 +154,13 @@ class Verdicts:
             outputs.upload(but=others)
 
         replace = replace_files if files or swept or outputs.has_remote_files else None
-        return Verdict(is_troubled, record.troubles, replace)
+        return Verdict(outcome, files, None if missed else replace)
+
+    def _rows_by_path(self, counts: Counts, others: set[str]) -> dict[str, int]:
+        """The paths that were given rows, and those that the args alone decide, less `others`."""
+        rows = dict.fromkeys(sorted(_paths_only_outside(set(), self._program, self._args)), 0)
+        rows |= {path: each["rows"] for path, each in by_name(counts, "output").items()}
+        return {str(path): count for path, count in rows.items() if path not in others}
 
     def _with_missing(self, *starts: Place) -> list[Output]:
         """The outputs with `missing` that flows from these places write to in their own round."""
@@ -155,5 +179,9 @@ class Verdicts:
         evidence: Counts = Counter({key: counts[key] for key in ("pages", "skipped")})
         evidence.update({key: n for key, n in counts.items() if key[0] == "expectation"})
         evidence["fields"] = sum(each.get("found", 0) for each in by_name(counts, "field").values())
-        evidence["rows"] = sum(self._outputs.written().values())
+        written = {p: n for p, n in self._written().items() if p not in self.written_in_finish}
+        evidence["rows"] = sum(written.values())
+        if self.requirements or self._program.finishes:
+            evidence.update({key: n for key, n in counts.items() if key[0] == "field"})
+            evidence.update({CountKey("output", "rows", path): n for path, n in written.items()})
         return evidence

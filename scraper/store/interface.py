@@ -78,6 +78,7 @@ class Checkpoint:
     revive_failures: bool = False
     forgotten_rounds: list[int] = field(default_factory=list)  # main rounds, with their events
     forgotten_events: list[int] = field(default_factory=list)  # rounds that hold only sent URLs
+    dropped_events: list[int] = field(default_factory=list)  # rounds that go with their flows
     node_ids: list[tuple[int, bytes]] = field(default_factory=list)
     ended: list[int] = field(default_factory=list)
     joined: list[int] = field(default_factory=list)  # flows whose results are no longer needed

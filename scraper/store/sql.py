@@ -68,8 +68,9 @@ class SqlStore:
             db.all("DELETE FROM schemas WHERE id NOT IN (SELECT schema_id FROM flows)")
         if checkpoint.revive_failures:
             db.all("UPDATE flows SET failure = NULL WHERE failure IS NOT NULL")
-        for round in checkpoint.forgotten_rounds:
-            of_round = f"WHERE {_MAIN_ROUND} = ?"
+        dropped = [(_MAIN_ROUND, round) for round in checkpoint.forgotten_rounds]
+        for column, round in dropped + [("round", round) for round in checkpoint.dropped_events]:
+            of_round = f"WHERE {column} = ?"
             db.all(f"DELETE FROM results WHERE flow IN (SELECT id FROM flows {of_round})", round)
             for table in ("flows", *_OF_ROUNDS):
                 db.all(f"DELETE FROM {table} {of_round}", round)

@@ -56,7 +56,7 @@ def diagram_of(program: Program) -> Diagram:
     sources = (source for unit in program.unit.with_imports() for source in reversed(unit.sources))
     files = {source: index for index, source in enumerate(sources)}
     drawn.sort(key=lambda p: (files[p.node.span.source], p.node.span.start, p.stage == "join"))
-    entries = {place.node for place in program.entries}
+    entries = {place.node for place in program.entries + program.finishes}
     boxes: dict[tuple[Node, str], Box] = {}
     for place in drawn:
         if (place.node, place.stage) not in boxes:

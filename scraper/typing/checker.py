@@ -14,6 +14,7 @@ from scraper.typing import events, lints
 from scraper.typing.args import Arg, bindings_of
 from scraper.typing.bindings import Bindings, meet
 from scraper.typing.event_forms import Pair
+from scraper.typing.finish_forms import Finish, outcome_at
 from scraper.typing.outline import Node, Unit
 from scraper.typing.places import Place, in_flow_order
 from scraper.typing.transfer import transfer
@@ -32,9 +33,16 @@ class Program:
     args: dict[str, Arg]
     entries: list[Place]  # where flows begin: at `start` first, if there is one
     places: list[Place]
+    finishes: list[Place]  # where flows begin once a run or a round has ended
 
     def facts(self, kind: type[_Fact]) -> list[_Fact]:
         return [fact for place in self.places for fact in place.facts_of(kind)]
+
+    def only_finishes(self) -> Program:
+        """The program less all that no `finish` graph needs, so that no other flow begins."""
+        sections = [each for each in self.places if each.node.kind and each.node.kind.section]
+        needed = set(in_flow_order(sections + self.finishes, Place.successors))
+        return replace(self, entries=[], places=[each for each in self.places if each in needed])
 
 
 def check(
@@ -57,7 +65,11 @@ def check(
     ]
     # A first node of no known kind may be a misspelt `listen`.
     may_open = any(graph.top and not graph.top[0].kind for graph in unit.graphs.values())
-    if not (start or first_nodes or may_open):
+    begins = any(not isinstance(node.config, Finish) for node in first_nodes)
+    if start and first_nodes and not (begins or may_open):
+        message, advice = "no flow would begin before this", "put `finish` in a graph of its own"
+        found.append(Diagnostic("no-start", message, first_nodes[0].span, advice))
+    if not (start or begins or may_open):
         named = [name for name in ("parse", "main") if name in unit.graphs]
         likely = filter(None, [closest("start", unit.graphs), *named, *unit.graphs])
         hint = next((f"rename `{name}`, if flows are to begin there" for name in likely), None)
@@ -71,7 +83,7 @@ def check(
             unfolded.enter(n, "other") for n in first_nodes if isinstance(n.config, Pair)
         ]
         entries = {
-            place: given.bind(events.arrivals(place))
+            place: given.bind(events.arrivals(place) | outcome_at(place))
             for place in section_places + first_places + other_sides
         }
         reached = {place.node for place in unfolded.all.values()}
@@ -83,6 +95,11 @@ def check(
     except TooManyPlaces:
         return None
 
+    finishes = [place for place in first_places if isinstance(place.node.config, Finish)]
+    if finishes:
+        before_end = set(in_flow_order([e for e in entries if e not in finishes], Place.successors))
+        for place in in_flow_order(finishes, Place.successors):
+            place.is_in_finish = place not in before_end
     order = in_flow_order(list(entries), _dependents(unfolded.all.values()).__getitem__)
     targets = {
         body.entry for node in reached for body in node.bodies if body.receives_urls and body.entry
@@ -94,7 +111,9 @@ def check(
     found.extend(events.review(places))
     if not _has_errors(found):
         found.extend(lints.warnings(unit, places))
-    return Program(name, unit, args, first_places, places)
+    return Program(
+        name, unit, args, [p for p in first_places if p not in finishes], places, finishes
+    )
 
 
 def _has_errors(found: list[Diagnostic]) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from scraper.lang.diagnostics import Diagnostic
 from scraper.lang.source import Span
-from scraper.lang.tree import Mapping, Tree
+from scraper.lang.tree import Mapping, Sequence, Tree
 
 
 def dropped_keys(imported: Mapping, main: Mapping, sections: Iterable[str]) -> Iterator[Diagnostic]:
@@ -28,7 +28,12 @@ def dropped_keys(imported: Mapping, main: Mapping, sections: Iterable[str]) -> I
 
 
 def _differences(theirs: Tree | None, ours: Tree | None) -> Iterator[tuple[str, Span]]:
-    if isinstance(theirs, Mapping):
+    if isinstance(theirs, Sequence):
+        listed = ours.plain() if isinstance(ours, Sequence) else []
+        yield from (
+            (each.span.text, each.span) for each in theirs.items if each.plain() not in listed
+        )
+    elif isinstance(theirs, Mapping):
         kept = ours.values if isinstance(ours, Mapping) else {}
         for name, value in theirs.values.items():
             if name not in kept or kept[name].plain() != value.plain():

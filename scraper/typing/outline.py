@@ -174,9 +174,9 @@ def read_graphs(unit: Unit, graphs: Mapping, found: list[Diagnostic]) -> None:
         _resolve_addresses(graph, found)
 
 
-def read_section(
-    kind: NodeKind, tree: Mapping, at: Span, unit: Unit, found: list[Diagnostic]
-) -> Node:
+def read_section(kind: NodeKind, tree: Tree, at: Span, unit: Unit, found: list[Diagnostic]) -> Node:
+    if not isinstance(tree, Mapping):  # The section is its one option, as `require` is.
+        tree = Mapping({kind.name: tree}, {kind.name: at}, tree.span)
     graph = Graph(kind.name, at, unit)
     node = Node(graph, tree, at, kind=kind)
     graph.top.append(node)

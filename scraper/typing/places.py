@@ -59,6 +59,7 @@ class Place:
     elements: Place | None = None  # of a stream's `wait`: where each element's flow begins
     exits: dict[Body, Place] = field(default_factory=dict)  # of a join: where its children end
     feeds: list[Place] = field(default_factory=list)  # of an `emit`: where its events arrive
+    is_in_finish: bool = False  # Only the flows of `finish` graphs get here.
 
     # What the checker finds.
     before: Bindings = field(default_factory=lambda: Bindings({}))

@@ -65,6 +65,10 @@ _HEADER: dict[str, Schema] = {
         "additionalProperties": {"type": "string"},
     },
     "plugins": {"description": "Python files or modules with functions and nodes.", **_TEXTS},
+    "require": {
+        "description": "Conditions on `outcome`. A run or round that misses one is troubled.",
+        "type": "array",
+    },
     "graphs": {
         "description": "Lists of nodes, by name. The first flow begins at `start`.",
         "type": "object",
@@ -100,7 +104,8 @@ def spec_schema(registry: Registry) -> Schema:
         "dependentSchemas": {name: {"$ref": f"#/$defs/kind.{name}"} for name in kinds},
     }
     whole = header_schema(registry)
-    whole["properties"] |= {name: kind.schema for name, kind in registry.sections.items()}
+    sections = registry.sections.items()
+    whole["properties"] |= {name: kind.schema for name, kind in sections if name not in _HEADER}
     return {
         "$schema": DIALECT,
         "title": "Scraper spec",
@@ -140,7 +145,8 @@ def _with_holes(schema: Schema) -> Schema:
 def header_schema(registry: Registry) -> Schema:
     return {
         "type": "object",
-        "properties": _HEADER | {name: {"type": "object"} for name in registry.sections},
+        "properties": _HEADER
+        | {name: _HEADER.get(name, {"type": "object"}) for name in registry.sections},
         "additionalProperties": False,
     }
 

@@ -31,6 +31,7 @@ class Engine:
 
     effects: Effects
     state: RunState
+    is_cut_short = False
 
     def __init__(
         self,

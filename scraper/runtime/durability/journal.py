@@ -59,11 +59,6 @@ class Journal:
         else:
             await trio.lowlevel.checkpoint()
 
-    async def publish_round(self) -> None:
-        """Store all there is, and bring the outputs into their finished form."""
-        await self.checkpoint(then=self._outputs.publish_round)
-        await self.checkpoint()
-
     async def checkpoint(self, then: Callable[[], None] | None = None) -> None:
         """Make all that has happened so far durable. Callers that wait together share one."""
 

@@ -60,6 +60,7 @@ class RedactingStore:
             revive_failures=checkpoint.revive_failures,
             forgotten_rounds=checkpoint.forgotten_rounds,
             forgotten_events=checkpoint.forgotten_events,
+            dropped_events=checkpoint.dropped_events,
             node_ids=checkpoint.node_ids,
             ended=checkpoint.ended,
             joined=checkpoint.joined,
