@@ -3,6 +3,7 @@ import socket
 
 import pytest
 
+from tests.mail import mailbox  # noqa: F401
 from tests.postgres import database, pooled, postgres  # noqa: F401
 from tests.remote_servers import lead_clouds_to, moto, s3, s3_client, sftp  # noqa: F401
 from tests.support import Site

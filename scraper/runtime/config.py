@@ -21,10 +21,10 @@ if TYPE_CHECKING:
 
 
 class Sent(NamedTuple):
-    """In a trial: what would have gone to a caller, a broker or a program."""
+    """In a trial: what would have gone to a caller, a broker, a program or a person."""
 
-    node: Literal["respond", "publish", "exec"]
-    name: str  # the served path, the URL as written, or the program
+    node: Literal["respond", "publish", "exec", "notify"]
+    name: str  # the served path, the URL as written, the program, or `notify`
     value: Any
 
 

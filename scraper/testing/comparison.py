@@ -139,6 +139,10 @@ def _of_values(expected: Any, actual: Any, path: str) -> Iterator[tuple[str, Any
     elif type(actual) is float and type(expected) in (int, float):
         if not isclose(expected, actual, rel_tol=TOLERANCE):
             yield path, expected, actual
+    elif isinstance(actual, str) and isinstance(expected, dict) and [*expected] == ["contains"]:
+        parts = expected["contains"]
+        if not all(str(part) in actual for part in (parts if isinstance(parts, list) else [parts])):
+            yield path, expected, actual
     elif _identity(expected) != _identity(actual):
         yield path, expected, actual
 

@@ -1,8 +1,12 @@
 """Saved pages, which stand in for the network."""
 
+import json
 from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
 from mimetypes import MimeTypes
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from urllib.parse import parse_qs
 
 import httpx
 
@@ -40,6 +44,17 @@ def masked_text(data: bytes, vault: Vault) -> str:
     return masked(data, vault).decode(errors="backslashreplace")
 
 
+def _as_row(request: httpx.Request, body: str) -> Any:
+    """JSON as its value, a form as a map, with a list for a repeated name, and else the text."""
+    content_type = request.headers.get("content-type", "")
+    if "x-www-form-urlencoded" in content_type:
+        fields = parse_qs(body, keep_blank_values=True).items()
+        return {name: values if values[1:] else values[0] for name, values in fields}
+    with suppress(ValueError):
+        return json.loads(body) if "json" in content_type else body
+    return body
+
+
 class SavedPages(httpx.AsyncBaseTransport):
     """Replays the saved answers to a request in order, and then repeats the last one."""
 
@@ -47,6 +62,16 @@ class SavedPages(httpx.AsyncBaseTransport):
         self.unsaved: dict[str, None] = {}
         self._pages, self._vault, self._skips_unsaved = pages, vault, skips_unsaved
         self._turns: Counter[tuple[str, str | None]] = Counter()
+        self._watched: dict[str, Callable[[Any], None]] = {}
+
+    def watch(self, name: str, on_body: Callable[[Any], None]) -> None:
+        """If the name is like `POST URL`, pass on the body of each such request.
+
+        Where no answer is saved, it then gets an empty one.
+        """
+        method, _, url = name.partition(" ")
+        if method in ("POST", "PUT", "PATCH", "DELETE") and (line := request_line(method, url)):
+            self._watched[line] = on_body
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         url = str(request.url)
@@ -57,6 +82,9 @@ class SavedPages(httpx.AsyncBaseTransport):
         saved = self._pages.get(line, [])
         bodies = request.content.decode(errors="replace"), masked_text(request.content, self._vault)
         fitting = [a for a in saved if a.sent in bodies] or [a for a in saved if a.sent is None]
+        if on_body := next(filter(None, map(self._watched.get, lines)), None):
+            on_body(_as_row(request, bodies[1]))
+            fitting = fitting or [Answer(200, {}, b"")]
         if not fitting:
             if request.url.path == "/robots.txt":
                 return httpx.Response(404)

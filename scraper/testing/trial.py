@@ -36,7 +36,7 @@ class Timed(NamedTuple):
 
 @dataclass
 class Result:
-    """`rows` are by the name of a path, a stream, a program or `log`."""
+    """`rows` are by the name of a path, a stream, a program, a request, `notify` or `log`."""
 
     rows: dict[str, list[Timed]] = field(default_factory=dict)
     # The log and the streams that the spec itself reads. `expect` may leave these out.
@@ -59,6 +59,8 @@ def perform(experiment: Experiment) -> Result:
     result = Result(inner={LOG, *listeners(program.places)})
     collector = _Collector(result, time.now)
     pages = SavedPages(experiment.pages, Vault(experiment.env), experiment.skips_unsaved)
+    for name in filter(None, experiment.expected or ()):
+        pages.watch(name, partial(collector.note, name))
     options: RunOptions = {"env": experiment.env, "observer": collector, "transport": pages}
     drive = partial(_drive_clock, experiment, time, collector)
     summary = time.run(partial(run_trial, experiment, drive, **options))
@@ -103,7 +105,10 @@ class _Collector(Observer):
 
     def wrote(self, path: str, rows: list[Any]) -> None:
         for row in rows:
-            self._result.rows.setdefault(str(path), []).append(Timed(self._now(), row))
+            self.note(str(path), row)
+
+    def note(self, name: str, row: Any) -> None:
+        self._result.rows.setdefault(name, []).append(Timed(self._now(), row))
 
     def emitted(self, stream: str, event: Any) -> None:
         if not self.is_input:

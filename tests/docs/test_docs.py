@@ -32,7 +32,7 @@ TESTED_APART = {"diagnostics.md", "reference.md", "tutorial.md", "cookbook.md"}
 # Pages whose `console` blocks need no server but the shop.
 PLAYED = {"testing.md", "try.md"}
 # A spec that needs a port, a broker, a database server or a browser is checked, and not run.
-NEEDS_MORE = re.compile(r"\b(serve|subscribe|publish|render): |DATABASE_URL|postgresql://")
+NEEDS_MORE = re.compile(r"\b(serve|subscribe|publish|notify|render): |DATABASE_URL|postgresql://")
 # What a bare list of nodes may take for granted, besides `url`.
 FETCH = "- fetch: ${url}\n"
 PRELUDES = ["", FETCH, FETCH + "- extract: {name: h3, price: {css: .price, as: float}}\n"]

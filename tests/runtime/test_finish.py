@@ -13,7 +13,7 @@ from scraper import Spec
 from scraper.spec import FinishFailed
 from scraper.values.clock import CLOCK
 from tests.runtime.crashing import crash_everywhere
-from tests.support import cli, codes, read_csv, read_jsonl, run, save, spec_text
+from tests.support import cli, codes, free_port, read_csv, read_jsonl, run, save, spec_text
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -266,9 +266,7 @@ def test_a_stop_for_a_host_is_told_and_so_is_the_end():
 
 
 def test_a_supervisor_can_raise_the_alarm_without_touching_the_run():
-    text = (
-        SHOP + "    - {write: late.csv, from: {n: 1}}\n  hook:\n    - serve: /hook\n      port: 1"
-    )
+    text = SHOP + f"  hook: [{{serve: /hook, port: {free_port()}}}]"
     text = text.replace("- log: any", "- {write: late.csv, from: {n: 1}}\n    - log: any")
     outcome = trio.run(partial(Spec.parse(text).alert, "its process keeps dying", {"count": 1}))
     assert outcome.ok

@@ -58,7 +58,8 @@ def test_a_node(name, shop, folder):
         stopper = Stopper(kinds)
         args = {"url": shop} if "url" in spec.program.args else {}
         with trio.fail_after(30):
-            return await spec.run_async(args, stop=stopper.stop, observer=stopper)
+            env = {"ALERTS": shop.replace("http", "json")}
+            return await spec.run_async(args, stop=stopper.stop, observer=stopper, env=env)
 
     outcome = trio.run(run)
     assert outcome.failures == []

@@ -13,6 +13,7 @@ from scraper.runtime.facts import Ingress
 from scraper.runtime.services.endpoints import Endpoint, Topic
 from scraper.runtime.services.live import Command, Programs, Serving
 from scraper.runtime.services.messaging import Messaging
+from scraper.runtime.services.notifying import Addressee, Notifying
 from scraper.runtime.services.trial import TrialEvents
 from scraper.runtime.services.web import Web
 from scraper.typing.outline import Node
@@ -30,7 +31,13 @@ if TYPE_CHECKING:
 
 def doubles_for(config: RunConfig) -> dict[type[Service], type[Service]]:
     web = _RecordingWeb if config.transport is None else _ReplayingWeb
-    return {Web: web, Serving: _Serving, Messaging: _Messaging, Programs: _Programs}
+    return {
+        Web: web,
+        Serving: _Serving,
+        Messaging: _Messaging,
+        Programs: _Programs,
+        Notifying: _Notifying,
+    }
 
 
 class _Serving(Serving):
@@ -76,6 +83,16 @@ class _Programs(Programs):
         sent = {"argv": command.argv, "stdin": command.stdin}
         self.run.observer.sent(Sent("exec", command.argv[0], sent))
         return 0, b"", b""
+
+
+class _Notifying(Notifying):
+    """Tells the run's observer of each notification. Its URL need not be a real one."""
+
+    running = Service.running
+
+    async def send(self, flow: FlowContext, to: Addressee, title: str, text: str) -> None:
+        sent = {"to": to.name, **({"title": title} if title else {}), "text": text}
+        self.run.observer.sent(Sent("notify", "notify", sent))
 
 
 class _TrialWeb(Web):
