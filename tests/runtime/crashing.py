@@ -40,7 +40,7 @@ def crash_everywhere(text, observe, args=None, files=(), at_crash=lambda: None, 
             leave = shutil.ignore_patterns("lock", "running", "*-shm", ".*-0.part")
             shutil.copytree(whole, Path(scratch, f"crash-{next(moments)}"), ignore=leave)
 
-        with chdir(whole), _at_each_moment(copy_folder):
+        with chdir(whole), at_each_moment(copy_folder):
             outcome = spec.run(args, **options)
             expected = observe(), outcome.summary.failed
         crashes = sorted(Path(scratch).glob("crash-*"))
@@ -53,7 +53,7 @@ def crash_everywhere(text, observe, args=None, files=(), at_crash=lambda: None, 
 
 
 @contextmanager
-def _at_each_moment(act):
+def at_each_moment(act):
     """Before and after each commit, and after each step of writing the outputs."""
     commit, sync = SqlStore.commit, disk.sync
 

@@ -1,19 +1,18 @@
 """`require` and `finish`: what a run must meet, and what runs once it has ended."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from functools import partial
 from pathlib import Path
 
 import httpx
 import pytest
 import trio
-import trio.testing
 
 from scraper import Spec
 from scraper.spec import FinishFailed
-from scraper.values.clock import CLOCK
 from tests.runtime.crashing import crash_everywhere
-from tests.support import cli, codes, free_port, read_csv, read_jsonl, run, save, spec_text
+from tests.runtime.virtual import START, run_for
+from tests.support import cli, codes, free_port, read_csv, read_jsonl, run, save
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -161,36 +160,6 @@ def test_a_kill_at_any_moment_neither_loses_nor_repeats_it(count):
 
     files = {"rows.json": '[{"n": 9}]'}
     assert crash_everywhere(text, observe, {"count": count}, files) > 20
-
-
-START = datetime(2030, 1, 1, tzinfo=UTC)
-
-
-def run_for(seconds, text, start=START, **options):
-    """On a virtual clock, which moves when the run waits for nothing else."""
-    clock = trio.testing.MockClock()
-
-    async def main():
-        CLOCK.set(lambda: start + timedelta(seconds=clock.current_time()))
-        stop = trio.Event()
-
-        async def move_clock():
-            while clock.current_time() < seconds:
-                await trio.testing.wait_all_tasks_blocked()
-                if trio.testing.active_thread_count():
-                    await trio.testing.wait_all_threads_completed()
-                else:
-                    due = trio.lowlevel.current_statistics().seconds_to_next_deadline
-                    clock.jump(min(max(due, 0), seconds - clock.current_time()))
-            stop.set()
-
-        async with trio.open_nursery() as nursery:
-            nursery.start_soon(move_clock)
-            outcome = await Spec.parse(spec_text(text)).run_async(stop=stop, **options)
-            nursery.cancel_scope.cancel()
-        return outcome
-
-    return trio.run(main, clock=clock)
 
 
 ROUNDS = """
