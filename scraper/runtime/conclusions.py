@@ -7,6 +7,7 @@ nor start them twice.
 
 from __future__ import annotations
 
+from functools import partial
 from typing import get_args
 
 from scraper.outputs.outputs import Outputs
@@ -95,13 +96,16 @@ class Conclusions:
         conclusion = self._begun.get(str(round))
         if not conclusion or not conclusion["outcome"]["finished"]:
             conclusion = await self._judge(round, first)
-        elif self._writes:
-            # The files that only `finish` graphs write have had no verdict, and need none.
-            files = [f for f in self._outputs.waiting() if f.name not in conclusion["kept"]]
-            if files and not self._stages_left(conclusion):
-                await self._journal.checkpoint(lambda: self._outputs.replace_earlier(files, False))
-                await self._journal.checkpoint()
+        elif self._writes and not self._stages_left(conclusion):
+            await self._journal.checkpoint(then=partial(self._publish_own, conclusion["kept"]))
+            await self._journal.checkpoint()
         return bool(conclusion and self._start_next(conclusion, []))
+
+    def _publish_own(self, kept: list[str]) -> None:
+        """The files that `finish` graphs write have had no verdict, and need none."""
+        files = [file for file in self._outputs.waiting() if file.name not in kept]
+        self._outputs.replace_earlier(files, is_troubled=False)
+        self._outputs.upload(but=kept)
 
     async def _judge(self, round: int, first: Place | None) -> Conclusion | None:
         verdicts = self._verdicts
@@ -123,7 +127,7 @@ class Conclusions:
                 )
         if not self._finishes:
             return None
-        kept = {file.name for file in self._outputs.waiting()} - verdicts.written_in_finish
+        kept = {*held_back, *verdict.kept} - verdicts.written_in_finish
         conclusion = self._begin(round, verdict.outcome | {"held_back": held_back}, sorted(kept))
         if not self._stages_left(conclusion):
             await self._end(round, first)

@@ -25,7 +25,7 @@ class Conclusion(TypedDict):
     outcome: Outcome  # as it was before any of them
     round: int  # that of their flows
     begun: list[When]
-    kept: list[str]  # the paths that are to keep an earlier run's file
+    kept: list[str]  # the paths that stay unpublished, whatever those graphs write
 
 
 @dataclass

@@ -56,6 +56,7 @@ def _paths_only_outside(places: set[Place], program: Program, args: Map) -> set[
 class Verdict(NamedTuple):
     outcome: Outcome
     files: list[File]  # those that it is about, and that had yet to replace an earlier run's
+    kept: set[str]  # the paths that are not its to publish, or that a `require` holds back
     replace_files: Callable[[], None] | None  # to be called right after a checkpoint
 
 
@@ -154,7 +155,8 @@ class Verdicts:
             outputs.upload(but=others)
 
         replace = replace_files if files or swept or outputs.has_remote_files else None
-        return Verdict(outcome, files, None if missed else replace)
+        kept = others | {*outcome["outputs"]} if missed else others
+        return Verdict(outcome, files, kept, None if missed else replace)
 
     def _rows_by_path(self, counts: Counts, others: set[str]) -> dict[str, int]:
         """The paths that were given rows, and those that the args alone decide, less `others`."""

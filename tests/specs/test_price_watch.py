@@ -28,7 +28,7 @@ ALERT = "The price watch needs a look"
 
 class Job:
     def __init__(self, mailbox, reports="reports"):
-        self._mailbox, self._reports = mailbox, reports
+        self._mailbox = mailbox
         self._spec = Spec.load(ROOT / "specs" / "price_watch.yaml", {"reports": reports})
         assert self._spec.diagnostics == []
         book = openpyxl.Workbook()
@@ -73,8 +73,8 @@ def reports():
     return {file.name: rows_in(file.read_bytes()) for file in Path("reports").glob("*.xlsx")}
 
 
-def test_three_mornings(folder, mailbox):
-    job = Job(mailbox)
+def test_three_mornings(folder, mailbox, s3):
+    job = Job(mailbox, s3.url)
     summary = job.night(0, FIRST).summary
     assert (summary.ok, summary.rounds, summary.next_due) == (True, 1, f"{MORNINGS[1]}:00+00:00")
     assert (table(), job.take_mails()) == (AT_FIRST, [])
@@ -87,7 +87,8 @@ def test_three_mornings(folder, mailbox):
     ((subject, text),) = job.take_mails()
     assert subject == ALERT and "`extract` failed 2 times" in text and ".price_color" in text
     assert table() == AT_SECOND
-    assert reports() == {"2030-03-29.xlsx": AT_FIRST, "2030-03-30.xlsx": AT_SECOND}
+    uploaded = {name: rows_in(data) for name, data in s3.files().items()}
+    assert uploaded == {"2030-03-29.xlsx": AT_FIRST, "2030-03-30.xlsx": AT_SECOND}
 
 
 def test_a_site_that_has_moved_its_pages_is_no_empty_shop(folder, mailbox):
