@@ -1,18 +1,15 @@
 """The dashboard, in a real Chromium, against a real daemon."""
 
 import json
-import shutil
 import signal
 import threading
 from html import escape
-from importlib.util import find_spec
 from urllib.parse import urlsplit
-
-import pytest
 
 from benchmarks.daemon_soak import Daemon
 from tests.daemon.jobs import listener, put, reaches
-from tests.support import Site, cli, require, spec_text
+from tests.daemon.pages import hurry, section
+from tests.support import Site, cli
 
 CRAWL = """
 - each: [URL/1, URL/2, URL/3]
@@ -28,11 +25,6 @@ HOSTILE = [
     "data:text/html,<h1>run</h1>",
     "W" * 250,
 ]
-# The page waits for seconds between its updates.
-IMPATIENCE = """{
-  const real = setTimeout;
-  window.setTimeout = (call, ms, ...rest) => real(call, Math.min(ms, 200), ...rest);
-}"""
 # The nodes that overlap another, or that an edge runs through.
 COLLISIONS = """graph => {
   const nodes = [...graph.querySelectorAll(".node > rect")].map(r => r.getBoundingClientRect());
@@ -46,73 +38,8 @@ COLLISIONS = """graph => {
 }"""
 
 
-@pytest.fixture(scope="module")
-def browser():
-    require(find_spec("playwright"), "Playwright")
-    chromium = require(shutil.which("chromium"), "Chromium")
-    from playwright.sync_api import sync_playwright
-
-    only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=[only_loopback])
-
-
-@pytest.fixture(scope="module")
-def expect(browser):
-    from playwright.sync_api import expect
-
-    expect.set_options(timeout=30_000)
-    return expect
-
-
-@pytest.fixture
-def blank(browser):
-    with browser.new_context() as context:
-        context.add_init_script(IMPATIENCE)
-        yield context.new_page()
-
-
-@pytest.fixture
-def page(blank, daemon):
-    """Logged in. Whatever the test does, it must report no error and ask no other server."""
-    complaints, asked = [], set()
-    blank.on("console", lambda message: complaints.append(message.text))
-    blank.on("pageerror", lambda error: complaints.append(error.stack))
-    blank.context.on("request", lambda request: asked.add(urlsplit(request.url).netloc))
-    blank.goto(daemon.link)
-    blank.get_by_role("heading", name="Jobs").wait_for()
-    yield blank
-    assert complaints == []
-    assert asked == {urlsplit(daemon.link).netloc}
-
-
-@pytest.fixture
-def show(page, daemon):
-    """Submits a job and opens its page. It is removed afterwards."""
-    names = []
-
-    def call(name, text, **settings):
-        daemon.client.submit(name, spec_text(text).replace("NAME", name), **settings)
-        names.append(name)
-        page.goto(f"{daemon.client.url}/#/jobs/{name}")
-
-    yield call
-    page.goto("about:blank")
-    for name in names:
-        daemon.client.remove(name)
-
-
-def section(page, name):
-    return page.get_by_role("region", name=name)
-
-
 def node(page, kind):
     return page.locator(".node", has=page.locator(f".kind:text-is('{kind}')"))
-
-
-def hurry(page):
-    """Come back to the tab, which refreshes it."""
-    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
 
 
 def test_the_link_logs_in_for_good_and_leaves_no_token_in_the_address(page, daemon, show, expect):
@@ -147,7 +74,7 @@ def test_counts_are_live_and_retry_continues_the_failed_flows(page, show, site, 
 
     site.pages["/3"] = "<h1>Three</h1>"
     page.get_by_role("button", name="Retry failed flows").click()
-    expect(section(page, "Latest rows").locator("td")).to_have_text(["Three", "Two", "One"])
+    expect(section(page, "Data").locator("td")).to_have_text(["One", "Two", "Three"])
     expect(page.locator(".chart strong")).to_have_text(["3", "3", "0"])
     expect(section(page, "Failures")).to_have_count(0)
     expect(page.locator(".chart.rows")).to_contain_text("peak")
@@ -171,7 +98,7 @@ def test_scraped_text_stays_text(page, show, site, expect):
         """,
     )
     expect(page).to_have_title("hostile · finished · Scraper")
-    rows = section(page, "Latest rows")
+    rows = section(page, "Data")
     expect(rows.locator("th")).to_have_text(["<i>text</i>", "constructor"])
     assert set(rows.locator("td").all_inner_texts()) == {*texts, "9007199254740993"}
     section(page, "Failures").locator("summary").click()
@@ -179,7 +106,7 @@ def test_scraped_text_stays_text(page, show, site, expect):
     expect(section(page, "Log")).to_contain_text(f"<b>{HOSTILE[1]}")
     expect(node(page, "log")).to_contain_text("<b>${item}")
     assert page.locator("main :is(img, script, b, i)").count() == 0
-    links = page.locator("main a").evaluate_all("links => links.map(link => link.href)")
+    links = page.locator("section a").evaluate_all("links => links.map(link => link.href)")
     assert set(links) == {f"{site.url}/safe"}
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
@@ -192,7 +119,7 @@ def test_updates_leave_the_reader_in_place(page, daemon, show, expect):
 
     show("reading", listener("reading"))
     push(*range(1, 41))
-    rows = page.get_by_role("group", name="Rows")
+    rows = page.get_by_role("group", name="Rows", exact=True)
     newest = rows.locator("td").first
     expect(newest).to_have_text("40")
     newest.select_text()
@@ -310,7 +237,7 @@ def test_a_troubled_run_without_a_failed_flow_is_no_plain_success(page, show, da
         show("blocked", f"graphs:\n  {start}\n  product: [{{write: NAME.jsonl, from: {{n: 1}}}}]")
         assert reaches(daemon, "blocked", "finished")["summary"]["failed"] == 0
     reason = "`follow: .product` found no link"
-    expect(page.locator(".notice", has_text="The run is troubled.")).to_contain_text(reason)
+    expect(page.locator(".notice", has_text="The job is troubled.")).to_contain_text(reason)
     expect(page.locator("a[aria-current=page] small")).to_have_text("troubled")
     for words in (["list"], ["show", "blocked"]):
         shown = cli("jobs", *words, cwd=daemon.folder).stdout

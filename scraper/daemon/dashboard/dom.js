@@ -57,7 +57,9 @@ function update(node, description) {
   }
   for (const name of Object.keys({ ...before, ...attributes })) {
     const value = attributes[name];
-    if (value === before[name]) continue;
+    // The attribute is only what a field begins with.
+    if (name === "value" && node.value !== value) node.value = value;
+    if (name === "value" || value === before[name]) continue;
     if (name.startsWith("on")) node[name] = value ?? null;
     else if (value == null) node.removeAttribute(name);
     else node.setAttribute(name, value);

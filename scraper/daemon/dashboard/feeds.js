@@ -2,43 +2,24 @@
 
 import { h } from "./dom.js";
 import { moment, shorten } from "./format.js";
-import { choice, pane, scraped, section, table } from "./parts.js";
+import { choice, pane, section } from "./parts.js";
+import { rowTable } from "./rows.js";
 
-const MAX_COLUMNS = 30;
-const MAX_CELL = 300;
+const topicOf = ({ kind, name, table }) => JSON.stringify([kind, name, table]);
 
-const isRecord = (row) => row !== null && Object.getPrototypeOf(row) === Object.prototype;
-const topicOf = ({ kind, name }) => `${kind} ${name}`;
+function labelOf({ kind, name, table }) {
+  return shorten(kind === "stream" ? `stream ${name}` : table ? `${name} · ${table}` : name, 40);
+}
 
 export function latestRows(topics, view, change) {
   if (!topics.length) return null;
   const chosen = topics.find((each) => topicOf(each) === view.topic) ?? topics[0];
-  const options = topics.map((each) => [
-    topicOf(each),
-    shorten(each.kind === "stream" ? topicOf(each) : each.name, 40),
-  ]);
-  const rows = chosen.rows.map((row) => (isRecord(row) ? row : { value: row })).reverse();
-  const columns = [...new Set(rows.flatMap(Object.keys))]
-    .slice(0, MAX_COLUMNS)
-    .map((name) => [
-      shorten(name, 40),
-      (row) => cell(Object.hasOwn(row, name) ? row[name] : null),
-      rows.some((row) => typeof row[name] === "number") ? "number" : "value",
-    ]);
+  const options = topics.map((each) => [topicOf(each), labelOf(each)]);
   return section(
     "Latest rows",
     choice("Output or stream", options, topicOf(chosen), (topic) => change({ topic })),
-    pane(
-      "Rows",
-      { key: topicOf(chosen), class: "feed" },
-      table(columns, rows, () => "row"),
-    ),
+    pane("Rows", { key: topicOf(chosen), class: "rows feed" }, rowTable(chosen.rows.toReversed())),
   );
-}
-
-function cell(value) {
-  if (value === null) return h("span.faint", {}, "null");
-  return scraped(typeof value === "string" ? value : JSON.stringify(value), MAX_CELL);
 }
 
 export function log(lines) {

@@ -33,6 +33,14 @@ export function moment(seconds) {
   return (date.toDateString() === new Date().toDateString() ? timeOfDay : dayAndTime).format(date);
 }
 
+/** As "in 5 min" or "2 h ago". */
+export function fromNow(seconds) {
+  const gap = seconds - Date.now() / 1000;
+  if (Math.abs(gap) < 60) return gap > 0 ? "within a minute" : "just now";
+  const span = Math.abs(gap) < 90 ? "1 min" : duration(Math.abs(gap));
+  return gap > 0 ? `in ${span}` : `${span} ago`;
+}
+
 export function shorten(text, length) {
   const letters = [...text.slice(0, 2 * length + 1)];
   return letters.length > length ? `${letters.slice(0, length - 1).join("")}…` : text;

@@ -2,37 +2,52 @@
 
 import * as api from "./api.js";
 import { h, patch } from "./dom.js";
+import { editorPage, hasUnsavedDrafts } from "./editor.js";
 import { moment } from "./format.js";
 import { jobPage } from "./job.js";
 import { navigation, overview } from "./overview.js";
 import { poll } from "./poll.js";
+import { queries } from "./queries.js";
 import { SPANS } from "./throughput.js";
 
 const SECONDS = { busy: 1, idle: 4, away: 3, unchanged: 30 };
 
 const [nav, main, banner] = ["nav", "main", "#banner"].map((each) => document.querySelector(each));
+const { query, sweep, retry } = queries(draw);
 const page = {
   jobs: null,
+  folder: null,
   name: null, // of the job in the address
+  isEditing: false, // that job, or a new one
   details: null, // of that job
-  view: { step: SPANS[0][0], pointer: null, node: null, topic: null },
+  view: { step: SPANS[0][0] }, // what the user has chosen or typed on this page
   room: 0,
   pending: new Set(),
   refusal: null,
   outage: null,
   act,
   change,
+  query,
+  draw,
 };
 const refresh = poll(load);
 let heardAt = null;
 
+const jobNamed = (name) => page.jobs?.find((each) => each.name === name);
+/** A refusal is shown only as long as this stays the same. */
+const stateOf = (job) =>
+  JSON.stringify(job && [job.status, job.version, job.problems, job.settings, job.pending_edit]);
+
 async function load(signal) {
   try {
     const jobs = await api.jobs(signal);
-    const job = jobs.find((each) => each.name === page.name);
+    if (!page.folder || page.outage) page.folder = (await api.health(signal)).folder;
+    const job = !page.isEditing && jobs.find((each) => each.name === page.name);
     const details = job ? await detailsOf(job, signal) : null;
     Object.assign(page, { jobs, details, outage: null });
     heardAt = Date.now() / 1000;
+    if (page.refusal?.state !== stateOf(jobNamed(page.refusal?.name))) page.refusal = null;
+    retry();
   } catch (error) {
     if (signal.aborted) return 0;
     page.outage = error;
@@ -41,7 +56,7 @@ async function load(signal) {
   if (page.outage) return SECONDS.away;
   const watched = page.jobs.filter((job) => page.name === null || job.name === page.name);
   const isBusy = (job) => job.status === "running" || job.rates.pages + job.rates.rows > 0;
-  return watched.some(isBusy) ? SECONDS.busy : SECONDS.idle;
+  return !page.isEditing && watched.some(isBusy) ? SECONDS.busy : SECONDS.idle;
 }
 
 /** A job at rest costs one request, and its details only now and then. */
@@ -52,18 +67,21 @@ async function detailsOf(job, signal) {
   return { asOf, ...(await api.details(job, page.view.step, signal)) };
 }
 
-async function act(name, action) {
+/** Do the `work` of a job's button, which is labelled `what`. */
+async function act(name, what, work) {
   page.pending.add(name);
   page.refusal = null;
   draw();
-  try {
-    await api.act(name, action);
-  } catch (error) {
-    page.refusal = { action, error };
-    scrollTo(0, 0);
-  }
+  const error = await work().then(
+    () => null,
+    (reason) => reason,
+  );
   await refresh();
   page.pending.delete(name);
+  if (error) {
+    page.refusal = { name, what, error, state: stateOf(jobNamed(name)) };
+    scrollTo(0, 0);
+  }
   draw();
 }
 
@@ -76,13 +94,14 @@ function change(changes) {
 function draw() {
   document.body.toggleAttribute("data-stale", page.outage !== null);
   patch(banner, page.outage && outage(page.outage));
-  const job = page.jobs?.find((each) => each.name === page.name);
-  const state = page.outage ? "offline" : job?.status;
-  const title = [page.name, state, "Scraper"].filter(Boolean).join(" · ");
+  const shown = page.isEditing ? "editing" : jobNamed(page.name)?.status;
+  const title = [page.name, page.outage ? "offline" : shown, "Scraper"].filter(Boolean).join(" · ");
   if (document.title !== title) document.title = title;
   if (!page.jobs) return;
   patch(nav, navigation(page));
-  patch(main, page.name === null ? overview(page) : jobPage(page));
+  const view = page.isEditing ? editorPage : page.name === null ? overview : jobPage;
+  patch(main, view(page));
+  sweep();
 }
 
 function outage(error) {
@@ -103,11 +122,13 @@ function outage(error) {
 }
 
 function followAddress() {
-  const [, encoded] = location.hash.match(/^#\/jobs\/(.+)/) ?? [];
+  const [, encoded, edit] = location.hash.match(/^#\/jobs\/([^/]+)(\/edit)?/) ?? [];
   // Unlike decodeURIComponent, this takes a stray % as it is.
   const name = encoded ? new URLSearchParams(`name=${encoded}`).get("name") : null;
-  Object.assign(page, { name, details: null, refusal: null });
-  Object.assign(page.view, { pointer: null, node: null });
+  const isEditing = Boolean(edit) || location.hash === "#/new";
+  const { step, filter, search } = page.view;
+  const view = { step, filter, search, pointer: null, node: null };
+  Object.assign(page, { name, isEditing, details: null, refusal: null, view });
   draw();
   refresh();
 }
@@ -117,6 +138,7 @@ addEventListener("hashchange", () => {
   scrollTo(0, 0);
   main.focus({ preventScroll: true });
 });
+addEventListener("beforeunload", (event) => hasUnsavedDrafts() && event.preventDefault());
 new ResizeObserver(([{ contentRect }]) => {
   if (page.room === contentRect.width) return;
   page.room = contentRect.width;

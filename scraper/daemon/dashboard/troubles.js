@@ -1,87 +1,85 @@
-// What has gone wrong: with a job's files, with its process, and with its flows.
+// The notices about a job: its files, its process and its last run.
 
+import { accept, choices, startAfresh } from "./controls.js";
 import { h } from "./dom.js";
-import { count, counted, moment } from "./format.js";
-import { pane, scraped, section } from "./parts.js";
-
-function notice(tone, title, remark, texts) {
-  return h(
-    "div.notice",
-    { key: title, class: tone },
-    h("p", {}, h("strong", {}, title), " ", remark),
-    texts.map((text) => h("pre", { tabindex: 0 }, text)),
-  );
-}
+import { counted, moment } from "./format.js";
+import { addressOf, button, notice } from "./parts.js";
 
 export const hasErrors = (job) => job.problems.some((problem) => problem.severity === "error");
+export const needsAttention = (job) => job.troubles.length > 0 || job.is_overdue;
+export const editLink = (job) => h("a.action", { href: `${addressOf(job.name)}/edit` }, "Edit");
+export const advisesFresh = (text) => text.includes("--fresh");
 
-export function diagnostics(job) {
+export function notices(job, page) {
+  return [crash(job, page), edit(job, page), troubled(job, page), overdue(job)];
+}
+
+function edit(job, page) {
   const texts = job.problems.map((problem) => problem.text);
+  if (job.pending_edit) {
+    const { reason } = job.pending_edit;
+    return notice("offer", "The edit is not in force yet.", reason, texts, choices(job, page));
+  }
   if (!hasErrors(job)) {
     return texts.length > 0 && notice("warning", `${counted(texts.length, "warning")}.`, "", texts);
   }
+  const buttons = [editLink(job), texts.some(advisesFresh) && startAfresh(job, page)];
   return job.version
-    ? notice("error", "The edit was rejected.", "The job keeps its last good version.", texts)
-    : notice("error", "The spec was rejected.", "It is checked again when you save it.", texts);
+    ? notice(
+        "error",
+        "The edit was rejected.",
+        "The job keeps its last good version.",
+        texts,
+        buttons,
+      )
+    : notice(
+        "error",
+        "The spec was rejected.",
+        "It is checked again when you save it.",
+        texts,
+        buttons,
+      );
 }
 
-export function crash({ error, restart_at }) {
+function crash({ error, restart_at }) {
   const remark = restart_at && `It starts again at ${moment(restart_at)}.`;
   return error !== null && notice("error", "The job has failed.", remark, [error]);
 }
 
-/** Why the run is troubled, apart from failed flows, which have a section of their own. */
-export const troublesOf = ({ summary }) => [
-  ...(summary?.troubles ?? []),
-  ...Object.keys(summary?.rejected_rows ?? {}).map((path) => `${path} rejected rows`),
-];
-
-export function troubled(job) {
-  const reasons = troublesOf(job);
+function troubled(job, page) {
+  const held = Object.keys(job.summary?.held_back ?? {});
+  const isOver =
+    job.status === "finished" || (job.last?.kind === "round" && job.status !== "running");
+  const isJudged = isOver && job.last?.outcome === "troubled";
+  const canAccept = isJudged && (held.length > 0 || job.summary.troubles.length > 0);
+  // The other notices have told these already.
+  const told = [job.error, ...job.problems.map((problem) => problem.message)].filter(Boolean);
+  const isNew = (reason) => !told.some((text) => reason.includes(text.split("\n")[0]));
+  const reasons = job.troubles.filter(isNew);
   if (!reasons.length) return false;
-  const held = Object.keys(job.summary.held_back).join(", ");
-  const remark = held && `Still with the rows of an earlier run: ${held}.`;
-  return notice("error", "The run is troubled.", remark, reasons);
+  const remark =
+    isJudged && held.length > 0 && `Still with the rows of an earlier run: ${held.join(", ")}.`;
+  return notice("error", "The job is troubled.", remark, reasons, [canAccept && accept(job, page)]);
 }
 
-export function refusal({ action, error }) {
+function overdue({ is_overdue, next_due }) {
+  const remark = next_due && `Its next round was due at ${moment(next_due)}.`;
+  return is_overdue && notice("warning", "The job is overdue.", remark);
+}
+
+/** Why the button that was pressed last did not work. */
+export function refusal(page, ...buttons) {
+  if (!page.refusal) return null;
+  const { name, what, error } = page.refusal;
   const texts = error.problems?.map((problem) => problem.text) ?? [];
-  const shown = notice(
-    "error",
-    `Could not ${action} the job.`,
-    !texts.length && error.message,
-    texts,
-  );
+  const dismiss = button("Dismiss", () => {
+    page.refusal = null;
+    page.draw();
+  });
+  const title = `“${what}” did not work${page.name === name ? "" : ` for ${name}`}.`;
+  const shown = notice("error", title, !texts.length && error.message, texts, [
+    ...buttons,
+    dismiss,
+  ]);
   return h("div", { key: "refusal", role: "alert" }, shown);
-}
-
-export function failures(groups, retry) {
-  const list = pane("Groups", { class: "short" }, groups.map(group));
-  return groups.length > 0 && section("Failures", retry, list);
-}
-
-function group({ node, place, kind, cause, count: total, examples }) {
-  const more = total - examples.length;
-  return h(
-    "details.failure",
-    { key: `${place} ${kind} ${cause}` },
-    h(
-      "summary",
-      {},
-      h("strong.bad", {}, count(total)),
-      h("span.cause", {}, h("span.tag", {}, kind), h("bdi", {}, cause)),
-      h("span.code.faint", {}, `${node} at ${place}`),
-    ),
-    h("ul", {}, examples.map(example), more > 0 && h("li.faint", {}, `and ${count(more)} more`)),
-  );
-}
-
-function example({ url, message, traceback }) {
-  return h(
-    "li",
-    {},
-    url && h("div.code", {}, scraped(url, 200)),
-    h("bdi", {}, url ? message.replace(`${url}: `, "") : message),
-    traceback && h("pre", { tabindex: 0 }, traceback),
-  );
 }
