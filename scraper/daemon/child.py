@@ -20,7 +20,7 @@ from scraper.daemon.models import Settings
 from scraper.daemon.protocol import Answer, Ending, Message, Mode, Sources, Version, refusal
 from scraper.daemon.reporter import Reporter
 from scraper.daemon.state_dir import StateDir
-from scraper.spec import RunOptions, Spec
+from scraper.spec import FinishFailed, RunOptions, Spec
 from scraper.values.failures import Failure, Refused, StorageError
 from scraper.values.json_numbers import json_parser
 from scraper.values.types import JSON, ListOf
@@ -154,6 +154,8 @@ class Runner:
 def _accept(spec: Spec, state: str) -> Answer:
     try:
         spec.accept(state=state)
+    except FinishFailed as error:
+        print(error)  # The run is accepted all the same, and has a failed flow to retry.
     except (Refused, StorageError) as error:
         return Answer([refusal(str(error))])
     return Answer()
