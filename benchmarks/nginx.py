@@ -57,11 +57,16 @@ _ECHO = "load_module /usr/lib/nginx/modules/ngx_http_echo_module.so;"
 
 @contextmanager
 def serve(
-    sites: Path, hosts: Sequence[str], certificate: Path | None = None, latency: float = 0
+    sites: Path,
+    hosts: Sequence[str],
+    certificate: Path | None = None,
+    latency: float = 0,
+    location: str = "",
 ) -> Iterator[list[str]]:
     """Serve `sites/HOST` at each loopback address, and give their URLs, which end with a slash.
 
     With `certificate`, a PEM file that also holds the key, it speaks TLS and offers HTTP/2.
+    `location` is added to its `server` block.
     """
     if NGINX is None:
         raise FileNotFoundError("nginx is not installed (on Debian: apt-get install nginx-light)")
@@ -69,7 +74,7 @@ def serve(
         Path(scratch, "sites").symlink_to(sites.resolve(strict=True))
         port = _free_port()
         addresses = [f"{host}:{port}" for host in hosts]
-        Path(scratch, "nginx.conf").write_text(_config(addresses, certificate, latency))
+        Path(scratch, "nginx.conf").write_text(_config(addresses, certificate, latency, location))
         server = subprocess.Popen([NGINX, "-p", scratch, "-c", "nginx.conf", "-e", "stderr"])
         try:
             # nginx writes this file once it is listening.
@@ -83,8 +88,9 @@ def serve(
             server.wait()
 
 
-def _config(addresses: list[str], certificate: Path | None, latency: float) -> str:
+def _config(addresses: list[str], certificate: Path | None, latency: float, location: str) -> str:
     directives = [f"listen {each}{' ssl http2' if certificate else ''};" for each in addresses]
+    directives.append(location)
     if certificate:
         directives += [
             f'ssl_certificate "{certificate}"; ssl_certificate_key "{certificate}";',

@@ -12,16 +12,30 @@ MANY_CRASHES, CRASHES_WITHIN_SECONDS = 3, 3_600
 GRACE_SECONDS = 60
 
 
-def of_files(problems: list[Problem], accepted: Version | None) -> Iterator[str]:
-    errors = [problem.message for problem in problems if problem.severity == "error"]
-    if errors:
-        yield f"{'edit not taken up' if accepted else 'rejected'}: {errors[0]}"
+def troubles_of(
+    accepted: Version | None,
+    problems: list[Problem],
+    error: str | None,
+    summary: Summary | None,
+    glance: Glance,
+) -> list[str]:
+    """`error` is why the job's process is down, if it is."""
+    errors = [problem.message for problem in problems if problem.severity == "error"][:1]
+    if not accepted:
+        return [f"rejected: {each}" for each in errors]
+    troubles = [
+        keeps_failing(glance, accepted) or error,
+        *(f"edit not taken up: {each}" for each in errors),
+        *_of_run(summary, glance, accepted),
+        glance.error,
+    ]
+    return list(filter(None, troubles))
 
 
-def of_run(summary: Summary | None, glance: Glance, version: Version) -> Iterator[str]:
+def _of_run(summary: Summary | None, glance: Glance, version: Version) -> Iterator[str]:
     """A schedule stays troubled while its next round is under way, until one has ended well."""
-    graphs = {node.graph for node in version.diagram.nodes if node.kind == "every"}
-    rounds = [each for each in glance.last_rounds if each.schedule in graphs]
+    graphs = version.graphs_with("every")
+    rounds = [e for e in glance.last_rounds if e.outcome == "troubled" and e.schedule in graphs]
     failed = max(summary.failed if summary else 0, sum(each.failed for each in rounds))
     if failed:
         yield f"{failed:,} flow{'s' if failed > 1 else ''} failed"
@@ -39,7 +53,7 @@ def keeps_failing(glance: Glance, version: Version) -> str | None:
     crashes = [each for each in glance.crashes if each.began > since]
     if len(crashes) < MANY_CRASHES or crashes[MANY_CRASHES - 1].version != version.digest:
         return None
-    return f"it keeps failing; the last time, {crashes[0].troubles[0]}"
+    return f"the job keeps failing; the last time, {crashes[0].troubles[0]}"
 
 
 def is_overdue(due: float | None, last: Entry | None) -> bool:

@@ -161,6 +161,15 @@ def _accept(spec: Spec, state: str) -> Answer:
     return Answer()
 
 
+async def _alert(spec: Spec, version: Version, reason: str) -> Answer:
+    try:
+        outcome = await spec.alert(reason, version.settings.args)
+    except (Refused, StorageError) as error:
+        return Answer(error=str(error))
+    failures = (group.examples[0].located_message for group in outcome.summary.failures)
+    return Answer(error="; ".join(failures) or None)
+
+
 def _mark_writes(state_dir: StateDir) -> None:
     """Mark each file that this process writes, be it for an output, a download or a plugin."""
 
@@ -187,8 +196,12 @@ def main() -> None:
     )
     spec, answer = snapshot.check(request["file"], Settings(**request["settings"]))
     channel.send(Message(answer=answer))
-    mode = channel.receive()["begin"]
+    command = channel.receive()
     assert answer.version
+    if "alert" in command:
+        channel.send(Message(answer=trio.run(_alert, spec, answer.version, command["alert"])))
+        return
+    mode = command["begin"]
     if mode == "accept":
         channel.send(Message(answer=_accept(spec, journals.state_of(name, answer.version))))
         return

@@ -23,7 +23,7 @@ class HistoryWriter:
     def __init__(self, history: History, version: str, is_retry: bool) -> None:
         self.has_written = False
         self._history, self._version, self._is_retry = history, version, is_retry
-        self._next_due: float | None = -1
+        self._next_due: float | None = None
 
     def run_began(self, run: str, summary: Callable[[], Summary]) -> None:
         self._run, self._summary = run, summary
@@ -33,6 +33,8 @@ class HistoryWriter:
                 if other != run:
                     history.put(replace(entry, outcome="given_up", ended=time.time()), other, round)
             earlier, _ = history.find(run, _WHOLE_RUN) or (None, None)
+            if not earlier:
+                history.set_next_due(None)
             if not earlier or (self._is_retry and earlier.ended):
                 kind: Literal["retry", "run"] = "retry" if self._is_retry and earlier else "run"
                 history.put(Entry(kind, "running", self._version, time.time()), run, _WHOLE_RUN)
@@ -59,10 +61,11 @@ class HistoryWriter:
                 earlier, before = found
                 entry = _ended(_counted(earlier, self._summary(), before, failed, troubles))
                 is_same = (earlier.failed, earlier.troubles) == (entry.failed, entry.troubles)
-                if not (earlier.ended and is_same):
+                is_accepted = earlier.outcome == "ok" and earlier.troubles
+                if not (earlier.ended and (is_same or is_accepted)):
                     history.put(entry, self._run, round, before)
 
-    def note_next_due(self, due: float | None) -> None:
+    def note_next_due(self, due: float) -> None:
         if due != self._next_due:
             self._next_due = due
             with self._writing() as history:

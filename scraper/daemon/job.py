@@ -18,6 +18,7 @@ import trio
 
 from scraper.daemon import attention
 from scraper.daemon.activity import Activity
+from scraper.daemon.alerts import Alerts
 from scraper.daemon.checking import contents, digest_of
 from scraper.daemon.history import History
 from scraper.daemon.models import Change, JobStatus, JobView, Problem, Settings
@@ -75,6 +76,7 @@ class Job:
         self._is_edited = self._is_closed = False
         self._last_start: tuple[Change, Mode] | None = None
         self._restarts = Restarts()
+        self._alerts = Alerts(self._launch, partial(self.activity.log, "daemon"))
 
     @property
     def status(self) -> JobStatus:
@@ -92,7 +94,11 @@ class Job:
     def view(self) -> JobView:
         record, report, glance = self.record, self.progress.report, self.progress.glance
         accepted, summary = record.accepted, report.summary if report else None
-        due = None if record.is_stopped or record.is_finished else glance.next_due
+        is_active = not (record.is_stopped or record.is_finished)
+        due = glance.next_due if is_active and accepted and accepted.graphs_with("every") else None
+        troubles = attention.troubles_of(
+            accepted, self.problems, self._restarts.error, summary, glance
+        )
         return JobView(
             name=self.name,
             file=printable(self.file),
@@ -107,7 +113,7 @@ class Job:
             pid=self._process.pid if self._process else None,
             summary=summary,
             rates=self.activity.rates(),
-            troubles=self._troubles(),
+            troubles=troubles,
             next_due=due,
             is_overdue=attention.is_overdue(due, glance.last),
             last=glance.last,
@@ -116,15 +122,6 @@ class Job:
             pending_edit=record.pending_edit(bool(summary and summary.failed)),
             replaces=report.replaceable if report else [],
         )
-
-    def _troubles(self) -> list[str]:
-        accepted, report, glance = self.record.accepted, self.progress.report, self.progress.glance
-        troubles = [*attention.of_files(self.problems, accepted), glance.error]
-        if accepted:
-            failing = attention.keeps_failing(glance, accepted) or self._restarts.error
-            of_run = attention.of_run(report.summary if report else None, glance, accepted)
-            troubles = [failing, *troubles, *of_run]
-        return list(filter(None, troubles))
 
     def _since(self) -> float:
         """Only from what is on the disk, so that a restart does not make old data look fresh."""
@@ -147,13 +144,16 @@ class Job:
 
     async def supervise(self) -> None:
         """The job's main loop: resume the run, restart it after a crash, and apply edits."""
-        while not self._is_closed:
-            self._wake = trio.Event()
-            async with self._lock:
-                if not (self._is_closed or self.objection):
-                    await self._reconcile()
-            with trio.move_on_at(self._restarts.deadline):
-                await self._wake.wait()
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(self._alerts.send, self._note_alert)
+            while not self._is_closed:
+                self._wake = trio.Event()
+                async with self._lock:
+                    if not (self._is_closed or self.objection):
+                        await self._reconcile()
+                with trio.move_on_at(self._restarts.deadline):
+                    await self._wake.wait()
+            nursery.cancel_scope.cancel()
 
     async def _reconcile(self) -> None:
         await self._take_ending()
@@ -418,7 +418,9 @@ class Job:
         if process.ending.is_finished:
             await self._note_finish()
         elif not is_expected:
-            await self._fail(process.ending.error or "its run has stopped")
+            await self._fail(
+                process.ending.error or "its run has stopped", process.ending.has_alerted
+            )
 
     async def _note_finish(self) -> None:
         record = self.record
@@ -430,12 +432,21 @@ class Job:
         with suppress(StorageError):  # The journal also records that the run finished.
             await self._save()
 
-    async def _fail(self, error: str) -> None:
-        assert self.record.accepted
+    async def _fail(self, error: str, has_alerted: bool = False) -> None:
+        accepted = self.record.accepted
+        assert accepted
         pause = self._restarts.plan(error)
         self.activity.log("daemon", f"Failed: {error}\nRestarting in {pause:g} s.")
         self._wake.set()
-        await self.progress.add_crash(self.record.accepted, error)
+        await self.progress.add_crash(accepted, error)
+        if not has_alerted and (reason := attention.keeps_failing(self.progress.glance, accepted)):
+            self._alerts.want(accepted, reason, self.record.alerted_at)
+
+    async def _note_alert(self) -> None:
+        with suppress(Unavailable, StorageError):
+            async with self._request():
+                self.record.alerted_at = time.time()
+                await self._save()
 
     def _take_update(self, process: Process, update: Update) -> None:
         self.activity.take(update, self.progress.take(process, update))

@@ -3,7 +3,8 @@
 The daemon sends requests, and the process answers them in order: the first with the checked
 `version`, `begin` once the run's first checkpoint is stored, and `push` once the events are. Any
 answer may have `problems`. In between, the process sends updates, and last of all its `ending`.
-Asked to resume a run that has finished, it ends without an answer.
+Asked to resume a run that has finished, it ends without an answer. In place of `begin`, it may
+be sent an `alert`, which it answers once the `finish` graphs have run.
 """
 
 import hashlib
@@ -44,6 +45,9 @@ class Version:
     @property
     def digest(self) -> str:
         return hashlib.sha256(json.dumps(self.sources.files).encode()).hexdigest()[:12]
+
+    def graphs_with(self, kind: str) -> set[str]:
+        return {node.graph for node in self.diagram.nodes if node.kind == kind}
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import heapq
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -158,6 +159,8 @@ class Reporter(Observer):
         self._logs.clear()
         self._logged = 0
         report = self._report()
+        if due := report.summary.next_due:
+            self._history.note_next_due(datetime.fromisoformat(due).timestamp())
         has_history, self._history.has_written = self._history.has_written, False
         return Update(report, rows, logs, has_history)
 
