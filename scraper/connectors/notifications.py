@@ -2,7 +2,7 @@
 
 import logging
 import re
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 import trio
 from apprise import Apprise, AppriseAsset, NotifyBase, NotifyFormat, OverflowMode
@@ -12,7 +12,9 @@ from scraper.values.secrets import MASK
 
 SECONDS_PER_ATTEMPT = 60
 _SHORTEST_MASKED = 4
-_LONGEST_REASON = 300
+_LONGEST_REASON = 500
+# Apprise logs the cause of a failure only among its debugging lines, which begin so.
+_CAUSES = ("Socket Exception", "Response Details")
 # These servers read even what Apprise sends as plain text as Markdown, or act on a mention in it.
 _READ_AS_MARKDOWN = {"Discord", "Guilded", "Mattermost", "Stoat", "Fluxer", "Ryver", "Zulip"}
 _READ_MENTIONS = {*_READ_AS_MARKDOWN, "Rocket.Chat"}
@@ -21,8 +23,10 @@ _MARKUP = re.compile(r"https?://[\w.~:/?#!$&+,;=%-]+|([\\`*_~|\[\]<>#])")
 _MENTION = re.compile(r"(?<![\w/])@(?=\S)")
 
 # Python would else print Apprise's warnings, which may quote a URL. A failure tells them, masked.
-logging.getLogger("apprise").addHandler(logging.NullHandler())
-logging.getLogger("apprise").propagate = False
+_log = logging.getLogger("apprise")
+_log.addHandler(logging.NullHandler())
+_log.setLevel(logging.DEBUG)
+_log.propagate = False
 
 
 class Recipient:
@@ -42,7 +46,7 @@ class Recipient:
         # Passwords and tokens stand in any part of such a URL, and an answer may repeat one.
         parts = re.split(r"[:/@?&]", url.partition("://")[2])
         values = {each for part in parts for each in (part, part.partition("=")[2])}
-        values |= set(map(unquote, values))
+        values |= {*map(unquote, values), *(quote(unquote(each), safe="") for each in values)}
         hidden = (each for each in values if len(each) >= _SHORTEST_MASKED)
         self._hidden = sorted(hidden, key=len, reverse=True)
         self._one_at_a_time = trio.Lock()
@@ -58,10 +62,15 @@ class Recipient:
             body_format=NotifyFormat.TEXT,
             interpret_escapes=False,
             timeout=SECONDS_PER_ATTEMPT,
+            log_level=logging.DEBUG,
         ) as result:
             if result:
                 return
-            reason = " ".join(each.message for each in result.logs())
+            reason = " ".join(
+                " ".join(each.message.split())
+                for each in result.logs()
+                if each.level in ("WARNING", "ERROR") or each.message.startswith(_CAUSES)
+            )
         for part in self._hidden:
             reason = reason.replace(part, MASK)
         cause = f"the notification by {self._name} was not delivered"

@@ -135,7 +135,8 @@ class Conclusions:
 
     def _begin(self, round: int, outcome: Outcome, kept: list[str]) -> Conclusion:
         own = self._rounds.new_event(round)
-        conclusion = Conclusion(outcome=outcome, round=own, begun=[], kept=kept)
+        pages = self._run.all_counts()["pages"]
+        conclusion = Conclusion(outcome=outcome, round=own, begun=[], pages_before=pages, kept=kept)
         self._begun[str(round)] = conclusion
         return conclusion
 
@@ -182,6 +183,8 @@ class Conclusions:
             outcome = conclusion["outcome"]
             if not outcome["finished"] or (is_retry and (outcome["failed"] or not outcome["ok"])):
                 rounds.append(self._begun.pop(key)["round"])
+                pages = self._run.counts["pages"] - conclusion["pages_before"]
+                self._verdicts.leave_out(int(key), pages)
         return rounds
 
     def accept(self) -> list[int]:
@@ -190,7 +193,9 @@ class Conclusions:
         for key, conclusion in list(self._begun.items()):
             if (outcome := conclusion["outcome"])["finished"] and not outcome["ok"]:
                 rounds.append(conclusion["round"])
-                self._begin(int(key), outcome | {"ok": True, "troubles": [], "held_back": []}, [])
+                outcome |= {"ok": True, "troubles": [], "held_back": []}
+                own = self._rounds.new_event(int(key))
+                conclusion.update({"round": own, "begun": [], "kept": []})
                 self._record.is_finished = False
         self._record.last_id = self._run.ids.last
         return rounds

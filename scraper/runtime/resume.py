@@ -25,6 +25,7 @@ class Conclusion(TypedDict):
     outcome: Outcome  # as it was before any of them
     round: int  # that of their flows
     begun: list[When]
+    pages_before: int  # the run's count when they began
     kept: list[str]  # the paths that stay unpublished, whatever those graphs write
 
 
@@ -45,7 +46,8 @@ class RunRecord:
     troubles: list[str] = field(default_factory=list)
     # The name of each field, by its key, that the last good run found on most pages.
     usual_fields: dict[str, str] = field(default_factory=dict)
-    # For the latest round of each schedule, the counts with which it began.
+    # For the latest round of each schedule, the counts with which it began. Pages that `finish`
+    # graphs fetched before a retry are added, for the run as a whole under 0.
     round_starts: dict[str, list[Any]] = field(default_factory=dict)
     is_unmet: bool = False  # One of those troubles is a `require`.
     # By the round that has ended, which is 0 for the run. Only a spec with `finish` has any.

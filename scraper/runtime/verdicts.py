@@ -90,17 +90,21 @@ class Verdicts:
 
     def end_round(self, round: int, first: Place, failed: int) -> Verdict:
         """`first` is where the round's flows begin."""
-        counts = self._evidence() - counts_from_data(self._record.round_starts.get(str(round), []))
-        return self._judge([first], troubles.reachable([first]), counts, failed)
+        return self._judge([first], troubles.reachable([first]), self._evidence_of(round), failed)
 
     def end_run(self, failed: int) -> Verdict:
         failed += sum(self._outputs.rejected().values())
-        return self._judge(self._entries, self._places, self._evidence(), failed)
+        return self._judge(self._entries, self._places, self._evidence_of(0), failed)
 
     def so_far(self, failed: int, why: list[str]) -> Outcome:
         """Of a run that has stopped. It names no output, since none is whole."""
-        counts = self._evidence()
+        counts = self._evidence_of(0)
         return outcome_of(counts, {}, failed, why) | {"finished": False, "rows": counts["rows"]}
+
+    def leave_out(self, round: int, pages: int) -> None:
+        """These pages are not to count when the run or round is judged again."""
+        start = self._start_of(round) + Counter({"pages": pages})
+        self._record.round_starts[str(round)] = counts_to_data(start)
 
     def accept(self) -> None:
         """Make the run, or its last round, the last good one, whatever was wrong with it."""
@@ -175,6 +179,12 @@ class Verdicts:
             for fact in place.facts_of(Destination)
             if fact.layout.missing
         )
+
+    def _start_of(self, round: int) -> Counts:
+        return counts_from_data(self._record.round_starts.get(str(round), []))
+
+    def _evidence_of(self, round: int) -> Counts:
+        return self._evidence() - self._start_of(round)
 
     def _evidence(self) -> Counts:
         counts = self._counts()

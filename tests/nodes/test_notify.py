@@ -61,6 +61,7 @@ def test_a_refused_mail_is_a_failure(mailbox):
     mailbox.refusal = "550 no such user"
     (group,) = run(SPEC, env={"ALERTS": mailbox.url}).failures
     assert (group.kind, group.cause) == ("network", "the notification by E-Mail was not delivered")
+    assert "no such user" in group.examples[0].message
 
 
 @pytest.mark.parametrize("answer", [(500, {}, "no"), (302, {"Location": "/login"}, "")])
@@ -76,6 +77,7 @@ def test_a_failure_is_loud_and_gives_no_part_of_the_url_away(site, monkeypatch):
     monkeypatch.setenv("ALERTS", url)
     done = cli("run", save(SPEC))
     assert done.returncode == 1 and "spec.yaml:5:7: `notify` failed 1 time" in done.stderr
+    assert "*** and *** are wrong" in done.stderr
     stored = b"".join(each.read_bytes() for each in Path().rglob("*") if each.is_file())
     for secret in ("t0ken-abc", "s3cret-pw"):
         assert secret not in done.stderr and secret.encode() not in stored

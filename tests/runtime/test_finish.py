@@ -1,6 +1,6 @@
 """`require` and `finish`: what a run must meet, and what runs once it has ended."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 
@@ -126,6 +126,18 @@ def test_a_retry_that_mends_the_run_ends_it_anew_and_drops_the_outdated_alarm(ba
     assert len(read_csv(backup)) == 4
 
 
+def test_the_pages_of_a_finish_graph_do_not_count_after_a_retry(site):
+    site.pages["/hook"] = "ok"
+    text = f"""
+    graphs:
+      start: [fetch: {site.url}/shop]
+      report: [finish: any, fetch: {site.url}/hook, log: "${{outcome.pages}}"]
+    """
+    assert run(text).logs == ["0"]
+    site.pages["/shop"] = "ok"
+    assert run(text, mode="retry").logs == ["1"]
+
+
 def test_a_file_that_only_a_finish_graph_writes_is_neither_counted_nor_held_back():
     text = SHOP + "  note:\n    - finish: any\n    - {write: last.json, from: '${outcome}'}"
     Path("backup").mkdir()
@@ -189,6 +201,17 @@ def test_accepting_a_round_runs_its_graphs_when_the_run_goes_on():
     run_for(10, ROUNDS)
     Spec.parse(ROUNDS).accept()
     assert run_for(10, ROUNDS, START + timedelta(seconds=10)).logs == ['true {"rows.json":0}']
+
+
+def test_an_alert_behind_changed_that_fails_is_sent_in_the_next_round():
+    text = """
+    graphs:
+      start: [every: 1m, log: tick]
+      report: [finish: any, changed: "${outcome.ok}", exec: [ls, back], log: told]
+    """
+    assert run_for(30, text).summary.failed_in_finish == 1
+    Path("back").touch()
+    assert run_for(120, text, START + timedelta(seconds=30)).logs == ["told", "tick", "tick"]
 
 
 def test_a_stop_for_a_host_is_told_and_so_is_the_end():
@@ -296,6 +319,18 @@ def test_a_schedule_may_wait_for_its_first_tick_and_makes_up_for_it_after_a_stop
     outcome = run_for(60, MORNINGS, START + timedelta(hours=9))
     assert outcome.logs == ["2030-01-01T09:00:00Z"]
     assert outcome.summary.next_due == "2030-01-02T05:00:00+00:00"
+
+
+@pytest.mark.parametrize(
+    ("start", "ticks"),
+    [
+        ("2030-03-30T23:50Z", ["01:30+0100", "03:30+0200", "04:30+0200"]),
+        ("2030-10-26T23:50Z", ["02:30+0200", "02:30+0100", "03:30+0100"]),
+    ],
+)
+def test_an_hourly_schedule_follows_the_hours_that_pass_when_the_clocks_change(start, ticks):
+    text = MORNINGS.replace("0 6 *", "30 * *").replace("item", "format_time(item, '%H:%M%z')")
+    assert run_for(3 * 3600, text, datetime.fromisoformat(start), is_trial=True).logs == ticks
 
 
 def test_the_next_tick_is_known_while_a_round_runs():
