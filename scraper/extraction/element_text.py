@@ -75,7 +75,8 @@ def visible_text(element: LexborNode, page: Page) -> str:
             return text
         if element.tag in CODE:
             return only
-        return _lines(only) if is_preformatted(element, page) else text
+        # White space at the end is dropped from preformatted text too.
+        return _lines(only) if text != only.rstrip() and is_preformatted(element, page) else text
     is_pre = is_preformatted(element, page)
     text = _without_edges(_joined(node, page, _PLAIN_GAPS, is_pre))
     if is_pre:
@@ -91,7 +92,7 @@ def marked_text(element: LexborNode, page: Page) -> str:
     """The element's text with a marker at the edges of the elements in it, for reading numbers."""
     node = element.first_child
     if node is not None and node.next is None and (only := node.text_content) is not None:
-        return only if only == collapsed(only) else visible_text(element, page)
+        return only if only.isalnum() else visible_text(element, page)
     return collapsed(_joined(node, page, _MARKED_GAPS, False).replace(_PRE_EDGE, BLOCK_EDGE))
 
 

@@ -56,6 +56,7 @@ class Grids:
                     x += 1
                 if "colspan" not in attributes and "rowspan" not in attributes:
                     slots[x : x + 1] = (cell,)
+                    x += 1
                     continue
                 width = _span(attributes.get("colspan"), _MAX_COLSPAN) or 1
                 # A rowspan of 0 reaches the end of the row group, and no rowspan goes past that.
@@ -71,6 +72,9 @@ class Grids:
         if self._spare_slots < 0:
             limit = f"{MAX_SPANNED_SLOTS:,}"
             raise Failure("overrun", f"`colspan` and `rowspan` add more than {limit} cells")
+        if x == len(slots):
+            slots += [cell] * width
+            return
         slots += [None] * (x + width - len(slots))
         slots[x : x + width] = [cell if each is None else each for each in slots[x : x + width]]
 
