@@ -10,6 +10,8 @@ from scraper.lang.reader import read_text
 from scraper.tools.starter import STARTER
 from scraper.values.failures import Refused
 
+_ADVICE = "# `scraper check` finds mistakes here, and `scraper nodes` lists what a spec can use.\n"
+
 
 def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -18,7 +20,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def perform(options: argparse.Namespace) -> int:
-    path, text = Path(options.path), STARTER
+    path, text = Path(options.path), _ADVICE + STARTER
     if path.is_dir() or options.path.endswith("/"):
         path /= "spec.yaml"
     elif path.suffix.lower() == ".json" and (tree := read_text(STARTER, "spec.yaml", [])):

@@ -1,7 +1,6 @@
 """`scraper nodes`."""
 
 import argparse
-import textwrap
 from collections.abc import Iterator, Mapping
 
 from scraper.cli.loading import registry_of
@@ -11,8 +10,6 @@ from scraper.tools import reference
 from scraper.typing.registry import NodeKind, Registry
 from scraper.typing.signatures import Function
 from scraper.values.failures import Refused
-
-_WIDTH = 100
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -40,7 +37,7 @@ def _listing(registry: Registry) -> Iterator[str]:
     for title, group in groups.items():
         yield f"{title}:"
         for name, declared in sorted(group.items()):
-            yield _column(name, reference.first_sentence(declared.summary))
+            yield reference.column(name, reference.first_sentence(declared.summary))
         yield ""
     yield "`scraper nodes NAME` says more about each."
 
@@ -53,29 +50,6 @@ def _about(name: str, registry: Registry, as_markdown: bool) -> Iterator[str]:
         hint = hint or "`scraper nodes` lists them"
         raise Refused(f"there is no node or function `{name}`; {hint}")
     if name in kinds:
-        yield (reference.kind_markdown if as_markdown else _kind_text)(kinds[name])
+        yield (reference.kind_markdown if as_markdown else reference.kind_text)(kinds[name])
     if overloads:
-        yield (reference.function_markdown if as_markdown else _function_text)(overloads)
-
-
-def _kind_text(kind: NodeKind) -> str:
-    options = []
-    for option in (kind.options[name] for name in kind.option_names):
-        default = reference.default_of(option)
-        facts = [option.form.name, default if option.required else default and f"default {default}"]
-        options.append(_column(option.name, f"({', '.join(filter(None, facts))}) {option.help}"))
-    example = kind.example and f"Example:\n{textwrap.indent(reference.example_of(kind), '  ')}"
-    parts = [kind.summary, "\n".join(options), reference.failures_of(kind.fails), example]
-    return "\n\n".join(filter(None, parts))
-
-
-def _function_text(overloads: list[Function]) -> str:
-    def lines(function: Function) -> Iterator[str | None]:
-        yield from (str(function), function.summary, reference.failures_of(function.fails))
-        yield function.example and f"Example: {function.example}"
-
-    return "\n\n".join("\n  ".join(filter(None, lines(function))) for function in overloads)
-
-
-def _column(name: str, text: str) -> str:
-    return textwrap.fill(text, _WIDTH, initial_indent=f"  {name:13} ", subsequent_indent=" " * 16)
+        yield (reference.function_markdown if as_markdown else reference.function_text)(overloads)

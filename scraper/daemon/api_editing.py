@@ -2,16 +2,19 @@
 
 import json
 from dataclasses import dataclass
+from typing import Any
 
 import trio
 from fastapi import APIRouter, HTTPException, Request
 
+from scraper.built_ins import built_ins
 from scraper.daemon.api import TheJob, TheSupervisor
 from scraper.daemon.checking import contents, digest_of
 from scraper.daemon.drafts import ArgView, Checked, Draft, DraftChecker, is_in_folder
 from scraper.daemon.models import Described
 from scraper.daemon.protocol import Rejected, refusal
 from scraper.daemon.scanner import NAME_RULE, is_name
+from scraper.tools import reference
 from scraper.tools.starter import STARTER
 
 editing = APIRouter()
@@ -25,6 +28,23 @@ class SpecFile(Described):
     """Give it as `based_on` with a change, so that an edit made meanwhile is not overwritten."""
 
 
+@dataclass(frozen=True)
+class Args(Described):
+    declared: list[ArgView]
+    """By the job's file, and checked with the values in the job's `settings`."""
+    in_force: dict[str, Any]
+    """What the accepted version runs with, defaults included."""
+
+
+@dataclass(frozen=True)
+class Help(Described):
+    name: str
+    kind: str
+    """`node`, `section` or `function`."""
+    summary: str
+    text: str
+
+
 def _checker(request: Request) -> DraftChecker:
     checker: DraftChecker = request.app.state.draft_checker
     return checker
@@ -32,8 +52,23 @@ def _checker(request: Request) -> DraftChecker:
 
 @editing.get("/api/starter")
 async def show_starter() -> SpecFile:
-    """A spec to begin with, as `scraper init` writes it."""
+    """The spec that `scraper init` begins with."""
     return SpecFile("spec.yaml", STARTER, digest_of(None))
+
+
+@editing.get("/api/reference")
+def list_built_ins() -> list[Help]:
+    """What a spec can use, as `scraper nodes` tells it."""
+    registry, brief = built_ins(), reference.first_sentence
+    helps = [
+        Help(name, kind, brief(each.summary), reference.kind_text(each))
+        for kind, group in (("node", registry.nodes), ("section", registry.sections))
+        for name, each in sorted(group.items())
+    ]
+    return helps + [
+        Help(name, "function", brief(overloads[0].summary), reference.function_text(overloads))
+        for name, overloads in sorted(registry.functions.items())
+    ]
 
 
 @editing.get("/api/jobs/{name}/spec")
@@ -63,10 +98,13 @@ async def check_draft(draft: Draft, supervisor: TheSupervisor, request: Request)
 
 
 @editing.get("/api/jobs/{name}/args")
-async def list_args(job: TheJob, request: Request) -> list[ArgView]:
-    """The args that the accepted version declares, or else the file. Values are in `settings`."""
-    if accepted := job.record.accepted:
-        files = accepted.sources.files
-    else:
-        files = {job.file: contents(job.file) if is_in_folder(job.file) else None}
-    return (await _checker(request).check(files, job.record.settings.args)).args or []
+async def show_args(job: TheJob, request: Request) -> Args:
+    """To give args, send them with `PUT /api/jobs/NAME`."""
+    checker, accepted, given = _checker(request), job.record.accepted, job.record.settings.args
+    text = contents(job.file) if is_in_folder(job.file) else None
+    declared = (await checker.check({job.file: text}, given)).args
+    if not accepted:
+        return Args(declared or [], {})
+    used = (await checker.check(accepted.sources.files, accepted.settings.args)).args or []
+    in_force = {arg.name: accepted.settings.args.get(arg.name, arg.default) for arg in used}
+    return Args(used if declared is None else declared, in_force)

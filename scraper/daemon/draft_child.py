@@ -4,7 +4,7 @@ import json
 import os
 import signal
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -54,8 +54,8 @@ def check(files: dict[str, str | None], args: dict[str, Any]) -> Checked:
 
 def _mark(diagnostic: Diagnostic, draft: Path) -> Mark:
     source, start, end = diagnostic.span
-    at = {"start": start, "end": end} if source.name == str(draft) else {}
-    return Mark(**vars(problem_of(diagnostic)), **at)
+    mark = Mark(**vars(problem_of(diagnostic)), hint=diagnostic.hint, notes=diagnostic.notes)
+    return replace(mark, start=start, end=end) if source.name == str(draft) else mark
 
 
 def _view(name: str, arg: Arg, given: dict[str, Any]) -> ArgView:

@@ -28,6 +28,8 @@ class Draft(Described):
 
 @dataclass(frozen=True)
 class Mark(Problem):
+    hint: str | None = None
+    notes: tuple[str, ...] = ()
     start: int | None = None
     """Where it is in the draft, in characters from 0. Null if it is about another file."""
     end: int | None = None

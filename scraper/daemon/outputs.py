@@ -16,6 +16,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from io import BufferedReader
 from itertools import islice
 from pathlib import Path
@@ -25,7 +26,7 @@ from scraper.daemon.models import Described
 from scraper.formats.format import Unusable
 from scraper.formats.layout import Layout
 from scraper.formats.reading.reader import Bad, Reading
-from scraper.outputs.files import NEW
+from scraper.outputs.files import path_beside
 from scraper.outputs.paths import Target
 from scraper.outputs.tables import quoted
 from scraper.values.failures import Failure
@@ -33,6 +34,8 @@ from scraper.values.types import JSON
 from scraper.values.urls import URL_START
 
 _LONGEST_LINE = 1 << 20
+
+Effect = Literal["replaces", "appends", "updates", "prunes"]
 
 
 @dataclass(frozen=True)
@@ -49,8 +52,8 @@ class OutputView(Described):
     format: str
     rows: int
     """That the last run has written."""
-    new_run: Literal["replaces", "appends", "updates"]
-    """What a new run does to the rows that are there."""
+    new_run: Effect
+    """What a new run does to the rows that are there. `prunes` is for `missing: delete`."""
     is_local: bool
     """False for what is on a server, or has gone to a pipe."""
     file: FileView | None
@@ -80,12 +83,13 @@ class StoredOutput:
     def __init__(self, key: str, state: bytes) -> None:
         data = json.loads(state)
         self.id, self.path, self._rows = key, str(data["name"]), int(data["rows"])
-        self._layout, self._target = Layout.from_data(data["layout"]), Target(*data["place"])
+        self.table: str | None = data["layout"]["table"]
+        self._stored_layout, self._target = data["layout"], Target(*data["place"])
         self._is_beside = bool(data.get("is_beside"))
 
-    @property
-    def table(self) -> str | None:
-        return self._layout.table
+    @cached_property
+    def _layout(self) -> Layout:
+        return Layout.from_data(self._stored_layout)
 
     @property
     def _is_local(self) -> bool:
@@ -93,7 +97,7 @@ class StoredOutput:
 
     def view(self) -> OutputView:
         layout = self._layout
-        effect: Literal["replaces", "appends", "updates"] = "updates"
+        effect: Effect = "prunes" if layout.missing == "delete" else "updates"
         if not layout.unique:
             effect = "appends" if layout.append or layout.traits.tables else "replaces"
         about = self.id, self.path, self.table, layout.format, self._rows, effect, self._is_local
@@ -122,7 +126,7 @@ class StoredOutput:
         is_own = is_direct or (is_written and str(real) == self._target.real)
         if not is_own or real.is_relative_to((folder / ".scraper").resolve()):
             raise NotServed(f"{self.path} leads to a file that this job has not written")
-        path = f"{real}{NEW}" if is_new else str(real)
+        path = path_beside(str(real), self.id) if is_new else str(real)
         if not (os.path.lexists(path) and stat.S_ISREG(os.lstat(path).st_mode)):
             raise NotServed(f"there is no file {os.path.relpath(path)}")
         return path

@@ -22,6 +22,12 @@ _LONGEST_NAME = 255
 NEW = ".new"
 
 
+def path_beside(real: str, key: str) -> str:
+    """Where the new rows of the output with this key collect."""
+    fits = len(os.fsencode(os.path.basename(real) + NEW)) <= _LONGEST_NAME
+    return real + NEW if fits else os.path.join(os.path.dirname(real), key + NEW)
+
+
 class File(Formatted):
     """An output file. Its path is untouched until a row is committed, or it is published.
 
@@ -34,11 +40,7 @@ class File(Formatted):
     @property
     def path(self) -> str:
         """Where the rows are written for now."""
-        real = self.place.real
-        if not self.is_beside:
-            return real
-        fits = len(os.fsencode(os.path.basename(real) + NEW)) <= _LONGEST_NAME
-        return real + NEW if fits else os.path.join(self.folder, self.key + NEW)
+        return path_beside(self.place.real, self.key) if self.is_beside else self.place.real
 
     @property
     def is_waiting(self) -> bool:

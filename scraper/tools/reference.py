@@ -2,7 +2,7 @@
 
 import json
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from scraper.typing.definitions import Definition
 from scraper.typing.options import Option
@@ -64,6 +64,29 @@ def function_markdown(overloads: Iterable[Function]) -> str:
         about = filter(None, [function.summary, failures_of(function.fails), example])
         parts += [f"`{function}`", " ".join(about)]
     return "\n\n".join(parts)
+
+
+def kind_text(kind: NodeKind) -> str:
+    options = []
+    for option in (kind.options[name] for name in kind.option_names):
+        default = default_of(option)
+        facts = [option.form.name, default if option.required else default and f"default {default}"]
+        options.append(column(option.name, f"({', '.join(filter(None, facts))}) {option.help}"))
+    example = kind.example and f"Example:\n{textwrap.indent(example_of(kind), '  ')}"
+    parts = [kind.summary, "\n".join(options), failures_of(kind.fails), example]
+    return "\n\n".join(filter(None, parts))
+
+
+def function_text(overloads: list[Function]) -> str:
+    def lines(function: Function) -> Iterator[str | None]:
+        yield from (str(function), function.summary, failures_of(function.fails))
+        yield function.example and f"Example: {function.example}"
+
+    return "\n\n".join("\n  ".join(filter(None, lines(function))) for function in overloads)
+
+
+def column(name: str, text: str) -> str:
+    return textwrap.fill(text, 100, initial_indent=f"  {name:13} ", subsequent_indent=" " * 16)
 
 
 def first_sentence(summary: str) -> str:

@@ -2,7 +2,6 @@
 
 STARTER = """\
 # Lists a page, and those on its site that it links to, in pages.csv.
-# `scraper check` finds mistakes in this file, and `scraper nodes` lists what it can use.
 args:
   url: {as: url, help: The page to begin at}
 

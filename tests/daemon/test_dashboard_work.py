@@ -50,6 +50,9 @@ def test_from_an_empty_folder_to_downloaded_data(blank, tmp_path, site, expect):
         spec, problems = page.get_by_label("Spec"), section(page, "Problems")
         expect(page.get_by_label("url")).to_have_attribute("aria-invalid", "true")
 
+        page.get_by_label("Find a node or a function").fill("follow")
+        section(page, "Reference").locator("summary").first.click()
+        expect(page.locator(".help[open] pre")).to_contain_text("depth")
         page.get_by_label("Name").fill("shop")
         spec.fill(SHOP.replace("extract", "extrct"))
         problems.get_by_role("button", name="did you mean `extract`?").click()
@@ -148,6 +151,7 @@ def test_args_are_given_on_the_page_and_changing_them_asks_first(page, daemon, e
     page.get_by_label("times").fill("3")
     button(page, "Save args").click()
     expect(page.get_by_role("alert")).to_contain_text("begin again with “Start afresh”")
+    expect(section(page, "Args")).to_contain_text("In force: 2")
     button(page, "Save and start afresh").click()
     expect(page.get_by_role("dialog")).to_contain_text("The unfinished run is given up")
     answer(page, "Start afresh")

@@ -41,6 +41,7 @@ function pathOf(name, part, query) {
 export const jobs = (signal) => get("/api/jobs", signal);
 export const health = (signal) => get("/health", signal);
 export const starter = () => ask("/api/starter");
+export const reference = () => ask("/api/reference");
 export const check = (draft) => ask("/api/check", { method: "POST", body: draft });
 export const part = (name, path, query) => ask(pathOf(name, path, query));
 export const act = (name, action, body) => ask(pathOf(name, action), { method: "POST", body });

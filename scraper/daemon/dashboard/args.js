@@ -9,7 +9,7 @@ import { advisesFresh } from "./troubles.js";
 const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 
 /** A field for each arg that the spec declares. An empty one leaves its arg to the default. */
-export function argFields(declared, given, onChange) {
+export function argFields(declared, given, onChange, inForce = {}) {
   const field = ({ name, shape, help, is_required, problem, default: fallback }) => {
     const oninput = ({ target }) => {
       const { [name]: _, ...others } = given;
@@ -17,6 +17,8 @@ export function argFields(declared, given, onChange) {
     };
     const value = Object.hasOwn(given, name) ? asText(given[name]) : "";
     const placeholder = is_required ? "required" : `${asText(fallback)} (default)`;
+    const running = Object.hasOwn(inForce, name) && asText(inForce[name]);
+    const differs = running !== false && running !== (value || asText(fallback));
     return h(
       "label.field",
       { key: name },
@@ -30,6 +32,7 @@ export function argFields(declared, given, onChange) {
         "aria-invalid": Boolean(problem),
       }),
       help && h("small.faint", {}, help),
+      differs && h("small", {}, `In force: ${running}`),
       problem && h("small.bad", {}, problem),
     );
   };
@@ -43,11 +46,11 @@ export function onlyDeclared(given, declared) {
 }
 
 export function args(job, page) {
-  const asOf = [job.version, job.settings.args, job.problems];
+  const asOf = [job.version, job.settings.args, job.problems, job.pending_edit];
   const { value } = page.query(["args", job.name], asOf, () => api.part(job.name, "args"));
-  if (!value?.length) return null;
+  if (!value?.declared.length) return null;
   const { typed } = page.view;
-  const change = typed && { args: onlyDeclared(typed, value) };
+  const change = typed && { args: onlyDeclared(typed, value.declared) };
   const saving = (save) => async () => {
     if (await save()) page.view.typed = null;
   };
@@ -69,14 +72,19 @@ export function args(job, page) {
     ),
   ];
   // The problems are those of the saved values.
-  const declared = typed ? value.map((arg) => ({ ...arg, problem: null })) : value;
+  const declared = value.declared.map((arg) => ({ ...arg, problem: !typed && arg.problem }));
   return section(
     "Args",
     h("div.actions", {}, buttons),
     h(
       "div.card",
       {},
-      argFields(declared, typed ?? job.settings.args, (next) => page.change({ typed: next })),
+      argFields(
+        declared,
+        typed ?? job.settings.args,
+        (next) => page.change({ typed: next }),
+        value.in_force,
+      ),
     ),
     typed && note("These values are not saved yet."),
   );

@@ -8,10 +8,10 @@ import { button } from "./parts.js";
 const MAX_NAMED = 8;
 const COPIES = "The last three versions of a replaced file are kept beside the journal.";
 
-/** `work` is done unless the job is busy with another button's. */
+/** A job does one thing at a time. A button that is `of` one of its parts waits only for itself. */
 export function control(job, label, page, work, { of = job.name, ...attributes } = {}) {
-  const state = { isBusy: page.pending.has(job.name), "aria-label": `${label}: ${of}` };
-  return button(label, () => page.act(job.name, label, work), { ...state, ...attributes });
+  const state = { isBusy: page.pending.has(of), "aria-label": `${label}: ${of}` };
+  return button(label, () => page.act(job.name, label, work, of), { ...state, ...attributes });
 }
 
 const posting = (job, action, body) => () => api.act(job.name, action, body);
@@ -109,6 +109,7 @@ async function costOfNewRun(job) {
     replaces: "is replaced.",
     appends: "keeps its rows and gets the new run's too, so rows may be there twice.",
     updates: "keeps its rows, and those with the same key are overwritten.",
+    prunes: "has its rows overwritten by key, and loses those that the new run does not write.",
   };
   const present = outputs.filter((output) => output.file || output.rows);
   const lines = present.flatMap((output) => [
@@ -116,12 +117,13 @@ async function costOfNewRun(job) {
     ...(output.new_file ? [`The new rows that wait beside ${output.path} are dropped.`] : []),
   ]);
   return [
+    "A new run begins from the start.",
     job.status === "finished"
       ? given && `The last run's ${given} can no longer be retried.`
       : `The unfinished run is given up${given && `, with its ${given}`}.`,
-    "A new run begins from the start.",
     isUnknown && "The journal cannot be read, so the outputs that it replaces are not known.",
     ...abridged(lines, lines.length + total - outputs.length),
+    job.pending_edit && "The edit is taken up, and may write to other outputs than these.",
     present.some((output) => output.new_run === "replaces") && COPIES,
   ];
 }

@@ -12,8 +12,10 @@ const ROWS_A_PAGE = 50;
 
 export function data(job, page) {
   const start = page.view.firstOutput ?? 0;
-  const asOf = [page.details.asOf, start];
-  const { value, error } = page.query(["outputs", job.name], asOf, () =>
+  // Thousands of outputs take long to list, so that is not repeated for every row that comes.
+  const hasMany = Object.keys(job.summary?.outputs ?? {}).length > OUTPUTS_A_PAGE;
+  const state = hasMany ? [job.status, job.last, page.details.period] : page.details.asOf;
+  const { value, error } = page.query(["outputs", job.name], [state, start], () =>
     api.part(job.name, "outputs", { start, count: OUTPUTS_A_PAGE }),
   );
   if (error) return section("Data", null, note(error.message));

@@ -6,8 +6,8 @@ import { codeField, select } from "./code.js";
 import { control, startedAfresh } from "./controls.js";
 import { confirmed } from "./dialog.js";
 import { h } from "./dom.js";
-import { counted } from "./format.js";
-import { addressOf, button, missingJob, note, section } from "./parts.js";
+import { addressOf, advice, button, missingJob, note, section } from "./parts.js";
+import { reference } from "./reference.js";
 import { advisesFresh, refusal } from "./troubles.js";
 
 const TYPING_PAUSE_MS = 300;
@@ -84,6 +84,7 @@ export function editorPage(page) {
         note(effectOfSaving(job)),
       ),
     ),
+    reference(page),
   );
 }
 
@@ -116,10 +117,12 @@ function problems({ value, error }) {
     h(
       "button",
       { class: problem.severity, onclick: () => problem.start === null || select(problem) },
-      h("pre", {}, problem.text),
+      h("small", {}, `${problem.severity} at ${problem.place}`),
+      h("span", {}, problem.message),
+      [problem.hint, ...problem.notes].map((text) => text && h("span.faint", {}, advice(text))),
     );
-  const lacking = value.args?.filter((arg) => arg.problem).length;
-  const verdict = lacking ? `The spec is fine, but for ${counted(lacking, "arg")}.` : "None found.";
+  const lacking = value.args?.some((arg) => arg.problem);
+  const verdict = lacking ? "None in the spec, but see Args." : "None found.";
   return [
     value.problems.length ? value.problems.map(entry) : note(verdict),
     value.is_partial &&
@@ -135,13 +138,14 @@ function effectOfSaving(job) {
   return "When you save, the run goes on with the edit.";
 }
 
-async function changeOf(draft) {
+async function changeOf(draft, { jobs, name: opened }) {
   const { name, text, args } = draft;
   const { args: declared } = await api.check({ name, text, args }).catch(() => ({}));
   return {
     text: text.replaceAll("\n", draft.lineEnd),
     args: declared ? onlyDeclared(args, declared) : args,
-    based_on: draft.digest,
+    // A job that was removed meanwhile is made anew.
+    based_on: jobs.some((job) => job.name === opened) ? draft.digest : "",
   };
 }
 
@@ -155,7 +159,7 @@ function saving(label, draft, page, save, attributes) {
   const { name } = page;
   const work = async () => {
     if (!draft.name.trim()) throw new Error("The job needs a name.");
-    if (!(await save(await changeOf(draft)))) return;
+    if (!(await save(await changeOf(draft, page)))) return;
     // The job's page is opened before the list of jobs is refreshed.
     page.jobs = await api.jobs(new AbortController().signal);
     leave(name, draft.name);

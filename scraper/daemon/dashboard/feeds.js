@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { moment, shorten } from "./format.js";
-import { choice, pane, section } from "./parts.js";
+import { advice, choice, pane, section } from "./parts.js";
 import { rowTable } from "./rows.js";
 
 const topicOf = ({ kind, name, table }) => JSON.stringify([kind, name, table]);
@@ -29,7 +29,7 @@ export function log(lines) {
       { key: `${number} ${time}`, "data-source": source },
       h("time", {}, moment(time)),
       h("span.source", {}, source),
-      h("bdi", {}, message),
+      h("bdi", {}, source === "daemon" ? advice(message) : message),
     );
   const list = h("ol.log", {}, lines.toReversed().map(entry));
   return lines.length > 0 && section("Log", null, pane("Lines", { class: "feed" }, list));

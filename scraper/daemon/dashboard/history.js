@@ -3,7 +3,7 @@
 import * as api from "./api.js";
 import { h } from "./dom.js";
 import { count, counted, duration, fromNow, moment } from "./format.js";
-import { errors, note, pane, section, table } from "./parts.js";
+import { advice, errors, note, pane, section, table } from "./parts.js";
 
 const A_PAGE = 20;
 const WORDS = { given_up: "given up", running: "not ended" };
@@ -69,7 +69,7 @@ const COLUMNS = [
   ["Failed", (entry) => errors(entry.failed), "number"],
   [
     "Notes",
-    ({ troubles, fields }) => [troubles.map((text) => h("p", {}, text)), fared(fields)],
+    ({ troubles, fields }) => [troubles.map((text) => h("p", {}, advice(text))), fared(fields)],
     "words",
   ],
 ];

@@ -64,12 +64,12 @@ async function detailsOf(job, signal) {
   const period = Math.floor(Date.now() / 1000 / SECONDS.unchanged);
   const asOf = JSON.stringify([job, page.view.step, period]);
   if (page.details?.asOf === asOf && job.status !== "running") return page.details;
-  return { asOf, ...(await api.details(job, page.view.step, signal)) };
+  return { asOf, period, ...(await api.details(job, page.view.step, signal)) };
 }
 
 /** Do the `work` of a job's button, which is labelled `what`. */
-async function act(name, what, work) {
-  page.pending.add(name);
+async function act(name, what, work, busy) {
+  page.pending.add(busy);
   page.refusal = null;
   draw();
   const error = await work().then(
@@ -77,7 +77,7 @@ async function act(name, what, work) {
     (reason) => reason,
   );
   await refresh();
-  page.pending.delete(name);
+  page.pending.delete(busy);
   if (error) {
     page.refusal = { name, what, error, state: stateOf(jobNamed(name)) };
     scrollTo(0, 0);

@@ -126,6 +126,7 @@ export function navigation({ jobs, name }) {
 
 function remark(job) {
   if (job.version !== null && hasErrors(job)) return h("small.bad", {}, "edit rejected");
+  if (job.status === "rejected") return h("small.bad", {}, "rejected");
   if (job.is_overdue) return h("small.bad", {}, "overdue");
   if (job.summary?.failed) return h("small.bad", {}, `${shortCount(job.summary.failed)} failed`);
   if (job.troubles.length) return h("small.bad", {}, "troubled");

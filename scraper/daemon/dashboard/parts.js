@@ -40,7 +40,8 @@ export function notice(tone, title, remark, texts = [], buttons = []) {
 export function advice(text) {
   return text
     .replace(/`(scraper run )?--fresh`|(?<= with )--fresh/g, "“Start afresh”")
-    .replace(/give `[^`=]+=…`/g, "give it under Args");
+    .replace(/give `[^`=]+=…`/g, "give it under Args")
+    .replace("`scraper nodes` lists", "the editor's Reference lists");
 }
 
 /** Buttons that turn pages. Without a `total`, `turn` is given -1 for the last page. */
