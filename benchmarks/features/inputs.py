@@ -10,10 +10,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 from random import Random
 from typing import Any, NamedTuple
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
+from reportlab.platypus import SimpleDocTemplate, Table
 
 PYTHON_MANUAL = Path("/usr/share/doc/python3.11/html")
 POSTGRES_MANUAL = Path("/usr/share/doc/postgresql-doc-15/html")
@@ -63,6 +65,17 @@ def sales_xlsx(folder: Path, count: int) -> None:
 
 def sales_parquet(folder: Path, count: int) -> None:
     pq.write_table(pa.Table.from_pylist(records(count)), folder / "sales.parquet")
+
+
+def sales_zip(folder: Path, count: int) -> None:
+    with ZipFile(folder / "sales.zip", "w", ZIP_DEFLATED) as archive:
+        archive.writestr("sales.csv", "".join("{},{},{},{}\n".format(*s) for s in sales(count)))
+
+
+def sales_pdf(folder: Path, count: int) -> None:
+    grid = [("GRID", (0, 0), (-1, -1), 0.5, "black")]
+    table = Table([Sale._fields, *sales(count)], style=grid, repeatRows=1)
+    SimpleDocTemplate(str(folder / "sales.pdf")).build([table])
 
 
 def sales_db(folder: Path, count: int) -> None:
