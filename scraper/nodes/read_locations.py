@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 Parts = list[str | syntax.Syntax]
 
 _WEB = re.compile(r"(?i)https?://")
+_QUERY = re.compile(r"\?[^/]*=")
 _END_OF_ZIP = re.compile(r"(?i)(?<=\.zip)/")
 _LAST_GLOB = re.compile(r"/(?=[^/?&=]*\*[^?&=]*\.[^?&=]+$)")
 
@@ -53,8 +54,8 @@ def location_of(
     ]
     parts: Parts = [*term.parts] if isinstance(term, syntax.Text) else [term]
     first = parts[0] if isinstance(parts[0], str) else scope.peek(parts[0])
-    if isinstance(first, syntax.Constant) and isinstance(first.value, str):
-        parts[0] = first = first.value
+    if isinstance(first, syntax.Constant):
+        parts[0] = first = str(first.value)
     if isinstance(first, str):
         is_url = bool(_WEB.match(first))
         for name in given if syntax.literal_start(term) and not is_url else ():
@@ -62,7 +63,7 @@ def location_of(
         if is_remote(first):
             return _in_storage(scope, term)
     elif isinstance(first, syntax.Invalid):  # An arg whose value is not known yet.
-        is_url = bool(given) or "?" in "".join(p for p in parts if isinstance(p, str))
+        is_url = bool(given) or any(_QUERY.search(p) for p in parts if isinstance(p, str))
     else:
         is_link = isinstance(first, syntax.Name) and first.name == "url"
         is_url = bool(given) or is_link or scope.expr(first).type is SECRET

@@ -282,3 +282,13 @@ def test_without_a_header_a_cell_too_many_is_not_dropped():
 )
 def test_the_checker_refuses_what_cannot_be_read(options):
     assert codes(f"- {{{options}}}\n- log: x") == ["bad-input"]
+
+
+@pytest.mark.parametrize(
+    ("path", "found"),
+    [("'${at}/a?.csv'", []), ("'${at}/a.csv?b=1'", []), ("[a.csv]", ["type-mismatch"])],
+)
+def test_a_read_is_checked_before_its_args_are_known(path, found):
+    nodes = f"{{read: {path}, format: csv}}" if found else f"read: {path}"
+    spec = f"args: {{at: {{as: str}}}}\ngraphs: {{start: [{nodes}, log: '${{at}}']}}"
+    assert codes(spec) == found

@@ -7,6 +7,7 @@ A configuration is a tuple of flows. A flow that waits holds its children, so a 
 import re
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
+from fnmatch import fnmatch
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -25,7 +26,7 @@ END = None
 # No scenario is long enough to reach this cap.
 MAX_CARRIES = 10
 # After these a flow has a new save point, so it will not fetch the URL that it was sent again.
-EFFECTS = {"write", "dispatch", "emit", "once", "limit", "changed", "each", "fork"}
+EFFECTS = {"write", "dispatch", "emit", "once", "limit", "changed", "each", "read", "fork"}
 
 
 class Frame(NamedTuple):
@@ -288,8 +289,9 @@ def run_node(flow, node, form, world):
         case "try":  # TRY
             frame = Frame("try", node, (flow.map, flow.bound), form.retries)
             return enter(flow, form.try_, frame), NOTHING
-        case "each":
-            waiting = Waiting(elements=tuple(enumerate(walked(value(form.each)))))
+        case "each" | "read":
+            elements = rows_at(value(form.read)) if node.name == "read" else value(form.each)
+            waiting = Waiting(elements=tuple(enumerate(walked(elements))))
             if form.do:  # MAP-JOIN
                 return replace(flow, waiting=waiting), NOTHING
             reader = Flow(node, flow.map, waiting=waiting, is_detached_reader=True)  # MAP
@@ -322,6 +324,11 @@ def run_node(flow, node, form, world):
     raise NotImplementedError(node.name)
 
 
+def rows_at(url):
+    files = (rows for name, rows in site.FILES.items() if fnmatch(name, url.rpartition("/")[2]))
+    return tuple(Frozen(n=number) for rows in files for number in rows)
+
+
 def sent_key(flow, target, url):
     return "round", target, flow.lineage.event, url
 
@@ -339,7 +346,8 @@ def fetch(flow, node, url, world):
     page = site.page_at(url, world.hour)
     require(page or 404 in (node.config.allow or ()), "http")
     fields, found = (Frozen(page.fields), tuple(page.links)) if page else (Frozen(), ())
-    value = Frozen(url=url, status=200 if page else 404, fields=fields, links=found)
+    value = Frozen(url=url, status=200 if page else 404, fields=fields, anchors=found)
+    value = Frozen({**value, "links": Frozen(site.link_header_of(url) if page else {})})
     value = Frozen({**value, "cells": site.cells_of(url) if page else ()})
     return bind(after(flow, node), {str(node.config.put): value}), effect
 
@@ -375,7 +383,7 @@ def links(flow, node):
     if flow.lineage.depth >= how.get("depth", 1_000):
         return []
     home = page["url"].rsplit("/", 2)[0]
-    urls = [home + link if link.startswith("/") else link for link in page["links"]]
+    urls = [home + link if link.startswith("/") else link for link in page["anchors"]]
     urls = [url for url in urls if how.get("offsite") or url.startswith(home)]
     return [url.partition("#")[0] for url in urls if re.search(how.get("match", ""), url)]
 

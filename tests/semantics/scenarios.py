@@ -152,6 +152,7 @@ class EffectsGenerator(Generator):
         control = [self.if_, self.loop, self.dispatch, self.each, self.fork, self.fork]
         control += [self.each_do] * 2 + [self.try_] * 3 * self.may_fail
         control += [self.crawl] * 6 * self.has_web + [self.table] * 2 * self.has_web
+        control += [self.read] * self.has_web
         nodes = []
         for _ in range(length):
             self.size += 1
@@ -240,8 +241,19 @@ class EffectsGenerator(Generator):
         folder = self.pick(["page", "page", "private"] + ["flaky"] * 3 * self.may_fail)
         node = self.request(f"{URL}/{folder}/{self.template(keys, 'int')}")
         if folder != "private" and self.chance(0.2):
-            return [node | {"json": f"${{{self.safe_number(keys)}}}"}]
+            number = f"${{{self.safe_number(keys)}}}"
+            return [node | self.pick([{"json": number}, {"body": f"<n>{number}</n>"}])]
+        if self.chance(0.1):
+            return [node, self.row("next: page.links.next")]
         return [node, self.extract(keys)] if self.chance(0.5) else [node]
+
+    def read(self, keys, depth):
+        inner = dict(keys)
+        rebind(inner, {"row": None})
+        del inner["row"]
+        inner["row.n"] = "int"
+        source = {"read": f"{URL}/rows.zip/{self.pick('**ab')}.csv", "robots": False, "put": "row"}
+        return [source | {"header": False, "as": {"n": "int"}, "do": self.nodes(inner, depth)}]
 
     def extract(self, keys, name=None):
         field = {"css": f".{name or self.pick(['number', 'odd'])}", "as": "int"}

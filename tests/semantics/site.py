@@ -3,14 +3,18 @@
 It changes on the hour. Each run and each round of a scenario has an hour of its own.
 """
 
+import io
 import zlib
 from typing import NamedTuple
+from zipfile import ZipFile, ZipInfo
 
 import httpx
 import trio
 
 URL = "http://shop.test"
 HOUR = 3600
+# The files in `/rows.zip`, each of one column without a header.
+FILES = {"a.csv": [2, 0], "b.csv": [1]}
 # For each item, its price in each hour.
 PRICES = [(100, 80, 100), (5, 5, 5), (7, 7, 9), (1, 2, 3)]
 LINKS = [
@@ -58,12 +62,27 @@ def cells_of(url):
     return [(number, 7), ("x", number), ("x", number, "y"), ("x",)][number % 4]
 
 
+def link_header_of(url):
+    """Each page with an even number names the next."""
+    start, _, number = url.rpartition("/")
+    return {} if int(number) % 2 else {"next": f"{start}/{int(number) + 1}"}
+
+
+def archive():
+    with ZipFile(data := io.BytesIO(), "w") as zipped:
+        for name, numbers in FILES.items():
+            zipped.writestr(ZipInfo(name), "".join(f"{number}\n" for number in numbers))
+    return data.getvalue()
+
+
 class Transport(httpx.AsyncBaseTransport):
     async def handle_async_request(self, request):
         url = str(request.url)
         if url.endswith("/robots.txt"):
             return httpx.Response(200, text="User-agent: *\nDisallow: /private/")
         await trio.sleep((0, 0.001, 0.003, 0.3)[zlib.crc32(url.encode()) % 4])
+        if url.endswith(".zip"):
+            return httpx.Response(200, content=archive())
         if destination(url) != url:
             return httpx.Response(301, headers={"Location": destination(url)})
         if not (page := page_at(url, hour_now())):
@@ -73,7 +92,8 @@ class Transport(httpx.AsyncBaseTransport):
         fields += f"<table><tr><th>N{cells}</table>"
         links = "".join(f'<a href="{link}">link</a>' for link in page.links)
         data = DATA.replace("N", str(page.fields["number"]))
-        return httpx.Response(200, html=fields + links + data)
+        header = ", ".join(f"<{to}>; rel={rel}" for rel, to in link_header_of(url).items())
+        return httpx.Response(200, html=fields + links + data, headers={"Link": header})
 
 
 def hour_now():
