@@ -62,13 +62,9 @@ class Mirror:
                     raise self._conflict()
             receipt.version, receipt.content = version, found
         self._save(_Receipt(receipt.version, receipt.content, content, receipt.stamp))
-        try:
-            with open(self.path, "rb") as file:
-                storage.put(file, path)
-            self._save(_Receipt(storage.version(path), content, None, stamp))
-        except OSError as error:
-            advice = "Its rows are safe, and the same command sends them again"
-            raise OSError(error.errno, f"{error.strerror or error}. {advice}") from None
+        with open(self.path, "rb") as file:
+            storage.put(file, path)
+        self._save(_Receipt(storage.version(path), content, None, stamp))
 
     def _conflict(self) -> Unusable:
         return Unusable(

@@ -15,7 +15,15 @@ from obstore.store import from_url
 from scraper.remote.address import Address
 from scraper.values.secrets import SHORTEST_DISTINCT, Vault
 
-RETRIES = 10
+_RETRY: Any = {
+    "max_retries": 8,
+    "retry_timeout": timedelta(minutes=5),
+    "backoff": {
+        "init_backoff": timedelta(seconds=1),
+        "max_backoff": timedelta(seconds=10),
+        "base": 2,
+    },
+}
 _STALL = timedelta(minutes=2)
 _IS_CREDENTIAL = re.compile(r"(?:AWS|GOOGLE|AZURE)_.*(?:KEY|SECRET|TOKEN)").match
 _CAUSES: dict[type, tuple[int, str]] = {
@@ -78,8 +86,7 @@ class Bucket:
     def _new_store(self) -> Any:
         # Plain HTTP is used only if the user has set such an endpoint.
         client: Any = {"allow_http": True, "timeout": timedelta(days=1), "read_timeout": _STALL}
-        retry: Any = {"max_retries": RETRIES, "retry_timeout": timedelta(minutes=5)}
-        return from_url(self._url, client_options=client, retry_config=retry)
+        return from_url(self._url, client_options=client, retry_config=_RETRY)
 
 
 def _cause_of(error: Exception, settings: dict[str, str]) -> str:

@@ -77,7 +77,7 @@ def test_a_failed_upload_is_loud_and_loses_no_row(server, when, mode):
     url = f"{server.url}/a.csv"
     server.put("a.csv", csv(1))
     server.fails = when
-    with pytest.raises(StorageError, match=f"cannot upload {url}: .*rows are safe") as raised:
+    with pytest.raises(StorageError, match=f"cannot upload {url}: ") as raised:
         run(numbers(url, [2], "append: true"))
     assert server.files() == {"a.csv": csv(1) if when == "before" else csv(1, 2)}
     server.fails = None
