@@ -34,6 +34,10 @@ def review(places: list[Place], outputs: list[list[Destination]]) -> Iterator[Di
                 hint = f"put this `write` before the `{mark.node.name}`"
                 yield Diagnostic("bad-output", message, write.span, hint)
         above = [schedule for schedule in schedules if own & rounds[schedule]]
+        if any(place.is_in_finish for place in own):
+            problem = "`missing` acts when a run or a round ends, which is before a `finish` graph"
+            yield Diagnostic("bad-output", problem, writes[0].span)
+            continue
         if is_endless and not above:
             problem = "`missing` acts when a run or a round ends, and this run never ends"
         elif above and (len(above) > 1 or own & outside or _is_repeated(above[0], places)):

@@ -243,6 +243,17 @@ def test_the_checker_allows_a_mark_that_holds_back_no_row(nodes):
     assert "bad-output" not in codes(f"graphs: {{start: [{nodes}]}}")
 
 
+def test_the_checker_refuses_it_in_a_finish_graph():
+    assert codes(f"graphs: {{start: [log: a], last: [finish: ok, {WRITE}]}}") == ["bad-output"]
+
+
+def test_a_run_that_does_not_meet_a_requirement_deletes_nothing():
+    text = "require: ['${outcome.rows > 1}']\n"
+    run(text + spec_text(listing("t.db", "delete", [1, 2])))
+    assert not run(text + spec_text(listing("t.db", "delete", [3]))).ok
+    assert ids_in("t.db") == [1, 2, 3]
+
+
 def test_a_mark_in_a_do_holds_back_no_row_after_it():
     text = f"- {{each: [1], do: [changed: '${{item}}']}}\n- {WRITE}"
     assert run(text).ok and run(text).ok
