@@ -79,6 +79,7 @@ _ALL = [
     Case("write_parquet", [100, 600_000], "rows", args=["count"]),
     Case("write_sqlite", [100, 600_000], "rows", args=["count"]),
     Case("write_unique", [100, 300_000], "rows", args=["count"]),
+    Case("write_missing", [100, 300_000], "rows", args=["count"]),
     Case("sql_rows", [100, 300_000], "rows", [inputs.sales_db]),
     Case("sql_lookups", [100, 60_000], "queries", [inputs.sales_csv, inputs.sales_db]),
     Case("functions", [100, 400_000], "rows", args=["count"]),
