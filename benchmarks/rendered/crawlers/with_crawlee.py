@@ -15,8 +15,8 @@ from crawlee.browsers import BrowserPool, PlaywrightBrowserPlugin
 from crawlee.configuration import Configuration
 from crawlee.crawlers import PlaywrightCrawler, PlaywrightCrawlingContext
 from crawlee.storage_clients import MemoryStorageClient
+from flags import FLAGS
 
-FLAGS = ["--disable-gpu", "--blink-settings=imagesEnabled=false"]
 # Waiting in the page is cheaper than `wait_for_selector`, which loads Playwright's own scripts.
 READ = """async () => {
     const all = css => [...document.querySelectorAll(css)];

@@ -8,13 +8,13 @@ import sys
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
+from flags import FLAGS
 from scrapy import Request, Spider
 from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.http import TextResponse
 from scrapy_playwright.page import PageMethod
 
 URL, BROWSER, TABS = sys.argv[1:]
-FLAGS = ["--disable-gpu", "--blink-settings=imagesEnabled=false"]
 HANDLER = "scrapy_playwright.handler.ScrapyPlaywrightDownloadHandler"
 # Waiting in the page is cheaper than `wait_for_selector`, which loads Playwright's own scripts.
 WAIT = """async () => {
