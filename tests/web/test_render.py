@@ -348,12 +348,14 @@ def test_a_page_finds_nothing_of_the_one_that_had_its_tab(site, drive):
         history.pushState(0, '', '#a'); history.pushState(0, '', '#b');
         await new Promise(done => indexedDB.open('left').onsuccess = done);
         await caches.open('left');
+        await navigator.storageBuckets.open('left');
         await (await navigator.storage.getDirectory()).getFileHandle('left', {create: true});
         await get('late');
         show('left')"""
     look = """show(JSON.stringify([
         {...sessionStorage}, {...localStorage}, name, window.left, document.cookie, history.length,
         document.referrer, await indexedDB.databases(), await caches.keys(),
+        await navigator.storageBuckets.keys(),
         await Array.fromAsync((await navigator.storage.getDirectory()).keys())]))"""
     markup = "<script src=app.js></script>"
     site.pages = {

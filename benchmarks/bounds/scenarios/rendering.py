@@ -24,7 +24,8 @@ def rows(bench: Bench, times: int) -> Iterator[Row]:
     with watching_memory(note):
         measure(our_crawl(url, "chromium-headless-shell"), bench.folder)
     verify("scraper", bench.folder / ROWS, truth)
-    print(dict(peaks))
     size = f"{count:,} pages"
     yield Row("Rendering, with all of Chromium's processes", size, max(peaks.values()), 1000, "MB")
-    yield Row("Its peak in the last quarter, against the first", size, peaks[3] / peaks[0], 1.15, "×")
+    yield Row(
+        "Its peak in the last quarter, against the first", size, peaks[3] / peaks[0], 1.15, "×"
+    )

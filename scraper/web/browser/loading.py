@@ -69,6 +69,8 @@ class Loader:
         """The response that the main frame shows, or None on the way to the next."""
         self.is_public = source.public
         self.idle_since = math.inf
+        self.next_idle = trio.Event()
+        """It is set, and replaced, whenever the last request in flight has been answered."""
         self.refusals: list[str] = []
         """Why scripts and data did not arrive."""
         self.lost: Failure | None = None
@@ -130,6 +132,8 @@ class Loader:
         self._in_flight -= 1
         if not self._in_flight:
             self.idle_since = trio.current_time()
+            self.next_idle.set()
+            self.next_idle = trio.Event()
 
     async def _document(self, asked: Message) -> Page | None:
         """The source, or where a script has gone since. If that fails, so does the page."""

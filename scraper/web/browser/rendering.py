@@ -21,6 +21,7 @@ from scraper.web.settings import Request
 
 QUIET_SECONDS = 0.5
 _POLL_SECONDS = 0.05
+_REACTION_SECONDS = 0.01
 _PING_SECONDS = 1.0
 
 
@@ -68,12 +69,17 @@ class Rendering:
     async def _matching(self, wait_for: str) -> Page:
         # Our selector engine is used, not Chromium's, so a selector means the same as in `extract`.
         selector = Selector(wait_for)
+        idle, pause = self._loader.next_idle, _POLL_SECONDS
         while True:
-            started = trio.current_time()
+            # A page is most likely to be ready just after its data has come.
+            with trio.move_on_after(pause):
+                await idle.wait()
+                await trio.sleep(_REACTION_SECONDS)
+            idle, started = self._loader.next_idle, trio.current_time()
             page = await self.snapshot("interactive", "complete")
             if page and selector.first(page) is not None:
                 return page
-            await trio.sleep(max(_POLL_SECONDS, 3 * (trio.current_time() - started)))
+            pause = max(_POLL_SECONDS, 3 * (trio.current_time() - started))
 
     async def _settled(self) -> Page:
         while True:
