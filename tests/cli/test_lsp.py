@@ -209,6 +209,8 @@ COMPLETIONS = [
     (shop("- log: ${item.¦\n    - log: 'open"), "price", "item"),
     (shop("- log: ${item.¦").replace("\n", "\r\n"), "price", "item"),
     ("gr¦", "graphs", "fetch"),
+    (shop("- fetch: ${url}\n      steps:\n        - cl¦"), "click", "fetch"),
+    (shop("- fetch: ${url}\n      steps: [{press: ¦}]"), "Enter", "click"),
     (shop("- extract: {x: {schema: Re¦}}"), "Recipe", "fetch"),
     (shop("- decode: a\n      format: ¦"), "yaml", "fetch"),
     ("zone: Eu¦\ngraphs: {start: [log: a]}", "Europe/Berlin", "fetch"),

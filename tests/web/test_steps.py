@@ -179,6 +179,22 @@ CASES = {
         "render: p, steps: [{scroll: end, repeat: 50}]",
         names(9),
     ),
+    "disabled_for_a_while": (
+        page(
+            "<button>More</button>",
+            """let number = 0;
+            const button = $("button");
+            button.onclick = () => {
+                button.disabled = true;
+                setTimeout(() => {
+                    show(number++);
+                    Object.assign(button, {disabled: false, hidden: number > 1});
+                }, number ? 0 : 3000);
+            }""",
+        ),
+        "steps: [{click: button, repeat: 9}]",
+        ["0", "1"],
+    ),
     "polling": (
         page(
             "<button onclick=window.open('/echo?q=opened')>Open</button>",
@@ -407,6 +423,33 @@ graphs:
     assert read_jsonl("out.jsonl") == [{"text": "*** x"}, {"text": "*** xx"}]
     assert site.paths.count("/api/login") == 1
     assert not files_with(PASSWORD, folder) + files_with(TOKEN, folder)
+
+
+def test_local_storage_lasts_through_a_resume(site):
+    site.pages = {"/": page("", "show(localStorage.n = (localStorage.n ?? '') + 'x')")}
+    visit = f"- {{fetch: '{site.url}/', render: p}}\n- extract: {{n: p}}\n- write: out.jsonl\n"
+    assert run(visit * 2, max_requests=1).summary.status == "limited"
+    assert run(visit * 2).summary.resumed
+    assert read_jsonl("out.jsonl") == [{"n": "x"}, {"n": "xx"}]
+
+
+def test_a_retry_has_what_was_captured_and_a_capture_that_never_matches_is_trouble(site):
+    site.pages = PAGES | {"/": load_more()}
+    spec = f"""
+        - {{fetch: "{site.url}/", render: p, capture: /typo/}}
+        - {{fetch: "{site.url}/", render: p, capture: /api/}}
+        - {{write: first.jsonl, from: {{n: 1}}}}
+        - {{fetch: "{site.url}/late", put: late}}
+        - each: ${{page.captured}}
+        - decode: ${{item}}
+          as: {{items: [str]}}
+        - write: out.jsonl
+    """
+    assert "on 1 page, `capture` matched no request" in cli("run", save(spec)).stderr
+    site.pages["/late"] = "here"
+    cli("retry", "spec.yaml")
+    assert read_jsonl("out.jsonl") == [{"items": names(3)}]
+    assert site.paths.count("/") == 2
 
 
 def test_a_kill_in_the_middle_of_steps_leaves_every_row_once_and_no_chromium(site):

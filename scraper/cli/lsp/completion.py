@@ -73,6 +73,8 @@ def _values(cursor: Cursor, is_json: bool) -> Iterator[Candidate]:
     elif unit and cursor.nodes and (cursor.body or "address" in schema.get("title", "")):
         known = [*cursor.nodes[0].graph.labels, *addresses(unit)]
         yield from (Candidate(address, Kind.Reference) for address in known)
+    elif schema.get("type") == "object" and isinstance(cursor.path[-1], int):
+        yield from () if is_json else _options(schema)  # An item of a list, such as a step.
     elif "enum" in schema:
         yield from (Candidate(str(choice), Kind.EnumMember) for choice in schema["enum"])
     elif schema.get("type") == "boolean":

@@ -26,7 +26,7 @@ function (action, numbers, value) {
     const visible = elements.filter(shown);
     const enabled = visible.filter(isEnabled);
     if (!visible.length) return { problem: "it is hidden", isGone: true };
-    if (!enabled.length) return { problem: "it is disabled", isGone: true };
+    if (!enabled.length) return { problem: "it is disabled", isGone: true, isDisabled: true };
     return use(enabled[0]);
   }
 
@@ -78,7 +78,9 @@ function (action, numbers, value) {
   const scrolled = () => (numbers.length ? elements.find(isVisible) : document);
   // The areas that can scroll further, the innermost first.
   const unfinishedIn = (root) =>
-    [...everythingIn(root)].filter((it) => isScrollable(it) && it.scrollTop < endOf(it) - 1).reverse();
+    [...everythingIn(root)]
+      .filter((it) => isScrollable(it) && it.scrollTop < endOf(it) - 1)
+      .reverse();
 
   const actions = {
     point: () => withUsable(aim, (it) => facesOf(it).length),

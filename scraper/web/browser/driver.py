@@ -23,6 +23,7 @@ from scraper.web.steps import KEYS, BrowserStep, Browsing, StepFailure
 # How long an optional step waits for an element that is there but cannot be used yet.
 _OPTIONAL_SECONDS = 1.0
 _LAST_WAIT_SECONDS = 1.5
+_LAST_WAITS_IF_DISABLED = 4
 _EVIDENCE_SECONDS = 10.0
 _TALLEST_SCREENSHOT = 16_000
 _NO_MATCH = {"problem": "nothing matches", "isGone": True}
@@ -112,30 +113,37 @@ class Driver:
             size = _size_of(page)
             await self._take(step, may_be_absent=step.is_optional and not done)
             page = await self._page()
-            if not await self._has_changed(step, page, size, seen):
-                # Ending too soon would lose rows, and some pages look for work only now and then.
-                await self._settle(not self._is_followed_by_wait, _LAST_WAIT_SECONDS)
-                page = await self._page()
-            has_more = await self._has_changed(step, page, size, seen)
-            if not has_more or (step.action == "click" and await self._is_gone(step)):
-                why = self._traffic.loss or (_size_of(page) <= size and self._traffic.refusal)
+            if await self._has_more(step, page, size, seen):
+                continue
+            await self._wait_for_latecomers(step)
+            page = await self._page()
+            if not await self._has_more(step, page, size, seen):
+                why = self._traffic.why_incomplete(has_grown=_size_of(page) > size)
                 if why and not step.may_be_partial:
                     raise self._failure("http", "more did not arrive", why)
                 return
         if not step.may_be_partial:
             self._browsing.unfinished.add(step.name)
 
-    async def _has_changed(self, step: BrowserStep, page: Page, size: int, seen: set[int]) -> bool:
-        if step.action == "click":
-            return _content_of(page) not in seen
-        return _size_of(page) > size or "hasMore" in await self._look(step, "hasMore")
+    async def _has_more(self, step: BrowserStep, page: Page, size: int, seen: set[int]) -> bool:
+        if step.action == "scroll":
+            return _size_of(page) > size or "hasMore" in await self._look(step, "hasMore")
+        return _content_of(page) not in seen and "isGone" not in await self._look(step, "point")
 
-    async def _is_gone(self, step: BrowserStep) -> bool:
-        return bool((await self._look(step, "point")).get("isGone"))
+    async def _wait_for_latecomers(self, step: BrowserStep) -> None:
+        """Ending a `repeat` too soon would lose rows, so it gets a longer wait first.
+
+        Some pages look for work only now and then, and many disable a button while they work.
+        """
+        for _ in range(_LAST_WAITS_IF_DISABLED):
+            self._view.restart_clock()
+            await self._settle(not self._is_followed_by_wait, _LAST_WAIT_SECONDS)
+            if step.action == "scroll" or "isDisabled" not in await self._look(step, "point"):
+                return
 
     async def _take(self, step: BrowserStep, may_be_absent: bool) -> None:
         self._restart()
-        self._traffic.refusal = self._traffic.loss = self._traffic.file = None
+        self._traffic.forget_outcomes()
 
         async def when_ready(action: str, value: object = None) -> Message:
             return await self._when_ready(step, action, value, may_be_absent)

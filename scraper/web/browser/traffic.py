@@ -24,13 +24,12 @@ class Traffic:
         self.made = 0
         self._awaited: set[int] = set()
         self._asked: Counter[int] = Counter()
-        self.refusal: str | None = None
-        """Why data from the page's own site last failed to arrive."""
-        self.loss: str | None = None
-        """Likewise, where a fault or a ban is to blame, and not robots.txt or the request."""
         self.file: Page | None = None
         """The last file to which the tab was sent, in place of a page."""
         self.captured_bytes = 0
+        # Why data from the page's own site last failed to arrive, for any reason and for a fault.
+        self._refusal: str | None = None
+        self._loss: str | None = None
         self._site = site_of(request.url)
         self._browsing = browsing
         self._captured: dict[int, Page] = {}
@@ -48,6 +47,19 @@ class Traffic:
         """The requests that are under way now, such as a long poll, are not the step's."""
         self._awaited.clear()
         self._asked.clear()
+
+    def forget_outcomes(self) -> None:
+        self._refusal = self._loss = self.file = None
+
+    def why_incomplete(self, has_grown: bool) -> str | None:
+        """Why a step may not have brought all that it asked for.
+
+        If the page has grown, what robots.txt or a 400 kept from it was something else, such as
+        analytics. After a fault or a ban, though, it may have grown only by an error message.
+        """
+        if self._loss or has_grown:
+            return self._loss
+        return self._refusal or ("a request was still under way" if self.is_loading else None)
 
     async def watch(self, kind: str, request: Request, answer: Awaitable[Page]) -> Page:
         """`kind` is Chromium's type of resource."""
@@ -85,7 +97,7 @@ class Traffic:
 
     def _note_refusal(self, kind: str, request: Request, why: str, is_loss: bool) -> None:
         if kind in _DATA and site_of(request.url) == self._site:
-            self.refusal, self.loss = why, why if is_loss else self.loss
+            self._refusal, self._loss = why, why if is_loss else self._loss
 
 
 def is_file(page: Page) -> bool:
