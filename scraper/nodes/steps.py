@@ -7,8 +7,6 @@ from dataclasses import dataclass, replace
 from hashlib import sha256
 from typing import Annotated, Any, Literal, Self, get_args
 
-import trio
-
 from scraper.api import (
     BOOL,
     FLOAT,
@@ -227,9 +225,7 @@ class Steps:
 
         async def save(step: BrowserStep, path: str, content: bytes) -> None:
             with writing(flow, path) as file:
-                await file.open(trio.Semaphore(1))
-                file.write(content)
-                file.end_exchange(is_file=True)
+                await file.fill(content)
                 if step.download:
                     asked = f"{request.url} {request.body!r} {description}"
                     reserve_path(flow, self._node, path, asked, sha256(content).hexdigest())

@@ -57,6 +57,12 @@ class Download:
             self._part = self._locked_part()
         self._restart()
 
+    async def fill(self, content: bytes) -> None:
+        """Takes a body that is already at hand, in place of an exchange."""
+        await self.open(trio.Semaphore(1))
+        self.write(content)
+        self.end_exchange(is_file=True)
+
     def end_exchange(self, is_file: bool) -> None:
         """Any other answer is moved to memory, since the next exchange may be a long way off."""
         if self._error:

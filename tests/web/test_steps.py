@@ -6,7 +6,6 @@ import subprocess
 import threading
 import time
 from contextlib import chdir
-from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import parse_qs, urlsplit
@@ -271,7 +270,6 @@ PAGES = {
 
 @pytest.fixture(scope="module", autouse=True)
 def chromium():
-    require(find_spec("playwright"), "Playwright")
     require(shutil.which("chromium"), "Chromium")
 
 
