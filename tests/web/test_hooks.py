@@ -12,6 +12,8 @@ from tests.support import codes as codes_of
 from tests.support import run as run_text
 
 PLUGIN = """
+import os
+from pathlib import Path
 import httpx, trio
 from scraper.api import Failure
 from scraper.api.web import middleware, transport
@@ -56,6 +58,15 @@ def canned(*, word: str = "hello"):
         if to := request.url.params.get("to"):
             return httpx.Response(302, headers={"Location": to})
         return httpx.Response(200, json=[word, trio.current_time() - made])
+    return httpx.MockTransport(answer)
+
+@transport
+def shared(*, folder: str):
+    # It answers slowly until a second process has been asked too.
+    async def answer(request):
+        Path(folder, f"{os.getpid()}.pid").touch()
+        await trio.sleep(0.5 * (len(list(Path(folder).glob("*.pid"))) < 2))
+        return httpx.Response(200, text=f"{request.headers['X-Signature']} {os.getpid()}")
     return httpx.MockTransport(answer)
 
 @transport
@@ -108,6 +119,14 @@ def test_middleware_changes_every_request_and_response(site):
         ("/robots.txt?times=1", "correct-horse GET /robots.txt", b""),
     ]
     assert site.requests[1].headers["Cookie"] == "id=1"
+
+
+def test_the_cache_tells_apart_the_options_of_middleware(site):
+    site.pages["/"] = lambda request: request.headers["X-Signature"][0]
+    for key in "aba":
+        http = f"cache: 1h, middleware: {{signed: {{key: {key}}}}}"
+        assert run(http, f"fetch: {site.url}/", "log: ${page.text}").logs == [key]
+    assert site.paths.count("/?times=1") == 2
 
 
 def test_a_file_passes_through_middleware_unread(site):
@@ -163,12 +182,17 @@ def test_a_transport_that_cannot_be_made_refuses_the_run():
     assert "`broken`" in done.stderr and "no certificate" in done.stderr
 
 
-def test_workers_have_both():
-    nodes = "each: ${range(0, 6)}", "fetch: http://127.0.0.1/${item}"
+def test_workers_have_both(folder):
+    nodes = "each: ${range(0, 300)}", "fetch: http://127.0.0.1/${item}"
     write = "{write: out.jsonl, from: {text: '${page.text}'}}"
-    done = cli("run", save(spec(f"transport: canned, {SIGNED}", *nodes, write)), "--workers", 1)
+    http = f"transport: {{shared: {{folder: '{folder}'}}}}, {SIGNED}, robots: false, concurrency: 2"
+    done = cli("run", save(spec(http, *nodes, write)), "--workers", 2)
     assert done.returncode == 0, done.stderr
-    assert [row["text"][:8] for row in read_jsonl("out.jsonl")] == ['["HELLO"'] * 6
+    keys, _, paths, processes = zip(
+        *(row["text"].split() for row in read_jsonl("out.jsonl")), strict=True
+    )
+    assert set(keys) == {"CORRECT-HORSE"} and len(set(paths)) == 300
+    assert len(set(processes)) > 1
 
 
 def test_a_recording_has_the_changed_pages_and_a_test_runs_no_hook(site):

@@ -59,7 +59,7 @@ class HookCall(NamedTuple):
     hook: Hook
     options: dict[str, Expr]
 
-    def bound(self, run: RunContext) -> Callable[..., Any]:
+    def bound(self, run: RunContext) -> partial[Any]:
         values = {name: option(run.args) for name, option in self.options.items()}
         secrets = {n: run.vault.reveal(v) for n, v in values.items() if isinstance(v, Secret)}
         return partial(self.hook.function, **values | secrets)
@@ -289,9 +289,11 @@ class Web(Service):
 
     @cached_property
     def _identity(self) -> list[Any]:
-        """The args that the login reads, since another user is shown other pages."""
+        """The args that the login reads, and the hooks, since another user is shown other pages."""
+        hooks = filter(None, (*self.settings.middleware, self.settings.transport))
+        options = [(each.hook.name, each.bound(self.run).keywords) for each in hooks]
         login, args = self.settings.login, self.run.args
-        return [args.get(key) for key in sorted(login.place.live)] if login else []
+        return [*(args.get(key) for key in sorted(login.place.live if login else ())), *options]
 
     def _read_proxies(self) -> list[Proxy]:
         from scraper.web.proxy_lists import proxies_in, with_login
