@@ -97,7 +97,7 @@ def _vendor(random: Random) -> str:
 def _styles(random: Random) -> str:
     """40 KB, most of which no page uses."""
     unused = (
-        f".{random.choice(WORDS)}-{number} > a {{ margin: {number % 32}px; color: #{number:06x}; }}\n"
+        f".{random.choice(WORDS)}-{number} > a {{ top: {number % 32}px; color: #{number:06x}; }}\n"
         for number in range(750)
     )
     return f"""body {{ font: 16px/1.5 sans-serif; margin: 0 auto; max-width: 70rem; }}

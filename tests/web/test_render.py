@@ -238,7 +238,17 @@ def test_cookies_go_both_ways(site, drive):
     assert received(site, "/after").headers["Cookie"] == f"{during}; last=1"
 
 
-def test_chromium_itself_reaches_nothing(site, render, tmp_path):
+def render_in(program, url):
+    async def render():
+        async with open_browser(program) as browser, open_client() as client:
+            return await browser.render(client, request(f"{url}/"), "output")
+
+    return trio.run(render)
+
+
+@pytest.mark.parametrize("program", ["chromium", "chromium-headless-shell"])
+def test_chromium_itself_reaches_nothing(site, tmp_path, program):
+    require(shutil.which(program), program)
     (tmp_path / "local.js").write_text("show('read a file')")
     with (
         socket.create_server(("127.0.0.1", 0)) as tcp,
@@ -261,7 +271,7 @@ def test_chromium_itself_reaches_nothing(site, render, tmp_path):
             call.createDataChannel('a'); await call.setLocalDescription();
             setTimeout(() => show(call.localDescription.sdp.includes('a=candidate')), 700)"""
         site.pages["/"] = scripted(script, markup)
-        assert shown(render(site.url)) == ["false"]
+        assert shown(render_in(program, site.url)) == ["false"]
         assert select.select([tcp, udp], [], [], 0)[0] == []
     assert site.paths == ["/"]
 
@@ -384,13 +394,8 @@ def test_a_program_that_is_no_browser_says_why(site, tmp_path):
     (program := tmp_path / "broken").write_text("#!/bin/sh\necho no libnss >&2")
     program.chmod(0o755)
     site.pages["/"] = scripted("show('built')")
-
-    async def render():
-        async with open_browser(str(program)) as browser, open_client() as client:
-            await browser.render(client, request(f"{site.url}/"), "output")
-
     with pytest.raises(Failure, match="broken did not start: no libnss"):
-        trio.run(render)
+        render_in(str(program), site.url)
 
 
 def descendants(pid):

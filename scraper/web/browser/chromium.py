@@ -89,9 +89,9 @@ def _locate(executable: str | None) -> str:
     if path := next(filter(None, map(shutil.which, [executable] if executable else _NAMES)), None):
         return path
     raise Refused(
-        f"`render` needs Chromium, and there is no program `{executable or 'chromium'}`: install it "
-        "(on Debian: apt-get install chromium-headless-shell), or give its path as `browser` under "
-        "`http`"
+        f"`render` needs Chromium, and there is no program `{executable or 'chromium'}`: "
+        "install it (on Debian: apt-get install chromium-headless-shell), or give its path as "
+        "`browser` under `http`"
     )
 
 

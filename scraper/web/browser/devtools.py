@@ -12,7 +12,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
-from pathlib import Path
 from subprocess import PIPE
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -77,7 +76,7 @@ class Channel:
     def receive(self, message: Message) -> None:
         if "method" in message:
             self.on_event(message["method"], message.get("params", {}))
-        elif reply := self._awaited.get(message["id"]):
+        elif reply := self._awaited.get(message.get("id", 0)):
             reply.message = message
             reply.has_come.set()
 
@@ -154,8 +153,8 @@ class Connection:
 async def launch(executable: str, flags: Sequence[str]) -> Connection:
     profile = TemporaryDirectory(prefix="scraper-chromium-", ignore_cleanup_errors=True)
     command = executable, *flags, "--remote-debugging-pipe", f"--user-data-dir={profile.name}"
-    log = Path(profile.name, "stderr")
-    with log.open("wb") as stderr:
+    log = trio.Path(profile.name, "stderr")
+    async with await log.open("wb") as stderr:
         # In a session of its own it does not get Ctrl-C, after which open pages are finished.
         process = await trio.lowlevel.open_process(
             [*_WITH_PIPE, *command], stdin=PIPE, stdout=PIPE, stderr=stderr, start_new_session=True
@@ -166,7 +165,7 @@ async def launch(executable: str, flags: Sequence[str]) -> Connection:
             await connection.browser.send("Browser.getVersion")
             return connection
         cause = f"{executable} did not start"
-        said = log.read_text(errors="replace")[-2000:].strip()
+        said = (await log.read_text(errors="replace"))[-2000:].strip()
         raise Failure("network", f"{cause}: {said}" if said else cause, cause=cause)
     except BaseException:
         await connection.close()
