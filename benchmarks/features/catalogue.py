@@ -88,6 +88,7 @@ _ALL = [
     Case("text_functions", [100, 100_000], "rows", args=["count"]),
     Case("diffs", [1, 2_000], "pairs", args=["count"]),
     Case("middleware", [100, 5_000], "requests", [inputs.one_sale], ["site", "count"], True),
+    Case("notify", [100, 400_000], "rows", [inputs.sales_csv, inputs.one_sale], ["site"]),
     Case("signing", [100, 5_000], "requests", [inputs.one_sale], ["site", "count"], True),
     Case("regex_functions", [100, 400_000], "lines", [inputs.access_log]),
     Case("decode", [100, 200_000], "records", [inputs.api], ["site"]),

@@ -130,7 +130,9 @@ class Read(Stream, RequestOptions):
             scope.zone,
             has_header=self.header,
         )
-        walk = partial(FileWalk, reading, bool(self.collect), location.remote)
+        walk = partial(
+            FileWalk, reading, bool(self.collect), location.remote, scope.place.is_in_finish
+        )
         return Source(shape.type, location.find, lambda *given: iter(walk(*given)))
 
     def _shape(self, scope: Scope, format: str) -> Shape:

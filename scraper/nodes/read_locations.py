@@ -73,7 +73,7 @@ def location_of(
 def _at_path(scope: Scope, term: Template) -> Location:
     path = scope.path(term)
     if path.is_static:
-        scope.note(_InputPath(path))
+        scope.note(_InputPath(path, scope.place.is_in_finish))
         scope.note(_OverwriteGuard)
     is_glob = _is_glob(path, term)
 
@@ -221,6 +221,7 @@ async def _in_thread(name: str, work: Callable[[], Any]) -> Any:
 @dataclass(frozen=True)
 class _InputPath:
     path: Expr
+    is_in_finish: bool
 
 
 class _OverwriteGuard(Service):
@@ -228,7 +229,11 @@ class _OverwriteGuard(Service):
 
     def __init__(self, run: Any) -> None:
         super().__init__(run)
+        late = (place for first in run.program.finishes for place in first.downstream())
+        written_late = {fact for place in late for fact in place.facts_of(Destination)}
         for read, target in product(run.program.facts(_InputPath), run.program.facts(Destination)):
+            if read.is_in_finish and target not in written_late:
+                continue  # That output is whole by then.
             with suppress(Failure):
                 if target.path.is_static and covers(
                     read.path(run.args), name := target.path(run.args)

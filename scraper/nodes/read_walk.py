@@ -35,12 +35,14 @@ class FileWalk:
         reading: Reading,
         is_collected: bool,
         remote: "Remote | None",
+        is_in_finish: bool,
         flow: Flow,
         opened: dict[str, Any],
         cursor: Cursor,
     ) -> None:
         self._reading, self._is_collected, self._remote = reading, is_collected, remote
         self._flow, self._opened, self._cursor = flow, opened, cursor
+        self._may_read_outputs = is_in_finish and not flow.run.is_cut_short
         start = 0, opened.get("place", ()), 0, opened.get("progress", {})
         index, marked, taken, *progress = cursor.position or start
         self._index: int = index
@@ -51,7 +53,8 @@ class FileWalk:
     def __iter__(self) -> Iterator[Any]:
         files: list[str] = self._opened.get("files") or self._progress.get("listed", [])
         if not self._remote:
-            self._flow.run.state.outputs.keep_off(files[self._index :])
+            if not self._may_read_outputs:
+                self._flow.run.state.outputs.keep_off(files[self._index :])
         elif not files:
             files = yield from awaited(partial(self._remote.find, self._flow))
             self._progress["listed"] = files

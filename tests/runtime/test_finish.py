@@ -158,8 +158,10 @@ def test_a_kill_at_any_moment_neither_loses_nor_repeats_it(count):
         - {write: rows.json, from: {n: "${item}"}}
       upload:
         - finish: ok
-        - exec: [grep, -c, n, rows.json]
-        - {write: told.jsonl, from: {what: "${result.stdout.trim()} rows"}}
+        - read: rows.json
+          do: [let: {one: 1}]
+          collect: ${one}
+        - {write: told.jsonl, from: {what: "${sum(items)} rows"}}
       alarm:
         - finish: troubled
         - {write: told.jsonl, from: {what: "held ${to_json(outcome.held_back)}"}}
@@ -207,10 +209,13 @@ def test_an_alert_behind_changed_that_fails_is_sent_in_the_next_round():
     text = """
     graphs:
       start: [every: 1m, log: tick]
-      report: [finish: any, changed: "${outcome.ok}", exec: [ls, back], log: told]
+      report:
+        - finish: any
+        - changed: ${outcome.ok}
+        - {read: back.txt, do: [log: "${item}"]}
     """
     assert run_for(30, text).summary.failed_in_finish == 1
-    Path("back").touch()
+    Path("back.txt").write_text("told")
     assert run_for(120, text, START + timedelta(seconds=30)).logs == ["told", "tick", "tick"]
 
 
@@ -227,6 +232,8 @@ def test_a_stop_for_a_host_is_told_and_so_is_the_end():
         - finish: any
         - try: [exec: [cp, rows.csv, copy.csv]]
           catch: [log: not copied]
+        - try: [{read: rows.csv, do: [log: a row]}]
+          catch: [log: not read]
       alarm:
         - finish: troubled
         - log: ${outcome.finished} ${to_json(outcome.outputs)} ${outcome.summary}
@@ -243,18 +250,18 @@ def test_a_stop_for_a_host_is_told_and_so_is_the_end():
         assert outcome.summary.status == "unavailable"
         return [line for line in outcome.logs if not line.startswith(("http", "shop"))]
 
-    copy, alarm = told(0)
-    assert copy == "not copied" and not Path("copy.csv").exists()
+    *refused, alarm = told(0)
+    assert refused == ["not copied", "not read"] and not Path("copy.csv").exists()
     assert alarm.startswith(
         "false {} spec has stopped: 5 pages, 5 rows, 0 failed.\nhttp://shop.test"
     )
     assert told(1) == []
-    assert len(told(7)) == 2
+    assert len(told(7)) == 3
     working = httpx.MockTransport(lambda _: httpx.Response(200, stream=httpx.ByteStream(b"")))
-    text = text.replace("exec: [cp, rows.csv, copy.csv]", "log: copied").replace(
-        "[log: not copied]", "[]"
-    )
-    assert run_for(3000, text, transport=working).logs[-2:] == ["ok 30", "copied"]
+    # A virtual clock would not wait for a real program.
+    text = text.replace("exec: [cp, rows.csv, copy.csv]", "log: copied")
+    logs = run_for(3000, text, transport=working).logs
+    assert logs[-32:] == ["ok 30", "copied", *["a row"] * 30]
 
 
 def test_a_supervisor_can_raise_the_alarm_without_touching_the_run():

@@ -13,7 +13,7 @@ START = datetime(2030, 1, 1, tzinfo=UTC)
 
 
 def run_for(seconds, spec, start=START, **options):
-    """The clock moves whenever the run waits for no thread, so its network has to be a mock."""
+    """The clock moves whenever the run waits for no thread, so it can use no socket or program."""
     spec = Spec.parse(spec_text(spec)) if isinstance(spec, str) else spec
     clock = trio.testing.MockClock()
 

@@ -50,6 +50,11 @@ def outline(spec):
     return entries, nodes, {name: arg.default for name, arg in program.args.items()}
 
 
+def finishes(spec):
+    """The first node of each graph that runs at the end."""
+    return [place.node for place in spec.program.finishes]
+
+
 def targets_behind_marks(spec):
     """The first node of each target to which a flow can send URLs after passing a lasting mark."""
     behind = reachable(place for place in spec.program.places if LastingMark in place.facts)

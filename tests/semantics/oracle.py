@@ -7,7 +7,17 @@ from typing import NamedTuple
 
 from tests.semantics import internals, reference_windows
 from tests.semantics.harness import Harness, Unsound
-from tests.semantics.reference import Ended, Flow, World, is_carried, restarted, sent_key, steps
+from tests.semantics.reference import (
+    END,
+    Ended,
+    Flow,
+    World,
+    after,
+    is_carried,
+    restarted,
+    sent_key,
+    steps,
+)
 from tests.semantics.reference_expressions import DEFINED, TYPES_OF, Frozen, Undecided, freeze
 
 # How many steps the search may try.
@@ -22,6 +32,7 @@ class Configuration(NamedTuple):
     written: int = 0
     failed: tuple = ()  # the kinds of this hour's failures
     carried: tuple = ()  # the failed flows that go on in the next hour
+    has_finished: bool = False  # whether this hour's `finish` graphs have begun
 
 
 def verdict(scenario, tally=None):
@@ -49,6 +60,7 @@ class Search:
         DEFINED.set((spec.program.unit.functions, args))
         self.world = World(Frozen(args), entries, {}, 0, internals.targets_behind_marks(spec))
         self.gatherers = [node for node in reachable if node.name in ("window", "pair")]
+        self.finishes = internals.finishes(spec)
         self.steps_tried = 0
         self.repeat, self.failures = scenario.repeat, harness.failures
         self.rows = [[freeze(json.loads(row)) for row in rows] for rows in harness.rows]
@@ -93,11 +105,11 @@ class Search:
         closings = [reference_windows.close(node, world) for node in self.gatherers]
         for effect in filter(None, map(world.results_of, self.gatherers, closings)):
             others.append(self.after(now, (*effect.spawns, *now.flows), effect, world))
-        return [*self.next_hour(now, world), *writing, *others]
+        return [*self.next_hour(now, world), *self.finish(now, world), *writing, *others]
 
     def after(self, now, flows, effect, world):
         """The next configuration, unless it disagrees with what the engine did."""
-        _, memory, hour, written, failed, carried = now
+        _, memory, hour, written, failed, carried, has_finished = now
         if effect.row is not None:
             if [effect.row] != self.rows[hour][written : written + 1]:
                 return None
@@ -110,13 +122,25 @@ class Search:
                 carried += (failure.again,)
         if effect.marks:
             memory = frozenset((world.memory | effect.marks).items())
-        return Configuration(flows, memory, hour, written, failed, carried)
+        return Configuration(flows, memory, hour, written, failed, carried, has_finished)
+
+    def finish(self, now, world):
+        """FINISH. A window that spans rounds may give a result after a round has ended."""
+        if now.flows or now.has_finished or not self.finishes:
+            return []
+        gatherers = () if self.repeat == "round" else self.gatherers
+        if any(reference_windows.is_due(node, world, False) for node in gatherers):
+            return []
+        keys = Frozen({**world.args, "outcome": Frozen(failed=len(now.failed))})
+        flows = tuple(after(Flow(END, keys), node) for node in self.finishes)
+        return [now._replace(flows=flows, has_finished=True)]
 
     def next_hour(self, now, world):
         """AGAIN: a new run, a new round or a retry, once this one has done all that it has to."""
         is_endless = self.repeat == "round"
         if (
             now.flows
+            or (self.finishes and not now.has_finished)
             or now.written < len(self.rows[now.hour])
             or Counter(now.failed) != self.failures[now.hour]
             or any(reference_windows.is_due(node, world, is_endless) for node in self.gatherers)
@@ -133,5 +157,7 @@ class Search:
 
 
 def unordered(configuration):
-    flows, *rest, carried = configuration
-    return frozenset(Counter(flows).items()), *rest, frozenset(Counter(carried).items())
+    flows, carried = (
+        frozenset(Counter(each).items()) for each in (configuration.flows, configuration.carried)
+    )
+    return configuration._replace(flows=flows, carried=carried)

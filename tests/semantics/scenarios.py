@@ -49,6 +49,11 @@ def scenario(seed):
         generator = EffectsGenerator(random, repeat, hours)
         while len(text := generator.spec()) > MAX_LENGTH:
             pass
+        # Whether a retry runs it again depends on troubles, which the reference knows nothing of.
+        if repeat != "retry" and Random(text).random() < 0.2:
+            spec, row = json.loads(text), generator.row("v0: outcome.failed")
+            spec["graphs"]["end"] = [{"finish": "any"}, {"sleep": "1s"}, row]
+            text = json.dumps(spec)
     checkpoints, interruptions = 0, []
     if random.random() < 0.3:
         checkpoints = random.choice([0.01, 0.15, 0.4, 1])
