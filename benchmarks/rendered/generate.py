@@ -76,7 +76,7 @@ def _about(random: Random) -> dict[str, object]:
 
 
 def _vendor(random: Random) -> str:
-    """A bundle of the size of a framework, 170 KB. Each module is set up, and little is called."""
+    """A bundle of the size of a framework, 160 KB. Each module is set up, and little is called."""
     modules = (
         f"""vendor.m{number} = (() => {{
   const state = new Map(), labels = {json.dumps(random.sample(WORDS, 6))};
@@ -95,7 +95,7 @@ def _vendor(random: Random) -> str:
 
 
 def _styles(random: Random) -> str:
-    """40 KB, most of which no page uses."""
+    """35 KB, most of which no page uses."""
     unused = (
         f".{random.choice(WORDS)}-{number} > a {{ top: {number % 32}px; color: #{number:06x}; }}\n"
         for number in range(750)

@@ -22,6 +22,7 @@ from scraper.web.settings import BudgetSpent, Skipped
 from tests.support import SCRAPER, Site, cli, require, run, save
 from tests.web.calls import request
 
+BUILDS = [name for name in ("chromium-headless-shell", "chromium") if shutil.which(name)]
 SHOW = """<!doctype html><body><script>
 const show = text => document.body.appendChild(document.createElement("output")).append(text);
 const get = (...args) => fetch(...args).then(answer => answer.text()).catch(() => "refused");
@@ -42,7 +43,7 @@ def received(site, path):
 
 @pytest.fixture(scope="module", autouse=True)
 def chromium():
-    return require(shutil.which("chromium-headless-shell"), "Chromium's headless shell")
+    return require(BUILDS, "Chromium")[0]
 
 
 @pytest.fixture(scope="module")
@@ -246,9 +247,8 @@ def render_in(program, url):
     return trio.run(render)
 
 
-@pytest.mark.parametrize("program", ["chromium", "chromium-headless-shell"])
+@pytest.mark.parametrize("program", BUILDS)
 def test_chromium_itself_reaches_nothing(site, tmp_path, program):
-    require(shutil.which(program), program)
     (tmp_path / "local.js").write_text("show('read a file')")
     with (
         socket.create_server(("127.0.0.1", 0)) as tcp,
