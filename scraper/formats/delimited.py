@@ -154,7 +154,7 @@ class Csv(Format):
         columns, _, newline, delimiter, _ = self.dialect
         cells, at = self._cells(row), columns.index(name)
         cells += [""] * (len(columns) - len(cells))
-        if cells[at]:
+        if cells[at] or not row.decode().strip(f"{delimiter} \t\x1a\r\n"):  # That is no row.
             return row
         cells[at] = text
         line = self._line(cells)[:-2]

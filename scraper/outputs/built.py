@@ -55,8 +55,7 @@ class BuiltFile(File):
             self.context.changed[self] = None
 
     def inspect(self, predecessor: Output | None) -> None:
-        if self._adopt(predecessor):
-            self._base = disk.extent(self.path)
+        self._base = disk.extent(self.path) if self._adopt(predecessor) else None
 
     def _has_rows_at(self, path: str) -> bool:
         return self._base is not None and not disk.difference(path, self._base)

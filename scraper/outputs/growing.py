@@ -28,7 +28,7 @@ class GrowingFile(File):
             self._written = disk.extent(self.path)
             self._prefix = self._missing_prefix()
         else:
-            self._prefix = self._format.dialect.head
+            self._written, self._prefix = Extent(), self._format.dialect.head
             self._earlier = self._stamp()
 
     def _missing_prefix(self) -> str:

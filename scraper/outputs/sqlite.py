@@ -5,18 +5,16 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from itertools import chain
 from operator import itemgetter
 from typing import Any, NamedTuple
 
 import orjson
 
 from scraper.formats.format import Unusable
-from scraper.formats.jsons import as_array
 from scraper.formats.layout import OWN_TABLES, Layout, table_problem
 from scraper.outputs import disk, paths, sqlite_times
 from scraper.outputs.output import Output, Steps, changed_by_hand
-from scraper.outputs.tables import LOCK_SECONDS, DatabaseTable, quoted
+from scraper.outputs.tables import LOCK_SECONDS, DatabaseTable, parsed, quoted
 from scraper.values.clock import now
 from scraper.values.types import (
     BOOL,
@@ -32,7 +30,6 @@ from scraper.values.types import (
     non_null,
 )
 
-_PARSED_AT_ONCE = 500
 # Any other type is TEXT. A column without a type stores each value as it comes.
 _COLUMN_TYPES: dict[Type, str] = {
     INT: "INTEGER",
@@ -129,7 +126,7 @@ class Table(DatabaseTable):
     def _sweep(self, keys: Sequence[bytes]) -> None:
         table, names = f"main.{self._sql_name()}", [quoted(name) for name in self.layout.unique]
         columns, written = ", ".join(names), f"{OWN_TABLES}written"
-        rows = _parsed(keys)
+        rows = parsed(keys)
         key_type = Record({name: self.layout.fields[name] for name in self.layout.unique})
         if key_type.holds(TIME):
             rows = map(sqlite_times.lengthener(key_type), rows)
@@ -251,7 +248,7 @@ class Table(DatabaseTable):
         for statement in filter(None, (insert, update)):
             database.executemany(statement, ())
         cursor, at = database.cursor(), 0
-        rows = _parsed(lines)
+        rows = parsed(lines)
         if self.layout.row.holds(TIME):
             rows = map(sqlite_times.lengthener(self.layout.row), rows)
         remaining = enumerate(rows)
@@ -277,14 +274,10 @@ class Table(DatabaseTable):
 
     def _picker(self, names: Sequence[str]) -> Callable[[Any], tuple[Any, ...]]:
         """From a row to the values of these columns."""
-        if len(names) > 1 and all(non_null(self.layout.fields[n]) in SCALARS for n in names):
-            return itemgetter(*names)
+        if names and all(non_null(self.layout.fields[n]) in SCALARS for n in names):
+            pick = itemgetter(*names)
+            return pick if len(names) > 1 else lambda row: (pick(row),)
         return lambda row: tuple([_value(row[name]) for name in names])
-
-
-def _parsed(lines: Sequence[bytes]) -> Iterator[Any]:
-    groups = (lines[at : at + _PARSED_AT_ONCE] for at in range(0, len(lines), _PARSED_AT_ONCE))
-    return chain.from_iterable(map(orjson.loads, map(as_array, groups)))
 
 
 def _value(value: Any) -> Any:

@@ -1,12 +1,13 @@
 """What the tables of all databases have in common."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any, ClassVar
 
 import orjson
 
 from scraper.formats.format import Unusable
-from scraper.formats.jsons import as_lines
+from scraper.formats.jsons import as_array, as_lines
 from scraper.formats.layout import MISSING_SINCE, OWN_TABLES, Layout
 from scraper.outputs.output import Context, Output, State, Steps, changed_by_hand
 from scraper.outputs.paths import Target
@@ -14,10 +15,16 @@ from scraper.outputs.paths import Target
 BATCHES = f"{OWN_TABLES}batches"
 REJECTED = f"{OWN_TABLES}rejected"
 LOCK_SECONDS = 30
+_PARSED_AT_ONCE = 500
 
 
 def quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
+
+
+def parsed(lines: Sequence[bytes]) -> Iterator[Any]:
+    groups = (lines[at : at + _PARSED_AT_ONCE] for at in range(0, len(lines), _PARSED_AT_ONCE))
+    return chain.from_iterable(map(orjson.loads, map(as_array, groups)))
 
 
 class DatabaseTable(Output):
@@ -49,7 +56,10 @@ class DatabaseTable(Output):
         self._rejected_earlier = state.get("rejected_earlier", 0)
 
     def _pending_keys(self) -> bytes:
-        rows, unique = map(orjson.loads, self.pending.splitlines()), self.layout.unique
+        rows, unique = parsed(self.pending.splitlines()), self.layout.unique
+        if len(unique) == 1:  # The usual case, at half the cost.
+            [name] = unique
+            return bytes(as_lines({name: row[name]} for row in rows))
         return bytes(as_lines({name: row[name] for name in unique} for row in rows))
 
     def begin_round(self) -> None:

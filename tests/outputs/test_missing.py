@@ -57,6 +57,12 @@ def test_a_mark_keeps_its_time_until_the_row_returns(path):
     assert [row["note"] for row in rows_in(path)] == ["a,\n6", "a,\n3", "a,\n2"]
 
 
+def test_a_line_of_separators_is_no_row_to_mark():
+    Path("t.csv").write_text("id,note,missing_since\n,,\n")
+    run(listing("t.csv", "mark", [1]))
+    assert Path("t.csv").read_text().splitlines()[1] == ",,"
+
+
 def test_postgres(database):
     def rows_after(missing, ids):
         run(listing(database, missing, ids, "table: t"))

@@ -40,6 +40,14 @@ def test_a_required_field_or_a_key_is_still_refused(path):
     assert list(rows_in(path)[0]) == ["id", "name"]
 
 
+@pytest.mark.parametrize("options", ["append: true", "unique: [id]"])
+@pytest.mark.parametrize("path", ["t.csv", "t.xlsx", "t.parquet"])
+def test_a_file_that_had_no_rows_yet(path, options):
+    write(OLD.replace("\n", "\n- keep: ${item.id > 1}\n"), path, options)
+    assert write(NEW, path, options).ok
+    assert [(row["name"], len(row)) for row in rows_in(path)] == [("b", 3), ("c", 3)]
+
+
 def test_postgres(database):
     write(OLD, database, "table: t")
     with pytest.raises(Refused, match="no column for `price`"):
