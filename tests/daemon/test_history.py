@@ -1,6 +1,7 @@
 """What a job has done, and which jobs need a look."""
 
 import json
+import signal
 import time
 
 import psutil
@@ -64,6 +65,16 @@ def test_rounds_are_kept_once_each_through_a_kill(folder, site):
         older = daemon.client.get("watch", "history", last=1, before=second["number"])
         assert older == [first]
         assert "price found 0 of 1" in cli("jobs", "history", "watch").stdout
+
+        # As after a long time down, and with a journal that keeps the job from going on.
+        daemon.end(signal.SIGKILL)
+        History(folder / ".scraper/.daemon/history/watch").set_next_due(time.time() - 86_400)
+        for file in folder.glob(".scraper/watch/journal.sqlite*"):
+            file.write_text("damaged" * 1_000)
+        daemon.__enter__()
+        assert reaches(daemon, "watch", "failed")["is_overdue"]
+        assert "overdue; troubled" in cli("jobs", "--attention").stdout
+        assert not daemon.client.stop("watch")["is_overdue"]
 
 
 def test_a_run_that_found_nothing_needs_a_look(daemon, site):
