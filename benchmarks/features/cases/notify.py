@@ -4,11 +4,10 @@ import sys
 from apprise import Apprise
 
 with open("sales.csv", newline="") as sales, open("out.csv", "w", newline="") as out:
-    rows, count = csv.DictReader(sales), 0
-    writer = csv.DictWriter(out, rows.fieldnames)
-    writer.writeheader()
-    for row in rows:
-        writer.writerow(row)
+    writer, count = csv.writer(out), 0
+    writer.writerow(["id", "shop", "amount"])
+    for row in csv.DictReader(sales):
+        writer.writerow([int(row["id"]), row["shop"], float(row["amount"])])
         count += 1
 assert count
 assert Apprise(f"{sys.argv[1].replace('http', 'json')}sale.json?method=GET").notify(f"{count} rows")

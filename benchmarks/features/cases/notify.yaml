@@ -4,6 +4,7 @@ require:
 graphs:
   start:
     - read: sales.csv
+      as: {id: int, shop: str, amount: float}
     - write: out.csv
   report:
     - finish: ok
