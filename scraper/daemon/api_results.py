@@ -7,7 +7,6 @@ from io import BufferedReader
 from typing import Annotated
 from urllib.parse import quote
 
-import orjson
 import trio
 from fastapi import APIRouter, Depends, HTTPException, Query
 from fastapi.responses import Response, StreamingResponse
@@ -75,8 +74,7 @@ async def list_rows(
     """Rows as they are in the file, or in `new_file`. With `start=-1`, the last ones."""
     check = trio.from_thread.check_cancelled
     page = await trio.to_thread.run_sync(output.page, new, start, count, check)
-    # A table that the user has made may hold bytes.
-    return Response(orjson.dumps(page, default=str), media_type="application/json")
+    return Response(page, media_type="application/json")
 
 
 @results.get(

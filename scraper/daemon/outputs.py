@@ -22,6 +22,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, cast
 
+import orjson
+
 from scraper.daemon.models import Described
 from scraper.formats.format import Unusable
 from scraper.formats.layout import Layout
@@ -34,6 +36,15 @@ from scraper.values.types import JSON
 from scraper.values.urls import URL_START
 
 _LONGEST_LINE = 1 << 20
+_UNREADABLE = (
+    OSError,
+    EOFError,
+    zlib.error,
+    sqlite3.Error,
+    orjson.JSONEncodeError,
+    Unusable,
+    Failure,
+)
 
 Effect = Literal["replaces", "appends", "updates", "prunes"]
 
@@ -168,18 +179,15 @@ class StoredOutput:
     def _read_only(self, is_new: bool) -> str:
         return f"{Path(self._locate(is_new)).as_uri()}?mode=ro"
 
-    def page(self, is_new: bool, start: int, count: int, check: Callable[[], None]) -> RowPage:
-        """With a negative `start`, the last rows. `check` may raise to end a long search."""
+    def page(self, is_new: bool, start: int, count: int, check: Callable[[], None]) -> bytes:
+        """A `RowPage` as JSON: the last one if `start` is negative. `check` may raise to end it."""
         with self._explained():
             if self.table:
-                return self._page_of_table(is_new, start, count)
-            with self._open(is_new) as file:
-                numbered = enumerate(self._read(file, check))
-                if start < 0:
-                    last = deque(numbered, count)
-                    return RowPage(last[0][0] if last else 0, [row for _, row in last], False)
-                rows = [row for _, row in islice(numbered, start, start + count + 1)]
-                return RowPage(start, rows[:count], len(rows) > count)
+                page = self._page_of_table(is_new, start, count)
+            else:
+                with self._open(is_new) as file:
+                    page = _page_of(self._read(file, check), start, count)
+            return orjson.dumps(page, default=str)  # A table that the user made may hold bytes.
 
     def _read(self, file: BufferedReader, check: Callable[[], None]) -> Iterator[Any]:
         layout = self._layout
@@ -189,7 +197,8 @@ class StoredOutput:
                 file = cast(BufferedReader, stack.enter_context(gzip.open(file)))
             for chunk in reading.reader(lambda _: None).chunks(file, None):
                 check()
-                yield from (row.raw if isinstance(row, Bad) else row for row in chunk.rows)
+                for row in chunk.rows:  # A file that was edited by hand may have bad ones.
+                    yield {"unreadable": row.failure.message} if isinstance(row, Bad) else row
 
     def _page_of_table(self, is_new: bool, start: int, count: int) -> RowPage:
         table = quoted(self.table or "")
@@ -205,6 +214,14 @@ class StoredOutput:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, EOFError, ValueError, zlib.error, sqlite3.Error, Unusable, Failure) as e:
-            reason = getattr(e, "strerror", None) or e
+        except _UNREADABLE as error:
+            reason = getattr(error, "strerror", None) or error
             raise NotServed(f"cannot read {self.path}: {reason}") from None
+
+
+def _page_of(rows: Iterator[Any], start: int, count: int) -> RowPage:
+    if start < 0:
+        last = deque(enumerate(rows), count)
+        return RowPage(last[0][0] if last else 0, [row for _, row in last], False)
+    found = list(islice(rows, start, start + count + 1))
+    return RowPage(start, found[:count], len(found) > count)

@@ -77,6 +77,14 @@ def test_saving_overwrites_no_edit_that_was_made_meanwhile(api, daemon):
     assert "mine" in (daemon.folder / "both.yaml").read_text()
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_spec_saved_on_windows_is_read_as_text(api, daemon, encoding):
+    text = "graphs:\r\n  start: [lgo: é]\r\n"
+    (daemon.folder / f"{encoding}.yaml").write_bytes(text.encode(encoding))
+    reaches(daemon, encoding, "rejected")
+    assert api.get(f"/jobs/{encoding}/spec").json()["text"] == text
+
+
 def test_editing_stays_inside_the_folder(api, daemon, tmp_path):
     put(tmp_path, "outside.yaml", "- log: hush")
     (daemon.folder / "linked.yaml").symlink_to(tmp_path / "outside.yaml")

@@ -132,6 +132,19 @@ def test_a_path_from_data_serves_no_file_that_was_there_before(daemon, tmp_path)
         assert answer.headers["content-disposition"].count(";") == 1
 
 
+def test_a_file_that_was_changed_by_hand_is_shown_as_far_as_it_can_be(daemon):
+    outputs = finished(
+        daemon, "edited", [{"write": f"edited/{f}", "from": {"n": 1}} for f in FILES]
+    )
+    (daemon.folder / "edited" / "a.csv").write_bytes(b"n\n1,2\n\xe9\n3\n")
+    *bad, good = ask(daemon, "edited", outputs.pop("edited/a.csv"), "rows").json()["rows"]
+    assert ([list(row) for row in bad], good) == ([["unreadable"]] * 2, {"n": "3"})
+    for path, output in outputs.items():
+        (daemon.folder / path).write_bytes(b"\xff no rows")
+        answer = ask(daemon, "edited", output, "rows")
+        assert answer.status_code == 409 and f"cannot read {path}" in answer.json()["detail"]
+
+
 def test_every_failure_is_listed_by_pages(daemon):
     finished(daemon, "failing", "- each: ${range(130)}\n- fail: number ${item}")
     [group] = daemon.client.get("failing", "failures")

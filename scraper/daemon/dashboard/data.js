@@ -10,14 +10,26 @@ import { rowTable } from "./rows.js";
 const OUTPUTS_A_PAGE = 20;
 const ROWS_A_PAGE = 50;
 
-export function data(job, page) {
+function outputsOf(job, page) {
   const start = page.view.firstOutput ?? 0;
   // Thousands of outputs take long to list, so that is not repeated for every row that comes.
   const hasMany = Object.keys(job.summary?.outputs ?? {}).length > OUTPUTS_A_PAGE;
   const state = hasMany ? [job.status, job.last, page.details.period] : page.details.asOf;
-  const { value, error } = page.query(["outputs", job.name], [state, start], () =>
-    api.part(job.name, "outputs", { start, count: OUTPUTS_A_PAGE }),
-  );
+  return page.query(["outputs", job.name], [state, start], async () => {
+    const list = await api.part(job.name, "outputs", { start, count: OUTPUTS_A_PAGE });
+    if (start >= list.total) page.view.firstOutput = 0; // A new run has fewer.
+    return list;
+  });
+}
+
+/** Whether the rows for a path can be seen under Data. */
+export function isBrowsable(path, job, page) {
+  const output = outputsOf(job, page).value?.outputs.find((each) => each.path === path);
+  return output?.is_local ?? true;
+}
+
+export function data(job, page) {
+  const { value, error } = outputsOf(job, page);
   if (error) return section("Data", null, note(error.message));
   if (!value?.total) return null;
   const entries = value.outputs.flatMap((output) => entriesOf(output, job));
@@ -26,7 +38,11 @@ export function data(job, page) {
   const turn = (firstOutput) => page.change({ firstOutput, firstRow: 0 });
   return section(
     "Data",
-    pager("Outputs", { start, size: OUTPUTS_A_PAGE, total: value.total }, turn),
+    pager(
+      "Outputs",
+      { start: page.view.firstOutput ?? 0, size: OUTPUTS_A_PAGE, total: value.total },
+      turn,
+    ),
     pane(
       "Outputs",
       { class: "short" },

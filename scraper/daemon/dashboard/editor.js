@@ -24,14 +24,16 @@ export function editorPage(page) {
   const { value: file, error } = page.query(["spec", page.name, page.view.reloads], null, () =>
     page.name === null ? api.starter() : api.part(page.name, "spec"),
   );
-  const draft = drafts.get(page.name) ?? (file && draftOf(file, job, page));
+  const opened = drafts.get(page.name) ?? (file && draftOf(file, job, page));
+  // Until a field is typed in, the args are the job's, also if they are changed from elsewhere.
+  const draft = opened && { args: job?.settings.args ?? {}, ...opened };
   const title = h("h1", {}, page.name === null ? "New job" : `Edit ${page.name}`);
   if (!draft) return h("article", {}, title, note(error?.message ?? "Reading…"));
 
   const edit = (changes) => {
     // The check goes on seeing the draft as it was, until the typing pauses.
     page.view.settled ??= draft;
-    drafts.set(page.name, { ...draft, ...changes });
+    drafts.set(page.name, { ...opened, ...changes });
     clearTimeout(timer);
     timer = setTimeout(() => page.change({ settled: null }), TYPING_PAUSE_MS);
     page.refusal = null;
@@ -98,7 +100,6 @@ function draftOf({ text, digest }, job, page) {
     text: text.replace(/\r\n?/g, "\n"),
     lineEnd,
     digest,
-    args: job?.settings.args ?? {},
   };
 }
 

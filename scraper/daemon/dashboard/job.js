@@ -2,7 +2,7 @@
 
 import { args } from "./args.js";
 import { remove, startAfresh, stopOrStart } from "./controls.js";
-import { data } from "./data.js";
+import { data, isBrowsable } from "./data.js";
 import { h } from "./dom.js";
 import { failures } from "./failures.js";
 import { latestRows, log } from "./feeds.js";
@@ -68,7 +68,7 @@ function sections(job, page) {
   const { details, view, change } = page;
   // Once the run is over, its outputs show all their rows, except those that are on a server.
   const isLive = (topic) =>
-    job.status !== "finished" || topic.kind === "stream" || topic.name.includes("://");
+    job.status !== "finished" || topic.kind === "stream" || !isBrowsable(topic.name, job, page);
   return [
     job.summary && throughput(job.summary, details.samples, view, change),
     failures(details.failures, job, page),
