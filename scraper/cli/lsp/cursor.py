@@ -11,11 +11,12 @@ from scraper.lang import syntax
 from scraper.lang.source import Span
 from scraper.lang.tree import Mapping, Scalar, Tree
 from scraper.typing.args import bindings_of
-from scraper.typing.bindings import Bindings
+from scraper.typing.bindings import Binding, Bindings
 from scraper.typing.checker import Program
 from scraper.typing.definitions import Definition
 from scraper.typing.expressions.context import Context, Rule
 from scraper.typing.expressions.emit import NONE, Typed
+from scraper.typing.finish_forms import OUTCOME
 from scraper.typing.options import Schema, part_schema, takes_args
 from scraper.typing.outline import Body, Node, Unit
 from scraper.typing.places import Place
@@ -121,6 +122,8 @@ class Cursor:
                 return ends
         found = [place.before for place in self.places if place.stage == "node"]
         args = bindings_of(self.programs[0].args if self.programs else {})
+        if self.path[0] == "require":
+            return [args.bind({"outcome": Binding(OUTCOME, self.span)})]
         return found if found and not takes_args(self.schemas[-1]) else [args]
 
     @property
