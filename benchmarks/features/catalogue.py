@@ -48,6 +48,12 @@ class Driven(Case):
         return [[PYTHON, driver, CASES / "read_csv.yaml"]], [[PYTHON, CASES / "read_csv.py"]]
 
 
+class Rendered(Case):
+    def commands(self, site: str, count: int) -> tuple[list[Command], list[Command]]:
+        ([run], [script]), wrapper = super().commands(site, count), INTERFACES / "with_orphans.py"
+        return [[PYTHON, wrapper, *run]], [[PYTHON, wrapper, *script]]
+
+
 class Notebook(Case):
     def commands(self, site: str, count: int) -> tuple[list[Command], list[Command]]:
         kernel: Command = [PYTHON, INTERFACES / "notebook.py"]
@@ -105,7 +111,7 @@ _ALL = [
     Case("to_markdown", [1, 100], "pages", [inputs.python_manual], ["site"]),
     Case("regex_fields", [100, 40_000], "rows", [inputs.table], ["site"]),
     Case("sitemap", [100, 50_000], "URLs", [inputs.sitemap], ["site"]),
-    Case("steps", [1, 50], "clicks", [inputs.load_more], ["site"]),
+    Rendered("steps", [1, 50], "clicks", [inputs.load_more], ["site"]),
     Case("fork", [100, 30_000], "forks", args=["count"]),
     Case("map_join", [100, 5_000], "requests", [inputs.one_sale], ["site", "count"], True),
     Case("sliding_window", [100, 100_000], "events", [inputs.sales_csv]),
