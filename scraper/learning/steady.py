@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import combinations, islice
+from itertools import combinations
 from typing import TYPE_CHECKING, NamedTuple
 
 from scraper.extraction.element_text import collapsed
@@ -185,7 +185,9 @@ class _Paths:
                 named.append(_Step(cost - 1 + self._cost(value, 1), f"[{name}={written}]"))
         steps += named + [_Step(each.cost + 0.3, tag + each.css) for each in named]
         if (id_ := attributes.get("id")) and not is_generated(id_):
-            steps.append(_Step(self._cost(id_) + 0.1, f"#{id_}"))
+            # An id that repeats the page's heading, as a section's does, is on that page only.
+            is_of_this_page = len(words(id_) & self._subject) * 2 > len(words(id_))
+            steps.append(_Step(self._cost(id_) + 0.1 + _POSITION * is_of_this_page, f"#{id_}"))
         return sorted(steps)
 
     def _placed(self, element: LexborNode) -> list[_Step]:
@@ -197,18 +199,12 @@ class _Paths:
             steps += [_Step(each.cost + 1.2, f"{each.css} + {tag}") for each in named]
             text = collapsed(before.text()) if before.tag in _HEADINGS else ""
             if _QUOTABLE.fullmatch(text) and len(text.split()) <= 3:
-                steps.append(
-                    _Step(self._cost(text, 2.6), f'{before.tag}:contains("{text}") + {tag}')
-                )
+                css = f'{before.tag}:contains("{text}") + {tag}'
+                steps.append(_Step(self._cost(text, 2.6), css))
         return steps
 
     def _cost(self, name: str, base: float | None = None) -> float:
-        cost, own = base or name_cost(name), words(name)
-        if own & self._hint:
-            return cost + _ECHOES_HINT
-        # A name that repeats the page's heading, as the id of a section does, is for that page only.
-        is_of_this_page = own and own <= self._subject and self._start == ""
-        return cost + 3 if is_of_this_page else cost
+        return (base or name_cost(name)) + _ECHOES_HINT * bool(words(name) & self._hint)
 
 
 def _chain(element: LexborNode, row: LexborNode | None) -> tuple[list[LexborNode], str]:
@@ -218,9 +214,8 @@ def _chain(element: LexborNode, row: LexborNode | None) -> tuple[list[LexborNode
         if row is not None and each.mem_id == row.mem_id:
             return chain, "> "
         chain.append(each)
-        if row is not None and any(
-            e.mem_id == row.mem_id for e in islice(_elements_before(each), 1)
-        ):
+        before = next(_elements_before(each), None)
+        if row is not None and before is not None and before.mem_id == row.mem_id:
             return chain, "+ "
     # The classes of `body` and `html` tell of the page or the browser.
     return [each for each in chain if each.tag not in ("html", "body")] or chain, ""
