@@ -39,7 +39,9 @@ def learnt(body: bytes, values: dict[str, Any]) -> str:
 
 def row_of(spec: str, body: bytes) -> dict[str, Any]:
     def answer(request: httpx.Request) -> httpx.Response:
-        return httpx.Response(200 if request.url.path == "/" else 404, content=body, headers=HEADERS)
+        return httpx.Response(
+            200 if request.url.path == "/" else 404, content=body, headers=HEADERS
+        )
 
     with TemporaryDirectory() as folder, chdir(folder):
         to_file = Spec.parse(spec.replace('write: "-"', "write: out.jsonl"))
@@ -80,7 +82,9 @@ def main() -> None:
             print(f"{site.name}: {name} is {row.get(name)!r}, not {expected[name]!r}")
     seconds.sort()
     print(f"Right on {right} of {len(seconds)} sites.")
-    print(f"CPU time to learn: median {seconds[len(seconds) // 2]:.2f} s, most {seconds[-1]:.2f} s.")
+    print(
+        f"CPU time to learn: median {seconds[len(seconds) // 2]:.2f} s, most {seconds[-1]:.2f} s."
+    )
 
 
 if __name__ == "__main__":

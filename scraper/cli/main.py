@@ -28,6 +28,7 @@ COMMANDS = {
     "worker": "Join the runs whose state is in a PostgreSQL database.",
     "daemon": "Run every spec in a folder as a job, with an API and a dashboard.",
     "jobs": "List, start, stop and follow the jobs of a daemon.",
+    "learn": "Write a spec from a page and some of its values.",
     "init": "Write a small spec to begin with.",
     "nodes": "List the nodes and functions, or describe one.",
     "types": "Show the keys and types at each node, and the rows of each output.",

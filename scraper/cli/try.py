@@ -1,15 +1,10 @@
 """`scraper try`: what a selector gives on a page."""
 
 import argparse
-import json
-import re
-import shutil
-import tempfile
-import textwrap
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
+from scraper.cli.pages import load_page, refuse
 from scraper.cli.terminal import counted, harmless, say
 from scraper.extraction.css import looks_like_xpath
 from scraper.extraction.records import Field, Labelled, Query, Selector, XPath, extractor
@@ -17,20 +12,14 @@ from scraper.lang.diagnostics import Diagnostic
 from scraper.lang.shapes import parse_shape
 from scraper.lang.source import SourceFile, Span
 from scraper.lang.tree import Scalar
-from scraper.runtime.services import evidence
-from scraper.spec import Spec
 from scraper.tools.data_sources import source_of
 from scraper.tools.near_misses import near_misses
 from scraper.values.conversions import to_json, to_text
 from scraper.values.extras import require_extra
 from scraper.values.failures import Failure, Refused
-from scraper.values.page import Page
 from scraper.values.patterns import compile_regex
 from scraper.values.types import Type
-from scraper.values.urls import is_web
 from scraper.values.zones import zone_named
-
-_OPTION = re.compile(r",\s*\w+: ")
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -74,7 +63,7 @@ def perform(options: argparse.Namespace) -> int:
     except Failure as failure:
         raise Refused(_without_name(failure)) from None
     try:
-        page = _page(options.url, options.render, options.step)
+        page = load_page(options.url, options.render, options.step)
         matches = len(query.matches(page))
         if not matches:
             say(f"Nothing matches `{query.text}` on {page.url}")
@@ -119,60 +108,9 @@ def _query(options: argparse.Namespace) -> Query:
 def _shape(text: str) -> Type:
     found: list[Diagnostic] = []
     shape = parse_shape(Scalar(text, Span(SourceFile("--as", text), 0, len(text))), {}, found)
-    _refuse(found)
+    refuse(found)
     return shape
-
-
-def _refuse(errors: list[Diagnostic]) -> None:
-    if errors:
-        raise Refused("; ".join(filter(None, (errors[0].message, errors[0].hint))))
 
 
 def _without_name(failure: Failure) -> str:
     return failure.message.removeprefix("field `value` ")
-
-
-def _page(where: str, render: bool, steps: list[str]) -> Page:
-    if is_web(where.lower()):
-        return _fetched(where, render, steps)
-    if render or steps:
-        option = "--render" if render else "--step"
-        raise Refused(f"{option} needs a URL that begins with `http://` or `https://`")
-    try:
-        return Page(Path(where).resolve().as_uri(), 200, {}, Path(where).read_bytes())
-    except OSError as error:
-        problem = f"cannot read the file `{where}`: {error.strerror}"
-        raise Refused(f"{problem}; a URL begins with `http://` or `https://`") from None
-
-
-def _fetched(url: str, render: bool, steps: list[str]) -> Page:
-    """Fetch by running a one-node spec, so that the page is just what a real run would get."""
-    lines = [f"- fetch: {json.dumps(url.replace('${', '$${'), ensure_ascii=False)}"]
-    lines += ["  render: true"] * render + ["  capture: ."] * bool(render or steps)
-    lines += ["  steps:"] * bool(steps) + [f"  - {_as_mapping(step)}" for step in steps]
-    spec = Spec.parse("graphs:\n  start:\n" + textwrap.indent("\n".join(lines), "  "))
-    _refuse(spec.errors)
-    with tempfile.TemporaryDirectory() as state:
-        outcome = spec.run(state=state)
-        if outcome.failures:
-            failure: Any = outcome.failures[0].examples[0]
-            raise Failure(failure.kind, _with_lasting_evidence(failure.message, Path(state)))
-    if outcome.summary.skipped or not outcome.result:
-        raise Failure("http", f"robots.txt forbids {url}")
-    page: Page = outcome.result["page"]
-    return page
-
-
-def _as_mapping(step: str) -> str:
-    """A step of one option needs no braces, and its value no quotes: `click: #accept`."""
-    if not (plain := re.fullmatch(r"(\w+): ((?![\"'{]).*)", step)) or _OPTION.search(step):
-        return step if step.startswith("{") else f"{{{step}}}"
-    return f"{plain[1]}: {json.dumps(plain[2], ensure_ascii=False)}"
-
-
-def _with_lasting_evidence(message: str, state: Path) -> str:
-    """Moves a failed step's screenshot and page out of a state folder that will be deleted."""
-    for folder in state.rglob(evidence.FOLDER):
-        lasting = shutil.move(folder, tempfile.mkdtemp(prefix="scraper-try-"))
-        return message.replace(str(folder), str(lasting))
-    return message

@@ -68,7 +68,9 @@ def is_same(typed: str, found: Any, shape: Type, page: Page) -> bool:
     if shape is STR:
         return isinstance(found, str) and folded(found) == folded(typed)
     try:
-        return bool(found == (page.resolve(typed) if shape is URL else converter(shape)(typed, None)))
+        return bool(
+            found == (page.resolve(typed) if shape is URL else converter(shape)(typed, None))
+        )
     except Failure:
         return False
 

@@ -143,7 +143,9 @@ def _by_label(name: str, place: Place, sample: Sample) -> Iterator[Rule]:
             if not rule.css and (depth == 0 or not rule.all):
                 yield replace(rule, cost=cost, label=label)
             if depth:
-                yield replace(rule, cost=cost + 0.6, label=label, css=f"{element.tag}{rule.css}")
+                # A label has one element beside it, and a list may go on in the next.
+                cost += 2 if rule.all else 0.6
+                yield replace(rule, cost=cost, label=label, css=f"{element.tag}{rule.css}")
 
 
 def _before(element: LexborNode) -> LexborNode | None:
@@ -170,7 +172,9 @@ def _for_list(name: str, places: list[Place], evidence: Evidence, sample: Sample
                 if _at(split, 0, ":scope").fits(sample._replace(row=place.element)):
                     yield from _by_selector(name, Place(place.element, split), sample)
         least = len(sample.wanted.texts)
-        for group in groups_with(place.element, sample.page, sample.row, name, least=least, leads=True):
+        for group in groups_with(
+            place.element, sample.page, sample.row, name, least=least, leads=True
+        ):
             rules = [_at(base, *each) for each in group.selectors]
             if rules[0].fits(sample):
                 found += [(rule, len(group.elements), group.is_uniform) for rule in rules]

@@ -76,7 +76,9 @@ def learn(examples: Sequence[Example], *, rows: bool = False, render: bool = Fal
 
 def _row(text: PageText, values: Mapping[str, Wanted], render: bool) -> tuple[_Given, str]:
     if not (found := row_with(values, text)):
-        absent = [why for name, each in values.items() if (why := absence(name, each, text, render))]
+        absent = [
+            why for name, each in values.items() if (why := absence(name, each, text, render))
+        ]
         raise NotLearnt(
             "\n".join(absent)
             or f"no row of a listing on {text.page.url} has all of these values\n"

@@ -41,7 +41,7 @@ _AFTER_CURRENT = [
 
 
 def row_with(values: Mapping[str, Wanted], text: PageText) -> tuple[LexborNode, str] | None:
-    """The element that has these values and is one of several alike, and a selector for them all."""
+    """The one of several like elements that has these values, and a selector for them all."""
     found = []
     for rank, holder in enumerate(_holders(values, text)[:_STARTS]):
         for level, row in enumerate((holder, *islice(ancestors(holder), _LEVELS))):
@@ -138,13 +138,19 @@ def _next_selectors(page: Page) -> Iterator[str]:
     for link in [*links[:2000], *links[2000:][-2000:]]:
         for element, form in ((link, "a.{}"), (link.parent, ".{} > a")):
             classes = (element.attributes.get("class") or "").split() if element else []
-            yield from (form.format(c) for c in classes if "next" in words(c) and not is_generated(c))
+            yield from (
+                form.format(c) for c in classes if "next" in words(c) and not is_generated(c)
+            )
         for name in ("aria-label", "title"):
-            if re.fullmatch(r"[\w ]+", text := link.attributes.get(name) or "") and _NEXT.fullmatch(text):
+            if re.fullmatch(r"[\w ]+", text := link.attributes.get(name) or "") and _NEXT.fullmatch(
+                text
+            ):
                 by_text.append((0, f'a[{name}="{text}"]'))
         if said := _NEXT.fullmatch(collapsed(link.text()[:200])):
             # A double arrow often leads to the last page, so it is tried last.
-            by_text.append((1 + bool(said[2]) + 2 * (said[2] == "»"), f'a:contains("{said[1] or said[2]}")'))
+            by_text.append(
+                (1 + bool(said[2]) + 2 * (said[2] == "»"), f'a:contains("{said[1] or said[2]}")')
+            )
     after = [(3, css) for css in _AFTER_CURRENT if _is_numbered(css, page)]
     yield from (css for _, css in sorted({*by_text, *after})[:20])
 

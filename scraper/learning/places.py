@@ -53,7 +53,9 @@ def places_of(typed: str, shape: Type, text: PageText) -> list[Place]:
     return sorted(found.values(), key=lambda place: place.rule.cost)
 
 
-def _suspects(typed: str, shape: Type, text: PageText) -> Iterator[tuple[LexborNode, str, float, str]]:
+def _suspects(
+    typed: str, shape: Type, text: PageText
+) -> Iterator[tuple[LexborNode, str, float, str]]:
     """Elements and attributes that may have the value, each with a cost and its text."""
     pattern = _pattern(typed, shape)
     for holder in islice(text.holders(pattern), _FINDS):

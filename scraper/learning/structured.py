@@ -19,6 +19,8 @@ from scraper.values.types import FLOAT, INT, JSON, STR, Type
 
 # These describe the site around a page's subject, and repeat its name by chance.
 _FURNITURE = re.compile(r".*Page|WebSite|WP.*|BreadcrumbList|ListItem|(?:Image|Video)Object")
+# A name is often repeated in `keywords` or `description`, on one page and not on the next.
+_UNASKED = {"name": 0, "headline": 0.2}
 _NAME = re.compile(r"[A-Za-z]\w*", re.A)
 _DEPTH, _PROPERTIES, _TRIES = 3, 2000, 40
 
@@ -64,10 +66,11 @@ class StructuredData:
             if wanted.is_list:
                 # Sites often reword a list for search engines, and the user saw what is printed.
                 is_as_printed = not text.shows(wanted.texts[0]) or all(map(text.shows, texts[:200]))
-                cost += 1.5 if is_as_printed else 4.5
+                cost += 0.6 if is_as_printed else 4.5
             elif len(wanted.texts[0]) < 4 and not is_named:
                 cost += 2  # So short a value may agree by chance.
-            yield Rule(cost - 0.3 * is_named, shape, schema=schema, path=path, all=wanted.is_list)
+            cost += -0.3 if is_named else _UNASKED.get(path[-1], 0.5)
+            yield Rule(cost, shape, schema=schema, path=path, all=wanted.is_list)
 
     def length_of(self, wanted: Wanted) -> int | None:
         """The length of a list that begins much like this one."""

@@ -34,7 +34,9 @@ def spec_text(draft: Draft) -> str:
 
 def _lines(draft: Draft) -> Iterator[str]:
     # A password in the URL must not be saved with the spec.
-    is_default = is_web(draft.url) and "@" not in urlsplit(draft.url).netloc and "${" not in draft.url
+    is_default = (
+        is_web(draft.url) and "@" not in urlsplit(draft.url).netloc and "${" not in draft.url
+    )
     url = draft.url if re.fullmatch(r"[^\s#]*[^\s#:]", draft.url) else _scalar(draft.url)
     yield from ("args:", f"  url: {url if is_default else '{as: url}'}")
     yield from ("graphs:", "  start:", "    - fetch: ${url}")
