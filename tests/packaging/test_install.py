@@ -24,7 +24,7 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 OFFLINE = ["--quiet", "--no-index", "--no-build-isolation", "--no-cache-dir"]
 # The modules that import an extra's packages as soon as they are imported themselves.
 NEED_AN_EXTRA = (
-    r"notebook|lsp\.|browser\."
+    r"notebook|notifications|lsp\.|browser\."
     r"|\.(xlsx|workbook|sheet_design|parquet|pdf\w*|postgres\w*|lease|kafka\w*|zeromq|markdown|buckets|sftp)$"
 )
 
