@@ -31,9 +31,9 @@ from scraper.formats.reading.reader import Bad, Reading
 from scraper.outputs.files import path_beside
 from scraper.outputs.paths import Target
 from scraper.outputs.tables import quoted
+from scraper.remote.address import is_remote
 from scraper.values.failures import Failure
 from scraper.values.types import JSON
-from scraper.values.urls import URL_START
 
 _LONGEST_LINE = 1 << 20
 _UNREADABLE = (
@@ -66,7 +66,7 @@ class OutputView(Described):
     new_run: Effect
     """What a new run does to the rows that are there. `prunes` is for `missing: delete`."""
     is_local: bool
-    """False for what is on a server, or has gone to a pipe."""
+    """False for a table on a server, or a pipe. A remote file is served from the job's own copy."""
     file: FileView | None
     """What is at the path, if the daemon serves it."""
     new_file: FileView | None
@@ -104,7 +104,7 @@ class StoredOutput:
 
     @property
     def _is_local(self) -> bool:
-        return not (self._layout.is_remote or self._target.is_stream or URL_START.match(self.path))
+        return not (self._layout.is_remote or self._target.is_stream)
 
     def view(self) -> OutputView:
         layout = self._layout
@@ -130,17 +130,24 @@ class StoredOutput:
             raise NotServed(f"{self.path} is not a file on the daemon's machine")
         if is_new and not self._is_beside:
             raise NotServed(f"{self.path} has no new rows beside it")
-        real, folder = Path(os.path.realpath(self.path)), Path.cwd()
-        is_direct = real == Path(os.path.abspath(self.path)) and real.is_relative_to(folder)
-        # A link, or a path out of the folder, may lead to anyone's file until the job writes it.
-        is_written = self._rows and (is_new or not self._is_beside)
-        is_own = is_direct or (is_written and str(real) == self._target.real)
-        if not is_own or real.is_relative_to((folder / ".scraper").resolve()):
+        # The rows for a remote file are written to a copy of it in the state folder.
+        real = os.path.realpath(self._target.real if is_remote(self.path) else self.path)
+        if not self._is_own(real, is_new):
             raise NotServed(f"{self.path} leads to a file that this job has not written")
-        path = path_beside(str(real), self.id) if is_new else str(real)
+        path = path_beside(real, self.id) if is_new else real
         if not (os.path.lexists(path) and stat.S_ISREG(os.lstat(path).st_mode)):
             raise NotServed(f"there is no file {os.path.relpath(path)}")
         return path
+
+    def _is_own(self, real: str, is_new: bool) -> bool:
+        if is_remote(self.path):
+            return real == self._target.real
+        if Path(real).is_relative_to(os.path.realpath(".scraper")):
+            return False
+        if real == os.path.abspath(self.path) and Path(real).is_relative_to(Path.cwd()):
+            return True
+        # A link, or a path out of the folder, may lead to anyone's file until the job writes it.
+        return self._rows > 0 and (is_new or not self._is_beside) and real == self._target.real
 
     def _open(self, is_new: bool) -> BufferedReader:
         # The flags hold even if a link or a pipe has taken the file's place since it was looked at.

@@ -9,6 +9,7 @@ from contextlib import closing
 import httpx
 import pytest
 
+from benchmarks.daemon_soak import Daemon
 from scraper.daemon.client import DaemonError
 from tests.daemon.jobs import listener, reaches
 from tests.support import cli, spec_text, until
@@ -73,6 +74,13 @@ def test_the_download_of_a_table_has_no_other(daemon, outputs, tmp_path):
         assert db.execute("SELECT name FROM sqlite_master").fetchall() == [("right",)]
         assert db.execute('SELECT count(*), sum(other) FROM "right"').fetchone() == (60, 1770)
     assert b"hush" not in got
+
+
+def test_a_file_in_object_storage_is_served_as_it_was_uploaded(s3, tmp_path):
+    with Daemon(tmp_path) as daemon:
+        url = f"{s3.url}/prices.csv"
+        output = finished(daemon, "up", [{"write": url, "from": {"n": 1}}])[url]
+        assert ask(daemon, "up", output).content == s3.files()["prices.csv"] == b"n\n1\n"
 
 
 def test_a_download_needs_the_token_and_an_output_of_that_job(daemon, outputs):
