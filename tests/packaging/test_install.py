@@ -130,7 +130,6 @@ def test_the_checker_says_what_a_spec_needs(installed):
         ("kafka", "subscribe: kafka://127.0.0.1:9092/a"),
         ("kafka", "{publish: 'kafka://127.0.0.1:9092/a', from: a}"),
         ("zeromq", "subscribe: zmq://127.0.0.1:5556"),
-        ("render", "{fetch: 'http://127.0.0.1/', render: true}"),
     ]
     for number, (_, node) in enumerate(needs):
         save(f"graphs:\n  start:\n    - {node}\n", f"{number}.yaml")
@@ -148,7 +147,6 @@ def test_half_an_extra_is_not_enough(installed):
     ("extra", "command"),
     [
         ("lsp", "lsp"),
-        ("render", "try --render http://127.0.0.1:9/ h1"),
         ("postgres", "run spec.yaml --state postgresql://127.0.0.1:9/shop"),
         ("postgres", "worker postgresql://127.0.0.1:9/shop"),
         ("cluster", "run spec.yaml --cluster 127.0.0.1:9 --state postgresql://127.0.0.1:9/shop"),
