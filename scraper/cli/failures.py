@@ -4,6 +4,7 @@ import argparse
 import json
 import marshal
 import sqlite3
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 
@@ -11,6 +12,7 @@ from scraper.cli.running import declare_spec
 from scraper.cli.summary import describe_group
 from scraper.cli.terminal import counted, harmless, say
 from scraper.load import name_of
+from scraper.runtime.kept_pages import read_kept
 from scraper.runtime.report import FailureGroup, FailureRecord, group_failures
 from scraper.store.location import Location
 from scraper.values.failures import Refused, StorageError
@@ -25,6 +27,13 @@ def declare(parser: argparse.ArgumentParser) -> None:
         "--json", dest="format", action="store_const", const="json", help="short for --format json"
     )
     parser.add_argument("--all", action="store_true", help="list every failure, not a few of each")
+    parser.add_argument(
+        "--page",
+        nargs="?",
+        const="",
+        metavar="URL",
+        help="print the page or the error body of the first failure, or of the one at this URL",
+    )
 
 
 def perform(options: argparse.Namespace) -> int:
@@ -33,6 +42,10 @@ def perform(options: argparse.Namespace) -> int:
     store = location.for_reading()
     if store is None:
         raise Refused(f"{options.spec} has no run in {location}")
+    if options.page is not None:
+        with closing(store):
+            _print_page(map(FailureRecord.from_json, store.failures()), location, options.page)
+        return 0
     with _failures_by_group() as every:
         with closing(store):
             failures = map(FailureRecord.from_json, store.failures())
@@ -48,6 +61,22 @@ def perform(options: argparse.Namespace) -> int:
     is_cut = not options.all and any(group.count > len(group.examples) for group in groups)
     say(f"The last run has {failed}{'; --all lists every one' if is_cut else ''}.")
     return 0
+
+
+def _print_page(failures: Iterable[FailureRecord], location: Location, url: str) -> None:
+    kept = list(read_kept(location.folder, "failed"))
+    others: dict[str, None] = {}
+    for failure in failures:
+        if page := next((each.page for each in kept if each.is_of(failure)), None):
+            if url in ("", page.url, failure.url):
+                say(f"{failure.place}: {failure.located_message}")
+                if sys.stdout.isatty():
+                    return print(harmless(page.text.replace("\r\n", "\n")))
+                sys.stdout.buffer.write(page.body)
+                return None
+            others[page.url] = None
+    listed = "; there are pages for" + "".join(f"\n  {each}" for each in others) if others else ""
+    raise Refused(f"no failure of the last run has kept a page{url and f' for {url}'}{listed}")
 
 
 def _print_json(groups: list[FailureGroup], examples: Examples) -> None:

@@ -226,6 +226,7 @@ class Extract:
                 own.tallies.extend(tallies)
             extract, coverage = built
             page = source(flow.map)
+            flow.run.kept_pages.sample(place.node, page, flow.lineage.is_subflow)
             parts = flow.parts_left(place) if rows else None
             try:
                 flow.map[put] = extract(page, parts) if parts else extract(page)

@@ -68,9 +68,11 @@ class Follow(_Sender):
         scope.note(links)
         if depth is not None:
             scope.note(DepthLimit())
+        sampled = scope.node
 
         def step(flow: Flow) -> None:
             page, counts = source(flow.map), flow.run.counts
+            flow.run.kept_pages.sample(sampled, page, flow.lineage.is_subflow)
             urls, invalid = query.links(page, flow.run.page_of(route.body.entry))
             if invalid:
                 counts["invalid"] += invalid

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from scraper.formats.layout import Layout
     from scraper.outputs.outputs import Outputs
     from scraper.runtime.config import Observer, RunConfig
+    from scraper.runtime.kept_pages import KeptPages
     from scraper.runtime.report import FailureRecord
     from scraper.typing.checker import Program
     from scraper.typing.outline import Node
@@ -190,6 +191,7 @@ class RunContext(Protocol):
     args: Map
     vault: Vault
     folder: Path  # the state folder
+    kept_pages: KeptPages
     counts: Counts
     memory: MemoryBudget
     services: dict[type[Service], Service]

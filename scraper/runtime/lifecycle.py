@@ -255,6 +255,7 @@ class Lifecycle:
             self._outputs.forget_plans()
             run.windows.carry()
         self._journal.next.forget_run = True
+        engine.kept_pages.begin({place.node for place in self._program.places})
         run.windows.open_round(0, self._program.entries)
         for entry in self._program.entries:
             if not isinstance(entry.node.config, Listen | Pair):

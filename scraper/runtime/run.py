@@ -93,7 +93,13 @@ class Run:
         effects = LocalEffects(*parts) if config.writes_outputs else self._trial_effects
         engine.effects = engine.state = effects
         self.verdicts = verdicts = Verdicts(
-            program, args, record, self.outputs, engine.all_counts, effects.written
+            program,
+            args,
+            record,
+            self.outputs,
+            engine.all_counts,
+            effects.written,
+            engine.kept_pages,
         )
         self.conclusions = Conclusions(engine, store, self.journal, self.outputs, verdicts, record)
         self.schedules = RoundSchedules(

@@ -14,6 +14,7 @@ from scraper.outputs.outputs import Outputs
 from scraper.runtime import troubles
 from scraper.runtime.counts import CountKey, Counts, by_name, counts_from_data, counts_to_data
 from scraper.runtime.facts import Destination, Ingress
+from scraper.runtime.kept_pages import KeptPages
 from scraper.runtime.outcomes import Outcome, describe, outcome_of, unmet
 from scraper.runtime.resume import RunRecord
 from scraper.typing.checker import Program
@@ -71,7 +72,9 @@ class Verdicts:
         outputs: Outputs,
         counts: Callable[[], Counts],
         written: Callable[[], dict[str, int]],
+        kept_pages: KeptPages,
     ) -> None:
+        self._kept_pages = kept_pages
         self._program, self._args, self._record = program, args, record
         self._destinations = program.facts(Destination)
         self._outputs, self._counts, self._written = outputs, counts, written
@@ -85,6 +88,7 @@ class Verdicts:
     def begin_round(self, round: int, last: int | None, first: Place) -> None:
         for output in self._with_missing(first):
             output.begin_round()
+        self._kept_pages.begin({place.node for place in troubles.reachable([first])})
         self._record.round_starts.pop(str(last), None)
         self._record.round_starts[str(round)] = counts_to_data(self._evidence())
 
@@ -112,6 +116,8 @@ class Verdicts:
         counts -= counts_from_data(next(reversed(record.round_starts.values()), []))
         record.usual_fields = troubles.usual_fields(record.usual_fields, self._expected, counts)
         record.troubles, record.is_unmet = [], False
+        nodes = {place.node for place in self._places}
+        self._kept_pages.conclude(nodes, good=nodes)
         self._outputs.replace_earlier(self._outputs.waiting(), is_troubled=False)
         self._outputs.upload()
 
@@ -151,6 +157,12 @@ class Verdicts:
         outcome |= {"ok": not is_troubled, "troubles": record.troubles}
         if not is_troubled:
             record.usual_fields = troubles.usual_fields(record.usual_fields, own, counts)
+        # A lost link to the next page troubles no run, and `mend` needs the pages that had one.
+        linkless = {
+            own[each][0].node for each in own if each.of == "links" and not counts[each.met]
+        }
+        nodes = {place.node for place in places}
+        self._kept_pages.conclude(nodes, good=set() if is_troubled else nodes - linkless)
         swept = [] if is_troubled else self._with_missing(*starts)
 
         def replace_files() -> None:

@@ -24,6 +24,7 @@ class RequestFailure(Failure):
 
     is_refusal = False
     """Whether a ban or an outage of the host would explain it."""
+    page: Page | None = None
 
     def __init__(self, kind: Kind, message: str, cause: str, reached: str) -> None:
         super().__init__(kind, message, cause=cause)
@@ -31,11 +32,15 @@ class RequestFailure(Failure):
 
     def followed_by(self, text: str) -> RequestFailure:
         """A copy with a longer message. Several flows may share the original."""
-        return RequestFailure(self.kind, self.message + text, self.cause, self.reached)
+        longer = RequestFailure(self.kind, self.message + text, self.cause, self.reached)
+        longer.page = self.page
+        return longer
 
 
 class BadStatus(RequestFailure):
     """A status of 400 or more that is not allowed. It keeps the page, for `logged_out` to see."""
+
+    page: Page
 
     def __init__(self, url: str, page: Page, retried: int = 0, more: str = "") -> None:
         cause = status_phrase(page.status)
@@ -51,7 +56,7 @@ def blocked(url: str, page: Page) -> RequestFailure:
     cause = "`blocked` holds for the answer"
     # It is the host that was asked which blocks us, wherever it keeps its captcha.
     failure = RequestFailure("http", located(url, page.url, cause, 0), cause, url)
-    failure.is_refusal = True
+    failure.is_refusal, failure.page = True, page
     return failure
 
 

@@ -11,10 +11,12 @@ from scraper.runtime.core.flow import Attempt, Flow, Join, Op, Ops, Remainder
 from scraper.runtime.core.lines import HostLines
 from scraper.runtime.core.ready import ReadyQueue
 from scraper.runtime.core.rounds import Rounds
+from scraper.runtime.facts import Requests
 from scraper.runtime.report import FailureRecord
 from scraper.typing.forms import Fork, Stream
 from scraper.typing.plans import Map
 from scraper.values.failures import PartialFailure, drop_tracebacks
+from scraper.values.page import Page
 
 
 @dataclass
@@ -87,10 +89,13 @@ class Endings:
         self.finish(flow)
 
     def fail(self, flow: Flow, op: Op, error: BaseException) -> None:
+        failure = flow.failure(error, op.place)
+        if page := _page_to_blame(flow, op, error):
+            flow.run.kept_pages.keep_failed(op.place.node, page, failure)
         if isinstance(error, PartialFailure):
             self._fail_in_part(flow, op, error)
         else:
-            self.fail_with(flow, flow.failure(error, op.place), error)
+            self.fail_with(flow, failure, error)
         if not flow.lineage.is_subflow:  # whose error is raised again in the step that waits
             drop_tracebacks(error)
 
@@ -290,6 +295,14 @@ class Endings:
                 new.join.flow = new
                 self._restart_children(new.join)
             self.run_again(join, new)
+
+
+def _page_to_blame(flow: Flow, op: Op, error: BaseException) -> Page | None:
+    """The answer to a request that has failed, or else the page that the node was reading."""
+    is_reading = "page" in op.place.reads and not op.place.facts_of(Requests)
+    page = getattr(error, "page", None) or (is_reading and flow.map.get("page"))
+    # The page of a login may hold a token that is not yet known to be a secret.
+    return page if isinstance(page, Page) and not flow.lineage.is_subflow else None
 
 
 def _unlink(join: Join) -> None:

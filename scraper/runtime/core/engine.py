@@ -17,6 +17,7 @@ from scraper.runtime.core.rounds import Rounds
 from scraper.runtime.core.scheduler import Scheduler
 from scraper.runtime.counts import Counts
 from scraper.runtime.facts import Requests
+from scraper.runtime.kept_pages import KeptPages
 from scraper.typing.checker import Program
 from scraper.typing.outline import Node
 from scraper.typing.places import Place, Route
@@ -45,6 +46,7 @@ class Engine:
     ) -> None:
         self.program, self.config, self.args, self.vault = program, config, args, vault
         self.folder, self.observer = config.state.folder, config.observer
+        self.kept_pages = KeptPages(self.folder if config.writes_outputs else None, vault)
         self.counts: Counts = Counter()
         self.memory = MemoryBudget(config.memory)
         self.services: dict[type[Service], Service] = {}
