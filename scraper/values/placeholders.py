@@ -11,7 +11,7 @@ import json
 import re
 from abc import ABC, abstractmethod
 from binascii import unhexlify
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from functools import cache, cached_property, lru_cache, partial
 from hashlib import blake2b, scrypt
 from typing import TYPE_CHECKING
@@ -81,8 +81,16 @@ class _Codec(ABC):
 
     def _for_token(self, spelling: str, token: str, is_signature: bool = False) -> str:
         number = 0 if spelling == token else spellings_of(token).index(spelling)
-        plain = json.dumps([token, number, *["signature"] * is_signature]).encode()
-        return f"{self._marker}-{self._cipher.encrypt(plain, None).hex()}~"
+        return self._encrypted(token, number, *["signature"] * is_signature)
+
+    def _for_other_spellings(self, data: bytes, listed: Container[bytes]) -> dict[bytes, str]:
+        """These have no number, so their bytes are encrypted as they are."""
+        others = self._vault.other_spellings_in(data)
+        found = (each.encode(errors="surrogateescape") for each in others)
+        return {s: self._encrypted(s.decode("latin-1"), None) for s in found if s not in listed}
+
+    def _encrypted(self, *parts: str | int | None) -> str:
+        return f"{self._marker}-{self._cipher.encrypt(json.dumps(parts).encode(), None).hex()}~"
 
     def _for_signatures(self, data: bytes) -> dict[bytes, str]:
         found = self._vault.signatures_in(data)
@@ -95,6 +103,8 @@ class _Codec(ABC):
             token, number, *is_signature = json.loads(self._cipher.decrypt(encrypted, None))
         except InvalidTag:
             return MASK.encode()  # `env` has changed. Rows would have had the token masked anyway.
+        if number is None:
+            return str(token).encode("latin-1")
         (self._vault.learn_signature if is_signature else self._vault.learn)(token)
         return _in_json(spellings_of(token)[number])
 
@@ -113,7 +123,7 @@ class PageCodec(_Codec):
     """For cached pages and cookies, which outlive a journal and are valid for one `env` only.
 
     The marker is derived from `env`, and a placeholder is the number of a spelling in the vault,
-    or an encrypted signature.
+    or an encrypted signature or other spelling.
     """
 
     def __init__(self, vault: Vault) -> None:
@@ -136,7 +146,7 @@ class PageCodec(_Codec):
 
     def _placeholders_for(self, data: bytes, short_too: bool) -> dict[bytes, str]:
         values = {s: f"{self._marker}{n}~" for n, s in enumerate(self._spellings) if s in data}
-        return values | self._for_signatures(data)
+        return values | self._for_signatures(data) | self._for_other_spellings(data, values)
 
     def _original(self, placeholder: re.Match[bytes]) -> bytes:
         number, encrypted = placeholder.groups()
@@ -150,7 +160,7 @@ class JournalCodec(_Codec):
     - A short value may be ordinary text, which a newer one would falsify. So it has a digest too,
       and `show` raises `ValueChanged` if that does not match.
     - A login's token is in no variable. It is encrypted with the key, as `env` could log in anyway.
-      So is a signature.
+      So is a signature, and a long value that a site has escaped in a way of its own.
     """
 
     def __init__(self, vault: Vault, marker: str) -> None:
@@ -184,6 +194,7 @@ class JournalCodec(_Codec):
         tokens, forms = self._vault.tokens, self._sources if short_too else self._long
         return (
             self._for_signatures(data)
+            | self._for_other_spellings(data, self._sources)
             | {_in_json(t): self._for_token(t, tokens[t]) for t in tokens if _in_json(t) in data}
             | {form: self._for_value(*self._sources[form]) for form in forms if form in data}
         )

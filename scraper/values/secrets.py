@@ -12,6 +12,7 @@ from typing import Any
 from urllib.parse import quote, quote_plus
 
 from scraper.values import digests
+from scraper.values.escaped import EscapedValue
 from scraper.values.failures import Failure
 from scraper.values.recent_signatures import SHORTEST, RecentSignatures
 
@@ -94,6 +95,11 @@ class Vault:
         self.spellings = sorted(spellings, key=lambda each: (-len(each), each))
         self.tokens: dict[str, str] = {}  # by each of their spellings
         self._signatures = RecentSignatures()
+        self._escapable = [
+            EscapedValue(value)
+            for value in values.values()
+            if len(value) >= SHORTEST_DISTINCT and not (value.isascii() and value.isalnum())
+        ]
         # A name such as `ann` is left in "cannot", where the mask would only give it away.
         self._words = {
             each: re.compile(rf"{_WORD_START}{each}(?!{_LETTER})")
@@ -125,6 +131,15 @@ class Vault:
         found = self._signatures.found_in(text if isinstance(text, str) else text.decode("latin-1"))
         return dict(sorted(found, key=lambda each: -len(each[0])))
 
+    def other_spellings_in(self, text: str | bytes) -> set[str]:
+        """The values as a text has them, where that is none of `spellings`."""
+        if not self._escapable:
+            return set()
+        if isinstance(text, bytes):
+            text = text.decode(errors="surrogateescape")
+        found = {each for value in self._escapable for each in value.found_in(text)}
+        return found.difference(self.spellings) if found else found
+
     def mask_within(self, value: Any) -> Any:
         """Mask secrets in all the texts of a value, except those short enough to be chance."""
         if isinstance(value, str):
@@ -143,8 +158,11 @@ class Vault:
         return "".join(parts)
 
     def mask(self, text: str, shortest: int = 0) -> str:
-        """Hide each value, also where a URL spells it with percent signs."""
-        for spelling in (*self.signatures_in(text), *self.tokens, *self.spellings):
+        """Hide each value, also where it is escaped."""
+        spellings = self.spellings
+        if others := self.other_spellings_in(text):
+            spellings = sorted([*spellings, *others], key=len, reverse=True)
+        for spelling in (*self.signatures_in(text), *self.tokens, *spellings):
             if len(spelling) >= shortest:
                 word = self._words.get(spelling)
                 text = word.sub(MASK, text) if word else text.replace(spelling, MASK)

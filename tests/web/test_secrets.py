@@ -122,3 +122,43 @@ def test_a_short_name_is_left_in_other_words_unless_the_spec_joins_it_to_one(
     assert read_jsonl("out.jsonl") == [f"{site.url}/{shown}"]
     assert "***, %3D*** and c" in done.stderr
     assert ("cannot" in done.stderr) == ("planning" in shown)
+
+
+PASSWORD = "*zqwordzq &\"'</é😀_\\"
+ESCAPED = [
+    "*zqwordzq &#38;&#34;'&#60;/é😀_\\",  # a rendered page
+    "*zqwordzq &amp;\"'&lt;/é😀_\\",  # a text node
+    "*zqwordzq &amp;&quot;&#039;&lt;/&eacute;&#x1F600;_\\",  # PHP's htmlentities
+    "*zqwordzq &amp;&quot;&#x27;&lt;/é😀_\\",  # Python's html.escape
+    r"*zqwordzq &\"'<\/\u00e9\ud83d\ude00_\\",  # PHP's json_encode
+    r"*zqwordzq \u0026\"'\u003c/é😀_\\",  # Go's JSON
+    "*zqwordzq%20&amp;%22'%3C/%C3%A9%F0%9F%98%80_%5C",  # a link
+]
+
+
+def test_a_secret_is_hidden_however_a_page_escapes_it_and_comes_back_the_same(site, folder):
+    text = "".join(f"<p>{each}\n" for each in ESCAPED)
+    site.pages["/"] = 200, {"Content-Type": "text/html; charset=utf-8"}, text
+    save(f"""
+        env: [PASSWORD]
+        graphs:
+          start:
+            - {{fetch: "{site.url}/", cache: 1h}}
+            - extract: {{markdown: {{css: p, as: markdown}}, markup: {{css: p, html: true}}}}
+            - let: {{text: "${{page.text}}"}}
+            - write: out.jsonl
+              from: "${{{{**item, text: text}}}}"
+            - {{fetch: "{site.url}/late", put: late}}
+            - {{fetch: "{site.url}/", cache: 1h, put: cached}}
+            - fetch: {site.url}/late
+              method: POST
+              body: ${{text}}${{page.text}}${{cached.text}}
+    """)
+    env = os.environ | {"PASSWORD": PASSWORD}
+    assert "HTTP 404" in cli("run", "spec.yaml", env=env).stderr
+    assert read_jsonl("out.jsonl")[0]["text"] == "<p>***\n" * len(ESCAPED)
+    assert [p for p in folder.rglob("*") if p.is_file() and b"zqwordzq" in p.read_bytes()] == []
+    site.pages["/late"] = "here"
+    assert cli("retry", "spec.yaml", env=env).returncode == 0
+    assert site.requests[-1].body == text.encode() * 3
+    assert site.paths.count("/") == 1
