@@ -38,7 +38,7 @@ def main() -> None:
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.rendered", description=__doc__)
     add = parser.add_argument
-    add("--products", type=positive, default=200, metavar="N", help="default: %(default)s")
+    add("--products", type=positive, default=300, metavar="N", help="default: %(default)s")
     add("--repeat", type=positive, default=1, metavar="N", help="runs each; default: %(default)s")
     add("--only", nargs="+", choices=CONTESTANTS, default=CONTESTANTS, help="who takes part")
     add("--browser", default="chromium-headless-shell", help="default: %(default)s")
