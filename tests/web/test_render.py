@@ -1,5 +1,6 @@
 """Rendering, in a real Chromium, of pages that build themselves."""
 
+import gc
 import json
 import os
 import select
@@ -9,6 +10,7 @@ import socket
 import subprocess
 import threading
 import time
+import weakref
 from contextlib import suppress
 from pathlib import Path
 
@@ -377,6 +379,27 @@ def test_a_page_finds_nothing_of_the_one_that_had_its_tab(site, drive):
     in_new_tab, _, afterwards = in_turn(drive, *(request(f"{site.url}/{each}") for each in paths))
     assert afterwards == in_new_tab
     assert (site.paths.count("/app.js"), site.paths.count("/late")) == (1, 2)
+
+
+def test_a_page_is_freed_without_the_garbage_collector(site, drive):
+    site.pages["/"] = scripted("show('built')")
+
+    async def scenario(browser, client):
+        fetch, sources = client.fetch, weakref.WeakSet()
+
+        async def noting(asked):
+            sources.add(page := await fetch(asked))
+            return page
+
+        client.fetch = noting
+        await browser.render(client, request(f"{site.url}/"), "output")
+        return len(sources)
+
+    gc.disable()
+    try:
+        assert drive(scenario) == 0
+    finally:
+        gc.enable()
 
 
 def test_a_page_that_will_not_end_loses_its_tab(site, drive, monkeypatch):

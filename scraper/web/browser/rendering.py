@@ -45,6 +45,9 @@ class Rendering:
             if self._driver:
                 raise await self._driver.explained(failure) from None
             raise
+        finally:
+            # They refer back to this, and a run collects cycles too rarely for the pages they hold.
+            del self._loader, self._driver
 
     async def _build(self, wait_for: str | None) -> Page:
         self.restart_clock()
