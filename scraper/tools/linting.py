@@ -10,13 +10,15 @@ from typing import Any
 from scraper.lang.diagnostics import Diagnostic, did_you_mean
 from scraper.lang.limits import MAX_SIZE
 from scraper.lang.reader import SPEC_SUFFIXES, read_file
-from scraper.lang.tree import Mapping
+from scraper.lang.tree import Mapping, Tree
 from scraper.load import base_of
 from scraper.spec import Spec
 from scraper.typing.args import verify_args
 from scraper.values.failures import Refused
 
-_GRAPHS_KEY = r"""^extends:|(?:^[ \t]*|[{,]\s*)["']?graphs["']?[ \t]*(?::|\r?$)"""
+_GRAPHS_KEY = r"""(?:^[ \t]*|[{,]\s*)["']?graphs["']?[ \t]*(?::|\r?$)"""
+# In JSON only a base in YAML counts, since a tsconfig.json with comments does not parse either.
+_EXTENDS_KEY = r'^extends:|"extends"\s*:\s*"[^"]*\.ya?ml"'
 # What a base may leave to the specs that extend it. Each of those reports what it still lacks.
 LEFT_TO_OTHERS = ("no-start", "unknown-address", "unknown-function", "unknown-key", "bad-shape")
 
@@ -48,9 +50,11 @@ def _files_under(top: str) -> Iterator[Path]:
                 yield path
 
 
-def has_graphs(text: str) -> bool:
-    """Whether a text, which need not parse, seems to have the key `graphs` or `extends`."""
-    return bool(re.search(_GRAPHS_KEY, text, re.MULTILINE))
+def seems_a_spec(text: str, tree: Tree | None) -> bool:
+    """Whether a text has `graphs` or extends a spec. It has no tree if it does not parse."""
+    if re.search(_GRAPHS_KEY, text, re.MULTILINE):
+        return True
+    return bool(re.search(_EXTENDS_KEY, text, re.MULTILINE) if tree is None else base_of(tree))
 
 
 def _is_spec(path: Path) -> bool:
@@ -65,7 +69,7 @@ def _is_spec(path: Path) -> bool:
         return False
     tree = read_file(path, [])
     if tree is None:
-        return has_graphs(text)
+        return seems_a_spec(text, None)
     if base_of(tree):
         return True
     return isinstance(tree, Mapping) and any(

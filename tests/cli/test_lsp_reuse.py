@@ -61,3 +61,24 @@ def test_a_missing_hook_is_reported_in_the_base(ours):
     ours.type("child.yaml", "extends: base.yaml\n")
     [error] = ours.diagnostics("base.yaml", "unknown-address")
     assert "child.yaml" in error.message
+
+
+def test_a_json_spec_without_graphs_is_checked(ours):
+    (ours.folder / "whole.json").write_text('{"graphs": {"start": [{"log": "a"}]}}')
+    ours.type("a.json", '{"extends": "whole.json", "zone": "Mars/Olympus"}')
+    ours.diagnostics("a.json", "bad-zone")
+    ours.type("b.json", '{"extends": "base.yaml", "zone": ')
+    assert ours.wait(ours.published[ours.uri("b.json")].get())
+
+
+@pytest.mark.parametrize(
+    "name, text",
+    [
+        ("tsconfig.json", '{"extends": "./base.json", "compilerOptions": {}}'),
+        ("tsconfig.app.json", '{"extends": "./base.json", /* strict */ "compilerOptions": {}}'),
+        ("yamllint.yaml", "extends: default\nrules: {}"),
+    ],
+)
+def test_the_settings_of_other_tools_are_left_alone(ours, name, text):
+    ours.type(name, text)
+    assert not ours.wait(ours.published[ours.uri(name)].get())

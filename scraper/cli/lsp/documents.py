@@ -9,7 +9,7 @@ from scraper.lang.diagnostics import Diagnostic
 from scraper.lang.reader import read_file, read_text
 from scraper.lang.tree import Mapping, Tree
 from scraper.load import Files, load
-from scraper.tools.linting import LEFT_TO_OTHERS, has_graphs
+from scraper.tools.linting import LEFT_TO_OTHERS, seems_a_spec
 from scraper.typing.checker import Program
 
 
@@ -38,7 +38,7 @@ class Documents:
 
     def diagnostics(self) -> dict[str, list[Diagnostic]]:
         """By path, for the open specs and all that they import."""
-        checked = {path: self._check(path) for path, text in self.texts.items() if has_graphs(text)}
+        checked = {path: self._check(path) for path in self.texts if self._is_spec(path)}
         imported = {
             file
             for path, (program, _) in checked.items()
@@ -56,6 +56,10 @@ class Documents:
             for each in found:
                 by_path[each.span.source.name].setdefault((each.span[1:], each.message), each)
         return {path: list(distinct.values()) for path, distinct in by_path.items()}
+
+    def _is_spec(self, path: str) -> bool:
+        text = self.texts[path]
+        return seems_a_spec(text, read_text(text, path, []) if "extends" in text else None)
 
     def _check(self, path: str) -> tuple[Program | None, list[Diagnostic]]:
         found: list[Diagnostic] = []
