@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from tests.daemon.jobs import put, reaches
-from tests.support import read_jsonl, until
+from tests.support import cli, read_jsonl, until
 
 BASE = """
 args: {out: {as: str}}
@@ -29,3 +29,21 @@ def test_a_base_is_no_job_and_its_edits_reach_those_that_extend_it(daemon):
     daemon.client.push("child", "numbers", [{"n": 1}])
     output = folder / "child.jsonl"
     assert until(lambda: output.exists() and read_jsonl(output)) == [{"n": 7}]
+
+
+def test_jobs_takes_args_from_files(daemon):
+    folder = Path(daemon.folder)
+    Path("draft.yaml").write_text("""
+        args: {selector: {as: str}, ids: {as: [int]}, wait: {as: duration}, out: first.csv}
+        graphs:
+          start:
+            - write: ${out}
+              from: {selector: "${selector}", ids: "${ids}", wait: "${wait}"}
+    """)
+    Path("a.yaml").write_text("{selector: a, ids: [1, 2], wait: 90m, out: a.csv}")
+    Path("b.json").write_text('{"selector": "b"}')
+    words = "draft.yaml", "out=c.jsonl", "--args", "a.yaml", "--args", "b.json"
+    done = cli("jobs", "submit", *words, "--folder", folder)
+    assert done.returncode == 0, done.stderr
+    reaches(daemon, "draft", "finished")
+    assert read_jsonl(folder / "c.jsonl") == [{"selector": "b", "ids": [1, 2], "wait": 5400}]
