@@ -487,6 +487,30 @@ def test_a_kill_in_the_middle_of_steps_leaves_every_row_once_and_no_chromium(sit
     assert site.paths.count("/a") == 1
 
 
+def test_steps_go_on_in_the_answer_to_a_form_which_is_sent_once(site):
+    site.pages = PAGES | {
+        "/": "<form method=post action=/found><input name=term><input name=lang value=en></form>",
+        "/found": load_more(),
+    }
+    spec = f"""
+        - fetch: {site.url}/
+        - submit: form
+          form: {{term: tea}}
+          steps: [{{click: button, repeat: 9}}]
+          capture: /api/
+          timeout: 90s
+        - extract: {{names: {{css: p, all: true}}}}
+        - write: out.jsonl
+          from: '${{{{**item, url: page.url, answers: len(page.captured)}}}}'
+    """
+    run(spec)
+    assert read_jsonl("out.jsonl") == [
+        {"names": names(9), "url": f"{site.url}/found", "answers": 3}
+    ]
+    sent = [(each.method, each.body) for each in site.requests if each.path == "/found"]
+    assert sent == [("POST", b"term=tea&lang=en")]
+
+
 def test_a_recorded_test_needs_no_browser(site):
     search = """$("input").onkeyup = async () => {
         history.pushState(null, "", `/found/${$("input").value}`);
