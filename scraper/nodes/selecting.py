@@ -62,8 +62,9 @@ def _read_headings(tree: Any, reading: Any) -> tuple[str, ...]:
 
 
 def _as_written(scalar: Any) -> str:
-    """YAML would make `2.5` of the heading `2.50`."""
-    return scalar.value if isinstance(scalar.value, str) else str(scalar.span.text)
+    """YAML would make `2.5` of the heading `2.50`. A number from the args has only its value."""
+    has_own_text = not isinstance(scalar.value, str) and "${" not in scalar.span.text
+    return str(scalar.span.text if has_own_text else scalar.value)
 
 
 Headings = Annotated[

@@ -8,7 +8,7 @@ from scraper.extraction.tables import Table
 from scraper.values.failures import PartialFailure
 from scraper.values.types import FLOAT, INT, URL
 from tests.extraction.support import failure, field, page
-from tests.support import codes, run
+from tests.support import codes, read_jsonl, run
 
 
 def read(html, *columns, table="table", **options):
@@ -136,3 +136,18 @@ def test_in_a_spec(site, folder):
 )
 def test_mistakes(node, code):
     assert codes(f"- fetch: http://shop.test/\n- {node}") == [code]
+
+
+def test_a_heading_may_be_a_number_from_the_args(site):
+    site.pages["/"] = f"<table>{YEARS}</table>"
+    spec = f"""
+        args: {{year: 2020}}
+        graphs:
+          start:
+            - fetch: {site.url}/
+            - extract: {{men: {{column: ["${{year}}", Men], as: int}}}}
+              table: table
+            - {{write: out.jsonl, from: "${{items}}"}}
+    """
+    run(spec, {"year": 2021})
+    assert read_jsonl("out.jsonl") == [{"men": 3}]
