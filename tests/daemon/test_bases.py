@@ -31,8 +31,9 @@ def test_a_base_is_no_job_and_its_edits_reach_those_that_extend_it(daemon):
     assert until(lambda: output.exists() and read_jsonl(output)) == [{"n": 7}]
 
 
-def test_jobs_takes_args_from_files(daemon):
+def test_jobs_takes_args_from_files(daemon, tmp_path_factory, monkeypatch):
     folder = Path(daemon.folder)
+    monkeypatch.chdir(tmp_path_factory.mktemp("drafts"))
     Path("draft.yaml").write_text("""
         args: {selector: {as: str}, ids: {as: [int]}, wait: {as: duration}, out: first.csv}
         graphs:
