@@ -6,7 +6,7 @@ from operator import itemgetter
 from typing import Any, Generic, TypedDict, TypeVar
 
 from scraper.api import STR, Failure, Json, ListOf, Record, Type, function
-from scraper.functions.generics import Scalar, T, U
+from scraper.functions.generics import Item, Scalar, T, U
 from scraper.lang.diagnostics import did_you_mean
 from scraper.typing.signatures import Argument, Mismatch
 from scraper.values.conversions import describe
@@ -35,7 +35,7 @@ def len_of_text(text: str) -> int:
 
 
 @function(name="len", example="len([4, 5]) == 2")
-def len_of_list(items: list[T]) -> int:
+def len_of_list(items: list[Item]) -> int:
     """The number of items in a list."""
     return len(items)
 
@@ -56,13 +56,13 @@ def len_of_json(value: Measured) -> int:
 
 
 @function(example="first([4, 5]) == 4")
-def first(items: list[T]) -> T | None:
+def first(items: list[Item]) -> Item | None:
     """The first item, or null if there is none."""
     return items[0] if items else None
 
 
 @function(example="last([4, 5]) == 5")
-def last(items: list[T]) -> T | None:
+def last(items: list[Item]) -> Item | None:
     """The last item, or null if there is none."""
     return items[-1] if items else None
 
@@ -106,7 +106,7 @@ def sort_by_field(records: list[T], field: str) -> list[T]:
 
 
 @function(name="sort_by", example="sort_by(['a', 'b'], [2, 1]) == ['b', 'a']", fails={"index"})
-def sort_by_keys(items: list[T], keys: list[Scalar]) -> list[T]:
+def sort_by_keys(items: list[Item], keys: list[Scalar]) -> list[Item]:
     """The items in the order of their keys, one key for each; equal ones keep their order."""
     if len(items) != len(keys):
         cause = "`sort_by` needs one key for each item"
@@ -115,7 +115,7 @@ def sort_by_keys(items: list[T], keys: list[Scalar]) -> list[T]:
 
 
 @function(example="reverse([1, 2, 3]) == [3, 2, 1]")
-def reverse(items: list[T]) -> list[T]:
+def reverse(items: list[Item]) -> list[Item]:
     """The items from last to first."""
     return items[::-1]
 
@@ -154,7 +154,7 @@ class _EqualityKeys:
 
 
 @function(example="flatten([[1, 2], [3]]) == [1, 2, 3]", fails={"overrun"})
-def flatten(lists: list[list[T]]) -> list[T]:
+def flatten(lists: list[list[Item]]) -> list[Item]:
     """The items of several lists as one list."""
     check_items(sum(map(len, lists)))
     return list(chain.from_iterable(lists))

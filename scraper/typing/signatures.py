@@ -31,6 +31,7 @@ from scraper.values.types import (
     NEVER,
     NULL,
     PAGE,
+    SECRET,
     STR,
     TIME,
     Container,
@@ -40,7 +41,6 @@ from scraper.values.types import (
     Record,
     Type,
     fits,
-    is_data,
     join,
     non_null,
     nullable,
@@ -83,9 +83,10 @@ class Parsed:
 class TypeVariable(Type):
     name: str
     choices: tuple[Type, ...]
+    takes_pages: bool = False  # The reference shows such a variable as a plain `T`.
 
     def __str__(self) -> str:
-        return " | ".join(map(str, self.choices)) or self.name
+        return " | ".join(map(str, self.choices)) or ("T" if self.takes_pages else self.name)
 
 
 @dataclass(frozen=True)
@@ -258,7 +259,8 @@ def _type_of(hint: Any, variables: dict[Any, Type]) -> Type:
         return _type_of(arguments[0], variables)
     if isinstance(hint, TypeVar):
         choices = tuple(_type_of(choice, variables) for choice in hint.__constraints__)
-        return variables.setdefault(hint, TypeVariable(hint.__name__, choices))
+        variable = TypeVariable(hint.__name__, choices, takes_pages=hint.__bound__ is object)
+        return variables.setdefault(hint, variable)
     if origin is list:
         return ListOf(_type_of(arguments[0], variables))
     if origin is dict and arguments[0] is str:
@@ -283,7 +285,8 @@ def _match(given: Type, wanted: Type, solved: dict[Type, Type]) -> bool:
         return True
     if isinstance(wanted, TypeVariable):
         widened = join(solved.get(wanted, NEVER), given)
-        if widened is None or not (is_data(widened) or widened in wanted.choices):
+        refused = (SECRET,) if wanted.takes_pages else (SECRET, PAGE)
+        if widened is None or (widened.holds(*refused) and widened not in wanted.choices):
             return False
         solved[wanted] = widened
         return not wanted.choices or widened in wanted.choices
