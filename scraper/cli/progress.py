@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager, contextmanager, nullcontext
 from datetime import timedelta
 
 from scraper.cli.terminal import counted, say
-from scraper.runtime.config import Observer
+from scraper.runtime.config import NodeFlows, Observer
 from scraper.runtime.report import FailureRecord, Summary
 from scraper.values.failures import unwrap_errors
 
@@ -20,8 +20,11 @@ SHOWN_OF_EACH_FAILURE = 3
 
 class Progress(Observer):
     reads_result = False
+    explains_no_rows = True
 
-    def __init__(self) -> None:
+    def __init__(self, is_traced: bool = False) -> None:
+        self.is_traced = is_traced
+        self.flows: Callable[[], list[NodeFlows]] = list
         self._summary: Callable[[], Summary] | None = None
         self._failures: Counter[tuple[str, str]] = Counter()
         self._recent: deque[Summary] = deque()
@@ -34,6 +37,12 @@ class Progress(Observer):
 
     def logged(self, message: str) -> None:
         say(message)
+
+    def counting(self, flows: Callable[[], list[NodeFlows]]) -> None:
+        self.flows = flows
+
+    def traced(self, entry: str) -> None:
+        say(entry)
 
     def round_began(self, round: int, graph: str) -> None:
         self._failures.clear()  # so that each round shows its first few failures

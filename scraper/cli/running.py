@@ -40,6 +40,9 @@ def declare(parser: argparse.ArgumentParser) -> None:
         "--memory", metavar="SIZE", help=f"each process's memory budget (default: {DEFAULT_LIMIT})"
     )
     parser.add_argument("--stats", metavar="FILE", help="write the summary there, as JSON")
+    parser.add_argument(
+        "--trace", action="store_true", help="show each request, and what each node reads and sets"
+    )
 
 
 def declare_spec(parser: argparse.ArgumentParser) -> None:
@@ -82,7 +85,7 @@ def perform(options: argparse.Namespace, args: dict[str, Any], mode: Mode) -> in
         stop = trio.Event()
         token = trio.lowlevel.current_trio_token()
         signals.on_first = lambda: token.run_sync_soon(stop.set)
-        async with Progress().shown() as progress:
+        async with progress.shown():
             return await spec.run_until_exit(
                 stop=stop,
                 state=options.state,
@@ -94,6 +97,7 @@ def perform(options: argparse.Namespace, args: dict[str, Any], mode: Mode) -> in
                 observer=progress,
             )
 
+    progress = Progress(options.trace)
     settle_collector()
     signals = _Signals()
     try:
@@ -108,6 +112,10 @@ def perform(options: argparse.Namespace, args: dict[str, Any], mode: Mode) -> in
     state = (
         ["--state", "URL" if is_database(options.state) else options.state] if options.state else []
     )
+    if not (summary.rows or summary.status == "stopped") and (flows := progress.flows()):
+        from scraper.cli.no_rows import describe_flows
+
+        say(describe_flows(flows, summary))
     say(describe_run(summary, shlex.join([options.spec, *state])))
     if stats:
         try:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
     from scraper.runtime.report import FailureRecord, Summary
     from scraper.store.location import Location
+    from scraper.typing.outline import Node
     from scraper.values.page import Page
     from scraper.values.secrets import Vault
     from scraper.web.client import Client
@@ -26,6 +27,14 @@ class Sent(NamedTuple):
     node: Literal["respond", "publish", "exec", "notify"]
     name: str  # the served path, the URL as written, the program, or `notify`
     value: Any
+
+
+class NodeFlows(NamedTuple):
+    """How many flows have come to a node, and how many it has ended without a failure."""
+
+    node: Node
+    arrived: int
+    stopped: int
 
 
 class Gauges(Protocol):
@@ -61,11 +70,23 @@ class Observer:
     is_metered = False
     """Set this to have the flows counted at each node, which takes time."""
 
+    is_traced = False
+    """Set this to have `traced` called. The run is then much slower, and has no workers."""
+
+    explains_no_rows = False
+    """Set this to have `counting` called, unless the spec has no `write` or the run has workers."""
+
     reads_result = True
     """Unset this if the run's `result` is not read, to save storing it as the run ends."""
 
     def metered(self, gauges: Gauges) -> None:
         """It is called before `started`, if `is_metered` is set."""
+
+    def counting(self, flows: Callable[[], list[NodeFlows]]) -> None:
+        """`flows` gives the counts at each node. They stand still once a row is written."""
+
+    def traced(self, entry: str) -> None:
+        """A few lines on one request, or on one flow at one node, with secrets masked."""
 
     def started(self, summary: Callable[[], Summary]) -> None:
         """Call `summary` whenever you want to know how far the run has come."""
@@ -158,6 +179,7 @@ class RunConfig:
 
     @property
     def has_workers(self) -> bool:
-        """A budget of requests and a transport exist in this process only, and rule workers out."""
+        """A budget of requests, a transport and a trace are this process's: no workers then."""
         is_asked_for = bool(self.state.url or (self.workers or 1) > 1)
-        return is_asked_for and self.max_requests is None and not (self.transport or self.is_trial)
+        stays_here = self.transport or self.is_trial or self.observer.is_traced
+        return is_asked_for and self.max_requests is None and not stays_here

@@ -119,7 +119,8 @@ class Shortcut(NamedTuple):
     act_on_all: Callable[[FlowContext, list[Any]], None] | None = None
     act_on_each: Callable[[FlowContext, Iterator[Any]], None] | None = None
     leads_to: Place | None = None  # another place, whose work it does as well
-    on_arrival: Callable[[int], None] | None = None  # is told how many elements came this way
+    # It is told how many elements came this way, and how many of them were stopped.
+    on_arrival: Callable[[int, int], None] | None = None
 
 
 class NeedsFlow(Exception):

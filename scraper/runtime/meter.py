@@ -1,4 +1,4 @@
-"""Looking into a run while it goes. A run whose observer is not metered pays nothing for this."""
+"""Looking into a run while it goes. A run whose observer does not ask pays nothing for this."""
 
 from __future__ import annotations
 
@@ -6,9 +6,12 @@ from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from scraper.outputs.outputs import Outputs
+from scraper.runtime.config import NodeFlows
+from scraper.runtime.context import STOP
 from scraper.runtime.core.engine import Engine
 from scraper.runtime.core.flow import Flow, Op
 from scraper.runtime.core.linker import Action
+from scraper.runtime.core.watching import when_done
 from scraper.runtime.counts import CountKey, Counts
 from scraper.runtime.durability.frontier import Frontier
 from scraper.runtime.facts import Shortcut
@@ -17,13 +20,14 @@ from scraper.runtime.services.web import Web
 from scraper.typing.event_forms import Listen
 from scraper.typing.outline import Node
 from scraper.typing.places import Place
+from scraper.typing.plans import NodeStep
 
 if TYPE_CHECKING:
     from scraper.web.client import Client
 
 
 class NodeCounter:
-    """Counts the flows that arrive at each node, among the counts that outlast a resume."""
+    """Counts the flows that arrive and stop at each node, among the counts that outlast a resume."""
 
     def __init__(self, places: list[Place], counts: Counts) -> None:
         self._counts = counts
@@ -37,7 +41,8 @@ class NodeCounter:
             # An event's flow begins at the node after its `listen`.
             counted_at = (isinstance(node.config, Listen) and place.next) or place
             self._keys.setdefault(counted_at, []).append(key)
-        for stale in [key for key in counts if key[0] == "node" and key not in self._nodes]:
+        current = {*self._nodes, *map(_stopped, self._nodes)}
+        for stale in [key for key in counts if key[0] == "node" and key not in current]:
             del counts[stale]
 
     def wrap(self, op: Op, action: Action) -> Action:
@@ -45,10 +50,21 @@ class NodeCounter:
         if not keys:
             return action
 
+        stopped, may_wait = _stopped(keys[-1]), isinstance(op.place.plan, NodeStep)
+
+        def note(signal: Any) -> None:
+            if signal is STOP:
+                counts[stopped] += 1
+
         def counted(flow: Flow) -> Any:
             for key in keys:
                 counts[key] += 1
-            return step(flow)
+            signal = step(flow)
+            if signal is STOP:
+                counts[stopped] += 1
+            elif signal is not None and may_wait:
+                return when_done(signal, note)
+            return signal
 
         return Action(
             counted, action.is_plain, action.shortcut and self._told(action.shortcut, keys)
@@ -56,12 +72,28 @@ class NodeCounter:
 
     def _told(self, shortcut: Shortcut, keys: list[CountKey]) -> Shortcut:
         """Elements that take a shortcut are counted by the chunk, which costs next to nothing."""
+        counts, stopped_key = self._counts, _stopped(keys[-1])
         if shortcut.leads_to:
             keys = keys + self._keys.get(shortcut.leads_to, [])
-        return shortcut._replace(on_arrival=lambda n: self._counts.update(dict.fromkeys(keys, n)))
+
+        def count(arrived: int, stopped: int) -> None:
+            counts.update({**dict.fromkeys(keys, arrived), stopped_key: stopped})
+
+        return shortcut._replace(on_arrival=count)
+
+    def flows(self) -> list[NodeFlows]:
+        return [
+            NodeFlows(node, self._counts[key], self._counts[_stopped(key)])
+            for key, node in self._nodes.items()
+            if not (node.kind and node.kind.section)
+        ]
 
     def arrived(self) -> dict[str, int]:
         return {str(node.span): self._counts[key] for key, node in self._nodes.items()}
+
+
+def _stopped(arrived: CountKey) -> CountKey:
+    return arrived._replace(outcome="stopped")
 
 
 class Meter:

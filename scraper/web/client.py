@@ -93,6 +93,10 @@ class Client:
         self.budget = math.inf if max_requests is None else max_requests
         """How many more calls of `fetch` may send a request."""
 
+    def wrap_wire(self, wrapper: Callable[[Wire], Wire]) -> None:
+        """Put another wire around the present one, and so around any middleware."""
+        self._wire = wrapper(self._wire)
+
     def host_of(self, url: str) -> Host:
         return self.limits.host(origin_and_host(url)[1])
 

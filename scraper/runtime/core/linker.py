@@ -44,7 +44,7 @@ def link(
     supplied: Iterable[tuple[Place, Action]],
     wrappers: Sequence[Wrapper],
 ) -> None:
-    """Give each op its successor and its action. Nothing else ever sets them.
+    """Give each op its successor and its action.
 
     `supplied` has the actions of `emit`, `window` and `pair`, and any that are to replace the usual
     one. It is read one by one, so each can build on the shortcuts of the places before it in there.
@@ -73,6 +73,19 @@ def link(
         if op.place in remainders.places:
             action = action._replace(step=remainders.guarded(op, action.step))
         _set(op, action)
+
+
+def wrap_for_now(ops: Ops, wrap: Wrapper) -> Callable[[], None]:
+    """Put a wrapper around linked ops. Gives the function that takes it off again."""
+    bare = {op: Action(op.step, op.is_plain, op.shortcut) for op in ops.values()}
+    for op, action in bare.items():
+        _set(op, wrap(op, action))
+
+    def unwrap() -> None:
+        for op, action in bare.items():
+            _set(op, action)
+
+    return unwrap
 
 
 def _set(op: Op, action: Action) -> None:

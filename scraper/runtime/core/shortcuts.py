@@ -88,9 +88,10 @@ class ShortcutRunner:
 
     def _count(self, arrived: int, stops: list[object]) -> None:
         for shortcut in self._counted:
+            stopped = stops.count(shortcut.take)
             if shortcut.on_arrival:
-                shortcut.on_arrival(arrived)
-            arrived -= stops.count(shortcut.take)
+                shortcut.on_arrival(arrived, stopped)
+            arrived -= stopped
 
     def _taken(self, elements: Iterator[Any], stops: list[object]) -> Iterator[Any]:
         """It reads no element ahead, so an exception belongs to the last one that was read.
