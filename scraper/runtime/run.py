@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -16,7 +16,7 @@ from scraper.runtime.core.budget import RequestBudget, has_chains
 from scraper.runtime.core.engine import Engine
 from scraper.runtime.core.events import NamedStreams
 from scraper.runtime.core.flow import Ids
-from scraper.runtime.core.linker import Wrapper, link, threads_first
+from scraper.runtime.core.linker import Wrapper, link, threads_first, wrap_for_now
 from scraper.runtime.core.poison import PoisonDetector
 from scraper.runtime.core.streams import StreamNeeds
 from scraper.runtime.counts import counts_from_data, counts_to_data
@@ -31,8 +31,8 @@ from scraper.runtime.durability.node_ids import NodeIds, NodeNumbers
 from scraper.runtime.durability.schemas import Schemas
 from scraper.runtime.durability.shared_values import SharedValues
 from scraper.runtime.effects import LocalEffects, TrialEffects
-from scraper.runtime.facts import Queries
-from scraper.runtime.meter import Meter
+from scraper.runtime.facts import Destination, Queries
+from scraper.runtime.meter import Meter, NodeCounter
 from scraper.runtime.resume import Resumption, RunRecord
 from scraper.runtime.schedules import RoundSchedules
 from scraper.runtime.services.copies import Copies
@@ -55,6 +55,7 @@ class Run:
         record, args, folder = start.record, start.args, config.state.folder
         self.store, self.record, self.vault = store, record, vault
         self._beside = collects_beside(program, args, is_fed=bool(config.feed))
+        self._stop_counting: Callable[[], None] | None = None
         self._poison = PoisonDetector(folder, record.suspects)
 
         node_ids = NodeIds(program.unit)
@@ -125,12 +126,26 @@ class Run:
     def link(self, *outer: Wrapper) -> None:
         engine, windows = self.engine, self.windows
         wrappers: list[Wrapper] = [partial(threads_first, engine.scheduler)]
+        if engine.observer.is_traced:
+            from scraper.runtime.tracing import Tracer
+
+            wrappers.insert(0, Tracer(engine).wrap)
         if engine.observer.is_metered:
             meter = Meter(engine, self.frontier, self.record, self.outputs)
             wrappers.append(meter.counter.wrap)
             engine.observer.metered(meter)
         needs = StreamNeeds(self.schedules, windows.before_event_time, bool(windows.operators))
         link(engine, needs, chain(self.streams.actions(), windows.actions()), [*wrappers, *outer])
+        if engine.observer.explains_no_rows and not engine.config.has_workers:
+            self._count_until_first_row()
+
+    def _count_until_first_row(self) -> None:
+        engine = self.engine
+        if engine.program.facts(Destination):
+            counter = NodeCounter(engine.program.places, engine.counts)
+            if not engine.observer.is_metered:
+                self._stop_counting = wrap_for_now(engine.ops, counter.wrap)
+            engine.observer.counting(counter.flows)
 
     async def drive(self) -> None:
         """Run until no flow can move any more."""
@@ -138,6 +153,9 @@ class Run:
         while True:
             self.journal.notice_work()
             scheduler.run_slice(self.frontier.admit)
+            if self._stop_counting and any(self.outputs.written().values()):
+                self._stop_counting()
+                self._stop_counting = None
             if scheduler.budget:
                 scheduler.budget.review()
             if windows.operators:

@@ -138,7 +138,7 @@ def test_a_trace_holds_no_credential(site):
           start:
             - fetch: {site.url}/api?api_key=leak-query&q=tea
               json: {{inner: {{password: leak-json, word: "${{env.PASS}}"}}}}
-              headers: {{X-Api-Key: leak-header, X-Mac: "${{hmac_sha256(env.PASS, 'a')}}"}}
+              headers: {{X-Api-Key: leak-header, X-Mac: "${{hmac(env.PASS, 'a')}}"}}
             - decode: ${{page}}
               as: {{access_token: str, other: str, to: str}}
             - let: {{renamed: "${{item.access_token}}"}}
