@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 class NodeCounter:
-    """Counts the flows that arrive and stop at each node, among the counts that outlast a resume."""
+    """Counts the flows that arrive and stop at each node, in counts that outlast a resume."""
 
     def __init__(self, places: list[Place], counts: Counts) -> None:
         self._counts = counts
