@@ -9,6 +9,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from scraper.extraction.element_text import collapsed, visible_text
+from scraper.learning.examples import folded
 from scraper.learning.lists import groups_with
 from scraper.learning.names import words
 from scraper.learning.page_text import PageText
@@ -27,6 +28,7 @@ _PLACES, _SELECTORS = 8, 6
 _ABSENT, _UNREADABLE, _CUT_SHORT = 2.5, 3.0, 2.0
 # What it costs a list to mix kinds of element, to stop early, or to differ from schema.org's.
 _MIXED, _PARTIAL, _OTHER_LENGTH = 2.5, 1.5, 3.0
+_REWORDED = 4.0
 _LABEL = re.compile(r"[^\W\d_][^\d:${}]{0,39}")
 _HAS_A_DIGIT = r".*\d.*"
 
@@ -92,18 +94,30 @@ def _cost_of(value: Any) -> float:
 def _rules(name: str, evidence: Evidence, sample: Sample, shape: Type) -> Iterator[Rule]:
     wanted = sample.wanted
     assert wanted
-    if evidence.data:
-        yield from evidence.data.rules(name, sample, shape, evidence.text)
     places = places_of(wanted.texts[0], shape, evidence.text)
     # Of many places with a common value such as 0, those near the field's name come first.
     places.sort(key=lambda place: place.rule.cost - _is_near(name, place.element))
-    for place in places[: 3 * _PLACES]:
-        yield from _by_label(name, place, sample)
+    rules = [rule for place in places[: 3 * _PLACES] for rule in _by_label(name, place, sample)]
     if wanted.is_list:
-        yield from _for_list(name, places[:_PLACES], evidence, sample)
+        rules += _for_list(name, places[:_PLACES], evidence, sample)
     else:
-        for place in places[:_PLACES]:
-            yield from _by_selector(name, place, sample)
+        rules += [rule for place in places[:_PLACES] for rule in _by_selector(name, place, sample)]
+    yield from rules
+    for rule in evidence.data.rules(name, sample, shape) if evidence.data else ():
+        # Sites often reword a list for search engines, and the user saw what is printed.
+        is_reworded = rule.all and rules and not _is_printed(rule, rules, sample)
+        yield replace(rule, cost=rule.cost + _REWORDED * bool(is_reworded))
+
+
+def _is_printed(rule: Rule, printed: list[Rule], sample: Sample) -> bool:
+    """Whether one of the rules for the page's markup gives the same list."""
+
+    def items(rule: Rule) -> list[str]:
+        found = rule.read(sample)
+        return [folded(str(each)) for each in found] if isinstance(found, list) else []
+
+    best = sorted(printed, key=lambda each: each.cost)[: 2 * _PLACES]
+    return items(rule) in map(items, best)
 
 
 def _is_near(name: str, element: LexborNode) -> bool:
@@ -139,6 +153,8 @@ def _by_label(name: str, place: Place, sample: Sample) -> Iterator[Rule]:
         if _LABEL.fullmatch(label := text.rstrip(": ")):
             likeness = _likeness(name, label)
             is_marked = before.tag in ("th", "dt") or text.endswith(":") or likeness > 0
+            if not is_marked and before.css_first("a"):
+                continue
             cost = rule.cost + (1.3 if is_marked else 4.5) - likeness
             if not rule.css and (depth == 0 or not rule.all):
                 yield replace(rule, cost=cost, label=label)

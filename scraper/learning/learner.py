@@ -4,11 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from scraper.extraction.rows import as_element
-from scraper.extraction.selectors import Selector
 from scraper.learning.examples import Wanted
 from scraper.learning.fields import Evidence, allowing_gaps, best_rule
-from scraper.learning.listing import by_columns, next_page, parts_of, row_with
+from scraper.learning.listing import (
+    by_columns,
+    next_page,
+    parts_of,
+    row_with,
+    rows_of,
+    without_blank_rows,
+)
 from scraper.learning.not_found import absence
 from scraper.learning.page_text import PageText
 from scraper.learning.rules import Rule, Sample
@@ -53,11 +58,10 @@ def learn(examples: Sequence[Example], *, rows: bool = False, render: bool = Fal
     if rows:
         found = [_row(text, values, render) for text, values in texts]
         given, css = [each for each, _ in found], found[0][1]
-        samples = [
-            Sample(each.page, as_element(row))
-            for each in examples
-            for row in Selector(css).matches(each.page)
-        ]
+        pages = [each.page for each in examples]
+        samples = rows_of(css, pages)
+        css = without_blank_rows(css, _rules(given, samples, render), samples)
+        samples = rows_of(css, pages)
     else:
         given, css = [_Given(Evidence(text), values) for text, values in texts], ""
         samples = [Sample(each.page) for each in examples]

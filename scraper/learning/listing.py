@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
+from math import inf
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from scraper.extraction.element_text import collapsed, visible_text
 from scraper.extraction.elements import outwards
 from scraper.extraction.records import extractor
+from scraper.extraction.rows import as_element
 from scraper.extraction.selectors import Selector
 from scraper.extraction.tables import Table
 from scraper.learning.examples import Wanted
@@ -76,21 +78,49 @@ def parts_of(row: LexborNode) -> list[LexborNode]:
 def _holders(values: Mapping[str, Wanted], text: PageText) -> list[LexborNode]:
     """The smallest elements that have all of the values, smallest first."""
     places = [
-        [place for shape in each.shapes for place in places_of(each.texts[0], shape, text)]
+        sorted(
+            (place for shape in each.shapes for place in places_of(each.texts[0], shape, text)),
+            key=lambda place: place.rule.cost,
+        )
         for each in values.values()
     ]
-    around = [{id_ for place in each for id_ in outwards(place.element)} for each in places]
+    # For each value: the cost of its best place within each element.
+    costs = [
+        {id_: place.rule.cost for place in reversed(each) for id_ in outwards(place.element)}
+        for each in places
+    ]
     holders: dict[int, tuple[float, LexborNode]] = {}
     is_list = [each.is_list for each in values.values()]
     _, rarest = min(zip(is_list, places, strict=True), key=lambda each: (each[0], len(each[1])))
     for place in rarest[:20]:
         for element in islice((place.element, *ancestors(place.element)), all(is_list), 20):
-            ids = {each.mem_id for each in parts_of(element)}
-            if all(ids & each for each in around):
-                size = len(element.text()) / 1000 + place.rule.cost
-                holders.setdefault(element.mem_id, (size, element))
+            ids = [each.mem_id for each in parts_of(element)]
+            total = sum(min(each.get(id_, inf) for id_ in ids) for each in costs)
+            if total < inf:
+                holders[element.mem_id] = (total + len(element.text()) / 1000, element)
                 break
     return [element for _, element in sorted(holders.values(), key=lambda each: each[0])]
+
+
+def without_blank_rows(css: str, rules: Mapping[str, Rule], samples: Sequence[Sample]) -> str:
+    """Leaves out the rows that have none of the values, such as headings and spacers."""
+    filled = [s for s in samples if any(rule.read(s) not in (None, "") for rule in rules.values())]
+    if len(filled) == len(samples):
+        return css
+    wanted = [each.row.mem_id for each in filled if each.row]
+    pages = dict.fromkeys(each.page for each in samples)
+    inner = [rule.css.partition("::")[0] for rule in rules.values() if not rule.label]
+    for each in (*inner, "td"):
+        if each and each != ":scope":
+            narrower = f"{css}:has({each})"
+            if [row.row.mem_id for row in rows_of(narrower, pages) if row.row] == wanted:
+                return narrower
+    return css
+
+
+def rows_of(css: str, pages: Iterable[Page]) -> list[Sample]:
+    selector = Selector(css)
+    return [Sample(page, as_element(row)) for page in pages for row in selector.matches(page)]
 
 
 def by_columns(

@@ -39,7 +39,7 @@ def groups_with(
             continue
         key = tuple(each.mem_id for each in matches)
         if key not in groups and len(groups) < _GROUPS + 20 * (not leads):
-            groups[key] = Group(matches, [], _are_uniform(matches))
+            groups[key] = Group(matches, [], _are_uniform(matches, element))
         if (group := groups.get(key)) and len(group.selectors) < _SELECTORS_EACH:
             group.selectors.append(candidate)
             if group.is_uniform:
@@ -47,18 +47,20 @@ def groups_with(
     return list(groups.values())
 
 
-def spread(items: Sequence[LexborNode], count: int) -> list[LexborNode]:
+def _spread(items: Sequence[LexborNode], count: int) -> list[LexborNode]:
     """About so many of them, from the first to the last."""
     return [*items[: -1 : max(1, len(items) // count)], *items[-1:]]
 
 
-def _are_uniform(elements: list[LexborNode]) -> bool:
+def _are_uniform(elements: list[LexborNode], example: LexborNode) -> bool:
     """Whether the way down from their common ancestor is the same for each.
 
     Items in several groups under one parent pass. Those of two lists with different names do not.
     """
     common = set(outwards(elements[0].parent)) & set(outwards(elements[-1].parent))
-    first, *others = (list(_way_up(each, common)) for each in spread(elements, _COMPARED))
+    first, *others = (
+        list(_way_up(each, common)) for each in [example, *_spread(elements, _COMPARED)]
+    )
     return all(len(way) == len(first) and all(map(_are_alike, way, first)) for way in others)
 
 

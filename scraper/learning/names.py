@@ -9,7 +9,9 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_]+")
 _HASHED = re.compile(r"([A-Za-z][\w-]*?(?:__|--|-sc-))([\w-]{5,8})|(_[A-Za-z-]{3,}_)(\w{5}_\d+)")
 _FROM_A_TOOL = re.compile(r"(?:css|sc|jsx|svelte|astro|emotion|ng|jss|yui)[-_]")
 # A number of a post or a product, a hash, or letters in random case.
-_RANDOM = re.compile(r"\d{3}|\d[a-zA-Z]+\d|[a-z]{4}\d{1,2}$|\d[a-zA-Z]{3}|(?:[A-Z][a-z]?){3}[A-Z]")
+_RANDOM = re.compile(
+    r"\d{3}|\d[a-zA-Z]+\d|^e[a-z]{6,7}\d\d?$|\d[a-zA-Z]{3}|(?:[A-Z][a-z]?){3}[A-Z]"
+)
 _RANDOM_CASE = re.compile(r"[a-z]{1,2}(?:[A-Z]+[a-z]{0,2}){2,}")
 _LOOKS = re.compile(
     r"""(?x)
@@ -22,7 +24,9 @@ _LOOKS = re.compile(
         |narrow|dark|light|padding|margin|unstyled|mobile|desktop|red|green|blue|gr[ae]y|white)
     """
 )
-_WRAPS = re.compile(r"(?:.*[-_])?(?:wrap|wrapper|container|inner|outer|holder|group|column|box)")
+_VAGUE = re.compile(
+    r"..?|[a-z]{4,}\d|(?:.*[-_])?(?:wrap|wrapper|container|inner|outer|holder|group|column|box)"
+)
 # These tell of one page or one moment, so the next page may well have another.
 _STATE = re.compile(
     r"""(?x)(?:is|has|no|not|with|tag|category|format|status)-.*
@@ -60,6 +64,6 @@ def name_cost(name: str) -> float:
     name = name.lower()
     if _STATE.fullmatch(name):
         return 4.5
-    if _LOOKS.fullmatch(name):
-        return 3
-    return 1.6 if _WRAPS.fullmatch(name) or len(name) < 3 else 1
+    if _VAGUE.fullmatch(name):
+        return 3 if _LOOKS.fullmatch(name.rstrip("0123456789")) else 1.6
+    return 3 if _LOOKS.fullmatch(name) else 1

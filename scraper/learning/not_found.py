@@ -23,10 +23,12 @@ def absence(name: str, wanted: Wanted, text: PageText, is_rendered: bool) -> str
         if any(places_of(typed, shape, text) for shape in wanted.shapes):
             continue
         lines = [f"`{name}`: {describe(typed)} is not on {page.url}"]
-        if text.shows(typed) and wanted.shapes[:-1] == []:
-            lines = [f"`{name}`: {describe(typed)} is only a part of a word or of a long text"]
-            lines += ["Give the whole text of its element."]
-        lines += [f"Did you mean {describe(each)}?" for each in _near_misses(typed, text)]
+        if text.shows(typed):
+            lines = [
+                f"`{name}`: {describe(typed)} is only a part of a word, a number or a long text"
+            ]
+        near = _near_misses(typed, text)
+        lines += [f"Did you mean {describe(each)}?" for each in near]
         scripts = folded("".join(each.text() for each in page.root.css("script")))
         if len(typed) > 3 and any(folded(e) in scripts for e in (typed, json.dumps(typed)[1:-1])):
             lines += ["It is in a script. Use --render, or read it as a JavaScript literal."]
@@ -42,7 +44,9 @@ def _near_misses(typed: str, text: PageText) -> list[str]:
         each: SequenceMatcher(None, target, folded(each)).ratio() for each in _texts(target, text)
     }
     near = [each for each, ratio in likeness.items() if ratio >= 0.6]
-    return sorted(near, key=lambda each: -likeness[each])[:_SHOWN]
+    near.sort(key=lambda each: -likeness[each])
+    # The element around a near miss says nothing new.
+    return [each for n, each in enumerate(near) if not any(e in each for e in near[:n])][:_SHOWN]
 
 
 def _texts(target: str, text: PageText) -> Iterator[str]:

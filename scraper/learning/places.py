@@ -23,6 +23,7 @@ _FINDS, _WRAPPERS = 300, 3
 # How much other text may stand with a value in its element.
 _SURPLUS = 200
 _ASIDE = re.compile(r"breadcrumb|sidebar|related|\b(?:nav|aside|footer)\b", re.I)
+_ATTRIBUTE_COSTS = {"datetime": 0, "title": 0.7, "alt": 1.5}
 _NUMBER = r"-?\d(?:[\d.,]*\d)?"
 _FORMATS: dict[Type, tuple[str, ...]] = {
     INT: ("1,000.0", "1.000,0"),
@@ -74,7 +75,7 @@ def _suspects(
             if shape is URL:
                 yield element, "" if is_default else f"::attr({name})", 0, written
         elif name != "class" or (shape is STR and typed in written.split()):
-            yield element, f"::attr({name})", 0 if name == "datetime" else 1, written
+            yield element, f"::attr({name})", _ATTRIBUTE_COSTS.get(name, 1), written
 
 
 def _pattern(typed: str, shape: Type) -> str:
@@ -139,7 +140,8 @@ def _regexes(typed: str, shape: Type, written: str) -> Iterator[str]:
         assert lead and trail
         start, end = _escaped(lead[0]), _escaped(trail[0])
         if shape is STR:
-            yield start + (group + end if after else "(.+)")
+            # The sign that closes a text, such as a quotation mark, may also be within it.
+            yield start + ("(.+)" if after == trail[0] else group) + end
         else:
             yield from (group + end, start + group) if end.strip() else (start + group,)
 

@@ -11,7 +11,6 @@ from scraper.extraction.schema_org.items import as_list, types_of
 from scraper.extraction.schema_org.vocabulary import term, with_subtypes
 from scraper.learning.examples import Wanted, folded
 from scraper.learning.names import words
-from scraper.learning.page_text import PageText
 from scraper.learning.rules import Rule, Sample
 from scraper.values.failures import Failure
 from scraper.values.page import Page
@@ -57,16 +56,14 @@ class StructuredData:
         ]
         self._properties.sort()
 
-    def rules(self, name: str, sample: Sample, shape: Type, text: PageText) -> Iterator[Rule]:
+    def rules(self, name: str, sample: Sample, shape: Type) -> Iterator[Rule]:
         wanted = sample.wanted
         assert wanted
         suspects = (each for each in self._properties if _may_be(each.texts[0], wanted, shape))
-        for cost, schema, path, texts in islice(suspects, _TRIES):
+        for cost, schema, path, _ in islice(suspects, _TRIES):
             is_named = bool(words(name) & words(" ".join(path)))
             if wanted.is_list:
-                # Sites often reword a list for search engines, and the user saw what is printed.
-                is_as_printed = not text.shows(wanted.texts[0]) or all(map(text.shows, texts[:200]))
-                cost += 0.6 if is_as_printed else 4.5
+                cost += 0.6
             elif len(wanted.texts[0]) < 4 and not is_named:
                 cost += 2  # So short a value may agree by chance.
             cost += -0.3 if is_named else _UNASKED.get(path[-1], 0.5)
