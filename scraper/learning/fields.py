@@ -23,7 +23,7 @@ from scraper.values.types import FLOAT, INT, STR, Type
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborNode
 
-_PLACES, _SELECTORS = 8, 6
+_PLACES, _SELECTORS, _TRIES = 8, 6, 100
 # What it costs a rule to find nothing on the other pages, to fail there, or to give a cut text.
 _ABSENT, _UNREADABLE, _CUT_SHORT = 2.5, 3.0, 2.0
 # What it costs a list to mix kinds of element, to stop early, or to differ from schema.org's.
@@ -47,20 +47,21 @@ def best_rule(
     """The steadiest that gives each example's value, and fares best on the others."""
     given = [sample for _, sample in examples]
     shapes = [each.wanted.shapes for each in given if each.wanted]
-    rules: list[Rule] = []
-    for rank, shape in enumerate(s for s in shapes[0] if all(s in each for each in shapes)):
-        if shape is STR and rules:
-            break
-        for evidence, sample in examples[:3]:
-            found = _rules(name, evidence, sample, shape)
-            rules += [replace(r, cost=r.cost + rank / 4) for r in found if all(map(r.fits, given))]
     best: Rule | None = None
-    for rule in sorted(rules, key=lambda rule: rule.cost):
-        if best and rule.cost >= best.cost:
+    for rank, shape in enumerate(s for s in shapes[0] if all(s in each for each in shapes)):
+        if shape is STR and best:
             break
-        tested = _tested(rule, others)
-        if not best or tested.cost < best.cost:
-            best = tested
+        rules = [rule for each in examples[:3] for rule in _rules(name, *each, shape)]
+        tried = set()
+        for rule in sorted(rules, key=lambda rule: rule.cost):
+            rule = replace(rule, cost=rule.cost + rank / 4)
+            if (best and rule.cost >= best.cost) or len(tried) == _TRIES:
+                break
+            if (options := replace(rule, cost=0)) not in tried:
+                tried.add(options)
+                if all(map(rule.fits, given)):
+                    tested = _tested(rule, others)
+                    best = tested if not best or tested.cost < best.cost else best
     return best
 
 

@@ -54,18 +54,18 @@ class _Given(NamedTuple):
 def learn(examples: Sequence[Example], *, rows: bool = False, render: bool = False) -> Learnt:
     """With `rows`, an example's values are those of one row of a listing."""
     texts = [(PageText(each.page), each.values) for each in examples if each.values]
-    first = texts[0][0].page
+    first, pages = texts[0][0].page, [each.page for each in examples]
     if rows:
         found = [_row(text, values, render) for text, values in texts]
         given, css = [each for each, _ in found], found[0][1]
-        pages = [each.page for each in examples]
-        samples = rows_of(css, pages)
-        css = without_blank_rows(css, _rules(given, samples, render), samples)
         samples = rows_of(css, pages)
     else:
         given, css = [_Given(Evidence(text), values) for text, values in texts], ""
-        samples = [Sample(each.page) for each in examples]
+        samples = [Sample(page) for page in pages]
     rules = _rules(given, samples, render)
+    if rows and (narrower := without_blank_rows(css, rules, samples)) != css:
+        css, samples = narrower, rows_of(narrower, pages)
+        rules = _rules(given, samples, render)
     records = [{name: rule.read(each) for name, rule in rules.items()} for each in samples]
     draft = Draft(first.url, rules, css, render=render)
     if rows:
@@ -121,7 +121,7 @@ def _problem(name: str, given: list[_Given], render: bool) -> str:
             f"`{name}`: the items are on the page, but no list begins with them\n"
             "  Give the first items of the list, in their order."
         )
-    return f"`{name}`: the value is on the page, but no selector reaches it"
+    return f"`{name}`: the value is on the page, but no steady selector leads to it"
 
 
 def _doubts(

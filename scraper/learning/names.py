@@ -16,9 +16,10 @@ _RANDOM_CASE = re.compile(r"[a-z]{1,2}(?:[A-Z]+[a-z]{0,2}){2,}")
 _LOOKS = re.compile(
     r"""(?x)
     -?[mp][trblxyse]?-.* | [a-z]-.* | .*(?:\d|--).*
-    | (?:col|row|grid|flex|gap|space|text|font|bg|border|rounded|shadow|align|justify|items|self
-        |leading|tracking|max|min|float|pull|list|overflow|position|order|opacity|display|size
-        |btn|fa|icon|small|medium|large|xs|sm|md|lg|xl|style|color|theme|layout)(?:-.*)?
+    | (?:col|row|grid|flex|border|rounded|shadow|btn|fa|icon|small|medium|large|xs|sm|md|lg|xl)
+        (?:-.*)?
+    | (?:gap|space|text|font|bg|align|justify|items|self|leading|tracking|max|min|float|pull|list
+        |overflow|position|order|opacity|display|size|style|color|theme|layout)-.*
     | (?:.*[-_])?(?:left|right|center|centered|top|bottom|bold|italic|normal|uppercase|underline
         |clear|clearfix|cf|block|inline|relative|absolute|fixed|sticky|hidden|visible|full|wide
         |narrow|dark|light|padding|margin|unstyled|mobile|desktop|red|green|blue|gr[ae]y|white)
@@ -30,8 +31,8 @@ _VAGUE = re.compile(
 # These tell of one page or one moment, so the next page may well have another.
 _STATE = re.compile(
     r"""(?x)(?:is|has|no|not|with|tag|category|format|status)-.*
-    | (?:.*[-_])?(?:active|selected|current|open|first|last|odd|even|loaded|lazy|checked|disabled
-        |(?:in|outof|out-of|in-)stock|one|two|three|four|five)"""
+    | (?:.*[-_])?(?:active|selected|current|open|show|first|last|odd|even|loaded|lazy|checked
+        |disabled|(?:in|outof|out-of|in-)stock|one|two|three|four|five)"""
 )
 
 

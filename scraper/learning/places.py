@@ -12,7 +12,7 @@ from scraper.extraction.element_text import is_hidden, visible_text
 from scraper.learning.examples import Wanted, folded
 from scraper.learning.page_text import PageText
 from scraper.learning.rules import Rule, Sample
-from scraper.learning.steady import ancestors, steady_selectors
+from scraper.learning.steady import Candidate, ancestors, steady_selectors
 from scraper.values.page import Page
 from scraper.values.types import DATE, DURATION, FLOAT, INT, STR, TIME, URL, Type
 
@@ -103,14 +103,18 @@ def _cuts(whole: Rule, typed: str, written: str, element: LexborNode, page: Page
     for format_ in _FORMATS.get(whole.shape, ()):
         yield replace(whole, cost=whole.cost + 0.5 + len(written) / 60, format=format_)
     if not whole.css and next(element.iter(), None) is not None:
-        if drop := _surplus(typed, element, page) if whole.shape is STR else None:
-            yield replace(whole, cost=whole.cost + 0.8, drop=drop)
+        if whole.shape is STR and (drop := _surplus(typed, element, page)):
+            yield replace(whole, cost=whole.cost + 0.2 + 0.6 * drop.cost, drop=drop.css)
         yield replace(whole, cost=whole.cost + 0.8, css="::text")
+    # Where a child has the value, the words around it are likely to be other values.
+    pattern = re.compile(_pattern(typed, whole.shape))
+    if not whole.css and any(pattern.search(folded(each.text())) for each in element.iter()):
+        return
     for regex in _regexes(typed, whole.shape, written):
         yield replace(whole, cost=whole.cost + 2 + len(written) / 60, regex=regex)
 
 
-def _surplus(typed: str, element: LexborNode, page: Page) -> str | None:
+def _surplus(typed: str, element: LexborNode, page: Page) -> Candidate | None:
     """A selector for the children that are no part of the value, such as an icon or a button."""
     value = folded(typed)
     children = [each for each in element.iter() if each.is_element_node][:20]
@@ -121,7 +125,9 @@ def _surplus(typed: str, element: LexborNode, page: Page) -> str | None:
     if rest != value or not 0 < len(extra) < 3:
         return None
     found = [steady_selectors([each], page, element, limit=1) for each in extra]
-    return ", ".join(each[0].css for each in found) if all(found) else None
+    if not all(found):
+        return None
+    return Candidate(sum(each[0].cost for each in found), ", ".join(each[0].css for each in found))
 
 
 def _regexes(typed: str, shape: Type, written: str) -> Iterator[str]:

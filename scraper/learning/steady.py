@@ -7,7 +7,9 @@ that says how it looks, and most for a position. Generated names are never used.
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import combinations
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -34,7 +36,7 @@ _PLAIN = re.compile(r"[A-Za-z][A-Za-z\d_-]*")
 _QUOTABLE = re.compile(r"[^\W\d][\w :./-]{0,59}")
 _ANCESTORS, _STEPS_EACH, _CLASSES = 12, 4, 12
 # Each try reads the whole page, so a larger page gets fewer.
-_BYTES_TO_READ, _TRIES = 150_000_000, (25, 500)
+_BYTES_TO_READ, _TRIES, _SIBLINGS = 150_000_000, (25, 500), 500
 
 
 class Candidate(NamedTuple):
@@ -80,9 +82,20 @@ def tried_selectors(
     element: LexborNode, page: Page, row: LexborNode | None = None, hint: str = ""
 ) -> Iterator[tuple[Candidate, list[LexborNode]]]:
     """Selectors that match the element, best first, each with all of its matches."""
-    tries = min(max(_BYTES_TO_READ // (len(page.body) + 1), _TRIES[0]), _TRIES[1])
+    top = row or page.root
+    size = len(page.body) if row is None else len(row.html or "")
+    tries = min(max(_BYTES_TO_READ // (size + 1), _TRIES[0]), _TRIES[1])
     paths = _Paths(element, page, row, hint)
+
+    @cache
+    def is_crowded(tag: str) -> bool:
+        """To test a position lexbor counts siblings, in a time that grows as their square."""
+        siblings = Counter(each.parent.mem_id for each in top.css(tag) if each.parent)
+        return max(siblings.values(), default=0) > _SIBLINGS
+
     for candidate in [*paths.general()[:tries], *paths.exact()]:
+        if any(map(is_crowded, re.findall(r"([a-z]\w*):nth-of-type", candidate.css))):
+            continue
         try:
             matches = Selector(candidate.css).matches(page, row)
         except Failure:  # A tag or a name that CSS cannot spell.
@@ -118,7 +131,8 @@ class _Paths:
             return []
         costs: dict[str, float] = {}
         for cost, css, is_named in self._paths():
-            cost += len(css) / 500 + _UNNAMED * (not is_named and not self._start)
+            # Within a row, a bare tag has less to be confused with.
+            cost += len(css) / 500 + (not is_named) * _UNNAMED / (3 if self._start else 1)
             costs[css] = min(cost, costs.get(css, cost))
         return sorted(Candidate(round(cost, 3), css) for css, cost in costs.items())
 
@@ -146,7 +160,7 @@ class _Paths:
             return
         yield from leaves
         if self._start and len(self._chain) == 1:
-            yield from (_Step(leaf.cost + 0.3, f"> {leaf.css}") for leaf in leaves)
+            yield from (_join(_Step(0.2, "", False), "> ", leaf) for leaf in leaves)
         inner: list[_Step] = []
         for depth, element in enumerate(self._chain[1 : _ANCESTORS + 1]):
             steps = self._steps(element)[:_STEPS_EACH]
@@ -168,7 +182,7 @@ class _Paths:
     def _steps(self, element: LexborNode) -> list[_Step]:
         """What the element can be called, best first."""
         tag, attributes = element.tag or "*", element.attributes
-        is_landmark = tag in _LANDMARKS
+        is_landmark = tag in _LANDMARKS or bool(self._start and tag in _HEADINGS[:3])
         steps = [_Step(_LANDMARKS.get(tag) or _TAG_COSTS.get(tag, 0.6), tag, is_landmark)]
         named = []
         for name in _classes(element):

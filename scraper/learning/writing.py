@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -68,15 +69,35 @@ def _fields(rules: Mapping[str, Rule]) -> tuple[dict[str, Any], dict[str, str]]:
         if not rule.schema:
             fields[name], sources[name] = _options(rule), f"item.{name}"
             continue
-        key = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", rule.schema).lower()
-        while key in rules:
-            key += "_data"
-        shape = fields.setdefault(key, {"schema": rule.schema, "as": {}})["as"]
-        for step in rule.path[:-1]:
-            shape = shape.setdefault(step, {})
-        shape[rule.path[-1]] = [str(rule.shape)] if rule.all else str(rule.shape)
-        sources[name] = ".".join(("item", key, *rule.path))
+        stem = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", rule.schema).lower()
+        keys = (f"{stem}_{number}" if number > 1 else stem for number in count(1))
+        key = next(k for k in keys if k not in rules and _has_room(fields.get(k), rule))
+        field = fields.setdefault(key, {"schema": rule.schema, "as": {}})
+        leaf = f"[{rule.shape}]" if rule.all else str(rule.shape)
+        if rule.optional:
+            # A shape with `?` has to be written as one text.
+            for step in reversed(rule.path):
+                leaf = f"{{{step}: {leaf}?}}"
+            field |= {"as": leaf, "optional": True}
+        else:
+            shape = field["as"]
+            for step in rule.path[:-1]:
+                shape = shape.setdefault(step, {})
+            shape[rule.path[-1]] = [str(rule.shape)] if rule.all else leaf
+        sources[name] = f"item.{key}" + "".join(f"{'?' * rule.optional}.{e}" for e in rule.path)
     return fields, sources
+
+
+def _has_room(field: dict[str, Any] | None, rule: Rule) -> bool:
+    """Whether the field can take the rule's property beside those that it has."""
+    if field is None or rule.optional:
+        return field is None
+    shape = field["as"]
+    for step in rule.path:
+        if not isinstance(shape, dict) or step not in shape:
+            return isinstance(shape, dict)
+        shape = shape[step]
+    return False
 
 
 def _options(rule: Rule) -> Any:
