@@ -30,7 +30,7 @@ DOCS = ROOT / "docs"
 # and the cookbook in test_cookbook.py.
 TESTED_APART = {"diagnostics.md", "reference.md", "tutorial.md", "cookbook.md"}
 # Pages whose `console` blocks need no server but the shop.
-PLAYED = {"testing.md", "try.md"}
+PLAYED = {"from-curl.md", "testing.md", "try.md"}
 # A spec that needs a port, a broker, a database server or a browser is checked, and not run.
 NEEDS_MORE = re.compile(r"\b(serve|subscribe|publish|notify|render): |DATABASE_URL|postgresql://")
 # What a bare list of nodes may take for granted, besides `url`.
