@@ -52,7 +52,7 @@ def best_rule(
         if shape is STR and best:
             break
         rules = [rule for each in examples[:3] for rule in _rules(name, *each, shape)]
-        tried = set()
+        tried: set[Rule] = set()
         for rule in sorted(rules, key=lambda rule: rule.cost):
             rule = replace(rule, cost=rule.cost + rank / 4)
             if (best and rule.cost >= best.cost) or len(tried) == _TRIES:
