@@ -52,7 +52,7 @@ def row_with(values: Mapping[str, Wanted], text: PageText) -> tuple[LexborNode, 
             for group in groups_with(row, text.page, None, "", least=2, leads=False):
                 cost, css = group.selectors[0]
                 if group.is_uniform:
-                    found.append((len(group.elements), rank, cost + level / 2, css, row))
+                    found.append((len(group.elements), rank, cost + level / 5, css, row))
             if row.tag in ("tr", "dt"):
                 break
     if not found:

@@ -30,7 +30,7 @@ DOCS = ROOT / "docs"
 # and the cookbook in test_cookbook.py.
 TESTED_APART = {"diagnostics.md", "reference.md", "tutorial.md", "cookbook.md"}
 # Pages whose `console` blocks need no server but the shop.
-PLAYED = {"from-curl.md", "testing.md", "try.md"}
+PLAYED = {"learning.md", "from-curl.md", "testing.md", "try.md"}
 # A spec that needs a port, a broker, a database server or a browser is checked, and not run.
 NEEDS_MORE = re.compile(r"\b(serve|subscribe|publish|notify|render): |DATABASE_URL|postgresql://")
 # What a bare list of nodes may take for granted, besides `url`.
@@ -124,7 +124,7 @@ def test_the_examples_run(page, shop, folder):
         elif block.language == "python":
             run_python(block, shop, names)
         elif block.language == "console" and page.name in PLAYED:
-            play(block.text.replace("/home/ada", str(folder)))
+            play(block.text.replace("/home/ada", str(folder)).replace(SHOP, shop))
 
 
 def play(session):
