@@ -39,6 +39,8 @@ class Scenario:
     # Each is `kill` or `stop`, and the number of the checkpoint since the last at which it comes.
     interruptions: tuple = ()
     spills: bool = False
+    # Whether the engine gets the spec on a base, and with args for its literals.
+    is_rewritten: bool = False
 
     def __str__(self):
         settings = {name: value for name, value in vars(self).items() if name != "text"}

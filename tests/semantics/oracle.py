@@ -19,6 +19,7 @@ from tests.semantics.reference import (
     steps,
 )
 from tests.semantics.reference_expressions import DEFINED, TYPES_OF, Frozen, Undecided, freeze
+from tests.semantics.rewriting import rewritten
 
 # How many steps the search may try.
 MAX_STEPS = 2_000
@@ -40,7 +41,10 @@ def verdict(scenario, tally=None):
     spec, types_of = internals.check(scenario.text)
     if spec.errors:
         return "rejected"
-    harness = Harness(spec, scenario)
+    to_run = rewritten(scenario.text) if scenario.is_rewritten else spec
+    if to_run.errors:
+        raise Unsound(f"once rewritten, it is refused: {to_run.errors[0].message}")
+    harness = Harness(to_run, scenario)
     harness.play()
     if tally is not None:
         tally.update(killed=bool(harness.kills), rows=sum(map(len, harness.rows)))

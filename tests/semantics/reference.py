@@ -349,6 +349,8 @@ def fetch(flow, node, url, world):
     value = Frozen(url=url, status=200 if page else 404, fields=fields, anchors=found)
     value = Frozen({**value, "links": Frozen(site.link_header_of(url) if page else {})})
     value = Frozen({**value, "cells": site.cells_of(url) if page else ()})
+    if node.config.blocked:
+        require(not evaluate(node.config.blocked, Frozen({**flow.map, "page": value})), "http")
     return bind(after(flow, node), {str(node.config.put): value}), effect
 
 

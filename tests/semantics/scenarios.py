@@ -62,7 +62,8 @@ def scenario(seed):
             interruptions.append((how, random.randint(3, 2 + 4 * hours)))
     has_shortcuts = random.random() < 0.7
     spills = random.random() < 0.5
-    return Scenario(text, repeat, hours, has_shortcuts, checkpoints, tuple(interruptions), spills)
+    settings = has_shortcuts, checkpoints, tuple(interruptions), spills
+    return Scenario(text, repeat, hours, *settings, is_rewritten=random.random() < 0.2)
 
 
 class EffectsGenerator(Generator):
@@ -245,6 +246,9 @@ class EffectsGenerator(Generator):
     def fetch(self, keys, depth):
         folder = self.pick(["page", "page", "private"] + ["flaky"] * 3 * self.may_fail)
         node = self.request(f"{URL}/{folder}/{self.template(keys, 'int')}")
+        if folder == "flaky" and self.size % 2:
+            blocked = f"${{page.url == '{URL}/flaky/0'}}"
+            node |= {"blocked": blocked, "patience": "0s", "retries": 0}
         if folder != "private" and self.chance(0.2):
             number = f"${{{self.safe_number(keys)}}}"
             return [node | self.pick([{"json": number}, {"body": f"<n>{number}</n>"}])]
