@@ -115,8 +115,9 @@ class ArgValues:
             try:
                 values |= {key: evaluate(values) for key, evaluate in place.slow.items()}
                 value = parse_json(to_json(compiled(values)))
-                # Options read a duration as specs write it, with its unit.
-                return f"{value}s" if compiled.type is DURATION else value
+                # Options read a duration as specs write it, with its unit and no exponent.
+                is_duration = compiled.type is DURATION
+                return f"{value:f}".rstrip("0").rstrip(".") + "s" if is_duration else value
             except Failure as failure:
                 found.append(Diagnostic("bad-value", failure.message, compiled.term.span))
         node.stand_ins.add(compiled.term.span)

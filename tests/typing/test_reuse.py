@@ -365,3 +365,9 @@ def test_a_hook_that_does_nothing():
     (found,) = Spec.parse("graphs: {start: [call: hook], hook: []}").diagnostics
     assert "`[let: {}]`" in found.hint
     assert run("graphs: {start: [call: hook], hook: [let: {}]}").ok
+
+
+def test_a_very_short_duration_from_the_args_is_a_literal_too():
+    nodes = ({"fetch": "http://h/", "delay": "${pause / 100000}"},)
+    spec = Spec.parse(defining({}, *nodes, args={"pause": {"as": "duration", "default": "1s"}}))
+    assert spec.errors == []
