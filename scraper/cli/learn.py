@@ -73,6 +73,8 @@ def _by_page(words: list[str]) -> list[tuple[str, dict[str, Wanted]]]:
 
 def _page(where: str, render: bool) -> Page:
     page = load_page(where, render, [])
+    if not page.body.strip():
+        raise Refused(f"{page.url} is empty")
     if not page.may_be_html or page.body.lstrip()[:1] in (b"{", b"["):
         raise Refused(
             f"{page.url} is not HTML; for JSON and other data, see `scraper nodes decode`"

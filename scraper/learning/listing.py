@@ -89,16 +89,21 @@ def _holders(values: Mapping[str, Wanted], text: PageText) -> list[LexborNode]:
         {id_: place.rule.cost for place in reversed(each) for id_ in outwards(place.element)}
         for each in places
     ]
+
+    def cost_in(element: LexborNode) -> float:
+        ids = [each.mem_id for each in parts_of(element)]
+        return sum(min(each.get(id_, inf) for id_ in ids) for each in costs)
+
     holders: dict[int, tuple[float, LexborNode]] = {}
     is_list = [each.is_list for each in values.values()]
     _, rarest = min(zip(is_list, places, strict=True), key=lambda each: (each[0], len(each[1])))
     for place in rarest[:20]:
-        for element in islice((place.element, *ancestors(place.element)), all(is_list), 20):
-            ids = [each.mem_id for each in parts_of(element)]
-            total = sum(min(each.get(id_, inf) for id_ in ids) for each in costs)
-            if total < inf:
-                holders[element.mem_id] = (total + len(element.text()) / 1000, element)
-                break
+        around = islice((place.element, *ancestors(place.element)), all(is_list), 20)
+        having = ((total, each) for each in around if (total := cost_in(each)) < inf)
+        # The smallest may have a value by chance, as a word in another value.
+        total, element = min(islice(having, 2), key=lambda each: each[0], default=(inf, None))
+        if element is not None:
+            holders[element.mem_id] = (total + len(element.text()) / 1000, element)
     return [element for _, element in sorted(holders.values(), key=lambda each: each[0])]
 
 

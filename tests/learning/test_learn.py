@@ -144,6 +144,13 @@ def test_rows_that_are_terms_with_definitions():
     assert rows == [{"term": "ab", "means": "one"}, {"term": "cd", "means": "two"}]
 
 
+def test_a_row_is_not_cut_short_where_one_value_is_a_word_of_another():
+    row = "<li><a>{}</a><span class=about>— {}</span>".format
+    page = f"<ul class=verbs>{row('STOP', 'stop the run')}{row('GO', 'stop no more')}</ul>"
+    spec = spec_for(page, rows=True, verb="STOP", about="stop the run")
+    assert rows_from(spec, page)[1] == {"verb": "GO", "about": "stop no more"}
+
+
 def test_a_sites_text_stays_text_in_the_spec():
     page = "<p class=x>a ${env.HOME}: 'Tea\" # b</p><dl><dt>${url}<dd>Mug</dl>"
     spec = spec_for(page, one="Tea", two="Mug", on="b")
