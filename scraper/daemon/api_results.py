@@ -1,6 +1,5 @@
 """The routes for what a run has left: its outputs, and each of its failures."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from io import BufferedReader
@@ -83,9 +82,9 @@ async def list_rows(
     responses={200: {"content": {_BYTES: {}}}},
 )
 async def download_output(job: TheJob, output: TheOutput, new: bool = False) -> Response:
-    """The file, or `new_file`. For a table in SQLite, a database with that table alone."""
+    """The file, or `new_file`. A table comes as an SQLite database, or from PostgreSQL as CSV."""
     file, size = await trio.to_thread.run_sync(output.download, new, job.status == "running")
-    name = quote(os.path.basename(output.path), safe="")
+    name = quote(output.download_name, safe="")
     headers = {
         "Content-Length": str(size),
         "Content-Disposition": f"attachment; filename*=UTF-8''{name}",

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 
-from scraper.daemon.history import Glance
+from scraper.daemon.history import ACCEPTED, Glance
 from scraper.daemon.models import Entry, Problem
 from scraper.daemon.protocol import Version
 from scraper.runtime.report import Summary
@@ -36,12 +36,21 @@ def _of_run(summary: Summary | None, glance: Glance, version: Version) -> Iterat
     """A schedule stays troubled while its next round is under way, until one has ended well."""
     graphs = version.graphs_with("every")
     rounds = [e for e in glance.last_rounds if e.outcome == "troubled" and e.schedule in graphs]
-    failed = max(summary.failed if summary else 0, sum(each.failed for each in rounds))
-    if failed:
+    # An ok entry has failures and troubles only if someone has accepted them.
+    accepted = [each for each in glance.verdicts if each.outcome == "ok"]
+    failed = summary.failed if summary else 0
+    if failed <= sum(each.failed for each in accepted):
+        failed = 0
+    if failed := max(failed, sum(each.failed for each in rounds)):
         yield f"{failed:,} flow{'s' if failed > 1 else ''} failed"
     troubles = [trouble for each in rounds for trouble in each.troubles]
     if summary:
-        troubles += [*summary.troubles, *(f"{p} rejected rows" for p in summary.rejected_rows)]
+        troubles += summary.troubles
+        # Rejected rows are counted over all rounds, each of which has told of its own.
+        if not graphs or any(map(version.graphs_with, ("listen", "serve", "subscribe"))):
+            notes = {note for each in accepted for note in each.troubles}
+            rejecting = (f"{path} rejected rows" for path in summary.rejected_rows)
+            troubles += [each for each in rejecting if ACCEPTED + each not in notes]
     yield from dict.fromkeys(troubles)
 
 

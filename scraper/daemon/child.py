@@ -156,6 +156,7 @@ def _accept(spec: Spec, state: str) -> Answer:
         spec.accept(state=state)
     except FinishFailed as error:
         print(error)  # The run is accepted all the same, and has a failed flow to retry.
+        return Answer(has_failed_finish=True)
     except (Refused, StorageError) as error:
         return Answer([refusal(str(error))])
     return Answer()

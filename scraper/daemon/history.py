@@ -18,6 +18,7 @@ from scraper.values.failures import StorageError
 # Of each outcome, so that good rounds never push out the troubled ones.
 KEPT = 500
 RECENT = 20
+ACCEPTED = "accepted: "
 
 _TABLES = """
 PRAGMA journal_mode = WAL;
@@ -50,6 +51,14 @@ class Glance:
     next_due: float | None = None
     error: str | None = None
     """Why the history cannot be read."""
+
+    @property
+    def verdicts(self) -> list[Entry]:
+        """What the latest run is judged by: its end, and the last round of each schedule."""
+        last, under_way = self.last, self.under_way
+        if last is None or last.kind == "round" or (under_way and under_way.number > last.number):
+            return self.last_rounds
+        return [last, *self.last_rounds]
 
     @property
     def changed(self) -> float:
@@ -122,11 +131,12 @@ class History:
             )
 
     def accept_last(self) -> None:
-        """The run or round that ended last counts as ok, and keeps its troubles as a note."""
+        """Each of the `Glance.verdicts` counts as ok, and keeps its troubles as notes."""
+        verdicts = self.glance().verdicts
         with self._transaction() as db:
-            for entry in _select(db, _LAST):
+            for entry in verdicts:
                 if entry.outcome == "troubled":
-                    notes = [f"accepted: {each}" for each in entry.troubles] or ["accepted"]
+                    notes = [ACCEPTED + each for each in entry.troubles] or ["accepted"]
                     data = json.dumps(vars(entry) | {"outcome": "ok", "troubles": notes})
                     update = "UPDATE entries SET outcome = 'ok', entry = ? WHERE number = ?"
                     db.execute(update, (data, entry.number))

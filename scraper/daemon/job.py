@@ -151,9 +151,11 @@ class Job:
                     raise Rejected(*answer.problems)
                 await self._execution.halt()
                 self._require_verdict()  # The next round may have begun meanwhile.
-                if problems := (await process.answer(process.ask(begin="accept"))).problems:
-                    raise Rejected(*problems)
-                await self.progress.note_acceptance(accepted, self._state_dir.reports / self.name)
+                answer = await process.answer(process.ask(begin="accept"))
+                if answer.problems:
+                    raise Rejected(*answer.problems)
+                report, is_ok = self._state_dir.reports / self.name, not answer.has_failed_finish
+                await self.progress.note_acceptance(accepted, report, is_ok)
                 self.activity.log("daemon", "The run is accepted.")
             finally:
                 process.kill()

@@ -20,7 +20,7 @@ from functools import cached_property
 from io import BufferedReader
 from itertools import islice
 from pathlib import Path
-from typing import Any, Literal, cast
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 import orjson
 
@@ -33,7 +33,11 @@ from scraper.outputs.paths import Target
 from scraper.outputs.tables import quoted
 from scraper.remote.address import is_remote
 from scraper.values.failures import Failure
-from scraper.values.types import JSON
+from scraper.values.stored import decoder
+from scraper.values.types import JSON, SECRET
+
+if TYPE_CHECKING:
+    from scraper.daemon.server_tables import ServerTable
 
 _LONGEST_LINE = 1 << 20
 _UNREADABLE = (
@@ -67,8 +71,9 @@ class OutputView(Described):
     """What a new run does to the rows that are there. `prunes` is for `missing: delete`."""
     is_local: bool
     """False for a table on a server, or a pipe. A remote file is served from the job's own copy."""
+    download_name: str
     file: FileView | None
-    """What is at the path, if the daemon serves it."""
+    """What is at the path, if the daemon serves it. A table on a server is served without one."""
     new_file: FileView | None
     """The rows that collect beside the file of an earlier run, or that are held back."""
 
@@ -97,6 +102,10 @@ class StoredOutput:
         self.table: str | None = data["layout"]["table"]
         self._stored_layout, self._target = data["layout"], Target(*data["place"])
         self._is_beside = bool(data.get("is_beside"))
+        self._stored_url = data.get("url")
+        self.download_name = (
+            f"{self.table}.csv" if self._stored_url else os.path.basename(self.path)
+        )
 
     @cached_property
     def _layout(self) -> Layout:
@@ -112,7 +121,7 @@ class StoredOutput:
         if not layout.unique:
             effect = "appends" if layout.append or layout.traits.tables else "replaces"
         about = self.id, self.path, self.table, layout.format, self._rows, effect, self._is_local
-        return OutputView(*about, self._file_view(False), self._file_view(True))
+        return OutputView(*about, self.download_name, self._file_view(False), self._file_view(True))
 
     def _file_view(self, is_new: bool) -> FileView | None:
         try:
@@ -154,10 +163,20 @@ class StoredOutput:
         flags = os.O_NOFOLLOW | os.O_NONBLOCK
         return open(self._locate(is_new), "rb", opener=lambda path, f: os.open(path, f | flags))
 
+    def _on_server(self, is_new: bool) -> ServerTable:
+        if is_new:
+            raise NotServed(f"{self.path} has no new rows beside it")
+        from scraper.daemon.server_tables import ServerTable  # It needs the `postgres` extra.
+
+        return ServerTable(decoder(SECRET)(self._stored_url), self.table or "")
+
     def download(self, is_new: bool, is_growing: bool) -> tuple[BufferedReader, int]:
         """An open file, and how many of its bytes to send. Of a database, a copy of the table."""
         with self._explained():
-            file = self._copy_of_table(is_new) if self.table else self._open(is_new)
+            if self._stored_url:
+                file = self._csv_of_table(is_new)
+            else:
+                file = self._copy_of_table(is_new) if self.table else self._open(is_new)
             size = os.fstat(file.fileno()).st_size
             if is_growing and self._layout.grows and not self._layout.gzip:
                 # The job may be in the middle of writing a row.
@@ -165,6 +184,13 @@ class StoredOutput:
                 if end := os.pread(file.fileno(), size - start, start).rfind(b"\n") + 1:
                     size = start + end
             return file, size
+
+    def _csv_of_table(self, is_new: bool) -> BufferedReader:
+        """It goes by way of the disk, so that a slow reader holds no lock on the table."""
+        with tempfile.NamedTemporaryFile() as copy:
+            self._on_server(is_new).write_csv(copy)
+            copy.flush()
+            return open(copy.name, "rb")
 
     def _copy_of_table(self, is_new: bool) -> BufferedReader:
         """The database may hold others' tables, and its file lacks the rows that are in its log."""
@@ -189,7 +215,10 @@ class StoredOutput:
     def page(self, is_new: bool, start: int, count: int, check: Callable[[], None]) -> bytes:
         """A `RowPage` as JSON: the last one if `start` is negative. `check` may raise to end it."""
         with self._explained():
-            if self.table:
+            if self._stored_url:
+                start, rows = self._on_server(is_new).rows(start, count)
+                page = RowPage(start, rows[:count], len(rows) > count)
+            elif self.table:
                 page = self._page_of_table(is_new, start, count)
             else:
                 with self._open(is_new) as file:

@@ -53,9 +53,13 @@ class Progress:
             await trio.to_thread.run_sync(self._history.put, crash)
         self.note_history()
 
-    async def note_acceptance(self, version: Version, path: Path) -> None:
-        """No process reports on a run that is accepted, so its last report is amended."""
-        await trio.to_thread.run_sync(self._history.accept_last)
+    async def note_acceptance(self, version: Version, path: Path, is_ok: bool) -> None:
+        """No process reports on a run that is accepted, so its last report is amended.
+
+        It is not ok if a `finish` graph has then failed, since nobody has accepted that.
+        """
+        if is_ok:
+            await trio.to_thread.run_sync(self._history.accept_last)
         self.note_history()
         if report := self.report:
             groups = await trio.to_thread.run_sync(journals.failures_of, self._job, version)

@@ -97,6 +97,8 @@ class Answer:
     """Set if the storage failed, as opposed to the request being wrong."""
     seen: dict[str, str | None] = field(default_factory=dict)
     """The files that a check looked at, as in `Sources`."""
+    has_failed_finish: bool = False
+    """A run is accepted, and a `finish` graph has then failed."""
 
 
 @dataclass(frozen=True)

@@ -104,7 +104,7 @@ class Outputs:
         counts: Counter[str] = Counter()
         for output in self._outputs.values():
             if output not in self._planned:
-                counts[output.name] += rows(output)
+                counts[str(output.name)] += rows(output)
         return dict(counts)
 
     def verify(self, planned: Iterable[tuple[str, Layout]]) -> None:

@@ -78,6 +78,12 @@ class _Column(NamedTuple):
     is_generated: bool
 
 
+def sql_name(table: str, sibling: str | None = None) -> str:
+    """`table` or `schema.table` as SQL has it, or else another table of that schema."""
+    *schema, own = table.split(".", 1)
+    return ".".join(map(quoted, [*schema, sibling or own]))
+
+
 class Table(DatabaseTable):
     _PLACEHOLDER, _NOW = "$", "now()"
     _REJECTED_COLUMNS = 'at timestamptz, "table" text, "row" text, reason text'
@@ -163,8 +169,7 @@ class Table(DatabaseTable):
             raise (Unreachable if is_transient else Unusable)(cause_of(error)) from None
 
     def _sql_name(self, table: str | None = None) -> str:
-        *schema, own = self._table.split(".", 1)
-        return ".".join(map(quoted, [*schema, table or own]))
+        return sql_name(self._table, table)
 
     def _exists(self, database: Connection, table: str | None = None) -> bool:
         found = database.execute("SELECT to_regclass($1)", [self._sql_name(table)])

@@ -9,6 +9,7 @@ from pathlib import Path
 from benchmarks.daemon_soak import Daemon
 from tests.daemon.jobs import listener, put, reaches
 from tests.daemon.pages import button, hurry, section
+from tests.postgres import PASSWORD
 from tests.support import spec_text, until
 
 SHOP = """\
@@ -131,6 +132,22 @@ def test_a_file_that_is_held_back_is_compared_and_accepted(page, daemon, show, s
     expect(data.locator("td")).to_have_text(["only"])
     expect(button(page, "Accept this run")).to_have_count(0)
     assert (daemon.folder / "held.txt").read_text() == "only\n"
+
+
+def test_a_table_in_postgresql_is_shown_and_its_run_accepted(page, show, database, expect):
+    text = f"""
+    - {{write: "{database}", table: books, from: {{title: Emma}}}}
+    - fail: a dead link
+    """
+    show("far", text)
+    button(page, "Accept this run").click()
+    answer(page, "Accept")
+    expect(page.locator(".notice.error")).to_have_count(0)
+    expect(button(page, "Retry failed flows")).to_be_enabled()
+    expect(section(page, "Data").locator("td")).to_have_text(["Emma"])
+    name = section(page, "Data").locator("button.name").inner_text()
+    assert downloaded(page, name) == ("books.csv", "title\nEmma\n")
+    assert PASSWORD not in section(page, "Data").inner_html()
 
 
 def test_args_are_given_on_the_page_and_changing_them_asks_first(page, daemon, expect):

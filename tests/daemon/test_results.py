@@ -1,6 +1,8 @@
 """A job's outputs and failures, through the API."""
 
+import csv
 import gzip
+import io
 import json
 import os
 import sqlite3
@@ -12,6 +14,7 @@ import pytest
 from benchmarks.daemon_soak import Daemon
 from scraper.daemon.client import DaemonError
 from tests.daemon.jobs import listener, reaches
+from tests.postgres import PASSWORD, query
 from tests.support import cli, spec_text, until
 
 FILES = ["a.csv", "a.json", "a.jsonl.gz", "a.parquet", "a.xlsx"]
@@ -81,6 +84,45 @@ def test_a_file_in_object_storage_is_served_as_it_was_uploaded(s3, tmp_path):
         url = f"{s3.url}/prices.csv"
         output = finished(daemon, "up", [{"write": url, "from": {"n": 1}}])[url]
         assert ask(daemon, "up", output).content == s3.files()["prices.csv"] == b"n\n1\n"
+
+
+def test_a_table_in_postgresql_is_browsed_and_downloaded_as_csv(database, tmp_path, monkeypatch):
+    monkeypatch.setenv("DATABASE", database)
+    query(database, "CREATE SCHEMA shop")
+    text = """
+    env: [DATABASE]
+    graphs:
+      start:
+        - each: ${range(600)}
+        - write: ${env.DATABASE}
+          table: shop.Books
+          from: {n: "${item}", page: "=1+1,\\n", is_new: true, tags: [é]}
+    """
+    with Daemon(tmp_path) as daemon:
+        output = finished(daemon, "far", text)["shop.Books"]
+        pages = [
+            ask(daemon, "far", output, "rows", start=n, count=400).json() for n in (0, 400, -1)
+        ]
+        assert [page["start"] for page in pages] == [0, 400, 200]
+        assert [page["has_more"] for page in pages] == [True, False, False]
+        rows = pages[0]["rows"] + pages[1]["rows"]
+        assert sorted(row["n"] for row in rows) == [*range(600)]
+        assert rows[0] | {"n": 0} == {"n": 0, "page": "=1+1,\n", "is_new": True, "tags": ["é"]}
+
+        got = ask(daemon, "far", output)
+        assert got.headers["content-disposition"].endswith("''shop.Books.csv")
+        assert [*csv.reader(io.StringIO(got.text))] == [
+            ["n", "page", "is_new", "tags"],
+            *([str(row["n"]), "'=1+1,\n", "true", '["é"]'] for row in rows),
+        ]
+
+        # Reading must change nothing, even if the name has come to stand for something else.
+        query(database, "DROP SCHEMA shop CASCADE; CREATE SCHEMA shop; CREATE SEQUENCE counter")
+        query(database, """CREATE VIEW shop."Books" AS SELECT nextval('counter')""")
+        for part in ("rows", "file"):
+            refused = ask(daemon, "far", output, part)
+            assert refused.status_code == 409 and "read-only" in refused.text
+            assert PASSWORD not in f"{output}{refused.text}"
 
 
 def test_a_download_needs_the_token_and_an_output_of_that_job(daemon, outputs):
@@ -177,12 +219,34 @@ def test_a_held_back_file_is_accepted_for_good(daemon):
     assert outputs_of(daemon, "held")["held.txt"]["new_file"] is None
 
 
+def test_an_accepted_run_needs_no_look_until_it_fails_anew(daemon):
+    finished(daemon, "known", "- fail: a dead link")
+    assert daemon.client.accept("known")["troubles"] == []
+    assert daemon.client.get("known", "failures/all")["total"] == 1
+    daemon.client.retry("known")
+    job = reaches(daemon, "known", "finished", lambda job: job["last"]["kind"] == "retry")
+    assert job["troubles"] == ["1 flow failed"]
+
+
+def test_an_upload_that_fails_once_the_run_is_accepted_needs_a_look(daemon):
+    text = """
+    graphs:
+      start: [fail: a dead link]
+      alarm: [finish: troubled, fail: no mail]
+      upload: [finish: ok, fail: no bucket]
+    """
+    finished(daemon, "unsent", text)
+    job = daemon.client.accept("unsent")
+    assert (job["troubles"], job["last"]["outcome"]) == (["3 flows failed"], "troubled")
+
+
 def test_a_schedule_goes_on_after_its_round_is_accepted_but_a_run_under_way_is_refused(daemon):
     (daemon.folder / "hourly.txt").write_text("old\n" * 10)
     text = "- every: 1h\n- write: hourly.txt\n  from: new\n- fail: so it is troubled"
     daemon.client.submit("hourly", spec_text(text))
     reaches(daemon, "hourly", "waiting", lambda job: job["last"])
     assert daemon.client.accept("hourly")["pid"]
+    assert reaches(daemon, "hourly", "waiting")["troubles"] == []
     assert (daemon.folder / "hourly.txt").read_text() == "new\n"
     daemon.client.remove("hourly")
 

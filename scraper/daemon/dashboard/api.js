@@ -52,8 +52,7 @@ export const remove = (name) => ask(pathOf(name), { method: "DELETE" });
 export async function download(name, output, isNew) {
   const response = await send(pathOf(name, `outputs/${output.id}/file`, { new: isNew }));
   const href = URL.createObjectURL(await response.blob());
-  const file = output.path.split("/").at(-1);
-  Object.assign(document.createElement("a"), { href, download: file }).click();
+  Object.assign(document.createElement("a"), { href, download: output.download_name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 

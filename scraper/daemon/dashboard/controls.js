@@ -74,6 +74,7 @@ export function accept(job, page) {
     const costs = [
       ...abridged(replaced, replaced.length),
       held.length > 0 && COPIES,
+      job.summary.failed > 0 && "Its failed flows no longer mark the job as troubled.",
       "Later runs are compared with this one, so a field that it lacks is no longer missed.",
     ];
     if (await confirmed(`Accept this run of ${job.name}?`, costs, "Accept")) {

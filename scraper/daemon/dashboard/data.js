@@ -22,10 +22,12 @@ function outputsOf(job, page) {
   });
 }
 
+const isOnServer = (output) => output.format === "postgres";
+
 /** Whether the rows for a path can be seen under Data. */
 export function isBrowsable(path, job, page) {
   const output = outputsOf(job, page).value?.outputs.find((each) => each.path === path);
-  return output?.is_local ?? true;
+  return !output || output.is_local || isOnServer(output);
 }
 
 export function data(job, page) {
@@ -33,7 +35,7 @@ export function data(job, page) {
   if (error) return section("Data", null, note(error.message));
   if (!value?.total) return null;
   const entries = value.outputs.flatMap((output) => entriesOf(output, job));
-  const readable = entries.filter((entry) => entry.file);
+  const readable = entries.filter((entry) => entry.isServed);
   const chosen = readable.find((entry) => entry.key === page.view.output) ?? readable[0];
   const turn = (firstOutput) => page.change({ firstOutput, firstRow: 0 });
   return section(
@@ -63,15 +65,17 @@ function entriesOf(output, job) {
   const written = `${counted(output.rows, "row")} in this run`;
   const isEarlier = new_file || Object.hasOwn(job.summary?.held_back ?? {}, path);
   const absent = output.is_local ? "no file to show" : "not on this machine";
-  const facts = [isEarlier ? "from an earlier run" : written, !file && absent];
+  const isServed = Boolean(file) || isOnServer(output);
+  const facts = [isEarlier ? "from an earlier run" : written, !isServed && absent];
   const tag = job.status === "running" || job.status === "stopped" ? "collecting" : "held back";
   return [
-    { key: id, output, name, file, isNew: false, facts },
+    { key: id, output, name, file, isServed, isNew: false, facts },
     new_file && {
       key: `${id} new`,
       output,
       name,
       file: new_file,
+      isServed: true,
       isNew: true,
       facts: [written],
       tag,
@@ -79,7 +83,7 @@ function entriesOf(output, job) {
   ].filter(Boolean);
 }
 
-function line({ key, output, name, file, isNew, facts, tag }, isChosen, job, page) {
+function line({ key, output, name, file, isServed, isNew, facts, tag }, isChosen, job, page) {
   const choose = () => page.change({ output: key, firstRow: 0 });
   const about = [...facts, file && !output.table && size(file.size), file && moment(file.modified)];
   const download = () => api.download(job.name, output, isNew);
@@ -87,17 +91,18 @@ function line({ key, output, name, file, isNew, facts, tag }, isChosen, job, pag
   return h(
     "li",
     { key },
-    file ? h("button.name", { "aria-pressed": isChosen, onclick: choose }, label) : label,
+    isServed ? h("button.name", { "aria-pressed": isChosen, onclick: choose }, label) : label,
     tag && h("span.tag", {}, tag),
     h("span.faint", {}, about.filter(Boolean).join(" · ")),
-    file && control(job, "Download", page, download, { of: tag ? `${name}, ${tag}` : name }),
+    isServed && control(job, "Download", page, download, { of: tag ? `${name}, ${tag}` : name }),
   );
 }
 
 function rows({ key, output, file, isNew }, job, page) {
   const start = page.view.firstRow ?? 0;
   // To find a row far into a file takes long, so such a page is not read again as the file grows.
-  const asOf = [start, page.view.turns, (start === 0 || job.status !== "running") && file];
+  const state = file ?? [output.rows, job.status, job.last?.ended];
+  const asOf = [start, page.view.turns, (start === 0 || job.status !== "running") && state];
   const read = (first) =>
     api.part(job.name, `outputs/${output.id}/rows`, {
       new: isNew,

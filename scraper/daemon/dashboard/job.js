@@ -66,7 +66,7 @@ function facts(job, { folder }) {
 
 function sections(job, page) {
   const { details, view, change } = page;
-  // Once the run is over, its outputs show all their rows, except those that are on a server.
+  // Once the run is over, its outputs show all their rows, except those that went to a pipe.
   const isLive = (topic) =>
     job.status !== "finished" || topic.kind === "stream" || !isBrowsable(topic.name, job, page);
   return [

@@ -51,7 +51,6 @@ function troubled(job, page) {
   const isOver =
     job.status === "finished" || (job.last?.kind === "round" && job.status !== "running");
   const isJudged = isOver && job.last?.outcome === "troubled";
-  const canAccept = isJudged && (held.length > 0 || job.summary.troubles.length > 0);
   // The other notices have told these already.
   const told = [job.error, ...job.problems.map((problem) => problem.message)].filter(Boolean);
   const isNew = (reason) => !told.some((text) => reason.includes(text.split("\n")[0]));
@@ -59,7 +58,7 @@ function troubled(job, page) {
   if (!reasons.length) return false;
   const remark =
     isJudged && held.length > 0 && `Still with the rows of an earlier run: ${held.join(", ")}.`;
-  return notice("error", "The job is troubled.", remark, reasons, [canAccept && accept(job, page)]);
+  return notice("error", "The job is troubled.", remark, reasons, [isJudged && accept(job, page)]);
 }
 
 function overdue({ is_overdue, next_due }) {
