@@ -24,6 +24,7 @@ COMMANDS = {
     "test": "Run specs on timed inputs and saved pages, and compare their rows.",
     "failures": "Show the failures of a spec's last run, by node and cause.",
     "retry": "Continue the failed flows of the last run, with the spec as it is now.",
+    "mend": "Propose new selectors for those that a redesign has broken.",
     "accept": "Publish the files that a troubled run has held back, and count it as good.",
     "worker": "Join the runs whose state is in a PostgreSQL database.",
     "daemon": "Run every spec in a folder as a job, with an API and a dashboard.",

@@ -25,6 +25,10 @@ def describe_run(summary: Summary, spec_words: str) -> str:
     if summary.failures:
         lines += ["", *describe_failures(summary.failures[:_SHOWN], examples=1), ""]
         lines.append(f"`scraper failures {spec_words}` lists them.")
+        if any((group.node, group.kind) == ("extract", "missing") for group in summary.failures):
+            lines.append(
+                f"If the site has changed, `scraper mend {spec_words}` proposes selectors."
+            )
         if any(group.kind == "late" for group in summary.failures):
             lines.append("For the late events, allow more with `late` and begin a new run.")
         else:

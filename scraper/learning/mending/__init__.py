@@ -1,0 +1,1 @@
+"""Proposing new selectors for those that a redesign has broken."""
