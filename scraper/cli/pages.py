@@ -1,16 +1,17 @@
 """The page that a command is given, as a URL or a saved file."""
 
+import argparse
 import json
 import re
 import shutil
 import tempfile
-import textwrap
 from pathlib import Path
 from typing import Any
 
+from scraper.cli.base_spec import BaseSpec
 from scraper.lang.diagnostics import Diagnostic
+from scraper.runtime.facts import Destination
 from scraper.runtime.services import evidence
-from scraper.spec import Spec
 from scraper.values.failures import Failure, Refused
 from scraper.values.page import Page
 from scraper.values.urls import is_web
@@ -18,9 +19,19 @@ from scraper.values.urls import is_web
 _OPTION = re.compile(r",\s*\w+: ")
 
 
-def load_page(where: str, render: bool, steps: list[str]) -> Page:
+def declare_rendering(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--render", action="store_true", help="run the page's scripts first")
+    parser.add_argument(
+        "--step",
+        action="append",
+        default=[],
+        help="a step to take in the rendered page, such as 'click: .more'; it may be repeated",
+    )
+
+
+def load_page(where: str, render: bool, steps: list[str], base: BaseSpec | None = None) -> Page:
     if is_web(where.lower()):
-        return _fetched(where, render, steps)
+        return _fetched(where, render, steps, base or BaseSpec())
     if render or steps:
         option = "--render" if render else "--step"
         raise Refused(f"{option} needs a URL that begins with `http://` or `https://`")
@@ -31,15 +42,17 @@ def load_page(where: str, render: bool, steps: list[str]) -> Page:
         raise Refused(f"{problem}; a URL begins with `http://` or `https://`") from None
 
 
-def _fetched(url: str, render: bool, steps: list[str]) -> Page:
+def _fetched(url: str, render: bool, steps: list[str], base: BaseSpec) -> Page:
     """Fetch by running a one-node spec, so that the page is just what a real run would get."""
     lines = [f"- fetch: {json.dumps(url.replace('${', '$${'), ensure_ascii=False)}"]
     lines += ["  render: true"] * render + ["  capture: ."] * bool(render or steps)
     lines += ["  steps:"] * bool(steps) + [f"  - {_as_mapping(step)}" for step in steps]
-    spec = Spec.parse("graphs:\n  start:\n" + textwrap.indent("\n".join(lines), "  "))
-    refuse(spec.errors)
+    lines += [f"  session: {json.dumps(base.session)}"] * bool(base.session)
+    spec = base.with_start(lines)
+    # A login may have a `write`, which must not replace what the spec's own run has written.
+    is_trial = bool(spec.program.facts(Destination))
     with tempfile.TemporaryDirectory() as state:
-        outcome = spec.run(state=state)
+        outcome = spec.run(state=state, observer=base.observer, is_trial=is_trial)
         if outcome.failures:
             failure: Any = outcome.failures[0].examples[0]
             raise Failure(failure.kind, _with_lasting_evidence(failure.message, Path(state)))

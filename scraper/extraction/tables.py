@@ -44,6 +44,12 @@ class Table:
         fitting = [table for table in tables if any(map(table.find, wanted.values()))]
         return [row for table in fitting or tables for row in table.rows(wanted)]
 
+    def columns(self, page: Page) -> list[Headings]:
+        """The headings of the first table that has any."""
+        grids = Grids(page)
+        tables = (_Parts(grids.rows_of(each), page).columns for each in self._elements(page))
+        return [each.headings for each in next(filter(None, tables), []) if each.headings]
+
     def _elements(self, page: Page) -> list[LexborNode]:
         matches = (each for each in self._query.matches(page) if not isinstance(each, str))
         found = ([each] if each.tag == "table" else each.css("table") for each in matches)

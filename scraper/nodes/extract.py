@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import tzinfo
 from functools import cached_property, partial
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from scraper.api import (
     STR,
@@ -128,6 +128,13 @@ Field = _field_annotation(MAX_NESTING)
 Rows = Annotated[_Rows, selector_or(_Rows, needs_query=True)]
 
 
+class Extraction(NamedTuple):
+    """An `extract` as a function of a map, for tools that have no run."""
+
+    put: str
+    evaluate: Callable[[dict[str, Any]], Any]
+
+
 class _Extractors(Service):
     """A run's own extractors, which count how their fields fare."""
 
@@ -213,6 +220,7 @@ class Extract:
             scope.note(PartialFailure)
         place = scope.place
         scope.note(_Extractors)
+        scope.note(Extraction(put, lambda values: build()(source(values))))
         optional_rows = rows.text if rows and is_optional else None
         expected = expected_fields(scope.node.graph.name, fields, optional_rows)
         for each in expected.values():

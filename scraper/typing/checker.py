@@ -40,9 +40,14 @@ class Program:
 
     def only_finishes(self) -> Program:
         """The program less all that no `finish` graph needs, so that no other flow begins."""
+        return self.only([], self.finishes)
+
+    def only(self, entries: list[Place], finishes: list[Place]) -> Program:
+        """The program less all that neither its sections nor the flows from these places need."""
         sections = [each for each in self.places if each.node.kind and each.node.kind.section]
-        needed = set(in_flow_order(sections + self.finishes, Place.successors))
-        return replace(self, entries=[], places=[each for each in self.places if each in needed])
+        needed = set(in_flow_order([*sections, *entries, *finishes], Place.successors))
+        places = [each for each in self.places if each in needed]
+        return replace(self, entries=entries, places=places, finishes=finishes)
 
 
 def check(
