@@ -19,7 +19,8 @@ def describe_flows(flows: list[NodeFlows], summary: Summary) -> str:
     ordered = [by_node[node] for graph in graphs for node in graph.nodes if node in by_node]
     at = max(len(str(each.node.span)) for each in flows)
     count = max(len(f"{each.arrived:,}") for each in flows)
-    lines = ["No row was written. The flows that came to each node:"]
+    when = ", early in the run" if flows[0].is_partial else ""
+    lines = [f"No row was written. The flows that came to each node{when}:"]
     for each in ordered:
         place = str(each.node.span)
         endings = ", ".join(_endings(each, failed[place], by_node))
@@ -33,7 +34,7 @@ def _endings(flows: NodeFlows, failed: int, by_node: dict[Node, NodeFlows]) -> I
         yield f"{flows.stopped:,} ended here"
     if failed:
         yield f"{failed:,} failed"
-    if not flows.arrived or flows.stopped or failed:
+    if not flows.arrived or flows.stopped or failed or flows.is_partial:
         return
     node = flows.node
     led_to = [body.entry for body in node.bodies]

@@ -35,6 +35,7 @@ class NodeFlows(NamedTuple):
     node: Node
     arrived: int
     stopped: int
+    is_partial: bool  # More flows may have come after counting was given up.
 
 
 class Gauges(Protocol):

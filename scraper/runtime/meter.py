@@ -25,6 +25,10 @@ from scraper.typing.plans import NodeStep
 if TYPE_CHECKING:
     from scraper.web.client import Client
 
+# Counting makes the cheapest steps half again as slow, so a run with no row yet gives it up here.
+MOST_COUNTED_STEPS = 100_000
+_GIVEN_UP = "counting_given_up"
+
 
 class NodeCounter:
     """Counts the flows that arrive and stop at each node, in counts that outlast a resume."""
@@ -44,6 +48,16 @@ class NodeCounter:
         current = {*self._nodes, *map(_stopped, self._nodes)}
         for stale in [key for key in counts if key[0] == "node" and key not in current]:
             del counts[stale]
+        self._costless = self._total()  # arrivals that were counted by the chunk, or earlier
+
+    def _total(self) -> int:
+        return sum(self._counts[key] for key in self._nodes)
+
+    def gives_up(self) -> bool:
+        """Whether counting has cost enough. If so, the counts are partial from now on."""
+        if self._total() - self._costless > MOST_COUNTED_STEPS:
+            self._counts[_GIVEN_UP] = 1
+        return _GIVEN_UP in self._counts
 
     def wrap(self, op: Op, action: Action) -> Action:
         keys, counts, step = self._keys.get(op.place), self._counts, action.step
@@ -78,12 +92,15 @@ class NodeCounter:
 
         def count(arrived: int, stopped: int) -> None:
             counts.update({**dict.fromkeys(keys, arrived), stopped_key: stopped})
+            self._costless += arrived * len(keys)
 
         return shortcut._replace(on_arrival=count)
 
     def flows(self) -> list[NodeFlows]:
         return [
-            NodeFlows(node, self._counts[key], self._counts[_stopped(key)])
+            NodeFlows(
+                node, self._counts[key], self._counts[_stopped(key)], _GIVEN_UP in self._counts
+            )
             for key, node in self._nodes.items()
             if not (node.kind and node.kind.section)
         ]

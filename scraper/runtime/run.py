@@ -55,7 +55,7 @@ class Run:
         record, args, folder = start.record, start.args, config.state.folder
         self.store, self.record, self.vault = store, record, vault
         self._beside = collects_beside(program, args, is_fed=bool(config.feed))
-        self._stop_counting: Callable[[], None] | None = None
+        self._counting: tuple[NodeCounter, Callable[[], None]] | None = None
         self._poison = PoisonDetector(folder, record.suspects)
 
         node_ids = NodeIds(program.unit)
@@ -144,8 +144,13 @@ class Run:
         if engine.program.facts(Destination):
             counter = NodeCounter(engine.program.places, engine.counts)
             if not engine.observer.is_metered:
-                self._stop_counting = wrap_for_now(engine.ops, counter.wrap)
+                self._counting = counter, wrap_for_now(engine.ops, counter.wrap)
             engine.observer.counting(counter.flows)
+
+    def _review_counting(self, counter: NodeCounter, unwrap: Callable[[], None]) -> None:
+        if any(self.outputs.written().values()) or counter.gives_up():
+            unwrap()
+            self._counting = None
 
     async def drive(self) -> None:
         """Run until no flow can move any more."""
@@ -153,9 +158,8 @@ class Run:
         while True:
             self.journal.notice_work()
             scheduler.run_slice(self.frontier.admit)
-            if self._stop_counting and any(self.outputs.written().values()):
-                self._stop_counting()
-                self._stop_counting = None
+            if self._counting:
+                self._review_counting(*self._counting)
             if scheduler.budget:
                 scheduler.budget.review()
             if windows.operators:

@@ -80,6 +80,14 @@ def test_counting_ends_with_the_first_row():
     assert [each.arrived for each in seen.flows()] == [1, 1, 0]
 
 
+def test_a_long_run_gives_up_counting_and_says_so(monkeypatch):
+    monkeypatch.setattr("scraper.runtime.meter.MOST_COUNTED_STEPS", 10)
+    spec = f"- each: {[*range(50)]}\n  concurrency: 1\n- sleep: 0s\n- keep: ${{item < 0}}\n"
+    outcome = run(spec + "- write: out.jsonl\n  from: {n: 1}", observer=(seen := Watching()))
+    assert 0 < seen.flows()[2].arrived < 50
+    assert "early in the run" in describe_flows(seen.flows(), outcome.summary)
+
+
 def test_the_counts_cover_a_resume(site):
     site.pages["/"] = "<p>"
     spec = f"- each: [1, 2, 3]\n- fetch: {site.url}/?n=${{item}}\n- keep: ${{item > 5}}\n"
