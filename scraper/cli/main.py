@@ -36,6 +36,7 @@ COMMANDS = {
     "graph": "Draw a spec, for Mermaid or Graphviz or as JSON.",
     "schema": "Print the JSON Schema of specs, for editors.",
     "try": "Show what a selector gives on a page.",
+    "shell": "Try selectors and expressions on a page, and see their types.",
     "lsp": "Serve an editor: diagnostics, types, completion and definitions.",
     "demo": "Crawl a practice shop, served on this machine.",
 }
@@ -43,7 +44,7 @@ COMMANDS = {
 _FOREIGN_COMMANDS = {
     **dict.fromkeys(["crawl", "runspider", "resume"], "run"),
     **dict.fromkeys(["startproject", "genspider", "new"], "init"),
-    **dict.fromkeys(["shell", "fetch", "parse"], "try"),
+    **dict.fromkeys(["fetch", "parse"], "try"),
     **dict.fromkeys(["lint", "validate"], "check"),
     "help": "--help",
     "version": "--version",

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from scraper.cli import main
-from tests.support import run, save
+from tests.support import cli, run, save
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -26,6 +26,40 @@ def tried(capsys):
         return capsys.readouterr().out.splitlines()
 
     return tried
+
+
+def test_each_line_is_answered_with_its_type_and_a_mistake_changes_nothing():
+    Path("page.html").write_text(PAGE)
+    lines = [
+        "names = css h3",
+        "extract: {price: {css: b, as: float}}, rows: .product",
+        "items[0].price * 2",
+        "names = items[0].prize",
+        "names = 1 / (len(items) - 1)",
+        "names[1].upper()",
+        "css .prodcut",
+        "raw = xpath //script/text()",
+        "decode: ${raw[0]}, as: {sku: int}",
+        "keys",
+        "exit",
+        "1",
+    ]
+    done = cli("shell", "page.html", input="\n".join(lines))
+    assert done.stdout.splitlines()[:8] == [
+        "names: [str], 2 items",
+        r'  "Assam\u001b[2J"',
+        '  "Urn"',
+        "items: [{price: float}], 1 item",
+        '  {"price": 4.5}',
+        "it: float = 9.0",
+        'it: str = "URN"',
+        "it: [str] = []",
+    ]
+    assert 'item: {sku: int} = {"sku": 7}\nnames: [str]\n' in done.stdout
+    assert done.stdout.endswith("item: {sku: int}\n")
+    for told in ("1 failed", "did you mean `price`", "error[arithmetic]", "`.product`"):
+        assert told in done.stderr
+    assert done.returncode == 1
 
 
 def test_schema_org_items_and_tables(tried):
@@ -68,6 +102,9 @@ def test_a_specs_login_and_headers_are_used_and_nothing_else_of_it_runs(site, tr
     """)
     assert tried(f"{site.url}/me", "p", "--spec", "spec.yaml", "shop=tea") == ["sid=1 tea"]
     assert site.paths == ["/in", "/me"]
+    lines = "css p\ntwice(len(shop))\nenv.WORD"
+    done = cli("shell", f"{site.url}/me", "--spec", "spec.yaml", "shop=urns", input=lines)
+    assert '"sid=1 urns"\nit: int = 8\nit: secret = "***"' in done.stdout
     assert sorted(os.listdir()) == ["logins.jsonl", "page.html", "spec.yaml"]
     assert Path("logins.jsonl").read_text() == "earlier\n"
 
