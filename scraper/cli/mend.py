@@ -5,7 +5,7 @@ import argparse
 from scraper.cli.running import declare_spec
 from scraper.cli.terminal import counted, harmless, say
 from scraper.learning.mending import editing
-from scraper.learning.mending.proposals import Proposal, proposals
+from scraper.learning.mending.proposals import proposals
 from scraper.spec import Spec, SpecError
 from scraper.store.location import Location
 from scraper.values.failures import Refused
@@ -29,7 +29,7 @@ def perform(options: argparse.Namespace) -> int:
         say("No selector that worked in the last good run is broken on the pages of the last run.")
         return 0
     for proposal in found:
-        say(_described(proposal))
+        say(f"{proposal}\n")
     sure = [each for each in found if not each.doubt]
     for source, text in editing.edited(sure if options.write else found).items():
         print(harmless(editing.diff(source, text)), flush=True)
@@ -43,13 +43,3 @@ def perform(options: argparse.Namespace) -> int:
     else:
         say(f"`scraper mend {options.spec} --write` mends {share}.")
     return int(not options.write or len(sure) < len(found))
-
-
-def _described(proposal: Proposal) -> str:
-    head = f"{proposal.written.span}: {proposal.name}"
-    if not proposal.css:
-        return f"{head} is broken, and there is no proposal: {proposal.doubt}.\n"
-    lines = [f"{head} is now at `{proposal.css}`, which works on {proposal.tested}."]
-    lines += [f"  {url}: {values}" for url, values in proposal.values]
-    lines += [f"  Not sure: {proposal.doubt}."] if proposal.doubt else []
-    return "\n".join([*lines, ""])

@@ -1,6 +1,7 @@
 """The routes that an editor needs. Saving is `PUT /api/jobs/NAME`."""
 
 import json
+import sys
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,12 +9,14 @@ import trio
 from fastapi import APIRouter, HTTPException, Request
 
 from scraper.built_ins import built_ins
+from scraper.daemon import journals
 from scraper.daemon.api import TheJob, TheSupervisor
 from scraper.daemon.checking import contents, digest_of
 from scraper.daemon.drafts import ArgView, Checked, Draft, DraftChecker, is_in_folder
 from scraper.daemon.models import Described
-from scraper.daemon.protocol import Rejected, refusal
+from scraper.daemon.protocol import Rejected, Unavailable, refusal
 from scraper.daemon.scanner import NAME_RULE, is_name
+from scraper.store.location import Location
 from scraper.tools import reference
 from scraper.tools.starter import STARTER
 
@@ -43,6 +46,16 @@ class Help(Described):
     """`node`, `section` or `function`."""
     summary: str
     text: str
+
+
+@dataclass(frozen=True)
+class Mending(Described):
+    proposals: list[str]
+    """One for each broken selector in the job's file, as `scraper mend` tells it."""
+    diff: str
+    text: str | None
+    """The file with the proposals that are sure, or null if none is."""
+    based_on: str
 
 
 def _checker(request: Request) -> DraftChecker:
@@ -84,6 +97,24 @@ async def show_spec(job: TheJob) -> SpecFile:
     except UnicodeDecodeError:
         raise HTTPException(409, f"{job.file} is not text; save it as UTF-8") from None
     return SpecFile(job.file, text, digest_of(held))
+
+
+@editing.get("/api/jobs/{name}/mend")
+async def propose_selectors(job: TheJob) -> Mending:
+    """What `scraper mend` proposes. To apply it, send its `text` and `based_on` as a change."""
+    if not (version := job.record.accepted):
+        raise HTTPException(409, f"`{job.name}` has not run yet")
+    spec = await show_spec(job)
+    folder = Location.of(version.diagram.name, journals.state_of(job.name, version)).folder
+    done = await trio.run_process(
+        [sys.executable, "-P", "-m", "scraper.daemon.mend_child"],
+        stdin=json.dumps([spec.file, spec.text, version.settings.args, str(folder)]).encode(),
+        capture_stdout=True,
+        check=False,
+    )
+    if done.returncode:
+        raise Unavailable(f"comparing the pages has failed; try `scraper mend {job.file}`")
+    return Mending(**json.loads(done.stdout), based_on=spec.digest)
 
 
 @editing.post("/api/check")

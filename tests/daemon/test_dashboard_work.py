@@ -134,6 +134,26 @@ def test_a_file_that_is_held_back_is_compared_and_accepted(page, daemon, show, s
     assert (daemon.folder / "held.txt").read_text() == "only\n"
 
 
+def test_a_proposal_is_shown_and_mends_the_job(page, daemon, show, site, expect):
+    site.pages["/"] = "<h1 class=name>Kettle</h1><p>It boils water."
+    text = f"""
+    - fetch: {site.url}/
+    - extract: {{name: .name}}  # as printed
+    - write: NAME.csv
+    """
+    show("moved", text)
+    data = section(page, "Data")
+    expect(data.locator("td")).to_have_text(["Kettle"])
+    site.pages["/"] = "<div><h1>&lt;b>Mug</h1></div><p>It holds tea."
+    button(page, "Run again").click()
+    answer(page, "Run again")
+    button(page, "Propose selectors").click()
+    expect(page.get_by_role("dialog")).to_contain_text("'<b>Mug'")
+    answer(page, "Mend and run")
+    expect(data.locator("td")).to_have_text(["<b>Mug"])
+    assert "{name: h1}  # as printed" in (daemon.folder / "moved.yaml").read_text()
+
+
 def test_a_table_in_postgresql_is_shown_and_its_run_accepted(page, show, database, expect):
     text = f"""
     - {{write: "{database}", table: books, from: {{title: Emma}}}}

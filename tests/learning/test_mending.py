@@ -167,6 +167,24 @@ def test_rows_their_fields_and_the_link_to_the_next_page(names):
     assert crawl(new, ["/1"], "spec.json").rows == rows and len(rows["r.jsonl"]) == 12
 
 
+def test_a_nested_record_is_mended_and_an_xpath_is_named(capsys):
+    fields = SPEC[SPEC.index("            name:") : SPEC.index("        - write")]
+    others = """\
+            box:
+              css: >-
+                main .parts
+              fields: {first: li}
+            price: {xpath: "//p[@class='price']"}
+            shop: {regex: 'Shop'}
+"""
+    save(SPEC.replace(fields, others))
+    assert crawl(pages_of(OLD, EARLIER)).ok
+    crawl(pages_of(NEW, LATER))
+    assert mend() == 1
+    assert re.search(r"css: \S*contents\n +fields", Path("spec.yaml").read_text())
+    assert "field `price` is broken, and there is no proposal" in capsys.readouterr().err
+
+
 def test_line_ends_and_a_byte_order_mark_stay():
     redesign(NEW.replace("DECOY", ""))
     Path("spec.yaml").write_bytes(SPEC.replace("\n", "\r\n").encode("utf-8-sig"))

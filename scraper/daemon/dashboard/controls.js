@@ -2,6 +2,7 @@
 
 import * as api from "./api.js";
 import { confirmed } from "./dialog.js";
+import { h } from "./dom.js";
 import { counted, size } from "./format.js";
 import { button } from "./parts.js";
 
@@ -79,6 +80,24 @@ export function accept(job, page) {
     ];
     if (await confirmed(`Accept this run of ${job.name}?`, costs, "Accept")) {
       await api.act(job.name, "accept");
+    }
+  });
+}
+
+export function mend(job, page) {
+  return control(job, "Propose selectors", page, async () => {
+    const { proposals, diff, text, based_on } = await api.part(job.name, "mend");
+    if (text === null) {
+      const why = proposals.length ? "No proposal is sure." : "No selector has broken.";
+      throw Object.assign(new Error(why), { problems: proposals.map((text) => ({ text })) });
+    }
+    // A job that is still going takes the edit up as it does any other.
+    const runs = job.status === "finished";
+    const shown = [...proposals, diff].map((each) => h("pre", { tabindex: 0 }, each));
+    const costs = [...shown, ...(runs ? await costOfNewRun(job) : [])];
+    if (await confirmed(`Mend ${job.file}?`, costs, runs ? "Mend and run" : "Mend")) {
+      const change = { text, based_on };
+      await (runs ? api.act(job.name, "start", change) : api.save(job.name, change));
     }
   });
 }

@@ -1,6 +1,6 @@
 // The notices about a job: its files, its process and its last run.
 
-import { accept, choices, startAfresh } from "./controls.js";
+import { accept, choices, mend, startAfresh } from "./controls.js";
 import { h } from "./dom.js";
 import { counted, moment } from "./format.js";
 import { addressOf, button, notice } from "./parts.js";
@@ -58,7 +58,8 @@ function troubled(job, page) {
   if (!reasons.length) return false;
   const remark =
     isJudged && held.length > 0 && `Still with the rows of an earlier run: ${held.join(", ")}.`;
-  return notice("error", "The job is troubled.", remark, reasons, [isJudged && accept(job, page)]);
+  const buttons = isJudged ? [job.summary?.pages > 0 && mend(job, page), accept(job, page)] : [];
+  return notice("error", "The job is troubled.", remark, reasons, buttons);
 }
 
 function overdue({ is_overdue, next_due }) {

@@ -46,6 +46,14 @@ class Proposal:
     tested: str = ""
     values: tuple[tuple[str, str], ...] = ()  # what it gives, and on which page
 
+    def __str__(self) -> str:
+        head = f"{self.written.span}: {self.name}"
+        if not self.css:
+            return f"{head} is broken, and there is no proposal: {self.doubt}."
+        lines = [f"{head} is now at `{self.css}`, which works on {self.tested}."]
+        lines += [f"  {url}: {values}" for url, values in self.values]
+        return "\n".join([*lines, f"  Not sure: {self.doubt}."] if self.doubt else lines)
+
 
 def proposals(program: Program, state_folder: Path) -> Iterator[Proposal]:
     for node in dict.fromkeys(place.node for place in program.places):
