@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from scraper.runtime.config import NodeFlows
 from scraper.runtime.report import Summary
 from scraper.tools.graph import caption
+from scraper.typing.event_forms import Gatherer
 from scraper.typing.forms import Stream
 from scraper.typing.outline import Node
 
@@ -30,7 +31,8 @@ def describe_flows(flows: list[NodeFlows], summary: Summary) -> str:
 
 
 def _endings(flows: NodeFlows, failed: int, by_node: dict[Node, NodeFlows]) -> Iterator[str]:
-    if flows.stopped:
+    # A window or a pair ends every flow that it takes in, and none of those is lost.
+    if flows.stopped and not isinstance(flows.node.config, Gatherer):
         yield f"{flows.stopped:,} ended here"
     if failed:
         yield f"{failed:,} failed"

@@ -15,7 +15,7 @@ from scraper.runtime.core.linker import Action
 from scraper.runtime.core.watching import when_done
 from scraper.runtime.services.web import Web
 from scraper.typing.places import Choice, Place
-from scraper.typing.plans import Map, NodeStep
+from scraper.typing.plans import Intake, Map, NodeStep
 from scraper.values.conversions import parse_json
 from scraper.values.credentials import names_credential
 from scraper.values.failures import Failure
@@ -67,7 +67,7 @@ class Tracer:
         elif isinstance(ending, Exception):
             lines.append(f"  is interrupted by {type(ending).__name__}")
         elif ending is STOP:
-            lines.append("  ends the flow")
+            lines.append("  takes it in" if isinstance(place.plan, Intake) else "  ends the flow")
         elif isinstance(place.plan, Choice):
             to = ending.place if isinstance(ending, Op) else None
             lines.append(f"  goes to {to.node.span}" if to else "  takes no branch")

@@ -74,6 +74,13 @@ def test_a_page_that_gives_nothing_is_pointed_out(site):
     ]
 
 
+def test_flows_that_a_window_takes_in_are_not_shown_as_lost():
+    spec = "- each: [1, 2]\n- window: 5\n  aggregate: {n: '${count()}'}\n- keep: ${item.n > 5}\n"
+    spec += "- write: out.jsonl"
+    assert table_of(spec)[1] == "2 window: 5"
+    assert trace_of(spec).count("window\n  takes it in") == 2
+
+
 def test_counting_ends_with_the_first_row():
     spec = "- write: a.jsonl\n  from: {n: 1}\n- sleep: 1ms\n- log: later"
     run(spec, observer=(seen := Watching()))
