@@ -26,8 +26,8 @@ _FIRST_KEY = re.compile(rb"""(?:^[ \t]*+- |\[|,(?=\s*+\{))[\s{"']*+(\w++)["']?:"
 
 def is_name(name: str) -> bool:
     is_plain = name.isprintable() and "/" not in name and not name.startswith(".")
-    # Files are named after it, with suffixes, and a file's name has at most 255 bytes.
-    return is_plain and 0 < len(name) <= 100 and len(name.encode()) <= 248
+    # A file's name has at most 255 bytes, and the longest made from this one ends in `.db-journal`.
+    return is_plain and 0 < len(name) <= 100 and len(name.encode()) <= 244
 
 
 def printable(file: str) -> str:

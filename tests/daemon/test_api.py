@@ -287,7 +287,9 @@ def test_other_sites_are_turned_away(http, bearer, headers, status):
     assert http.get("/health", headers=bearer | headers).status_code == status
 
 
-@pytest.mark.parametrize("name", ["..", "../outside", ".hidden", "a/b", "a\0b", "x" * 101])
+@pytest.mark.parametrize(
+    "name", ["..", "../outside", ".hidden", "a/b", "a\0b", "x" * 101, "語" * 82]
+)
 def test_a_name_cannot_leave_the_folder(daemon, name):
     assert 400 <= refusal(daemon.client.submit, name, spec_text("- log: hello")).status < 500
     assert not (daemon.folder.parent / "outside.yaml").exists()
