@@ -192,7 +192,7 @@ class Outputs:
         """Bring every output into its finished form, with the rows applied so far."""
         self._writer.publish()
         # A run that never ends has no verdict to wait for.
-        self.upload({url for url in self._mirrors if self._context.collects_beside(url)})
+        self.upload(but={url for url in list(self._mirrors) if self._context.collects_beside(url)})
 
     def publish_round(self) -> None:
         """Like `publish`, but put off the files whose last build was slow and is too recent."""
