@@ -138,8 +138,9 @@ class BuiltFile(File):
                     shutil.copyfileobj(earlier, draft)
                     format.extend((row for _, row in entries), draft)
                     return
-                kept = format.entries(earlier)
-                entries = chain(self._swept(kept) if is_swept else kept, entries)
+                entries = chain(format.entries(earlier), entries)
+            if is_swept:  # The spool too may have rows of earlier rounds, if a build was put off.
+                entries = self._swept(entries)
             rows = latest(entries, layout) if layout.unique else (row for _, row in entries)
             self._draft_from(rows)
 

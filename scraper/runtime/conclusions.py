@@ -117,6 +117,8 @@ class Conclusions:
             await self._journal.checkpoint()
             await self._journal.checkpoint(then=verdict.replace_files)
             await self._journal.checkpoint()
+        for note in verdict.notes:
+            self._run.log(note)
         held_back = [file.name for file in verdict.files if file.is_waiting]
         if first and not self._run.config.is_trial:
             for trouble in verdict.outcome["troubles"]:

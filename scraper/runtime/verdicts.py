@@ -23,6 +23,8 @@ from scraper.typing.places import Place
 from scraper.typing.plans import Map, Source
 from scraper.values.failures import Failure
 
+_NOT_SWEPT = "{}: `missing` has changed no row, since robots.txt forbade some of the pages"
+
 
 def collects_beside(program: Program, args: Map, is_fed: bool) -> Callable[[str], bool]:
     """Which paths keep their earlier file, with the new rows beside it, until a run or round ends.
@@ -59,6 +61,7 @@ class Verdict(NamedTuple):
     files: list[File]  # those that it is about, and that had yet to replace an earlier run's
     kept: set[str]  # the paths that are not its to publish, or that a `require` holds back
     replace_files: Callable[[], None] | None  # to be called right after a checkpoint
+    notes: list[str]  # for the log
 
 
 class Verdicts:
@@ -164,6 +167,9 @@ class Verdicts:
         nodes = {place.node for place in places}
         self._kept_pages.conclude(nodes, good=set() if is_troubled else nodes - linkless)
         swept = [] if is_troubled else self._with_missing(*starts)
+        notes = []
+        if counts["skipped"]:  # The rows of a page that was not read may well still exist.
+            notes, swept = [_NOT_SWEPT.format(output.name) for output in swept], []
 
         def replace_files() -> None:
             outputs.replace_earlier(files, is_troubled)
@@ -172,7 +178,7 @@ class Verdicts:
 
         replace = replace_files if files or swept or outputs.has_remote_files else None
         kept = others | {*outcome["outputs"]} if missed else others
-        return Verdict(outcome, files, kept, None if missed else replace)
+        return Verdict(outcome, files, kept, None if missed else replace, notes)
 
     def _rows_by_path(self, counts: Counts, others: set[str]) -> dict[str, int]:
         """The paths that were given rows, and those that the args alone decide, less `others`."""

@@ -8,6 +8,7 @@ import pytest
 import trio
 
 from scraper import Refused, Spec
+from scraper.outputs import built
 from tests.outputs.runs import rows_in
 from tests.postgres import query
 from tests.runtime.crashing import crash_everywhere
@@ -167,6 +168,14 @@ def test_a_retry_that_mends_the_run_deletes(shop):
     assert ids_in("t.db") == [1, 2, 3, 4]
 
 
+def test_a_run_that_robots_txt_keeps_from_a_page_deletes_nothing(shop):
+    shop.pages["/robots.txt"] = "User-agent: *\nDisallow: /2"
+    outcome = run(CRAWL, {"url": shop.url})
+    assert outcome.ok
+    assert ids_in("t.db") == [1, 2, 3, 4, 5]
+    assert any("t.db: `missing` has changed no row" in line for line in outcome.logs)
+
+
 def test_a_run_in_parts_deletes_at_its_end(shop):
     assert run(CRAWL, {"url": shop.url}, max_requests=3).summary.status == "limited"
     assert ids_in("t.db") == [1, 2, 3, 4, 5]
@@ -189,12 +198,14 @@ def test_a_run_whose_keys_were_lost_is_refused(shop):
         run(CRAWL, {"url": shop.url})
 
 
-def test_each_round_is_judged_alone(shop):
+def first_rounds(shop, path):
+    """The ids in the output as each of four rounds begins. The second round is troubled."""
     text = CRAWL.replace("      start:\n", "      start:\n        - every: 0.01s\n")
-    stocks, seen, stop = [[1, 2, 3], [1, 0], [2, 6], [2, 6]], [], trio.Event()
+    text = text.replace("t.db", path)
+    stocks, seen, stop = [[1, 2, 3], [7, 0], [2, 6], [2, 6]], [], trio.Event()
 
     def front_page(_):
-        seen.append(ids_in("t.db"))
+        seen.append(ids_in(path))
         stock(shop, *stocks[min(len(seen), 4) - 1])
         page, shop.pages["/"] = shop.pages["/"], front_page
         shop.pages.pop("/0", None)
@@ -210,7 +221,18 @@ def test_each_round_is_judged_alone(shop):
 
     shop.pages["/"] = front_page
     trio.run(main)
-    assert seen[:4] == [[1, 2, 3, 4, 5], [1, 2, 3], [1, 2, 3], [2, 6]]
+    return seen[:4]
+
+
+def test_each_round_is_judged_alone(shop):
+    assert first_rounds(shop, "t.db") == [[1, 2, 3, 4, 5], [1, 2, 3], [1, 2, 3, 7], [2, 6]]
+
+
+def test_a_row_whose_build_was_put_off_can_go_missing_too(shop, monkeypatch):
+    monkeypatch.setattr(built, "SLOW_BUILD_SECONDS", -1)
+    monkeypatch.setattr(built, "PAUSE_IN_BUILDS", 1e9)
+    Path("t.csv").write_text("id\n5\n")
+    assert first_rounds(shop, "t.csv") == [[5], [1, 2, 3], [1, 2, 3], [2, 6]]
 
 
 WRITE = "{write: t.db, from: {id: 1}, unique: [id], missing: delete}"
