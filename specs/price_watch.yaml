@@ -52,6 +52,7 @@ graphs:
       as: Product
     - write: ${reports}/${format_time(now(), '%Y-%m-%d')}.xlsx
       from: ${items}
+      unique: [url]  # A morning that was missed is made up for, so a day can have two rounds.
 
   alarm:
     - finish: troubled

@@ -7,6 +7,7 @@ from typing import Literal
 
 from scraper.lang.diagnostics import shorten
 from scraper.lang.tree import Mapping, Scalar
+from scraper.outputs.address import SCHEMES, DatabaseUrl
 from scraper.typing.checker import Program
 from scraper.typing.event_forms import Gatherer
 from scraper.typing.forms import Call, Fork, Goto, If, Switch, Try
@@ -95,7 +96,7 @@ def caption(node: Node) -> str:
     if isinstance(main, Mapping):
         gist = ", ".join(main.values)
     elif isinstance(main, Scalar) and isinstance(main.value, str):
-        gist = main.value
+        gist = DatabaseUrl(main.value) if main.value.startswith(SCHEMES) else main.value
     elif main and not any(
         main.span.start <= b.tree.span.start < main.span.end for b in node.bodies
     ):

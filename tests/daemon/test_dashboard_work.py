@@ -167,7 +167,7 @@ def test_a_table_in_postgresql_is_shown_and_its_run_accepted(page, show, databas
     expect(section(page, "Data").locator("td")).to_have_text(["Emma"])
     name = section(page, "Data").locator("button.name").inner_text()
     assert downloaded(page, name) == ("books.csv", "title\nEmma\n")
-    assert PASSWORD not in section(page, "Data").inner_html()
+    assert PASSWORD not in page.content()
 
 
 def test_args_are_given_on_the_page_and_changing_them_asks_first(page, daemon, expect):

@@ -36,8 +36,8 @@ class Job:
             book.active.append(row)
         book.save("watchlist.xlsx")
 
-    def night(self, number, prices, page=PAGE):
-        """Run from an evening until after the next morning's round."""
+    def night(self, number, prices, page=PAGE, early=timedelta(seconds=30)):
+        """Run from `early` before a morning's round until after it."""
 
         def answer(request):
             name = request.url.path[1:]
@@ -48,7 +48,7 @@ class Job:
 
         options = {"env": {"ALERTS": self._mailbox.url}, "transport": httpx.MockTransport(answer)}
         due = datetime.fromisoformat(MORNINGS[number]).replace(tzinfo=UTC)
-        return run_for(120, self._spec, due - timedelta(seconds=30), **options)
+        return run_for(early.total_seconds() + 90, self._spec, due - early, **options)
 
     def take_mails(self):
         mails, self._mailbox.mails = self._mailbox.mails, []
@@ -98,6 +98,13 @@ def test_a_site_that_has_moved_its_pages_is_no_empty_shop(folder, mailbox):
     ((subject, text),) = job.take_mails()
     assert subject == ALERT and "`pages` is 3, `rows` is 1" in text
     assert table() == AT_FIRST
+
+
+def test_a_day_with_two_rounds_has_each_product_once(folder, mailbox, s3):
+    job = Job(mailbox, s3.url)
+    job.night(0, FIRST)
+    assert job.night(2, SECOND, early=timedelta(minutes=10)).summary.rounds == 3
+    assert rows_in(s3.files()["2030-03-31.xlsx"]) == AT_SECOND
 
 
 @pytest.mark.parametrize("page", [PAGE, REDESIGNED], ids=["ok", "troubled"])
