@@ -242,7 +242,16 @@ def _whole_text_of(field: Field) -> Callable[[Match, Page], str | None]:
         read = reference
     elif shape in (INT, FLOAT):
         return partial(number_text, decimal_mark_of(field.format) if field.format else None)
+    elif _has_numbers_in_groups(field):
+        sample = None if "%" in (field.format or "") else field.format
+        return partial(number_text, decimal_mark_of(sample) if sample else None)
     return lambda match, page: match if isinstance(match, str) else read(match, page)
+
+
+def _has_numbers_in_groups(field: Field) -> bool:
+    shape = non_null(field.shape)
+    is_filled = field.regex and isinstance(shape, Record) and fills_record(field.regex, shape)
+    return bool(is_filled) and any(non_null(each) in (INT, FLOAT) for each in shape.parts)
 
 
 def _markdown(element: LexborNode, page: Page) -> str:

@@ -22,6 +22,15 @@ def test_named_groups_fill_a_record_and_are_read_as_printed():
     assert get("<p>none", "p", regex=SIZE, shape=BOX, optional=True) is None
 
 
+@pytest.mark.parametrize(
+    ("html", "price"), [("$12<sup>99</sup>", 12.99), ("<span>120</span><span>100</span>", 120)]
+)
+def test_digits_in_two_elements_do_not_run_together_in_a_group(html, price):
+    regex = compile_regex(r"(?P<price>[\d.]+).* per (?P<unit>\w+)")
+    found = get(f"<p>{html} per kg", "p", regex=regex, shape=Record({"price": FLOAT, "unit": STR}))
+    assert found == {"price": price, "unit": "kg"}
+
+
 def test_a_format_serves_the_fields_of_its_kind():
     regex = compile_regex(r"(?P<link>\S+) (?P<n>\d+) (?P<day>\S+)")
     shape = Record({"link": URL, "n": INT, "day": DATE})
