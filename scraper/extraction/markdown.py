@@ -65,6 +65,8 @@ def _options() -> html_to_markdown.ConversionOptions:
 def markdown(element: LexborNode, page: Page) -> str:
     unseen = [*hidden_parts(element, page), *element.css(f"{_NOT_CONTENT}, {_LINE_NUMBERS}")]
     copy = copy_without(element, unseen, page)
+    if copy.tag == "img":  # It may have to be replaced, which needs an element around it.
+        copy = _inside_div(copy, page)
     _resolve_links(copy, page)
     _name_languages(copy, element)
     if copy.tag == "table":  # It may have to be taken apart, which needs an element around it.

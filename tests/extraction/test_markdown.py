@@ -53,6 +53,11 @@ def test_markdown(html, written):
     assert markdown(html) == written
 
 
+def test_a_selected_image_keeps_only_a_safe_source():
+    assert markdown("<img src='javascript:go()' alt=I>", "img") == "I"
+    assert markdown("<img src=/i.png alt=I>", "img") == "![I](https://shop.example/i.png)"
+
+
 def test_the_selected_element_may_be_hidden_or_a_part_of_another():
     assert markdown("<p hidden><b>a</b>", "p") == "**a**"
     assert markdown("<table><tr><td><b>a</b>", "td") == "**a**"
