@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 _NAMED = re.compile(r"noteref|footnote|\bfn\b")
 _SIGN = re.compile(r"(?:\[[^\[\]]{1,20}\]|[*†‡§¶#]++|\(?\w{1,2}\))++")
+# A link that reads `[PDF]` or `[Download]` is the cell's content, though its URL has a `#`.
+_WORD_IN_BRACKETS = re.compile(r"\[(?![ivx]+\])[^\W\d]{3,}\]")
 _SHORT = re.compile(r"\W*\w{0,3}\W*")
 _NOTES: WeakKeyDictionary[Page, set[str]] = WeakKeyDictionary()
 
@@ -31,6 +33,8 @@ def _is_mark(element: LexborNode, page: Page) -> bool:
     text, attributes = element.text(strip=True), element.attributes
     is_named = _NAMED.search(f"{attributes.get('class')} {attributes.get('role')}".lower())
     if element.tag == "a":
+        if _WORD_IN_BRACKETS.fullmatch(text):
+            return bool(is_named or element.css_first("sup"))
         is_raised = element.css_first("sup") is not None and len(text) <= 2
         return bool(_SIGN.fullmatch(text) or is_raised or (is_named and _SHORT.fullmatch(text)))
     if is_named or _SIGN.fullmatch(text) or element.css_first(".reference, a[href*='#']"):

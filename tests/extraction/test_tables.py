@@ -81,6 +81,7 @@ def test_a_missing_or_ambiguous_column_names_those_that_there_are():
         ("1<sup>st</sup>", "1st"),
         ('<a class="reference internal" href="x.html#y">print()</a>', "print()"),
         ('<a class="reference internal" href="x.html#y">int</a>', "int"),
+        ("<a href='a.pdf#page=2'>[PDF]</a><a href=#n>[iii]</a>", "[PDF]"),
     ],
 )
 def test_footnote_marks_are_left_out(cell, text):
