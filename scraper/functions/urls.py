@@ -61,7 +61,8 @@ def quote(text: Text) -> Text:
 @function(name="quote", example="quote('a/b c', '/') == 'a/b%20c'", fails={"overrun"})
 def quote_except(text: str, keep: str) -> str:
     """The same, except for the characters of `keep`."""
-    quoted = parse.quote(text, keep)
+    # `parse.quote` would keep only those of them that are ASCII.
+    quoted = text.translate({ord(each): parse.quote(each, "") for each in set(text) - set(keep)})
     check_text(len(quoted))
     return quoted
 

@@ -38,6 +38,7 @@ def test_title(given, expected):
         ),
         ("unescape('?a=1&copy=2&amp;lt;&#x1F600;&#xD800;&nope;')", "?a=1&copy=2&lt;😀\ufffd&nope;"),
         ("quote('é/ +%').unquote()", "é/ +%"),
+        ("quote('é/ü', 'é')", "é%2F%C3%BC"),
         ("[read_number('1.299', 'de'), read_number('1.299', '1,000.0')]", [1299, 1.299]),
         (
             "[read_date('03/04/2024', s) for s in ['en-GB', '%m/%d/%Y']]",
