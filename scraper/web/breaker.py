@@ -147,6 +147,9 @@ class Breaker:
             if isinstance(error, RequestFailure) and error.is_refusal:
                 self._open(error, [*others, page], waiting.policy.patience)
                 return
+            if isinstance(error, Skipped) and error.url == probe.url and self.outage and others:
+                self.outage.pages = others  # robots.txt forbids it, so the host was not asked.
+                return
         if self.outage:
             self.good.prefer(others, page)
         self._note_answer(probe.serial)

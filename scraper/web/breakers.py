@@ -60,6 +60,8 @@ class Breakers:
                 page = await send(request)
             except Failure as failure:
                 drop_tracebacks(failure)
+                if request.sink:
+                    request.sink.discard()
                 outages += 1
                 if outages > _MOST_OUTAGES or not await self._waits_out(failure, request, send):
                     raise

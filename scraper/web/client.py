@@ -158,6 +158,8 @@ class Client:
 
     async def _prepare_retry(self, redirects: RedirectState, fault: Fault) -> None:
         """Returns when it is time for another attempt, or raises the fault."""
+        if (sink := redirects.request.sink) and not isinstance(fault, _Rejected):
+            sink.discard()
         if not (
             self._retries_leniently(redirects, fault)
             or self._has_other_proxy(redirects, fault)
@@ -293,10 +295,11 @@ class Client:
         rules = self._robots.fresh(redirects.origin)
         if redirects.method in ("GET", "HEAD"):
             if rules is None:
+                origin, download = redirects.origin, partial(self._download_robots, redirects)
                 if redirects.request.is_probe:
-                    return policy.delay  # Whoever reads the file may be waiting for this probe.
-                download = partial(self._download_robots, redirects)
-                rules = await self._robots.read(redirects.origin, redirects.public_only, download)
+                    rules = await self._robots.read_for_probe(origin, download)
+                else:
+                    rules = await self._robots.read(origin, redirects.public_only, download)
             if rules.file.is_large:
                 await rules.prepare(redirects.agent)
             if not rules.allow(without_fragment(redirects.url), redirects.agent):
@@ -313,6 +316,7 @@ class Client:
             public_only=original.public_only,
             secret_headers=original.request.secret_headers,
             follows_refresh=False,
+            is_probe=original.request.is_probe,
         )
         try:
             page = await self._follow_redirects(

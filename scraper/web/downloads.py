@@ -70,7 +70,7 @@ class Download:
         if not is_file:
             self._part.seek(0)
             answer = self._part.read(_LONGEST_ERROR_PAGE)
-            self._discard()
+            self.discard()
             self._part = BytesIO(answer)
 
     def _restart(self) -> None:
@@ -112,9 +112,13 @@ class Download:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._discard()
+        self.discard()
 
-    def _discard(self) -> None:
+    def discard(self) -> None:
+        """Call this before waiting to ask again, or the downloads that need its permit would hang.
+
+        They hold their slots meanwhile, which a probe, a login or the retry itself may need.
+        """
         part, self._part = self._part, BytesIO()
         if isinstance(part, BufferedRandom) and not part.closed:
             with suppress(OSError):

@@ -99,6 +99,17 @@ class Robots:
         finally:
             self._reading.pop(origin).set()
 
+    async def read_for_probe(self, origin: str, download: Callable[[], Awaitable[bytes]]) -> Rules:
+        """As `read`, but it waits for no other reader, since that may be waiting for the probe."""
+        try:
+            body = await download()
+        except Fault:
+            if stale := self._rules.get(origin):
+                return stale
+            raise
+        # A ban may refuse robots.txt too, which then only seems to be missing.
+        return self._keep(origin, self._cache.keep(body), FRESH_FOR if body else _FIRST_PAUSE)
+
     def _keep(self, origin: str, file: RobotsFile, seconds: float) -> Rules:
         rules = self._rules[origin] = Rules(self._cache, file, self._now() + seconds)
         if len(self._rules) > _REMEMBERED_ORIGINS:

@@ -5,7 +5,6 @@ import shutil
 import time
 from collections import Counter
 from datetime import UTC, datetime
-from importlib.util import find_spec
 from math import inf
 from pathlib import Path
 
@@ -70,7 +69,7 @@ class Shop(Observer):
 
     def __init__(self, trouble=None, seconds=inf, after=50, pages=200):
         self.trouble, self.seconds, self.after, self.pages = trouble, seconds, after, pages
-        self.special = lambda request: None
+        self.special, self.robots = lambda request: None, ""
         self.requests, self.times, self.refused, self.lines = [], [], [], []
         self.began, self._time = None, VirtualTime(datetime(2030, 1, 1, tzinfo=UTC))
 
@@ -79,7 +78,7 @@ class Shop(Observer):
 
     async def answer(self, request):
         if request.url.path == "/robots.txt":
-            return httpx.Response(404)
+            return httpx.Response(200 if self.robots else 404, text=self.robots)
         self.requests.append(request)
         self.times.append(now := trio.current_time())
         is_due = self.trouble and len(self.requests) > self.after
@@ -190,6 +189,15 @@ def test_a_stored_page_that_has_expired_is_not_taken_for_a_ban():
     shop.trouble, done = None, set(titles())
     shop.special = lambda request: str(request.url) in done and httpx.Response(403)
     assert shop.run(CRAWL % "patience: 10s").ok and len(titles()) == 200
+
+
+def test_the_probes_of_a_resume_obey_robots_txt():
+    shop = Shop(status(403))
+    shop.run(CRAWL % "patience: 10s")
+    before, allowed = len(shop.requests), {"/", *(httpx.URL(each).path for each in titles())}
+    shop.robots = "User-agent: *\nDisallow: /\n" + "".join(f"Allow: {p}$\n" for p in allowed)
+    assert shop.run(CRAWL % "patience: 1m").status == "unavailable"
+    assert {request.url.path for request in shop.requests[before:]} <= allowed
 
 
 def test_a_pause_survives_a_restart():
@@ -355,6 +363,21 @@ def test_downloads_wait_and_their_probe_writes_nothing():
     assert files == {f"{n}.html": f"<h1>http://shop.test/p/{n}</h1>" for n in range(30)}
 
 
+def test_a_download_that_meets_a_captcha_leaves_room_for_the_probe():
+    summary = Shop(TROUBLES["captcha"], seconds=10, after=5).run(
+        f"""
+        http: {{concurrency: 1, {BLOCKED}}}
+        graphs:
+          start:
+            - each: ${{range(30)}}
+            - download: http://shop.test/p/${{item}}
+              path: files/${{item}}.html
+        """
+    )
+    assert (summary.status, summary.ok) == ("finished", True)
+    assert len(list(Path("files").iterdir())) == 30
+
+
 def test_blocked_is_checked_and_a_nodes_own_sees_the_flows_keys():
     assert codes("- fetch: http://shop.test/\n  blocked: ${page.status}") == ["type-mismatch"]
     assert codes("- fetch: http://shop.test/\n  blocked: ${nothing}") == ["unknown-key"]
@@ -411,7 +434,7 @@ def test_a_served_request_does_not_wait_for_a_host(site):
 
 
 def test_a_captcha_that_a_script_builds_is_waited_out(site):
-    require(find_spec("playwright") and shutil.which("chromium"), "Chromium")
+    require(shutil.which("chromium"), "Chromium")
     answers = iter(["one", "human", "human", "one", "two"])
     site.pages["/data"] = lambda _: next(answers)
     site.pages["/p"] = """<body><script type=module>

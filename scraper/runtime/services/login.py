@@ -112,6 +112,8 @@ class Login:
             finally:
                 if is_probe:
                     period.probed.set()
+            if request.sink:
+                request.sink.discard()
             may_go_on = not is_probe and await _wait_to_expire(account, period)
             # If later requests got through, it is this page that no login opens.
             refusals += account.failed_probes > 0 and period.good_until > sent_at
