@@ -4,7 +4,8 @@ import re
 
 from scraper.values.urls import absolute
 
-_QUOTED = r'"(?:[^"\\]|\\.)*+"'
+# An escaped quote opens nothing. Trying each would take quadratic time in an unclosed text.
+_QUOTED = r'(?<!\\)"(?:[^"\\]|\\.)*+"'
 _LINK = re.compile(rf"<([^<>]*+)>((?:{_QUOTED}|[^,<])*+)")
 _PARAMETER = re.compile(rf';\s*+([^\s=;"]++)\s*+=\s*+({_QUOTED}|[^;]*+)')
 

@@ -75,6 +75,12 @@ def test_the_link_header_is_a_map_of_absolute_urls(header, links):
     assert page.links == {rel: f"http://a.example{path}" for rel, path in links.items()}
 
 
+def test_an_unclosed_quote_in_a_link_header_takes_linear_time():
+    header = "<x>; title=" + '"\\' * 200_000 + ", <b>; rel=next"
+    page = Page("http://a.example/a", 200, {"link": header}, b"")
+    assert page.links == {"next": "http://a.example/b"}
+
+
 def test_paging_by_links_goes_through_the_cache_and_a_resume(site):
     for n in range(1, 4):
         site.pages[f"/{n}"] = 200, {"Link": f"<{n + 1}>; rel=next"} if n < 3 else {}, "rows"
