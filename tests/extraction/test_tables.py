@@ -139,7 +139,7 @@ def test_mistakes(node, code):
     assert codes(f"- fetch: http://shop.test/\n- {node}") == [code]
 
 
-def test_a_heading_may_be_a_number_from_the_args(site):
+def test_a_heading_may_be_a_number_from_the_args(site, folder):
     site.pages["/"] = f"<table>{YEARS}</table>"
     spec = f"""
         args: {{year: 2020}}
