@@ -13,7 +13,8 @@ from tests.semantics.oracle import verdict
 from tests.semantics.scenarios import scenario
 
 LANGUAGE = """fetch extract follow visit once across_runs changed limit every window slide late
-    results pair within emit listen fork collect catch retries goto dispatch switch decode blocked"""
+    results pair within emit listen fork collect catch retries goto dispatch switch decode
+    blocked"""
 # Seeds that show up the rarer breakages. The search goes on from there if a generator has changed.
 FIRST_SEEDS = {
     "a key set on one way is readable": 64,

@@ -119,7 +119,7 @@ class _RecordingWeb(_TrialWeb):
 
 
 class _ReplayingWeb(_TrialWeb):
-    """Reads saved pages, which need no proxy, middleware or browser: they were saved after those."""
+    """Reads saved pages, which need no proxy, middleware or browser: those came before."""
 
     def _middleware(self) -> list[tuple[str, Middleware]]:
         return []
