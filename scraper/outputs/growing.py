@@ -1,6 +1,8 @@
 """A file that takes rows at its end: CSV, JSON Lines, text."""
 
+import gzip
 import os
+import zlib
 
 from scraper.outputs import disk, paths
 from scraper.outputs.disk import Extent
@@ -50,8 +52,17 @@ class GrowingFile(File):
         return [status.st_size, status.st_mtime_ns]
 
     def _has_rows_at(self, path: str) -> bool:
-        written = self._written
-        return written.length > 0 and not disk.difference(path, written, self._batch())
+        return self._written.length > 0 and not self._difference(path)
+
+    def _difference(self, path: str) -> str | None:
+        batch = self._batch()
+        if self.layout.gzip and batch and (disk.size(path) or 0) > self._written.length:
+            with open(path, "rb") as file:
+                file.seek(self._written.length)
+                tail = file.read(2 * len(batch) + 1024)
+            # Another version of Python or zlib compresses the same rows to other bytes.
+            batch = tail if _begins_the_same(tail, batch) else batch
+        return disk.difference(path, self._written, batch)
 
     def verify(self) -> None:
         super().verify()
@@ -60,7 +71,7 @@ class GrowingFile(File):
             self._stamp() == self._earlier or self._is_blank(self.path)
         ):
             return
-        if how := disk.difference(self.path, self._written, self._batch()):
+        if how := self._difference(self.path):
             raise changed_by_hand(how)
 
     def apply(self) -> Steps:
@@ -73,6 +84,8 @@ class GrowingFile(File):
             self._clear()
         elif not self._redoing and (size := disk.size(path)) != start:
             raise changed_by_hand("removed" if size is None else "edited")
+        elif self._redoing and self.layout.gzip:
+            os.truncate(path, start)  # What is there may be longer than the batch is now.
         disk.write_at(path, start, batch)
         self._written, self._prefix, self._redoing = self._written.plus(batch), "", False
         yield [path] if start else [path, self.folder]
@@ -86,3 +99,12 @@ class GrowingFile(File):
             with self._drafting():
                 pass
             os.replace(self._draft, self.path)
+
+
+def _begins_the_same(part: bytes, whole: bytes) -> bool:
+    """Whether `part` is one gzip member, or the start of one, with the start of `whole`'s data."""
+    data, stream = gzip.decompress(whole), zlib.decompressobj(wbits=zlib.MAX_WBITS | 16)
+    try:
+        return data.startswith(stream.decompress(part, len(data) + 1)) and not stream.unused_data
+    except zlib.error:
+        return False

@@ -328,7 +328,7 @@ def test_standard_input_is_read_as_it_comes():
 @pytest.mark.parametrize(
     ("node", "code"),
     [
-        ("read: a.pdf", "bad-input"),
+        ("read: a.docx", "bad-input"),
         ("read: a.csv, sheet: x", "bad-input"),
         ("read: a.csv, encoding: morse", "bad-encoding"),
         ("read: a.csv, as: int", "type-mismatch"),

@@ -24,7 +24,8 @@ def causes(outcome):
 def on_virtual_clock(text):
     async def main():
         outcome = await Spec.parse(spec_text(text)).run_async()
-        return outcome, trio.current_time()
+        # The clock may jump to the next checkpoint while the last one is being written.
+        return outcome, int(trio.current_time())
 
     return trio.run(main, clock=trio.testing.MockClock(autojump_threshold=0))
 
