@@ -189,7 +189,7 @@ class Steps:
         try:
             page = await self._maker.send(flow, request)
         except StepFailure as failure:
-            raise keep_evidence(run, failure) from None
+            raise keep_evidence(run, failure, flow.lineage.is_subflow) from None
         if page is None:
             return None
         for each in page.captured if run.vault else ():

@@ -83,7 +83,10 @@ def _tokens_in(name: str, value: object) -> Iterator[str]:
     if isinstance(value, dict):
         for inner, part in value.items():
             yield from _tokens_in(inner, part)
-    elif isinstance(value, str) and value.startswith(("{", '"')):
+    elif isinstance(value, list):
+        for part in value:
+            yield from _tokens_in(name, part)
+    elif isinstance(value, str) and value.startswith(("{", "[", '"')):
         with suppress(orjson.JSONDecodeError):
             yield from _tokens_in(name, orjson.loads(value))
     elif isinstance(value, str) and (token := _TOKEN.fullmatch(value)):

@@ -379,7 +379,8 @@ def test_the_sites_log_shows_robots_txt_and_the_host_limit_kept(crawl):
 
 def test_a_login_by_steps_keeps_its_token_in_local_storage(site, folder):
     def log_in(request):
-        return as_json({"token": TOKEN}) if request.body == PASSWORD.encode() else as_json({}, 401)
+        is_right = request.body == PASSWORD.encode()
+        return as_json([{"token": TOKEN}]) if is_right else as_json({}, 401)
 
     def orders(request):
         return as_json(TOKEN if request.headers["Authorization"] == f"Bearer {TOKEN}" else "nobody")
@@ -398,7 +399,7 @@ def test_a_login_by_steps_keeps_its_token_in_local_storage(site, folder):
         "/api/orders": orders,
         "/orders": page(
             "",
-            """const headers = {Authorization: `Bearer ${JSON.parse(localStorage.user).token}`};
+            """const headers = {Authorization: `Bearer ${JSON.parse(localStorage.user)[0].token}`};
             localStorage.visits = (localStorage.visits ?? "") + "x";
             fetch("/api/orders", {headers}).then(answer => answer.json())
                 .then(user => show(`${user} ${localStorage.visits}`))""",
@@ -421,6 +422,21 @@ graphs:
     assert read_jsonl("out.jsonl") == [{"text": "*** x"}, {"text": "*** xx"}]
     assert site.paths.count("/api/login") == 1
     assert not files_with(PASSWORD, folder) + files_with(TOKEN, folder)
+
+
+def test_a_failed_step_of_a_login_leaves_no_token_on_disk(site, folder):
+    site.pages["/login"] = 200, {"Set-Cookie": f"id={TOKEN}"}, f"<html><input value={TOKEN}>"
+    spec = f"""
+http: {{login: sign_in, timeout: 90s}}
+graphs:
+  sign_in:
+    - fetch: {site.url}/login
+      steps: [script: throw 1]
+  start:
+    - fetch: {site.url}/orders
+"""
+    [group] = run(spec).summary.failures
+    assert ".png" in group.examples[0].message and not files_with(TOKEN, folder)
 
 
 def test_local_storage_lasts_through_a_resume(site):

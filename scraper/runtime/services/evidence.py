@@ -12,9 +12,10 @@ FOLDER = "failed-steps"
 MAX_FILES = 200
 
 
-def keep_evidence(run: RunContext, failure: StepFailure) -> Failure:
+def keep_evidence(run: RunContext, failure: StepFailure, is_in_login: bool) -> Failure:
     """Saves the screenshot and the page, and gives a failure that says where they are."""
-    page = failure.page and run.vault.mask(failure.page.text).encode()
+    # The page of a login may hold a token that is not yet known to be a secret.
+    page = None if is_in_login else failure.page and run.vault.mask(failure.page.text).encode()
     contents = {"png": failure.screenshot, "html": page}
     folder, paths = run.folder / FOLDER, []
     name = sha256(run.vault.mask(failure.message).encode() + (page or b"")).hexdigest()[:12]
