@@ -39,7 +39,7 @@ class Table:
     def rows(self, page: Page, wanted: Mapping[str, Headings]) -> list[tuple[LexborNode, Cells]]:
         """Each body row. A table with none of the columns is passed over, if another has them."""
         grids = Grids(page)
-        tables = [_Parts(grids.rows_of(each), page) for each in self._elements(page)]
+        tables = [_Parts(grids.rows_of(each), page, bool(wanted)) for each in self._elements(page)]
         tables = [table for table in tables if table.columns or table.body]
         fitting = [table for table in tables if any(map(table.find, wanted.values()))]
         return [row for table in fitting or tables for row in table.rows(wanted)]
@@ -77,12 +77,14 @@ class _Column(NamedTuple):
 class _Parts:
     """One table, divided into its header and its body."""
 
-    def __init__(self, rows: list[GridRow], page: Page) -> None:
+    def __init__(self, rows: list[GridRow], page: Page, needs_header: bool) -> None:
         self._page = page
         # A title or a note often spans more columns than there are, so it does not set the width.
         width = max((len(row.slots) for row in rows if len(row.own) > 1), default=1)
         rows = [row for row in rows if row.group != "tfoot" and not self._is_filler(row, width)]
-        header = [row for row in rows if row.group == "thead"] or self._leading_header(rows)
+        header = [row for row in rows if row.group == "thead"]
+        if not header and rows and (needs_header or self._is_headings(rows[0])):
+            header = self._leading_header(rows)
         if len(header) > MAX_HEADER_ROWS:
             raise Failure("overrun", f"a table's header has more than {MAX_HEADER_ROWS} rows")
         self._header_texts = {self._texts(row) for row in header}

@@ -107,16 +107,27 @@ def lost_fields(
         field = current.get(key) or Expectation("field", key, name)
         if not counts[field.met] and (pages := counts[field.unmet]) >= field.min_pages:
             where = "the only page" if pages == 1 else f"any of {pages:,} pages"
-            yield f"{name} was not found on {where}, but on most pages of the last good run"
+            if field.of == "links":
+                yield (
+                    f"`follow: {field.name}` found no link on {where}, unlike in the last good "
+                    "run, so the rows behind it are not taken for missing"
+                )
+            else:
+                yield f"{name} was not found on {where}, but on most pages of the last good run"
 
 
 def usual_fields(
-    earlier: dict[str, str], expected: Iterable[Expectation], counts: Counts
+    earlier: dict[str, str], expected: Iterable[Expectation], counts: Counts, with_links: bool
 ) -> dict[str, str]:
-    """What a good run leaves for `lost_fields`. A field that it never looked for stays as is."""
+    """What a good run leaves for `lost_fields`. A field that it never looked for stays as is.
+
+    `with_links` adds each `follow` that found a link. It is for a spec with `missing`, where a lost
+    link to the next page would remove the rows of all the later pages.
+    """
     usual = dict(earlier)
     for field in expected:
-        if field.of == "field" and counts[field.met] > counts[field.unmet]:
+        is_usual = field.of == "field" and counts[field.met] > counts[field.unmet]
+        if is_usual or (with_links and field.of == "links" and counts[field.met]):
             usual[field.key] = field.name
         elif counts[field.unmet]:
             usual.pop(field.key, None)

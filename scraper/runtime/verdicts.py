@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from scraper.outputs.output import Output
 from scraper.outputs.outputs import Outputs
 from scraper.runtime import troubles
 from scraper.runtime.counts import CountKey, Counts, by_name, counts_from_data, counts_to_data
-from scraper.runtime.facts import Destination, Ingress
+from scraper.runtime.facts import Destination, Expectation, Ingress
 from scraper.runtime.kept_pages import KeptPages
 from scraper.runtime.outcomes import Outcome, describe, outcome_of, unmet
 from scraper.runtime.resume import RunRecord
@@ -79,7 +79,7 @@ class Verdicts:
     ) -> None:
         self._kept_pages = kept_pages
         self._program, self._args, self._record = program, args, record
-        self._destinations = program.facts(Destination)
+        self._has_missing = any(each.layout.missing for each in program.facts(Destination))
         self._outputs, self._counts, self._written = outputs, counts, written
         self.requirements = program.facts(Requirement)
         self._places = {place for place in program.places if not place.is_in_finish}
@@ -117,7 +117,7 @@ class Verdicts:
         """Make the run, or its last round, the last good one, whatever was wrong with it."""
         record, counts = self._record, counts_from_data(self._record.counts)
         counts -= counts_from_data(next(reversed(record.round_starts.values()), []))
-        record.usual_fields = troubles.usual_fields(record.usual_fields, self._expected, counts)
+        self._note_usual(self._expected, counts)
         record.troubles, record.is_unmet = [], False
         nodes = {place.node for place in self._places}
         self._kept_pages.conclude(nodes, good=nodes)
@@ -159,8 +159,8 @@ class Verdicts:
         is_troubled = bool(failed or record.troubles)
         outcome |= {"ok": not is_troubled, "troubles": record.troubles}
         if not is_troubled:
-            record.usual_fields = troubles.usual_fields(record.usual_fields, own, counts)
-        # A lost link to the next page troubles no run, and `mend` needs the pages that had one.
+            self._note_usual(own, counts)
+        # A lost link to the next page may trouble no run, and `mend` needs pages that had one.
         linkless = {
             own[each][0].node for each in own if each.of == "links" and not counts[each.met]
         }
@@ -180,6 +180,12 @@ class Verdicts:
         kept = others | {*outcome["outputs"]} if missed else others
         return Verdict(outcome, files, kept, None if missed else replace, notes)
 
+    def _note_usual(self, expected: Iterable[Expectation], counts: Counts) -> None:
+        usual = troubles.usual_fields(
+            self._record.usual_fields, expected, counts, self._has_missing
+        )
+        self._record.usual_fields = usual
+
     def _rows_by_path(self, counts: Counts, others: set[str]) -> dict[str, int]:
         """The paths that were given rows, and those that the args alone decide, less `others`."""
         rows = dict.fromkeys(sorted(_paths_only_outside(set(), self._program, self._args)), 0)
@@ -188,7 +194,7 @@ class Verdicts:
 
     def _with_missing(self, *starts: Place) -> list[Output]:
         """The outputs with `missing` that flows from these places write to in their own round."""
-        if not any(each.layout.missing for each in self._destinations):
+        if not self._has_missing:
             return []
         ticks = [(place, to) for place in _schedules(self._program) for to in place.successors()]
         return self._outputs.opened(

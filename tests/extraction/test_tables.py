@@ -152,3 +152,10 @@ def test_a_heading_may_be_a_number_from_the_args(site, folder):
     """
     run(spec, {"year": 2021})
     assert read_jsonl("out.jsonl") == [{"men": 3}]
+
+
+@pytest.mark.parametrize("header", ["", HEAD])
+def test_without_columns_a_first_row_of_data_is_no_header(header):
+    extract = extractor({"first": field("td")}, Table(Selector("table")))
+    rows = extract(page(f"<table>{header}<tr><td>1<td>2<tr><td>3<td>4</table>"))
+    assert rows == [{"first": "1"}, {"first": "3"}]

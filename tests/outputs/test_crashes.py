@@ -1,5 +1,6 @@
 """A run is killed at each of its steps in turn, and resumed."""
 
+import gzip
 import os
 import shutil
 import sqlite3
@@ -162,6 +163,18 @@ def test_blocks_that_a_power_cut_left_as_zeros_are_written_again(path):
         file.write(bytes(9))
     run.start()
     assert books_in(path) == [book(1), book(2), book(3)]
+
+
+@pytest.mark.parametrize("level", [0, 9])
+def test_rows_that_another_zlib_has_compressed_are_no_edit(level):
+    path = Path("books.csv.gz")
+    run = Run(path.name).start().checkpoint(book(1))
+    synced = path.read_bytes()
+    run.checkpoint(book(2), book(3))
+    last = gzip.decompress(path.read_bytes()[len(synced) :])
+    path.write_bytes(synced + gzip.compress(last, level, mtime=1))
+    run.start()
+    assert books_in(path.name) == [book(1), book(2), book(3)]
 
 
 EDITS = {

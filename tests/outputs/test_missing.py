@@ -176,6 +176,27 @@ def test_a_run_that_robots_txt_keeps_from_a_page_deletes_nothing(shop):
     assert any("t.db: `missing` has changed no row" in line for line in outcome.logs)
 
 
+def test_a_lost_link_to_the_next_page_deletes_nothing_until_it_is_accepted(site):
+    text = """
+        args: {url: {as: url}}
+        graphs:
+          start:
+            - fetch: ${url}
+            - {follow: a.next, to: start}
+            - extract: {id: {css: h1, as: int}}
+            - {write: t.db, unique: [id], missing: delete}
+    """
+    site.pages = {"/": "<h1>1</h1><a class=next href=2>", "/2": "<h1>2</h1>"}
+    assert run(text, {"url": site.url}).ok
+    site.pages["/"] = "<h1>1</h1><a class=more href=2>"
+    [trouble] = run(text, {"url": site.url}).summary.troubles
+    assert trouble.startswith("`follow: a.next` found no link on the only page")
+    assert ids_in("t.db") == [1, 2]
+    Spec.parse(spec_text(text)).accept()
+    assert run(text, {"url": site.url}).ok
+    assert ids_in("t.db") == [1]
+
+
 def test_a_run_in_parts_deletes_at_its_end(shop):
     assert run(CRAWL, {"url": shop.url}, max_requests=3).summary.status == "limited"
     assert ids_in("t.db") == [1, 2, 3, 4, 5]
