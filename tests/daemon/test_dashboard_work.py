@@ -156,13 +156,19 @@ def test_a_proposal_is_shown_and_mends_the_job(page, daemon, show, site, expect)
 
 def test_a_table_in_postgresql_is_shown_and_its_run_accepted(page, show, database, expect):
     text = f"""
-    - {{write: "{database}", table: books, from: {{title: Emma}}}}
-    - fail: a dead link
+    graphs:
+      start:
+        - {{write: "{database}", table: books, from: {{title: Emma}}}}
+        - fail: a dead link
+      upload: [finish: ok, log: sent]
     """
     show("far", text)
+    expect(section(page, "Graph")).to_be_visible()
     button(page, "Accept this run").click()
+    expect(page.get_by_role("dialog")).to_contain_text("The finish graphs run")
     answer(page, "Accept")
     expect(page.locator(".notice.error")).to_have_count(0)
+    expect(page.locator("a[aria-current=page] small")).to_have_text("finished")
     expect(button(page, "Retry failed flows")).to_be_enabled()
     expect(section(page, "Data").locator("td")).to_have_text(["Emma"])
     name = section(page, "Data").locator("button.name").inner_text()

@@ -76,6 +76,8 @@ export function accept(job, page) {
       ...abridged(replaced, replaced.length),
       held.length > 0 && COPIES,
       job.summary.failed > 0 && "Its failed flows no longer mark the job as troubled.",
+      page.details.graph?.nodes.some((node) => node.kind === "finish") &&
+        "The finish graphs run as after a good run, with any uploads and messages.",
       "Later runs are compared with this one, so a field that it lacks is no longer missed.",
     ];
     if (await confirmed(`Accept this run of ${job.name}?`, costs, "Accept")) {

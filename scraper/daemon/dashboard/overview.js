@@ -128,8 +128,10 @@ function remark(job) {
   if (job.version !== null && hasErrors(job)) return h("small.bad", {}, "edit rejected");
   if (job.status === "rejected") return h("small.bad", {}, "rejected");
   if (job.is_overdue) return h("small.bad", {}, "overdue");
-  if (job.summary?.failed) return h("small.bad", {}, `${shortCount(job.summary.failed)} failed`);
-  if (job.troubles.length) return h("small.bad", {}, "troubled");
+  if (job.troubles.length) {
+    const failed = job.summary?.failed;
+    return h("small.bad", {}, failed ? `${shortCount(failed)} failed` : "troubled");
+  }
   if (job.status === "running" && job.rates.pages) return h("small", {}, rate(job.rates.pages));
   return h("small", { "aria-hidden": true }, job.status);
 }
