@@ -6,18 +6,14 @@ from collections.abc import Iterator
 from scraper.lang.diagnostics import Diagnostic
 from scraper.runtime.facts import Destination, Ingress, LastingMark
 from scraper.typing.places import Place, in_flow_order
-from scraper.typing.plans import BranchResult, Evaluation, Source
+from scraper.typing.plans import BranchResult, Evaluation
 
 
 def review(places: list[Place], outputs: list[list[Destination]]) -> Iterator[Diagnostic]:
     """`outputs` has the writes to each output that has `missing`."""
     place_of = {fact: place for place in places for fact in place.facts_of(Destination)}
     behind_marks = _behind_marks(places)
-    schedules = [
-        place
-        for place in places
-        if place.stage == "node" and isinstance(place.plan, Source) and place.plan.rounds
-    ]
+    schedules = [place for place in places if place.stage == "node" and place.is_schedule]
     rounds = {schedule: _reached([schedule]) for schedule in schedules}
     in_rounds = set().union(*rounds.values())
     outside = _reached([place for place in places if place not in in_rounds], stops=schedules)

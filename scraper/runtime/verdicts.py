@@ -20,7 +20,7 @@ from scraper.runtime.resume import RunRecord
 from scraper.typing.checker import Program
 from scraper.typing.finish_forms import Requirement
 from scraper.typing.places import Place
-from scraper.typing.plans import Map, Source
+from scraper.typing.plans import Map
 from scraper.values.failures import Failure
 
 _NOT_SWEPT = "{}: `missing` has changed no row, since robots.txt forbade some of the pages"
@@ -42,7 +42,7 @@ def collects_beside(program: Program, args: Map, is_fed: bool) -> Callable[[str]
 
 
 def _schedules(program: Program) -> list[Place]:
-    return [p for p in program.places if isinstance(p.plan, Source) and p.plan.rounds]
+    return [p for p in program.places if p.is_schedule]
 
 
 def _paths_only_outside(places: set[Place], program: Program, args: Map) -> set[str]:

@@ -21,7 +21,6 @@ from scraper.typing.args import bind_args
 from scraper.typing.checker import Program
 from scraper.typing.event_forms import MAX_MILLISECONDS, Emit
 from scraper.typing.options import Schema
-from scraper.typing.plans import Source
 from scraper.typing.schema import describe, validate
 from scraper.values.clock import EPOCH
 from scraper.values.conversions import Converter, converter, to_json
@@ -173,7 +172,7 @@ class _Reader:
 
     def demand_an_end(self) -> None:
         for place in self.program.places:
-            if isinstance(place.plan, Source) and place.plan.rounds:
+            if place.is_schedule:
                 message = "this never ends, so its experiment needs `until`"
                 hint = "give it a time to stop at, such as `until: 1h`"
                 self.found.append(Diagnostic("missing-option", message, place.node.span, hint))

@@ -11,7 +11,7 @@ from scraper.typing.bindings import Binding
 from scraper.typing.event_forms import Emit, Gatherer
 from scraper.typing.options import Template
 from scraper.typing.places import Place
-from scraper.typing.plans import Expr, Source
+from scraper.typing.plans import Expr
 from scraper.typing.registry import node, section
 from scraper.typing.scope import Scope
 from scraper.values.types import BOOL, FLOAT, INT, STR, ListOf, MapOf, Record
@@ -75,8 +75,7 @@ class Finish:
     def review(facts: list[object]) -> Iterator[Diagnostic]:
         for first in (fact.place for fact in facts if isinstance(fact, Opening)):
             for place in first.downstream():
-                is_schedule = isinstance(place.plan, Source) and place.plan.rounds
-                if is_schedule or isinstance(place.node.config, Emit | Gatherer):
+                if place.is_schedule or isinstance(place.node.config, Emit | Gatherer):
                     message = f"`{place.node.name}` cannot run once the run or round has ended"
                     note = f"it is reached from the `finish` at {first.node.span}"
                     yield Diagnostic("misplaced", message, place.node.span, None, (note,))

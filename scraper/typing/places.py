@@ -83,6 +83,11 @@ class Place:
         assert isinstance(self.plan, kind)
         return self.plan
 
+    @property
+    def is_schedule(self) -> bool:
+        """Whether it begins rounds, as `every` does."""
+        return isinstance(self.plan, Source) and bool(self.plan.rounds)
+
     def facts_of(self, kind: type[_T]) -> list[_T]:
         return [fact for fact in self.facts if isinstance(fact, kind)]
 

@@ -17,8 +17,8 @@ from scraper.values.failures import Failure, Kind, drop_tracebacks
 from scraper.values.urls import host
 from scraper.web.failures import RequestFailure
 from scraper.web.limits import Limits
-from scraper.web.probes import GoodPage, GoodPages, Send, is_safe_probe, section_of
-from scraper.web.settings import Request, Skipped
+from scraper.web.probes import GoodPage, GoodPages, is_safe_probe, section_of
+from scraper.web.settings import Request, Send, Skipped
 
 # After this many refusals in a row, nothing more is sent until a probe has been answered.
 MOST_REFUSALS = 8

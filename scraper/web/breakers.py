@@ -12,10 +12,9 @@ from scraper.values.page import Page
 from scraper.web.breaker import MOST_REFUSALS, Breaker, Outage, Surroundings, duration
 from scraper.web.failures import RequestFailure
 from scraper.web.limits import Limits
-from scraper.web.probes import Send
 from scraper.web.redirects import origin_of
 from scraper.web.retries import IDEMPOTENT, LONGEST_PAUSE
-from scraper.web.settings import HostUnavailable, Request
+from scraper.web.settings import HostUnavailable, Request, Send
 
 _REMEMBERED_ORIGINS = 5_000
 _SAVED_ORIGINS = 200

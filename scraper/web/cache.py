@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import sqlite3
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from http import HTTPStatus
@@ -22,7 +22,7 @@ from scraper.web.failures import BadStatus
 from scraper.web.headers import Headers
 from scraper.web.rate_limits import effective_status
 from scraper.web.retries import is_transient
-from scraper.web.settings import Request, Skipped
+from scraper.web.settings import Request, Send, Skipped
 
 _KEPT_WHEN_STALE = 30 * 86_400
 _ROUNDS_KEPT = 8
@@ -40,8 +40,6 @@ CREATE INDEX IF NOT EXISTS by_round ON answers (round) WHERE round IS NOT NULL;
 CREATE INDEX IF NOT EXISTS by_age ON answers (useless);
 DELETE FROM answers WHERE round IS NOT NULL;
 """
-
-Send = Callable[[Request], Awaitable[Page]]
 
 
 @dataclass

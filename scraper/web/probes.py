@@ -1,14 +1,10 @@
 """Asking again for a page that has worked, to learn whether its host still answers."""
 
-from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-from scraper.values.page import Page
 from scraper.web.redirects import origin_of
-from scraper.web.settings import Request
-
-Send = Callable[[Request], Awaitable[Page]]
+from scraper.web.settings import Request, Send
 
 _START_OF_FILE = 65_536
 _MOST_PAGES, _MOST_VERSIONS = 4, 16

@@ -1,9 +1,10 @@
 """A request and its policy. The checker loads this module, so it imports nothing slow."""
 
-from collections.abc import Callable, Collection, Container, Mapping
+from collections.abc import Awaitable, Callable, Collection, Container, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from scraper.values.page import Page
 from scraper.values.urls import same_site
 from scraper.web.rate_limits import effective_status
 
@@ -109,3 +110,6 @@ class BudgetSpent(Postponed):
 
 class HostUnavailable(Postponed):
     """The host has failed for longer than `patience`."""
+
+
+Send = Callable[[Request], Awaitable[Page]]

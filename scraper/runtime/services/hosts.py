@@ -11,7 +11,6 @@ import orjson
 from scraper.runtime.context import Service
 from scraper.runtime.facts import Ingress
 from scraper.runtime.services.web import Web
-from scraper.typing.plans import Source
 
 if TYPE_CHECKING:
     from scraper.web.breakers import Breakers, Saved
@@ -32,7 +31,7 @@ class Hosts(Service):
 
         run = self.run
         self._breakers = breakers = Web.of(run).client.breakers
-        has_rounds = any(isinstance(p.plan, Source) and p.plan.rounds for p in run.program.places)
+        has_rounds = any(p.is_schedule for p in run.program.places)
         # A run that has no end must go on for the sake of its other hosts.
         breakers.may_stop = not (has_rounds or run.program.facts(Ingress) or run.config.feed)
         breakers.log = run.log

@@ -22,7 +22,7 @@ from scraper.values.page import Page
 from scraper.values.secrets import Secret
 from scraper.web.failures import BadStatus, RequestFailure, blocked, excerpt
 from scraper.web.login_forms import SentForm
-from scraper.web.settings import DEFAULT_SESSION, Request
+from scraper.web.settings import DEFAULT_SESSION, Request, Send
 
 if TYPE_CHECKING:
     import httpx
@@ -37,7 +37,6 @@ if TYPE_CHECKING:
     from scraper.web.wire import Proxy
 
 Freshness = Literal["round", False] | float
-Send = Callable[[Request], Awaitable[Page]]
 Headers = Callable[[Map], dict[str, Any]]
 
 

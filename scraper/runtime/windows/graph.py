@@ -19,7 +19,7 @@ from scraper.store.scratch import ScratchSpace
 from scraper.typing.events import onward
 from scraper.typing.outline import Node
 from scraper.typing.places import Place, in_flow_order
-from scraper.typing.plans import Intake, Source
+from scraper.typing.plans import Intake
 from scraper.values.failures import Refused
 
 MEMORY_SHARE = 0.5  # of the budget, for all windows and pairs together
@@ -36,7 +36,7 @@ class OperatorGraph:
     ) -> None:
         places = engine.program.places
         self._run, self._streams, self._store, self._numbers = engine, streams, store, numbers
-        self._schedules = {p.node for p in places if isinstance(p.plan, Source) and p.plan.rounds}
+        self._schedules = {p.node for p in places if p.is_schedule}
         inputs: defaultdict[Node, list[Place]] = defaultdict(list)
         if any(isinstance(place.plan, Intake) for place in places):
             frontier.track_positions()
