@@ -47,7 +47,8 @@ class Table:
     def columns(self, page: Page) -> list[Headings]:
         """The headings of the first table that has any."""
         grids = Grids(page)
-        tables = (_Parts(grids.rows_of(each), page).columns for each in self._elements(page))
+        rows = map(grids.rows_of, self._elements(page))
+        tables = (_Parts(each, page, needs_header=True).columns for each in rows)
         return [each.headings for each in next(filter(None, tables), []) if each.headings]
 
     def _elements(self, page: Page) -> list[LexborNode]:
