@@ -248,7 +248,7 @@ def generated_cases(data, options):
         pages = [unzipped(site / f"{each}.html.gz") for each in (1, 2)]
         values = [json.loads((site / f"{each}.json").read_text()) for each in (1, 2)]
         if fields := recipe_fields(pages, values):
-            kinds = [CHANGES[(number + seed) % len(CHANGES)]]
+            kinds = [options.change or CHANGES[(number + seed) % len(CHANGES)]]
             yield from generated(site.name, {"extract": fields}, pages, 1, kinds, seed)
 
 
@@ -306,6 +306,7 @@ def main():
     parser.add_argument("sets", nargs="*", default=["real", "generated"])
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--sites", default=":", help="a slice of the recipe sites")
+    parser.add_argument("--change", choices=CHANGES, help="the same for every recipe site")
     options = parser.parse_args()
     totals, slowest = {}, 0
     for name in options.sets:

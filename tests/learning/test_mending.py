@@ -132,6 +132,12 @@ def test_what_is_not_sure_is_not_written(template, said, capsys):
     assert said in capsys.readouterr().err
 
 
+def test_a_list_that_is_gone_is_not_replaced_by_its_headings():
+    headings = "<div class=parts><h5>For the table</h5><h5>For later</h5></div>"
+    redesign(NEW.replace("<ul class=contents>{parts}</ul>", headings))
+    assert mend() == 1 and "'.parts li'" in Path("spec.yaml").read_text()
+
+
 def test_one_odd_page_is_no_redesign():
     save(SPEC)
     crawl(pages := pages_of(OLD, EARLIER))

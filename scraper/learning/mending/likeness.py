@@ -28,7 +28,7 @@ Features = dict[str, float]
 MAX_ELEMENTS = 20_000
 _NAMING = ("class", "id", "itemprop", "property", "name", "rel", "role", "data-testid", "data-test")
 _WITHOUT_CONTENT = frozenset(("script", "style", "noscript", "template", "svg"))
-_HEADINGS = frozenset(("h1", "h2", "h3", "h4", "h5", "h6", "caption", "legend"))
+HEADINGS = frozenset(("h1", "h2", "h3", "h4", "h5", "h6", "caption", "legend"))
 _INHERITED = ("word ", "in ")
 _FADING, _FAINTEST = 0.75, 0.1
 
@@ -76,7 +76,7 @@ class Scope:
                 own[f"number {min(places[siblings], 9)}"] = 0.3
                 own[f"from the end {min(alike[siblings] - places[siblings], 3)}"] = 0.3
                 own[f"one of {min(alike[siblings], 3)}"] = 0.5
-                if node.tag in _HEADINGS:
+                if node.tag in HEADINGS:
                     heading = words(node.text()[:80])
         return found
 

@@ -10,7 +10,15 @@ from itertools import islice
 from statistics import fmean
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from scraper.learning.mending.likeness import Comparison, Scope, form_of, kind_of, name_words, plain
+from scraper.learning.mending.likeness import (
+    HEADINGS,
+    Comparison,
+    Scope,
+    form_of,
+    kind_of,
+    name_words,
+    plain,
+)
 from scraper.learning.mending.witnesses import agreement, statements
 from scraper.learning.names import words
 from scraper.learning.steady import ancestors
@@ -103,6 +111,10 @@ class Search:
                 return f"it might as well be {shown(rival.values)}"
         if self._stated and all(len(each) != len(best.values) for each in self._stated):
             return f"the page's own data has {shown(self._stated[0])}"
+        before = [value for each in self._examples for value in each.values]
+        differs = abs(_share_with_digits(before) - _share_with_digits(best.values)) > 0.6
+        if self._is_list and differs and not best.agreement:
+            return f"it used to give values like {shown(before)}"
         for part in self._least_alike_parts(best) if best.agreement <= _SAME else ():
             if self._is_something_else(part):
                 return f"{shown(part.values)} may not belong to the list"
@@ -172,9 +184,12 @@ class Search:
 
     def _lists(self) -> Iterator[Finding]:
         """For each kind of likely element: all of that kind, and those within each ancestor."""
+        # The headings of a list's parts share its names and its place, and are not the list.
+        had_headings = any(each.elements[0].tag in HEADINGS for each in self._examples)
         seeds: dict[tuple[str, ...], LexborNode] = {}
         for element in islice(self._likeliest(), 10 * _CANDIDATES):
-            seeds.setdefault(kind_of(element, by_class=True), element)
+            if element.tag not in HEADINGS or had_headings:
+                seeds.setdefault(kind_of(element, by_class=True), element)
         # If the old list had all the elements of its kind, then a part of them is no candidate.
         was_whole = all(
             len(_of_kind(each.elements[0], each.scope, True)) <= len(each.elements)
@@ -246,6 +261,10 @@ def _is_former(element: LexborNode) -> bool:
         or _FORMER & (name_words(each).keys() | words(each.text()[:20]))
         for each in (*element.traverse(), *outer)
     )
+
+
+def _share_with_digits(values: list[Any]) -> float:
+    return sum(bool(_digits(str(each))) for each in values) / (len(values) or 1)
 
 
 def _digits(text: str) -> list[str]:
