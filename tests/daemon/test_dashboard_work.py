@@ -145,12 +145,19 @@ def test_a_proposal_is_shown_and_mends_the_job(page, daemon, show, site, expect)
     data = section(page, "Data")
     expect(data.locator("td")).to_have_text(["Kettle"])
     site.pages["/"] = "<div><h1>&lt;b>Mug</h1></div><p>It holds tea."
+    asked = []
+    page.on("request", lambda request: asked.append(request.url.rpartition("/")[2]))
     button(page, "Run again").click()
     answer(page, "Run again")
-    button(page, "Propose selectors").click()
-    expect(page.get_by_role("dialog")).to_contain_text("'<b>Mug'")
-    answer(page, "Mend and run")
+    offer = page.locator(".notice.offer")
+    expect(offer).to_contain_text("'<b>Mug'")
+    expect(offer).to_contain_text(re.compile(r"moved.csv \(\d+ B\) is replaced"))
+    with page.expect_response("**/api/jobs"):
+        pass  # The next poll draws the page again.
+    button(page, "Mend and run").click()
     expect(data.locator("td")).to_have_text(["<b>Mug"])
+    expect(offer).to_have_count(0)
+    assert asked.count("mend") == 1
     assert "{name: h1}  # as printed" in (daemon.folder / "moved.yaml").read_text()
 
 

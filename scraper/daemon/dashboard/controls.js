@@ -2,7 +2,6 @@
 
 import * as api from "./api.js";
 import { confirmed } from "./dialog.js";
-import { h } from "./dom.js";
 import { counted, size } from "./format.js";
 import { button } from "./parts.js";
 
@@ -86,22 +85,12 @@ export function accept(job, page) {
   });
 }
 
-export function mend(job, page) {
-  return control(job, "Propose selectors", page, async () => {
-    const { proposals, diff, text, based_on } = await api.part(job.name, "mend");
-    if (text === null) {
-      const why = proposals.length ? "No proposal is sure." : "No selector has broken.";
-      throw Object.assign(new Error(why), { problems: proposals.map((text) => ({ text })) });
-    }
-    // A job that is still going takes the edit up as it does any other.
-    const runs = job.status === "finished";
-    const shown = [...proposals, diff].map((each) => h("pre", { tabindex: 0 }, each));
-    const costs = [...shown, ...(runs ? await costOfNewRun(job) : [])];
-    if (await confirmed(`Mend ${job.file}?`, costs, runs ? "Mend and run" : "Mend")) {
-      const change = { text, based_on };
-      await (runs ? api.act(job.name, "start", change) : api.save(job.name, change));
-    }
-  });
+/** Does not ask first: the notice that has this button tells what it costs. */
+export function mend(job, page, change) {
+  // A job that is still going takes the edit up as it does any other.
+  return job.status === "finished"
+    ? control(job, "Mend and run", page, posting(job, "start", change))
+    : control(job, "Mend", page, () => api.save(job.name, change));
 }
 
 export function remove(job, page) {
@@ -117,7 +106,7 @@ export function remove(job, page) {
   });
 }
 
-async function costOfNewRun(job) {
+export async function costOfNewRun(job) {
   // Starting afresh is also the way out of a journal that cannot be read.
   const unknown = { total: 0, outputs: [], isUnknown: true };
   const { total, outputs, isUnknown } = await api.part(job.name, "outputs").catch(() => unknown);

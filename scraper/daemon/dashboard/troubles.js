@@ -1,6 +1,7 @@
 // The notices about a job: its files, its process and its last run.
 
-import { accept, choices, mend, startAfresh } from "./controls.js";
+import * as api from "./api.js";
+import { accept, choices, costOfNewRun, mend, startAfresh } from "./controls.js";
 import { h } from "./dom.js";
 import { counted, moment } from "./format.js";
 import { addressOf, button, notice } from "./parts.js";
@@ -58,8 +59,26 @@ function troubled(job, page) {
   if (!reasons.length) return false;
   const remark =
     isJudged && held.length > 0 && `Still with the rows of an earlier run: ${held.join(", ")}.`;
-  const buttons = isJudged ? [job.summary?.pages > 0 && mend(job, page), accept(job, page)] : [];
-  return notice("error", "The job is troubled.", remark, reasons, buttons);
+  return [
+    notice("error", "The job is troubled.", remark, reasons, isJudged ? [accept(job, page)] : []),
+    isJudged && job.summary?.pages > 0 && proposal(job, page),
+  ];
+}
+
+function proposal(job, page) {
+  // These name the slot, so that an earlier proposal is not on offer while the next one loads.
+  const basis = [job.name, job.last, job.status, job.version, job.pending_edit, job.problems];
+  const { value, error } = page.query(["mend", basis], "once", async () => ({
+    ...(await api.part(job.name, "mend")),
+    costs: job.status === "finished" ? await costOfNewRun(job) : [],
+  }));
+  if (error) return notice("warning", "No selectors could be proposed.", error.message);
+  if (!value?.proposals.length) return false;
+  const { proposals, diff, text, based_on, costs } = value;
+  if (text === null) return notice("warning", "No proposed selector is sure.", "", proposals);
+  const remark = costs.filter(Boolean).join(" ");
+  const buttons = [mend(job, page, { text, based_on })];
+  return notice("offer", `${job.file} can be mended.`, remark, [...proposals, diff], buttons);
 }
 
 function overdue({ is_overdue, next_due }) {
