@@ -197,3 +197,29 @@ def test_line_ends_and_a_byte_order_mark_stay():
     assert mend() == 0
     data = Path("spec.yaml").read_bytes()
     assert data.startswith(b"\xef\xbb\xbf# Our") and data.count(b"\r\n") == SPEC.count("\n")
+
+
+def test_rows_are_found_although_each_holds_an_old_price():
+    def listing(row, products):
+        rows = (row.format(name=name, price=price) for name, price in products.items())
+        return {"/": f"<main><h1>Shop</h1>{''.join(rows)}</main>"}
+
+    old = "<div class=product><h3>{name}</h3> <span class=price>${price}</span></div>"
+    new = (
+        "<div class=tile><h3>{name}</h3> <span class='price was'>$99.00</span>"
+        " <span class=amount>${price}</span></div>"
+    )
+    save("""\
+args: {urls: [str]}
+graphs:
+  start:
+    - fetch: ${urls[0]}
+    - extract: {name: h3, price: {css: .price, as: float}}
+      rows: .product
+    - write: rows.jsonl
+      from: ${items}
+""")
+    assert crawl(listing(old, EARLIER)).ok
+    crawl(pages := listing(new, LATER))
+    assert mend() == 0
+    assert prices(pages) == [6.4, 12.1, 44.0]

@@ -64,11 +64,18 @@ class Search:
     """The search of one scope for the counterpart of the examples."""
 
     def __init__(
-        self, scope: Scope, examples: list[Example], read: Read, is_list: bool, name: str
+        self,
+        scope: Scope,
+        examples: list[Example],
+        read: Read,
+        is_list: bool,
+        name: str,
+        is_row: bool,
     ) -> None:
         # Many things are called a title or a price, but few lists are called by this one's name.
         self._name = words(name) if is_list else set()
         self._scope, self._examples, self._is_list = scope, examples, is_list
+        self._is_row = is_row
         self._read = cache(lambda id: read(scope.page, scope.elements[id]))
 
     def best(self) -> Finding | None:
@@ -165,12 +172,10 @@ class Search:
         has_text = {
             id for id, each in elements.items() if texts and plain(each.text()[:999]) in texts
         }
+        # A row may hold an old price beside the new one. Its fields tell the two apart.
+        allows_former = self._was_former or self._is_row
         for id in sorted(likeness, key=lambda id: -likeness[id] - _EXPECTED * (id in has_text)):
-            if (
-                likeness[id]
-                and self._read(id)
-                and (self._was_former or not _is_former(elements[id]))
-            ):
+            if likeness[id] and self._read(id) and (allows_former or not _is_former(elements[id])):
                 yield elements[id]
 
     def _finding(self, elements: list[LexborNode]) -> Finding:

@@ -234,7 +234,9 @@ class _Selection:
         return self.name.removeprefix("field ") if self.name.startswith("field ") else ""
 
     def _search(self, scope: Scope) -> Search:
-        return Search(scope, self._examples, self._read, self.field.all, self._field_name)
+        is_list = self.field.all
+        is_row = is_list and self.field.fields is not None
+        return Search(scope, self._examples, self._read, is_list, self._field_name, is_row)
 
     def _is_astray(self, scope: Scope) -> bool:
         values = self._gives(scope) if self._examples else []
