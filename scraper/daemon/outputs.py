@@ -37,7 +37,7 @@ from scraper.values.stored import decoder
 from scraper.values.types import JSON, SECRET
 
 if TYPE_CHECKING:
-    from scraper.daemon.server_tables import ServerTable
+    from scraper.daemon.postgres_tables import ServerTable
 
 _LONGEST_LINE = 1 << 20
 _UNREADABLE = (
@@ -166,7 +166,7 @@ class StoredOutput:
     def _on_server(self, is_new: bool) -> ServerTable:
         if is_new:
             raise NotServed(f"{self.path} has no new rows beside it")
-        from scraper.daemon.server_tables import ServerTable  # It needs the `postgres` extra.
+        from scraper.daemon.postgres_tables import ServerTable  # It needs the `postgres` extra.
 
         return ServerTable(decoder(SECRET)(self._stored_url), self.table or "")
 

@@ -210,7 +210,8 @@ def test_times_pages_and_secrets_are_stored_but_no_secrets_value(site):
                 - log: ${{item.title}} ${{to_millis(at[0])}}
     """
     run(text, max_requests=1, env={"TOKEN": "first-value"})
-    assert all(b"first-value" not in path.read_bytes() for path in JOURNAL.parent.iterdir())
+    stored = [path.read_bytes() for path in JOURNAL.parent.rglob("*") if path.is_file()]
+    assert all(b"first-value" not in each for each in stored)
     assert run(text, env={"TOKEN": "second-value"}).logs == ["é 5"]
     assert site.requests[-1].headers["Authorization"] == "Bearer second-value"
 
@@ -232,7 +233,8 @@ def test_a_secret_that_a_site_repeats_is_neither_stored_nor_written(site):
             - dispatch: [{{fetch: "{site.url}/a", put: next}}, {{follow: a, to: []}}]
     """
     run(text, max_requests=1, env={"KEY": "first-value"})
-    assert all(b"first-value" not in path.read_bytes() for path in JOURNAL.parent.iterdir())
+    stored = [path.read_bytes() for path in JOURNAL.parent.rglob("*") if path.is_file()]
+    assert all(b"first-value" not in each for each in stored)
     assert run(text, env={"KEY": "second-value"}).ok
     assert sorted(site.paths[1:]) == ["/a", "/a?key=second-value", "/b?key=second-value"]
     assert read_jsonl("out.jsonl") == [{"greeting": "Hello, ***"}]
