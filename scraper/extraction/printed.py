@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from scraper.extraction.elements import resolved
 from scraper.extraction.locales import Language
 from scraper.extraction.number_fields import number_in
-from scraper.extraction.printed_numbers import decimal_mark_of, read_number
+from scraper.extraction.printed_numbers import decimal_mark_of, plain_number, read_number
 from scraper.extraction.selectors import Match
 from scraper.values.conversions import converter, describe
 from scraper.values.failures import Failure
@@ -24,13 +24,7 @@ def reader(shape: Type, format_: str | None = None, zone: tzinfo | None = None) 
     """A function from a text, its match and its page to a value or a `convert` failure."""
     shape = non_null(shape)
     if shape in (INT, FLOAT):
-        read_any = _printed(shape, partial(number_in, _decimal_mark(format_)))
-        from_digits = int if shape is INT else float
-        return lambda text, match, page: (
-            from_digits(text)
-            if len(text) < 19 and text.isdecimal()
-            else read_any(text, match, page)
-        )
+        return _number_reader(shape, _decimal_mark(format_))
     if shape in (DATE, TIME, DURATION):
         read = text_reader(shape, format_, zone)
         return lambda text, _, page: read(text, lambda: page.language)
@@ -56,6 +50,19 @@ def reader(shape: Type, format_: str | None = None, zone: tzinfo | None = None) 
         return convert(value, page.base_url if has_urls else None)
 
     return read_data
+
+
+def _number_reader(shape: Type, mark: str | None) -> Reader:
+    """Most numbers are plain, and need none of the evidence on their page."""
+    read = _printed(shape, partial(number_in, mark))
+
+    def read_int(text: str, match: Match, page: Page) -> Any:
+        return int(text) if len(text) < 19 and text.isdecimal() else read(text, match, page)
+
+    def read_float(text: str, match: Match, page: Page) -> Any:
+        return float(plain) if (plain := plain_number(text)) else read(text, match, page)
+
+    return read_int if shape is INT else read if mark == "," else read_float
 
 
 def text_reader(

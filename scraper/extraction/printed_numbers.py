@@ -17,7 +17,9 @@ from scraper.extraction.number_words import (
 from scraper.values import lazy
 
 # The common case in one step: a price or a count, with nothing in it to weigh up.
-_PLAIN = re.compile(r"[$£€¥]?([0-9]{1,15}(?:\.[0-9]{1,2})?|[1-9][0-9]{0,2}(?:,[0-9]{3})+\.[0-9]+)")
+_PLAIN = re.compile(
+    r"[$£€¥]?([0-9]{1,15}(?:\.[0-9]{1,2})?|[1-9][0-9]{0,2}(?:,[0-9]{3}){1,5}\.[0-9]+)"
+)
 _SCIENTIFIC = re.compile(r"[-+]?[0-9]+(?:\.[0-9]+)?[eE][-+]?[0-9]{1,3}")
 # `·` stands for the marks that are never for thousands. Marks of writing direction are dropped.
 _LOOK_ALIKES = str.maketrans("’ʼ٬٫，．−–－\u00a0\u2009\u202f", "'''·,.---   ", "\u200e\u200f\u061c")
@@ -48,6 +50,12 @@ def decimal_mark_of(sample: str) -> str:
     return parts[2]
 
 
+def plain_number(text: str) -> str | None:
+    """A number such as `£1,299.50`, which needs no evidence to be read, as Python writes it."""
+    plain = _PLAIN.fullmatch(text)
+    return plain[1].replace(",", "") if plain else None
+
+
 def read_number(
     text: str, mark: str | None = None, language: Language = lambda: None, source: str = ""
 ) -> str:
@@ -56,8 +64,8 @@ def read_number(
     `mark` is the decimal mark, if it is known. `source` is a longer text that this one was cut
     from, where a currency beside it may tell which mark is for decimals.
     """
-    if mark != "," and (plain := _PLAIN.fullmatch(text)):
-        return plain[1].replace(",", "")
+    if mark != "," and (plain := plain_number(text)):
+        return plain
     text = (text if text.isascii() else text.translate(_LOOK_ALIKES)).strip()
     if mark != "," and _SCIENTIFIC.fullmatch(text):
         return text
