@@ -35,8 +35,12 @@ let heardAt = null;
 
 const jobNamed = (name) => page.jobs?.find((each) => each.name === name);
 /** A refusal is shown only as long as this stays the same. */
-const stateOf = (job) =>
-  JSON.stringify(job && [job.status, job.version, job.problems, job.settings, job.pending_edit]);
+function stateOf(job) {
+  if (!job) return undefined;
+  // A job goes from running to waiting and back by itself, which settles nothing.
+  const status = job.status === "waiting" ? "running" : job.status;
+  return JSON.stringify([status, job.version, job.problems, job.settings, job.pending_edit]);
+}
 
 async function load(signal) {
   try {
