@@ -70,13 +70,7 @@ def visible_text(element: LexborNode, page: Page) -> str:
     """The element's text. Whether the element itself is hidden does not matter."""
     node = element.first_child
     if node is not None and node.next is None and (only := node.text_content) is not None:
-        text = collapsed(only)
-        if text == only:
-            return text
-        if element.tag in CODE:
-            return only
-        # White space at the end is dropped from preformatted text too.
-        return _lines(only) if text != only.rstrip() and is_preformatted(element, page) else text
+        return _only_text(only, element, page)
     is_pre = is_preformatted(element, page)
     text = _without_edges(_joined(node, page, _PLAIN_GAPS, is_pre))
     if is_pre:
@@ -88,11 +82,19 @@ def visible_text(element: LexborNode, page: Page) -> str:
     return "\n".join(filter(None, parts))
 
 
+def _only_text(only: str, element: LexborNode, page: Page) -> str:
+    """For an element that holds one text and nothing else."""
+    if only.isalnum() or (text := collapsed(only)) == only or element.tag in CODE:
+        return only
+    # White space at the end is dropped from preformatted text too.
+    return _lines(only) if text != only.rstrip() and is_preformatted(element, page) else text
+
+
 def marked_text(element: LexborNode, page: Page) -> str:
     """The element's text with a marker at the edges of the elements in it, for reading numbers."""
     node = element.first_child
     if node is not None and node.next is None and (only := node.text_content) is not None:
-        return only if only.isalnum() else visible_text(element, page)
+        return _only_text(only, element, page)
     return collapsed(_joined(node, page, _MARKED_GAPS, False).replace(_PRE_EDGE, BLOCK_EDGE))
 
 

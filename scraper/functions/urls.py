@@ -61,8 +61,10 @@ def quote(text: Text) -> Text:
 @function(name="quote", example="quote('a/b c', '/') == 'a/b%20c'", fails={"overrun"})
 def quote_except(text: str, keep: str) -> str:
     """The same, except for the characters of `keep`."""
-    # `parse.quote` would keep only those of them that are ASCII.
-    quoted = text.translate({ord(each): parse.quote(each, "") for each in set(text) - set(keep)})
+    if keep.isascii():
+        quoted = parse.quote(text, keep)
+    else:  # `parse.quote` keeps no others.
+        quoted = "".join(each if each in keep else parse.quote(each, "") for each in text)
     check_text(len(quoted))
     return quoted
 
