@@ -90,8 +90,7 @@ class Download(RequestOptions):
 
 def is_web_page(page: Page) -> bool:
     """Sites send a captcha or a login page with status 200, in place of a file."""
-    is_attached = page.headers.get("content-disposition", "").lower().startswith("attachment")
-    return bool(page.may_be_html and _HTML_START.match(page.body)) and not is_attached
+    return bool(page.may_be_html and _HTML_START.match(page.body)) and not page.is_attachment
 
 
 def _refuse_web_page(page: Page, path: str) -> None:

@@ -97,6 +97,11 @@ class Page:
         return bool(self._buffer) and "html" in (self.content_type.lower() or "html")
 
     @property
+    def is_attachment(self) -> bool:
+        """Whether the server asks for it to be saved, not shown."""
+        return self.headers.get("content-disposition", "").lower().startswith("attachment")
+
+    @property
     def encoding(self) -> str:
         """The charset that a browser would choose, by its Python name."""
         return lazy.encoding.html_encoding(self.content_type, self.body, url=self.url)

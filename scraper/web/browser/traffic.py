@@ -102,5 +102,4 @@ class Traffic:
 
 def is_file(page: Page) -> bool:
     """Whether a browser would save the answer, and stay on the page that it shows."""
-    is_attached = page.headers.get("content-disposition", "").lower().startswith("attachment")
-    return is_attached or (bool(page.size) and not page.may_be_html)
+    return page.is_attachment or (bool(page.size) and not page.may_be_html)
